@@ -1,0 +1,3 @@
+find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
+find_package(hwy REQUIRED)
