@@ -1,0 +1,36 @@
+/// Reverse-mode derivatives. They are built from ops, so they can be differentiated again.
+#pragma once
+
+#include <functional>
+
+#include "winesap/variable.hpp"
+
+namespace winesap {
+
+using Function = std::function<Tensors(const Tensors&)>;
+/// A function that returns a floating tensor with one element.
+using ScalarFunction = std::function<Tensor(const Tensors&)>;
+
+struct ValuesAndGradients {
+  Tensors values;
+  Tensors gradients;
+};
+
+struct ValueAndGradients {
+  Tensor value;
+  Tensors gradients;
+};
+
+/// Calls `function` on `inputs`, and pulls `cotangents`, one for each result, back to each input.
+/// Inputs must be floating. An input that no result depends on gets zeros.
+ValuesAndGradients vjp(const Function& function, const Tensors& inputs, const Tensors& cotangents);
+
+ValueAndGradients value_and_grad(const ScalarFunction& function, const Tensors& inputs);
+Tensors grad(const ScalarFunction& function, const Tensors& inputs);
+
+/// Differentiates with respect to variables that `function` reads, such as a model's parameters.
+ValueAndGradients value_and_grad(const std::function<Tensor()>& function,
+                                 const Variables& variables);
+Tensors grad(const std::function<Tensor()>& function, const Variables& variables);
+
+}  // namespace winesap

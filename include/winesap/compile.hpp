@@ -1,0 +1,53 @@
+/// Whole functions as recorded programs, and control flow that can be recorded.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "winesap/autodiff.hpp"
+
+namespace winesap {
+
+struct CompileOptions {
+  /// Off, every op is stored and launched by itself. That is slow, and helps to find faults.
+  bool fuse = true;
+};
+
+/// What one call of a compiled function costs.
+struct ProgramStats {
+  std::int64_t launches = 0;
+  /// Arguments, variables, results and temporaries together.
+  std::uint64_t peak_bytes = 0;
+};
+
+/// A function that is traced once for each set of argument shapes, and replayed from then on.
+/// Variables are read and written on every call. Everything else that the function sees, such as
+/// captured tensors, numbers and flags, is fixed when it is traced.
+class CompiledFunction {
+ public:
+  explicit CompiledFunction(Function function, CompileOptions options = {});
+
+  /// Starts the work and returns without waiting for it.
+  Tensors operator()(const Tensors& arguments = {}) const;
+
+  /// These trace the function for `arguments` if need be, and run nothing.
+  ProgramStats stats(const Tensors& arguments = {}) const;
+  std::string describe_graph(const Tensors& arguments = {}) const;
+  std::string describe_program(const Tensors& arguments = {}) const;
+  std::string describe_kernels(const Tensors& arguments = {}) const;
+
+ private:
+  class Cache;
+  std::shared_ptr<Cache> cache_;
+};
+
+/// Reading a tensor that depends on an argument or a variable inside `function` throws UsageError.
+CompiledFunction compile(Function function, CompileOptions options = {});
+
+/// The results of the branch that `predicate`, a single bool, chooses on the device. Both branches
+/// are traced and computed. Only the chosen one writes variables and raises index errors.
+Tensors cond(const Tensor& predicate, const std::function<Tensors()>& if_true,
+             const std::function<Tensors()>& if_false);
+
+}  // namespace winesap

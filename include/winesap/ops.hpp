@@ -1,0 +1,9 @@
+/// Every op on tensors.
+#pragma once
+
+#include "winesap/ops/creation.hpp"
+#include "winesap/ops/elementwise.hpp"
+#include "winesap/ops/indexing.hpp"
+#include "winesap/ops/products.hpp"
+#include "winesap/ops/reductions.hpp"
+#include "winesap/ops/views.hpp"

@@ -1,0 +1,42 @@
+/// Counter-based random numbers (Philox 4x32-10): one seed gives the same bits on every device,
+/// and a compiled function draws fresh ones on each call.
+#pragma once
+
+#include "winesap/variable.hpp"
+
+namespace winesap::random {
+
+/// A seed and a count of draws, kept on the default device. Copies share the count.
+class Generator {
+ public:
+  explicit Generator(std::uint64_t seed);
+
+  /// Starts again from `seed`. Functions compiled with this generator follow.
+  void manual_seed(std::uint64_t seed) const;
+  /// Uniform uint32 values.
+  Tensor bits(const Shape& shape) const;
+
+ private:
+  Variable seed_;
+  Variable draws_;
+};
+
+/// The default device's own generator. Its seed is 0 until `manual_seed` is called.
+Generator default_generator();
+/// Restarts the default generators of all devices.
+void manual_seed(std::uint64_t seed);
+
+/// float32 values from `low` up to `high`.
+Tensor uniform(const Shape& shape, double low = 0, double high = 1,
+               const Generator& generator = default_generator());
+/// float32 values.
+Tensor normal(const Shape& shape, double mean = 0, double deviation = 1,
+              const Generator& generator = default_generator());
+/// Bools that are true with the given probability.
+Tensor bernoulli(const Shape& shape, double probability,
+                 const Generator& generator = default_generator());
+/// int32 values from `low` up to, and not including, `high`.
+Tensor randint(const Shape& shape, std::int32_t low, std::int32_t high,
+               const Generator& generator = default_generator());
+
+}  // namespace winesap::random
