@@ -1,0 +1,104 @@
+/// What the runtime needs from a device. The CPU and the GPU each implement it once.
+///
+/// Calls take effect in the order in which they are made, though they may return before the work
+/// is done. The runtime makes one call at a time. Only a Buffer may be destroyed concurrently.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "compiler/program.hpp"
+#include "compiler/target.hpp"
+#include "winesap/device.hpp"
+
+namespace winesap {
+
+/// Device memory, aligned and padded to `compiler::kBufferAlignment`. It may be destroyed while
+/// work that uses it is still under way.
+class Buffer {
+ public:
+  Buffer(Backend& backend, std::uint64_t size_bytes);
+  virtual ~Buffer();
+  Buffer(const Buffer&) = delete;
+  Buffer& operator=(const Buffer&) = delete;
+
+  std::uint64_t size_bytes() const { return size_bytes_; }
+
+ private:
+  Backend& backend_;
+  std::uint64_t size_bytes_;
+};
+
+struct Placement {
+  Buffer* buffer = nullptr;
+  std::uint64_t offset_bytes = 0;
+};
+
+/// The time that one launch took on the device.
+struct LaunchTime {
+  std::string name;
+  double seconds = 0;
+};
+
+/// A program, made ready for one device.
+class Executable {
+ public:
+  virtual ~Executable() = default;
+
+  /// Starts a run, with a placement for each of the program's buffers.
+  virtual void run(std::span<const Placement> placements) = 0;
+  /// Runs once, a launch at a time, and waits.
+  virtual std::vector<LaunchTime> profile(std::span<const Placement> placements) = 0;
+  virtual std::string describe_kernels() const = 0;
+};
+
+enum class Tier : std::uint8_t {
+  /// For uncompiled work: sizes and numbers are run-time arguments, so that kernels are shared.
+  Generic,
+  /// For `compile`: sizes and numbers are part of the kernels.
+  Specialized,
+};
+
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  virtual const DeviceInfo& info() const = 0;
+  virtual const compiler::Target& target() const = 0;
+  virtual bool supports(DType dtype) const = 0;
+
+  /// The size may be 0. Throws MemoryError if there is no room.
+  virtual std::shared_ptr<Buffer> allocate(std::uint64_t size_bytes) = 0;
+  /// `bytes` may be freed as soon as this returns.
+  virtual void write(Placement destination, std::span<const std::byte> bytes) = 0;
+  /// Waits for earlier work.
+  virtual void read(Placement source, std::span<std::byte> bytes) = 0;
+  virtual void copy(Placement source, Placement destination, std::uint64_t size_bytes) = 0;
+
+  virtual std::unique_ptr<Executable> prepare(std::shared_ptr<const compiler::Program> program,
+                                              Tier tier) = 0;
+
+  virtual void wait() = 0;
+  /// Waits, and tells whether a CheckIndex has failed since the last call.
+  virtual bool take_index_error() = 0;
+
+  MemoryStats memory_stats() const { return {current_bytes_, peak_bytes_}; }
+  void reset_peak_memory() { peak_bytes_ = current_bytes_.load(); }
+
+ private:
+  friend class Buffer;
+  std::atomic<std::uint64_t> current_bytes_ = 0;
+  std::atomic<std::uint64_t> peak_bytes_ = 0;
+};
+
+struct DeviceAccess {
+  static Backend& backend(Device device) { return *device.backend_; }
+  static Device device(Backend& backend) { return Device(&backend); }
+};
+
+}  // namespace winesap

@@ -1,0 +1,111 @@
+/// What a GPU API must provide. A driver allocates, copies, compiles, launches and waits, and
+/// knows no op.
+///
+/// Work is recorded into an open submission, and reaches the GPU at `submit`, `wait` or `download`.
+/// Copies are ordered after all earlier work and before all later work. Failures throw DeviceError;
+/// once work has failed, every later wait throws. Only `compile` and the destructors of Memory and
+/// Pipeline may be called from several threads at once.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "gpu/ir/kernel.hpp"
+#include "winesap/device.hpp"
+
+namespace winesap::gpu {
+
+struct Capabilities {
+  /// Every subgroup has at least this many threads. 1 means that ShuffleXor must not be used.
+  std::uint32_t subgroup_width = 1;
+  std::uint32_t max_group_threads = 256;
+  std::uint32_t shared_memory_bytes = 16384;
+  /// The cores that each run whole groups, or an estimate where the API does not tell.
+  std::uint32_t compute_units = 8;
+  std::uint64_t max_allocation_bytes = 0;
+  bool unified_memory = false;
+};
+
+/// One allocation. Destroying it is safe while recorded work still uses it, and so it is for a
+/// Pipeline: the driver keeps what is beneath them until that work is done.
+class Memory {
+ public:
+  virtual ~Memory() = default;
+};
+
+class Pipeline {
+ public:
+  virtual ~Pipeline() = default;
+};
+
+struct Region {
+  Memory* memory = nullptr;
+  std::uint64_t offset_bytes = 0;
+};
+
+struct Dispatch {
+  const Pipeline* pipeline = nullptr;
+  /// One for each of the kernel's buffers. Many may lie in one Memory.
+  std::span<const Region> buffers = {};
+  std::span<const std::uint32_t> parameters = {};
+  /// The range of the grid to run. The driver cuts it further if the API has a limit.
+  std::uint32_t first_group = 0;
+  std::uint32_t group_count = 1;
+  /// Whether all earlier dispatches, in any submission, must finish first.
+  bool barrier = true;
+};
+
+class Driver {
+ public:
+  virtual ~Driver() = default;
+
+  virtual const Capabilities& capabilities() const = 0;
+
+  /// Throws MemoryError if there is no room.
+  virtual std::unique_ptr<Memory> allocate(std::uint64_t size_bytes) = 0;
+  /// `bytes` may be freed as soon as this returns.
+  virtual void upload(Region destination, std::span<const std::byte> bytes) = 0;
+  /// Waits for earlier work.
+  virtual void download(Region source, std::span<std::byte> bytes) = 0;
+  virtual void copy(Region source, Region destination, std::uint64_t size_bytes) = 0;
+
+  /// Uses and fills the disk cache.
+  virtual std::unique_ptr<Pipeline> compile(const ir::Kernel& kernel) = 0;
+  /// The kernel as text, in the form nearest to what the API is given.
+  virtual std::string describe(const ir::Kernel& kernel) const = 0;
+
+  virtual void dispatch(const Dispatch& dispatch) = 0;
+  /// Runs the dispatches one after another, waits, and gives the GPU's seconds for each.
+  virtual std::vector<double> time(std::span<const Dispatch> dispatches) = 0;
+
+  /// Hands the open submission to the GPU. It blocks only while several others are unfinished.
+  virtual void submit() = 0;
+  /// How many submissions the GPU has not finished. It does not block.
+  virtual int submissions_in_flight() = 0;
+  virtual void wait() = 0;
+};
+
+/// A GPU that was found and can be opened.
+struct Adapter {
+  DeviceInfo info;
+  std::function<std::unique_ptr<Driver>()> open;
+};
+
+/// Why an API, or one of its devices, cannot be used.
+struct Problem {
+  std::string cause;
+  std::string fix;
+};
+
+/// What one API offers here. Looking never throws.
+struct Survey {
+  std::vector<Adapter> adapters;
+  std::vector<Problem> problems;
+};
+
+}  // namespace winesap::gpu

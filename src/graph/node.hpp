@@ -1,0 +1,91 @@
+/// The nodes of the lazy graph, behind the Tensor handle.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <variant>
+#include <vector>
+
+#include "graph/op.hpp"
+#include "winesap/tensor.hpp"
+
+namespace winesap {
+
+class Buffer;
+
+/// A start and a positive step for every axis.
+struct Strided {
+  Shape starts;
+  Shape steps;
+};
+
+struct Window {
+  int axis = 0;
+  std::int64_t size = 1;
+  std::int64_t stride = 1;
+  std::int64_t dilation = 1;
+};
+
+/// An entry for each spatial axis. The padding is added on both sides.
+struct Convolution {
+  Shape strides;
+  Shape padding;
+  Shape dilations;
+  std::int64_t groups = 1;
+};
+
+using Attributes = std::variant<std::monostate, Scalar, Axes, Strided, Window, Convolution>;
+
+/// Everything that defines a node. `shape` and `dtype` are arguments of the primitives that cannot
+/// work them out, such as Reshape and Cast, and are filled in for the others.
+struct Operation {
+  Op op = Op::Data;
+  Tensors inputs = {};
+  Attributes attributes = {};
+  Shape shape = {};
+  DType dtype = DType::Float32;
+
+  template <class T>
+  const T& get() const {
+    return std::get<T>(attributes);
+  }
+};
+
+/// `buffer` and `inputs` change when the node runs, under the graph lock. The rest never does.
+struct Node : Operation {
+  Node(Operation operation, Device home);
+  ~Node();
+  Node(const Node&) = delete;
+  Node& operator=(const Node&) = delete;
+
+  Device device;
+  /// Grows with each new node, so inputs always have smaller numbers.
+  std::uint64_t serial;
+  /// The longest chain of pending nodes that ended here when the node was made.
+  int pending_depth = 0;
+  /// Whether the node depends on a Placeholder, and so can never run by itself.
+  bool traced = false;
+  /// The row-major elements, once the node has run. It then drops its inputs, unless a gradient
+  /// in progress needs them.
+  std::shared_ptr<Buffer> buffer;
+};
+
+struct TensorAccess {
+  static const std::shared_ptr<Node>& pointer(const Tensor& tensor) { return tensor.node_; }
+  static std::shared_ptr<Node>& pointer(Tensor& tensor) { return tensor.node_; }
+};
+
+/// Throws UsageError if the tensor is not defined.
+Node& node_of(const Tensor& tensor);
+
+/// Checks `operation` against its primitive's rules and makes its node, on the device of its
+/// inputs. A source goes to `device`, or else to the default device.
+Tensor make_tensor(Operation operation, std::optional<Device> device = std::nullopt);
+
+Tensor make_constant(Scalar value, Shape shape, DType dtype, Device device);
+Tensor make_data(std::shared_ptr<Buffer> buffer, Shape shape, DType dtype, Device device);
+/// A placeholder with the shape, dtype and device of `model`.
+Tensor make_placeholder(const Tensor& model);
+
+}  // namespace winesap
