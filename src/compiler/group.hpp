@@ -76,7 +76,8 @@ enum class Anchor : std::uint8_t {
   /// both its gradients are products that differ only in their indices. It is float32 or float64.
   Product,
   /// For each batch, row and column: the only entry of `stores`, which writes the base to element
-  /// (batch * rows + row) * columns + column. Then, for each inner in order: `update` (batch, inner,
+  /// (batch * rows + row) * columns + column. Then, for each inner in order: `update` (batch,
+  /// inner,
   /// column) lands in the row `target` (batch, inner, column), an int32 or int64 that is in range.
   /// The stored buffer is never loaded by an expression.
   Scatter,

@@ -75,6 +75,8 @@ struct Atom {
   std::int64_t highest = 0;
   std::uint64_t axis_bits = 0;
   std::uint64_t hash = 0;
+
+  bool operator==(const Atom& other) const;
 };
 
 /// Holds where 0 <= index < extent.

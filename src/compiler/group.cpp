@@ -1,0 +1,132 @@
+#include "compiler/group.hpp"
+
+#include <algorithm>
+
+#include "graph/scalar.hpp"
+#include "platform/text.hpp"
+
+namespace winesap::compiler {
+namespace {
+
+std::vector<BufferId> sorted_and_unique(std::vector<BufferId> buffers) {
+  std::sort(buffers.begin(), buffers.end());
+  buffers.erase(std::unique(buffers.begin(), buffers.end()), buffers.end());
+  return buffers;
+}
+
+std::string describe_load(const Expression& load) {
+  const std::string offset =
+      load.operands.empty() ? "" : text(" + e{} * {}", load.operands[0], load.stride);
+  const std::string mask = load.mask.empty() ? "" : " if " + to_string(load.mask);
+  return text("b{}[{}{}]{}", load.buffer, to_string(load.index), offset, mask);
+}
+
+std::string describe_expression(const Expression& expression) {
+  const std::string operands =
+      join(expression.operands, ", ", [](ExpressionId id) { return text("e{}", id); });
+  switch (expression.kind) {
+    case Expression::Kind::Constant: return to_string(expression.constant);
+    case Expression::Kind::Position: return to_string(expression.index);
+    case Expression::Kind::InBounds: return to_string(expression.mask);
+    case Expression::Kind::Load: return describe_load(expression);
+    case Expression::Kind::Apply: return text("{}({})", to_string(expression.op), operands);
+    case Expression::Kind::Narrow: return text("{}({})", to_string(expression.narrow), operands);
+    case Expression::Kind::Result: break;
+  }
+  return text("result {}", expression.result);
+}
+
+std::string describe_stores(const std::vector<Store>& stores) {
+  return join(stores, "", [](const Store& store) {
+    return text("  b{}[{}] = e{}\n", store.buffer, to_string(store.index), store.value);
+  });
+}
+
+}  // namespace
+
+std::int64_t Group::extent(int axis_id) const {
+  switch (axis_id) {
+    case kBatch: return batches;
+    case kRow: return rows;
+    case kColumn: return columns;
+    default: return inner;
+  }
+}
+
+std::vector<ExpressionId> reachable_expressions(const Group& group,
+                                                const std::vector<ExpressionId>& roots) {
+  std::vector<bool> needed(group.expressions.size());
+  for (const ExpressionId root : roots) needed[root] = true;
+  std::vector<ExpressionId> reached;
+  for (auto id = static_cast<ExpressionId>(needed.size()); id-- > 0;) {
+    if (!needed[id]) continue;
+    reached.push_back(id);
+    for (const ExpressionId operand : group.expressions[id].operands) needed[operand] = true;
+  }
+  std::reverse(reached.begin(), reached.end());
+  return reached;
+}
+
+Scalar reduction_identity(Op combine, DType dtype) {
+  if (combine == Op::Maximum) return lowest_value(dtype);
+  if (combine == Op::Minimum) return highest_value(dtype);
+  return convert_scalar(combine == Op::Multiply ? 1 : 0, dtype);
+}
+
+std::vector<BufferId> loaded_buffers(const Group& group) {
+  std::vector<BufferId> buffers;
+  for (const Expression& expression : group.expressions) {
+    if (expression.kind == Expression::Kind::Load) buffers.push_back(expression.buffer);
+  }
+  return sorted_and_unique(std::move(buffers));
+}
+
+std::vector<BufferId> stored_buffers(const Group& group) {
+  std::vector<BufferId> buffers;
+  buffers.reserve(group.stores.size() + group.element_stores.size());
+  for (const Store& store : group.stores) buffers.push_back(store.buffer);
+  for (const Store& store : group.element_stores) buffers.push_back(store.buffer);
+  return sorted_and_unique(std::move(buffers));
+}
+
+std::int64_t point_count(const Group& group) {
+  const std::int64_t planes = group.batches * group.columns;
+  if (group.anchor == Anchor::Scatter) return planes * (group.rows + group.inner);
+  return planes * group.rows * group.inner;
+}
+
+std::string summarize(const Group& group) {
+  switch (group.anchor) {
+    case Anchor::Map: return text("map {}", group.rows);
+    case Anchor::Reduce: return text("reduce {}x{}", group.rows, group.columns);
+    case Anchor::Product:
+    case Anchor::Scatter: break;
+  }
+  return text("{} {}{}x{}x{}", group.anchor == Anchor::Product ? "product" : "scatter",
+              group.batches == 1 ? "" : text("{}x", group.batches), group.rows, group.columns,
+              group.inner);
+}
+
+std::string to_string(const Group& group) {
+  std::string lines = summarize(group) + "\n";
+  for (std::size_t id = 0; id < group.expressions.size(); ++id) {
+    const Expression& expression = group.expressions[id];
+    lines +=
+        text("  e{}: {} = {}\n", id, to_string(expression.dtype), describe_expression(expression));
+  }
+  for (std::size_t result = 0; result < group.reductions.size(); ++result) {
+    const Reduction& reduction = group.reductions[result];
+    lines +=
+        text("  result {} = {} of e{}\n", result, to_string(reduction.combine), reduction.value);
+  }
+  if (group.anchor == Anchor::Product) {
+    lines += text("  result 0 = sum of e{} * e{}\n", group.left, group.right);
+  }
+  lines += describe_stores(group.element_stores) + describe_stores(group.stores);
+  if (group.anchor == Anchor::Scatter) {
+    lines += text("  row e{} {} e{}\n", group.target, group.accumulates ? "+=" : "=", group.update);
+  }
+  return lines;
+}
+
+}  // namespace winesap::compiler
