@@ -1,19 +1,29 @@
 cmake_minimum_required(VERSION 3.25)
+
+set(CMAKE_OSX_DEPLOYMENT_TARGET 13.0 CACHE STRING "The oldest macOS that the build runs on")
 project(winesap VERSION 0.1.0 LANGUAGES CXX)
 
 option(WINESAP_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(WINESAP_BUILD_SHARED "Also build the library as a shared one" OFF)
 option(WINESAP_WARNINGS_AS_ERRORS "Fail on a compiler warning" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
+endif()
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 include(cmake/dependencies.cmake)
 include(cmake/layers.cmake)
 
 add_subdirectory(src)
+include(cmake/install.cmake)
 if(WINESAP_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

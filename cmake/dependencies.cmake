@@ -1,3 +1,80 @@
+# Finds each dependency installed, or else takes its pinned release. The target
+# winesap_dependencies carries all their headers.
+
+include(cmake/sources.cmake)
+
 find_package(Threads REQUIRED)
-find_package(ZLIB REQUIRED)
-find_package(hwy REQUIRED)
+add_library(winesap_dependencies INTERFACE)
+# What a user of the static library must also link, and the packages that provide it.
+set(WINESAP_SYSTEM_LIBRARIES Threads::Threads ${CMAKE_DL_LIBS})
+set(WINESAP_SYSTEM_PACKAGES Threads)
+# The object libraries of the dependencies that are compiled into ours.
+set(WINESAP_BUNDLED_LIBRARIES)
+
+# Only the dependency's own `folders` are linked into the build, as the rest of the folder that
+# holds them may be for another system (in a cross build) or of another version.
+function(winesap_use_headers name header folders)
+  find_path(WINESAP_${name}_INCLUDE_DIR ${header} NO_CMAKE_FIND_ROOT_PATH PATHS /usr/include)
+  set(include_dir ${WINESAP_${name}_INCLUDE_DIR})
+  if(NOT include_dir)
+    winesap_source(${name} source)
+    set(include_dir ${source}/include)
+  elseif(NOT CMAKE_CROSSCOMPILING AND include_dir IN_LIST CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES)
+    return()
+  endif()
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/dependencies)
+  foreach(folder ${folders})
+    file(CREATE_LINK ${include_dir}/${folder} ${PROJECT_BINARY_DIR}/dependencies/${folder} SYMBOLIC)
+  endforeach()
+  target_include_directories(winesap_dependencies SYSTEM INTERFACE
+                             ${PROJECT_BINARY_DIR}/dependencies)
+endfunction()
+
+winesap_use_headers(cli11 CLI/CLI.hpp CLI)
+winesap_use_headers(fmt fmt/core.h fmt)
+winesap_use_headers(json nlohmann/json.hpp nlohmann)
+winesap_use_headers(spirv spirv/unified1/spirv.hpp spirv)
+winesap_use_headers(vulkan vulkan/vulkan_core.h "vulkan;vk_video")
+
+macro(winesap_bundle name include_dir)
+  add_library(winesap_${name} OBJECT ${ARGN})
+  set_target_properties(winesap_${name} PROPERTIES UNITY_BUILD OFF EXPORT_COMPILE_COMMANDS OFF)
+  target_include_directories(winesap_${name} SYSTEM PUBLIC ${include_dir})
+  target_include_directories(winesap_dependencies SYSTEM INTERFACE ${include_dir})
+  list(APPEND WINESAP_BUNDLED_LIBRARIES winesap_${name})
+endmacro()
+
+# An installed Highway is usually a shared library, which the program would then need wherever it
+# runs. So source that is at hand comes first.
+if(NOT IS_DIRECTORY ${WINESAP_SOURCES_DIR}/highway AND NOT CMAKE_CROSSCOMPILING AND NOT APPLE)
+  find_package(hwy 1.0.3 CONFIG QUIET)
+endif()
+if(hwy_FOUND)
+  target_link_libraries(winesap_dependencies INTERFACE hwy::hwy)
+  list(APPEND WINESAP_SYSTEM_LIBRARIES hwy::hwy)
+  list(APPEND WINESAP_SYSTEM_PACKAGES hwy)
+else()
+  winesap_source(highway highway)
+  winesap_bundle(highway ${highway} ${highway}/hwy/aligned_allocator.cc ${highway}/hwy/per_target.cc
+                 ${highway}/hwy/print.cc ${highway}/hwy/targets.cc)
+endif()
+
+# On a Mac, zlib is part of the system.
+if(NOT CMAKE_CROSSCOMPILING)
+  if(NOT APPLE AND NOT WINESAP_BUILD_SHARED)
+    set(ZLIB_USE_STATIC_LIBS ON)
+  endif()
+  find_package(ZLIB QUIET)
+endif()
+if(ZLIB_FOUND)
+  target_link_libraries(winesap_dependencies INTERFACE ZLIB::ZLIB)
+  list(APPEND WINESAP_SYSTEM_LIBRARIES ZLIB::ZLIB)
+  list(APPEND WINESAP_SYSTEM_PACKAGES ZLIB)
+else()
+  enable_language(C)
+  winesap_source(zlib zlib)
+  file(GLOB zlib_sources ${zlib}/*.c)
+  winesap_bundle(zlib ${zlib} ${zlib_sources})
+  target_compile_definitions(winesap_zlib PRIVATE HAVE_UNISTD_H)
+  target_compile_options(winesap_zlib PRIVATE -w)
+endif()

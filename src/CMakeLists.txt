@@ -1,17 +1,43 @@
-add_library(winesap STATIC)
-add_library(winesap::winesap ALIAS winesap)
-target_compile_features(winesap PUBLIC cxx_std_20)
-target_include_directories(winesap PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-target_link_libraries(winesap PRIVATE Threads::Threads ZLIB::ZLIB hwy::hwy ${CMAKE_DL_LIBS})
-
-foreach(layer platform graph ops autodiff compiler backend cpu gpu runtime nn data verify)
-  winesap_add_layer(${layer})
+set(layers)
+foreach(layer platform graph ops autodiff compiler backend gpu runtime nn data)
+  winesap_add_layer(${layer} -O2)
 endforeach()
+
+winesap_add_layer(cpu -O3)
+# Highway compiles a file once for each instruction set by including it again.
+if(TARGET winesap_cpu)
+  set_target_properties(winesap_cpu PROPERTIES UNITY_BUILD OFF)
+endif()
+
+winesap_add_layer(verify -O2)
+# The tables only build graphs. Optimizing them would take longer than running them ever does.
+file(GLOB case_tables CONFIGURE_DEPENDS verify/cases/*.cpp)
+set_source_files_properties(${case_tables} PROPERTIES COMPILE_OPTIONS -O0)
+
+function(winesap_add_library target kind)
+  add_library(${target} ${kind})
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME winesap LINKER_LANGUAGE CXX)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  target_link_libraries(${target} PRIVATE ${WINESAP_SYSTEM_LIBRARIES})
+  foreach(part ${layers} ${WINESAP_BUNDLED_LIBRARIES})
+    target_sources(${target} PRIVATE $<TARGET_OBJECTS:${part}>)
+  endforeach()
+endfunction()
+
+winesap_add_library(winesap STATIC)
+add_library(winesap::winesap ALIAS winesap)
+
+if(WINESAP_BUILD_SHARED)
+  winesap_add_library(winesap_shared SHARED)
+  set_target_properties(winesap_shared PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+endif()
 
 file(GLOB program_sources CONFIGURE_DEPENDS cli/*.cpp)
 if(program_sources)
   add_executable(winesap_program ${program_sources})
-  winesap_set_options(winesap_program)
+  winesap_set_options(winesap_program -O1)
+  target_compile_definitions(winesap_program PRIVATE WINESAP_VERSION="${PROJECT_VERSION}")
   target_link_libraries(winesap_program PRIVATE winesap)
   set_target_properties(winesap_program PROPERTIES
     OUTPUT_NAME winesap RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,14 +1,46 @@
-find_package(GTest REQUIRED)
+# Each folder with *_test.cpp files becomes one test program, <folder>_tests. A folder that needs
+# more than that also has a CMakeLists.txt, which is read after all the programs are declared.
 
-# Each folder with *_test.cpp files becomes one test program, <folder>_tests.
+if(NOT CMAKE_CROSSCOMPILING)
+  find_package(GTest 1.11 CONFIG QUIET)
+endif()
+if(NOT GTest_FOUND)
+  winesap_source(googletest googletest)
+  add_library(winesap_gtest STATIC ${googletest}/googletest/src/gtest-all.cc
+                                   ${googletest}/googletest/src/gtest_main.cc)
+  target_compile_options(winesap_gtest PRIVATE -O0)
+  target_include_directories(winesap_gtest SYSTEM PUBLIC ${googletest}/googletest/include
+                                                  PRIVATE ${googletest}/googletest)
+  add_library(GTest::gtest_main ALIAS winesap_gtest)
+endif()
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(test_support STATIC ${support_sources})
+winesap_set_options(test_support -O0)
+target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(test_support PUBLIC winesap GTest::gtest_main)
+set_source_files_properties(support/paths.cpp PROPERTIES COMPILE_DEFINITIONS
+  "WINESAP_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";WINESAP_BUILD_DIR=\"${PROJECT_BINARY_DIR}\"")
+
 file(GLOB test_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.cpp)
 list(TRANSFORM test_files REPLACE "/.*" "" OUTPUT_VARIABLE suites)
 list(REMOVE_DUPLICATES suites)
 foreach(suite ${suites})
   file(GLOB sources CONFIGURE_DEPENDS ${suite}/*.cpp)
   add_executable(${suite}_tests ${sources})
-  winesap_set_options(${suite}_tests)
-  target_include_directories(${suite}_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-  target_link_libraries(${suite}_tests PRIVATE winesap GTest::gtest_main)
-  add_test(NAME ${suite} COMMAND ${suite}_tests)
+  winesap_set_options(${suite}_tests -O0)
+  target_link_libraries(${suite}_tests PRIVATE test_support)
+  add_test(NAME ${suite} COMMAND ${suite}_tests --gtest_brief=1)
+  set_tests_properties(${suite} PROPERTIES
+    TIMEOUT 900 ENVIRONMENT WINESAP_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache)
+endforeach()
+
+if(TARGET cli_tests AND TARGET winesap_program)
+  add_dependencies(cli_tests winesap_program)
+endif()
+
+file(GLOB extras CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(extra ${extras})
+  cmake_path(GET extra PARENT_PATH folder)
+  add_subdirectory(${folder})
 endforeach()

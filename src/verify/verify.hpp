@@ -1,0 +1,41 @@
+/// The self-test of a device: every op against the plain reference, then a short training.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "winesap/device.hpp"
+
+namespace winesap::verify {
+
+enum class Outcome : std::uint8_t {
+  Passed,
+  Failed,
+  /// The device refused a dtype that it does not have, as GPUs do with float64.
+  Unsupported,
+};
+
+struct Result {
+  /// The family and the case, such as "matmul/split inner".
+  std::string name;
+  Outcome outcome = Outcome::Passed;
+  /// What differed or what was refused. Empty for a pass.
+  std::string detail;
+  double seconds = 0;
+};
+
+struct Summary {
+  int passed = 0;
+  int failed = 0;
+  int unsupported = 0;
+};
+
+using ResultHandler = std::function<void(const Result&)>;
+
+/// Runs the checks whose names contain `filter`, and hands over each result as it comes.
+/// An error in a check is that check's failure, and the others still run.
+Summary run(Device device, const ResultHandler& on_result, std::string_view filter = {});
+
+}  // namespace winesap::verify
