@@ -1,10 +1,11 @@
 # Finds each dependency installed, or else takes its pinned release. The target
-# winesap_dependencies carries all their headers.
+# winesap_simd carries Highway's headers, and winesap_dependencies all the others.
 
 include(cmake/sources.cmake)
 
 find_package(Threads REQUIRED)
 add_library(winesap_dependencies INTERFACE)
+add_library(winesap_simd INTERFACE)
 # What a user of the static library must also link, and the packages that provide it.
 set(WINESAP_SYSTEM_LIBRARIES Threads::Threads ${CMAKE_DL_LIBS})
 set(WINESAP_SYSTEM_PACKAGES Threads)
@@ -39,8 +40,7 @@ winesap_use_headers(vulkan vulkan/vulkan_core.h "vulkan;vk_video")
 macro(winesap_bundle name include_dir)
   add_library(winesap_${name} OBJECT ${ARGN})
   set_target_properties(winesap_${name} PROPERTIES UNITY_BUILD OFF EXPORT_COMPILE_COMMANDS OFF)
-  target_include_directories(winesap_${name} SYSTEM PUBLIC ${include_dir})
-  target_include_directories(winesap_dependencies SYSTEM INTERFACE ${include_dir})
+  target_include_directories(winesap_${name} SYSTEM PRIVATE ${include_dir})
   list(APPEND WINESAP_BUNDLED_LIBRARIES winesap_${name})
 endmacro()
 
@@ -50,13 +50,14 @@ if(NOT IS_DIRECTORY ${WINESAP_SOURCES_DIR}/highway AND NOT CMAKE_CROSSCOMPILING 
   find_package(hwy 1.0.3 CONFIG QUIET)
 endif()
 if(hwy_FOUND)
-  target_link_libraries(winesap_dependencies INTERFACE hwy::hwy)
+  target_link_libraries(winesap_simd INTERFACE hwy::hwy)
   list(APPEND WINESAP_SYSTEM_LIBRARIES hwy::hwy)
   list(APPEND WINESAP_SYSTEM_PACKAGES hwy)
 else()
   winesap_source(highway highway)
   winesap_bundle(highway ${highway} ${highway}/hwy/aligned_allocator.cc ${highway}/hwy/per_target.cc
                  ${highway}/hwy/print.cc ${highway}/hwy/targets.cc)
+  target_include_directories(winesap_simd SYSTEM INTERFACE ${highway})
 endif()
 
 # On a Mac, zlib is part of the system.
@@ -75,6 +76,7 @@ else()
   winesap_source(zlib zlib)
   file(GLOB zlib_sources ${zlib}/*.c)
   winesap_bundle(zlib ${zlib} ${zlib_sources})
+  target_include_directories(winesap_dependencies SYSTEM INTERFACE ${zlib})
   target_compile_definitions(winesap_zlib PRIVATE HAVE_UNISTD_H)
   target_compile_options(winesap_zlib PRIVATE -w)
 endif()

@@ -7,6 +7,7 @@ winesap_add_layer(cpu -O3)
 # Highway compiles a file once for each instruction set by including it again.
 if(TARGET winesap_cpu)
   set_target_properties(winesap_cpu PROPERTIES UNITY_BUILD OFF)
+  target_link_libraries(winesap_cpu PRIVATE winesap_simd)
 endif()
 
 winesap_add_layer(verify -O2)
