@@ -29,6 +29,10 @@ struct Capabilities {
   std::uint32_t compute_units = 8;
   std::uint64_t max_allocation_bytes = 0;
   bool unified_memory = false;
+  /// The elements that Left and Right tiles may have. If there are any, a subgroup has exactly
+  /// `subgroup_width` threads, and a kernel with tiles must have whole subgroups.
+  std::vector<ir::Element> tile_elements = {};
+  ir::TileShape tile_shape = {};
 };
 
 /// One allocation. Destroying it is safe while recorded work still uses it, and so it is for a

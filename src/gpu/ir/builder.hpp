@@ -1,6 +1,8 @@
 /// Writes kernel IR with ordinary C++ expressions, so that a template reads like its kernel.
 ///
 /// Equal pure instructions in scope are made once, and integer identities such as `x + 0` fold.
+/// Constants, parameters and the two ids are visible everywhere. The body of a branch or a loop
+/// that can never run is not called. A mistake in types or scopes throws InternalError at once.
 #pragma once
 
 #include <cstdint>
@@ -34,7 +36,7 @@ struct Argument {
   Scalar number;
 };
 
-/// A scalar that changes.
+/// A scalar or a tile that changes.
 class Local {
  public:
   explicit Local(Value initial);
@@ -78,6 +80,14 @@ class Builder {
   void loop(const Argument& begin, const Argument& end, const Argument& step,
             const std::function<void(Value)>& body);
   void barrier();
+
+  /// All tiles of a kernel have one shape, which must be the device's.
+  void set_tile_shape(TileShape shape);
+  Value tile_zero();
+  /// `index` and `stride` count entries of the array, as for `shared_load`.
+  Value tile_load(TileRole role, int array, Value index, std::uint32_t stride,
+                  bool transposed = false);
+  void tile_store(int array, Value index, std::uint32_t stride, Value sum);
 
   /// Appends any instruction. The functions above and below are built on it.
   Value emit(Opcode opcode, Type type, const std::vector<Value>& operands,
@@ -126,12 +136,14 @@ Value sqrt(Value x);
 Value exp2(Value x);
 Value log2(Value x);
 
-/// These return `x` itself if it has the type already.
+/// These return `x` itself if it has the type already. `convert` also takes bools, and narrow types
+/// by way of their 32-bit type.
 Value convert(Value x, Type type);
 Value bitcast(Value x, Type type);
 /// One lane stays a scalar, and lane 0 of a scalar is itself.
 Value make_vector(const std::vector<Value>& lanes);
 Value lane(Value vector, int number);
 Value shuffle_xor(Value x, std::uint32_t mask);
+Value tile_multiply_add(Value left, Value right, Value sum);
 
 }  // namespace winesap::gpu::ir

@@ -8,18 +8,46 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace winesap::gpu::ir {
 
 /// The 8- and 16-bit types are for memory only: they are loaded, stored, converted, put into and
 /// taken out of vectors, and nothing else. Bool never is in memory or in a vector.
-enum class Element : std::uint8_t { Void, Bool, I8, U8, I16, U16, F16, I32, U32, F32, I64, U64 };
+enum class Element : std::uint8_t {
+  Void,
+  Bool,
+  I8,
+  U8,
+  I16,
+  U16,
+  F16,
+  BF16,
+  I32,
+  U32,
+  F32,
+  I64,
+  U64
+};
+
+/// A tile is a small matrix that one subgroup holds between its threads. Its role is its place in
+/// the product `Left * Right + Sum`. Left and Right are f32, f16 or bf16, and Sum is f32.
+enum class TileRole : std::uint8_t { None, Left, Right, Sum };
+
+/// Left is rows x depth, Right is depth x columns, and Sum is rows x columns.
+struct TileShape {
+  std::uint32_t rows = 8;
+  std::uint32_t columns = 8;
+  std::uint32_t depth = 8;
+  bool operator==(const TileShape&) const = default;
+};
 
 struct Type {
   Element element = Element::Void;
   /// 1, 2 or 4. Arithmetic is on scalars; vectors are for wide loads and stores.
   std::uint8_t lanes = 1;
+  TileRole tile = TileRole::None;
   bool operator==(const Type&) const = default;
 };
 
@@ -30,13 +58,24 @@ constexpr Type kU32{Element::U32};
 constexpr Type kF32{Element::F32};
 constexpr Type kI64{Element::I64};
 constexpr Type kU64{Element::U64};
+constexpr Type kSumTile{Element::F32, 1, TileRole::Sum};
 
 constexpr bool is_float(Element element) {
-  return element == Element::F16 || element == Element::F32;
+  return element == Element::F16 || element == Element::BF16 || element == Element::F32;
 }
 constexpr bool is_signed(Element element) {
   return element == Element::I8 || element == Element::I16 || element == Element::I32 ||
          element == Element::I64;
+}
+constexpr bool is_integer(Element element) { return element > Element::Bool && !is_float(element); }
+constexpr bool is_narrow(Element element) {
+  return element >= Element::I8 && element <= Element::BF16;
+}
+/// The 32-bit type that a narrow one converts to and from. Any other type stays as it is.
+constexpr Element widened(Element element) {
+  if (!is_narrow(element)) return element;
+  if (is_float(element)) return Element::F32;
+  return is_signed(element) ? Element::I32 : Element::U32;
 }
 int size_bytes(Element element);
 
@@ -54,7 +93,7 @@ enum class Opcode : std::uint8_t {
   Divide,        ///< f32, or unsigned with a divisor that is not 0.
   Remainder,     ///< Unsigned, with a divisor that is not 0.
   MultiplyHigh,  ///< u32: the upper half of the 64-bit product.
-  MultiplyAdd,   ///< f32: a * b + c.
+  MultiplyAdd,   ///< f32: a * b + c, rounded once on most devices and twice on some.
   Minimum,       ///< For floats, a NaN operand gives either operand.
   Maximum,
   And,  ///< And, Or, Xor and Not take bools or integers.
@@ -79,8 +118,8 @@ enum class Opcode : std::uint8_t {
   Select,  ///< (bool, if true, if false), on scalars.
 
   /// Between numeric scalars. Integers wrap or extend by the source's sign. A float is truncated,
-  /// and must be in range. f16 converts to and from f32 only, rounding to nearest even. An 8- or
-  /// 16-bit integer converts to and from the 32-bit integer of the same signedness only.
+  /// and must be in range. f16 and bf16 convert to and from f32 only, rounding to nearest even.
+  /// An 8- or 16-bit integer converts to and from the 32-bit integer of the same signedness only.
   Convert,
   Bitcast,  ///< Between 32-bit scalars, or between 64-bit scalars.
   Vector,   ///< From its lanes.
@@ -94,7 +133,7 @@ enum class Opcode : std::uint8_t {
   SharedLoad,
   SharedStore,  ///< (index, value) or (index, lane, value). A lane's store leaves the others alone.
 
-  Variable,  ///< (initial value), a scalar. Only Read and Write may name the result.
+  Variable,  ///< (initial value), a scalar or a tile. Only Read and Write may name the result.
   Read,      ///< (variable)
   Write,     ///< (variable, value)
 
@@ -111,6 +150,16 @@ enum class Opcode : std::uint8_t {
   /// (32-bit scalar): that of the thread whose id is this one's xor `immediate`, which is less than
   /// the subgroup width. All threads of the group must reach it.
   ShuffleXor,
+
+  // Tiles need a device that offers them. All threads of the group must reach these, and those of
+  // one subgroup must give the same operands. Subgroup n is the threads from n * subgroup width on.
+  TileZero,  ///< A Sum of zeros.
+  /// (u32 index, u32 stride) in shared array `immediate`, which has the tile's element. Row r of
+  /// the tile starts at entry `index + r * stride`. Both are a multiple of 16 bytes.
+  TileLoad,
+  TileLoadTransposed,  ///< As TileLoad, but it is the tile's columns that lie `stride` apart.
+  TileMultiplyAdd,     ///< (Left, Right, Sum) gives a Sum. Left and Right have one element.
+  TileStore,           ///< (index, stride, Sum), laid out as for TileLoad.
 };
 
 /// A place in `Kernel::instructions`.
@@ -132,7 +181,7 @@ struct BufferDeclaration {
 };
 
 struct SharedArray {
-  /// A 32- or 64-bit scalar, or a vector of them.
+  /// A 32- or 64-bit scalar, or a vector of them. Also f16 or bf16, on a device with such tiles.
   Type type;
   std::uint32_t count = 0;
 };
@@ -148,8 +197,11 @@ struct Kernel {
   std::vector<BufferDeclaration> buffers;
   std::uint32_t parameter_count = 0;
   std::vector<SharedArray> shared_arrays;
+  TileShape tile_shape;
   std::vector<Instruction> instructions;
 };
+
+bool uses(const Kernel& kernel, Opcode opcode);
 
 std::uint32_t shared_bytes(const Kernel& kernel);
 
@@ -158,7 +210,10 @@ std::string serialize(const Kernel& kernel);
 
 /// Throws InternalError if the kernel breaks a rule on types, scopes or nesting.
 void verify(const Kernel& kernel);
+/// The part of `verify` that looks at one instruction, whose operands must be in the kernel.
+void verify_types(const Kernel& kernel, const Instruction& instruction);
 
+std::string_view to_string(Opcode opcode);
 std::string to_string(Type type);
 std::string to_string(const Kernel& kernel);
 

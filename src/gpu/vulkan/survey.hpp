@@ -1,0 +1,12 @@
+/// Finds the Vulkan devices of this machine.
+#pragma once
+
+#include "gpu/driver.hpp"
+
+namespace winesap::gpu::vulkan {
+
+/// The usable devices, named "vulkan:0" and up with the likeliest to be fast first, and a Problem
+/// for each device or loader that cannot be used.
+Survey survey();
+
+}  // namespace winesap::gpu::vulkan
