@@ -10,10 +10,9 @@ if(TARGET winesap_cpu)
   target_link_libraries(winesap_cpu PRIVATE winesap_simd)
 endif()
 
-winesap_add_layer(verify -O2)
+winesap_add_layer(verify -O2 EXCEPT /verify/cases/)
 # The tables only build graphs. Optimizing them would take longer than running them ever does.
-file(GLOB case_tables CONFIGURE_DEPENDS verify/cases/*.cpp)
-set_source_files_properties(${case_tables} PROPERTIES COMPILE_OPTIONS -O0)
+winesap_add_layer(verify/cases -O0)
 
 function(winesap_add_library target kind)
   add_library(${target} ${kind})

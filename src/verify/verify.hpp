@@ -34,8 +34,11 @@ struct Summary {
 
 using ResultHandler = std::function<void(const Result&)>;
 
-/// Runs the checks whose names contain `filter`, and hands over each result as it comes.
-/// An error in a check is that check's failure, and the others still run.
+/// Runs the checks and hands over each result as it comes. An error in a check is that check's
+/// failure, and the others still run. The training restarts the default random generators.
+///
+/// `filter` holds parts of names, separated by "|". A check runs if its name contains one of them,
+/// and none of those that start with "!". So "matmul|pooling|!large" leaves out "large/matmul".
 Summary run(Device device, const ResultHandler& on_result, std::string_view filter = {});
 
 }  // namespace winesap::verify

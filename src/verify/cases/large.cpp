@@ -1,0 +1,35 @@
+/// Sizes that fill a real GPU, where the largest tiles are chosen and races have room to show.
+
+#include "verify/cases/table.hpp"
+
+namespace winesap::verify {
+
+void add_large_cases(const Family& family) {
+  const auto product = [](const Tensors& x) -> Tensors { return {matmul(x[0], x[1])}; };
+  family.add("matmul, whole tiles", {exact_reals({2048, 32}), exact_reals({32, 2048})}, product)
+      .with_gradients();
+  family.add("matmul, odd", {exact_reals({1501, 37}), exact_reals({37, 1703})}, product);
+  family
+      .add("matmul, wide layer", {exact_reals({32, 1000}), exact_reals({1000, 1000})},
+           [](const Tensors& x) -> Tensors { return {matmul(x[0], matrix_transpose(x[1]))}; })
+      .with_gradients();
+  family
+      .add("convolution", {exact_reals({32, 32, 13, 13}), exact_reals({64, 32, 3, 3})},
+           [](const Tensors& x) -> Tensors { return {conv2d(x[0], x[1])}; })
+      .with_gradients();
+  family.add("convolution, one big image",
+             {exact_reals({1, 2, 1024, 1024}), exact_reals({1, 2, 3, 3})},
+             [](const Tensors& x) -> Tensors { return {conv2d(x[0], x[1], {}, {.padding = 1})}; });
+  family.add("reductions", {exact_reals({2051, 2052})}, [](const Tensors& x) -> Tensors {
+    return {sum(x[0]), sum(x[0], {0}), sum(x[0], {1}),
+            x[0] * 2 + matrix_transpose(reshape(x[0], {2052, 2051}))};
+  });
+  family.add("softmax", {reals({70000, 12}), reals({4, 200000})},
+             [](const Tensors& x) -> Tensors { return {softmax(x[0]), log_softmax(x[1])}; });
+  family
+      .add("embedding", {exact_reals({256, 384}), wholes({4096}, 0, 256)},
+           [](const Tensors& x) -> Tensors { return {take(x[0], x[1])}; })
+      .with_gradients();
+}
+
+}  // namespace winesap::verify
