@@ -1,0 +1,65 @@
+# Short names for the usual jobs. Each one first installs what it needs, and says what that is.
+# This file must keep to GNU make 3.81, which is what a Mac has.
+
+# With its default shell, make 3.81 would look for programs on the old PATH.
+SHELL := bash
+export PATH := $(CURDIR)/.tools/venv/bin:$(CURDIR)/.tools/conda/bin:$(PATH)
+
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+PREFIX ?= $(HOME)/.local
+CTEST = ctest --output-on-failure --no-tests=error --parallel $(JOBS) --test-dir
+
+.PHONY: build demo test test-all test-kernels test-sanitize test-aarch64 macos lint format bench \
+        install clean
+.NOTPARALLEL:
+
+build:
+	@scripts/setup
+	@scripts/build default winesap_program
+
+demo:
+	@scripts/setup demo
+	@scripts/build default winesap_program
+	build/winesap train --model cnn --data fashion-mnist --epochs 5 --out build/demo
+
+test:
+	@scripts/setup test
+	@scripts/build default
+	$(CTEST) build
+
+test-all: test test-kernels test-sanitize test-aarch64 macos
+
+test-kernels:
+	@scripts/setup test
+	@scripts/build default
+	scripts/check-kernels
+
+test-sanitize:
+	@scripts/setup test
+	@scripts/build sanitize
+	$(CTEST) build-sanitize
+
+test-aarch64:
+	@scripts/setup aarch64
+	@scripts/build aarch64 cpu_tests ops_tests
+	$(CTEST) build-aarch64 --tests-regex '^(cpu|ops)$$'
+
+macos:
+	@scripts/setup macos
+	@scripts/build macos-arm64
+	@scripts/build macos-x86_64
+	scripts/check-macos
+
+lint:
+	@scripts/setup lint
+	scripts/lint
+
+format:
+	@scripts/setup lint
+	scripts/lint --format
+
+install: build
+	cmake --install build --prefix "$(PREFIX)"
+
+clean:
+	rm -rf build build-*
