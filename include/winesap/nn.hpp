@@ -1,0 +1,8 @@
+/// The parts of neural networks, with PyTorch's names, arguments and weight layouts.
+#pragma once
+
+#include "winesap/nn/activations.hpp"
+#include "winesap/nn/functional.hpp"
+#include "winesap/nn/layers.hpp"
+#include "winesap/nn/losses.hpp"
+#include "winesap/nn/module.hpp"

@@ -1,0 +1,112 @@
+/// Optimizers, with PyTorch's names, defaults and update rules.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <utility>
+
+#include "winesap/nn/module.hpp"
+
+namespace winesap::optim {
+
+/// Updates parameters from their gradients. All of its state is in variables, so a step can be
+/// part of a compiled function, and copies of an Optimizer share the state.
+class Optimizer {
+ public:
+  virtual ~Optimizer() = default;
+
+  /// Applies one gradient for each of `parameters()`, in their order.
+  void step(const Tensors& gradients) const;
+  /// Differentiates `loss`, applies the gradients, and returns the loss from before the update.
+  ///
+  ///     optimizer.step([&] { return nn::functional::mse_loss(model(x), y); });
+  Tensor step(const std::function<Tensor()>& loss) const;
+
+  const Variables& parameters() const { return parameters_; }
+  /// The learning rate, a scalar. A schedule may assign to it inside a compiled function.
+  const Variable& lr() const { return lr_; }
+  /// Compiled steps follow, with no new compile.
+  void set_lr(double lr) const;
+  /// How many steps have been taken: an int64 scalar.
+  const Variable& steps() const { return steps_; }
+
+  /// "lr", "step", and each parameter's state under names such as "0.exp_avg".
+  nn::StateDict state_dict() const;
+  /// Throws UsageError, and changes nothing, unless the names and the shapes all match.
+  void load_state_dict(const nn::StateDict& state) const;
+
+ protected:
+  /// The parameters must be floating, distinct, and on one device.
+  Optimizer(Variables parameters, double lr);
+  Optimizer(const Optimizer&) = default;
+  Optimizer& operator=(const Optimizer&) = default;
+
+  /// A variable of zeros for each parameter, which `state_dict` will hold.
+  Variables register_state(const std::string& name);
+
+ private:
+  /// `steps()` already counts the step that this takes.
+  virtual void update(const Tensors& gradients) const = 0;
+
+  Variables parameters_;
+  Variable lr_;
+  Variable steps_;
+  nn::NamedVariables state_;
+};
+
+struct SGDOptions {
+  double lr = 1e-3;
+  double momentum = 0;
+  double dampening = 0;
+  double weight_decay = 0;
+  bool nesterov = false;
+};
+
+class SGD : public Optimizer {
+ public:
+  explicit SGD(Variables parameters, const SGDOptions& options = {});
+
+ private:
+  void update(const Tensors& gradients) const override;
+
+  SGDOptions options_;
+  Variables momentum_buffers_;
+};
+
+struct AdamOptions {
+  double lr = 1e-3;
+  std::pair<double, double> betas = {0.9, 0.999};
+  double eps = 1e-8;
+  double weight_decay = 0;
+  bool amsgrad = false;
+  /// Shrinks the weights directly, as AdamW does, in place of adding the decay to the gradient.
+  bool decoupled_weight_decay = false;
+};
+
+class Adam : public Optimizer {
+ public:
+  explicit Adam(Variables parameters, const AdamOptions& options = {});
+
+ private:
+  void update(const Tensors& gradients) const override;
+
+  AdamOptions options_;
+  Variables means_;
+  Variables squares_;
+  Variables largest_squares_;
+};
+
+struct AdamWOptions {
+  double lr = 1e-3;
+  std::pair<double, double> betas = {0.9, 0.999};
+  double eps = 1e-8;
+  double weight_decay = 1e-2;
+  bool amsgrad = false;
+};
+
+class AdamW : public Adam {
+ public:
+  explicit AdamW(Variables parameters, const AdamWOptions& options = {});
+};
+
+}  // namespace winesap::optim

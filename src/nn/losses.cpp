@@ -1,0 +1,147 @@
+/// Losses. Labels select through a mask and not a gather, so that a loss and its gradient fuse
+/// with the row-wise kernel that computes the log-softmax.
+#include <cmath>
+#include <limits>
+#include <string_view>
+
+#include "platform/text.hpp"
+#include "winesap/error.hpp"
+#include "winesap/nn/functional.hpp"
+#include "winesap/ops.hpp"
+
+namespace winesap::nn::functional {
+namespace {
+
+Tensor reduce(const Tensor& losses, Reduction reduction) {
+  if (reduction == Reduction::None) return losses;
+  return reduction == Reduction::Sum ? sum(losses) : mean(losses);
+}
+
+void require_equal_shapes(std::string_view op, const Tensor& input, const Tensor& target) {
+  if (input.shape() == target.shape()) return;
+  throw ShapeError(text("{}: the input {} and the target {} differ in shape; reshape one of them",
+                        op, to_string(input.shape()), to_string(target.shape())));
+}
+
+/// Checks the scores and the class weights, and moves the class axis to the end.
+Tensor classes_last(std::string_view op, const Tensor& input, const Tensor& weight) {
+  if (input.ndim() == 0)
+    throw ShapeError(text("{}: the input is a scalar, with no class axis", op));
+  Tensor scores = input.ndim() > 2 ? moveaxis(input, 1, -1) : input;
+  if (weight.defined() && weight.shape() != Shape{scores.dim(-1)}) {
+    throw ShapeError(text("{}: the weight {} must hold one value for each of {} classes", op,
+                          to_string(weight.shape()), scores.dim(-1)));
+  }
+  return scores;
+}
+
+void check_labels(std::string_view op, const Tensor& scores, const Tensor& labels) {
+  if (!is_integer(labels.dtype())) {
+    throw TypeError(text("{}: labels must be integers, and are {}", op, to_string(labels.dtype())));
+  }
+  const Shape expected(scores.shape().begin(), scores.shape().end() - 1);
+  if (labels.shape() != expected) {
+    throw ShapeError(text("{}: the labels have shape {}, and the input needs {}", op,
+                          to_string(labels.shape()), to_string(expected)));
+  }
+}
+
+Tensor weigh(const Tensor& values, const Tensor& weight) {
+  return weight.defined() ? values * weight : values;
+}
+
+/// The loss of `labels` under log-probabilities whose last axis is the class.
+Tensor label_loss(const Tensor& log_probabilities, const Tensor& labels,
+                  const CrossEntropyOptions& options) {
+  const std::int64_t classes = log_probabilities.dim(-1);
+  // Compared as int64, since a narrower type may not hold the ignored label.
+  const Tensor counted = options.ignore_index
+                             ? not_equal(astype(labels, DType::Int64), *options.ignore_index)
+                             : Tensor();
+  const auto if_counted = [&](const Tensor& x) {
+    return counted.defined() ? where(counted, x, 0) : x;
+  };
+
+  const Tensor chosen = one_hot(if_counted(labels), classes, DType::Bool);
+  const Tensor weighted = weigh(log_probabilities, options.weight);
+  Tensor likelihoods = sum(where(chosen, weighted, 0), {-1});
+  if (options.label_smoothing > 0) {
+    likelihoods = likelihoods * (1 - options.label_smoothing) +
+                  mean(weighted, {-1}) * options.label_smoothing;
+  }
+  const Tensor losses = if_counted(-likelihoods);
+
+  if (options.reduction != Reduction::Mean || (!counted.defined() && !options.weight.defined())) {
+    return reduce(losses, options.reduction);
+  }
+  const Tensor shares =
+      options.weight.defined() ? sum(where(chosen, options.weight, 0), {-1}) : ones_like(losses);
+  return sum(losses) / sum(if_counted(shares));
+}
+
+Tensor probability_loss(const Tensor& log_probabilities, const Tensor& probabilities,
+                        const CrossEntropyOptions& options) {
+  if (options.ignore_index) {
+    throw UsageError(
+        "cross_entropy: ignore_index needs integer labels, and the target is floating");
+  }
+  const double even_share = options.label_smoothing / static_cast<double>(probabilities.dim(-1));
+  const Tensor smoothed = probabilities * (1 - options.label_smoothing) + even_share;
+  return reduce(-sum(weigh(log_probabilities, options.weight) * smoothed, {-1}), options.reduction);
+}
+
+}  // namespace
+
+Tensor cross_entropy(const Tensor& input, const Tensor& target,
+                     const CrossEntropyOptions& options) {
+  constexpr std::string_view kOp = "cross_entropy";
+  const double smoothing = options.label_smoothing;
+  if (std::isnan(smoothing) || smoothing < 0 || smoothing > 1) {
+    throw UsageError(text("{}: label_smoothing must be from 0 to 1, and is {}", kOp, smoothing));
+  }
+  const Tensor logits = classes_last(kOp, input, options.weight);
+  if (is_floating(target.dtype()) && target.shape() == input.shape()) {
+    return probability_loss(log_softmax(logits), classes_last(kOp, target, {}), options);
+  }
+  check_labels(kOp, logits, target);
+  return label_loss(log_softmax(logits), target, options);
+}
+
+Tensor nll_loss(const Tensor& input, const Tensor& target, const NLLLossOptions& options) {
+  const Tensor log_probabilities = classes_last("nll_loss", input, options.weight);
+  check_labels("nll_loss", log_probabilities, target);
+  return label_loss(log_probabilities, target,
+                    {options.weight, options.ignore_index, options.reduction});
+}
+
+Tensor mse_loss(const Tensor& input, const Tensor& target, Reduction reduction) {
+  require_equal_shapes("mse_loss", input, target);
+  return reduce(square(input - target), reduction);
+}
+
+Tensor l1_loss(const Tensor& input, const Tensor& target, Reduction reduction) {
+  require_equal_shapes("l1_loss", input, target);
+  return reduce(abs(input - target), reduction);
+}
+
+Tensor huber_loss(const Tensor& input, const Tensor& target, Reduction reduction, double delta) {
+  require_equal_shapes("huber_loss", input, target);
+  if (std::isnan(delta) || delta <= 0) {
+    throw UsageError(text("huber_loss: delta must be positive, and is {}", delta));
+  }
+  const Tensor distance = abs(input - target);
+  const Tensor slope = where(distance < delta, distance, delta);
+  return reduce(slope * (distance - slope * 0.5), reduction);
+}
+
+Tensor binary_cross_entropy_with_logits(const Tensor& input, const Tensor& target,
+                                        const BCEWithLogitsOptions& options) {
+  require_equal_shapes("binary_cross_entropy_with_logits", input, target);
+  constexpr double kNever = std::numeric_limits<double>::infinity();
+  const Tensor truth = astype(target, input.dtype());
+  const Tensor if_positive = weigh(softplus(-input, 1, kNever), options.pos_weight);
+  const Tensor losses = truth * if_positive + (1 - truth) * softplus(input, 1, kNever);
+  return reduce(weigh(losses, options.weight), options.reduction);
+}
+
+}  // namespace winesap::nn::functional

@@ -1,0 +1,140 @@
+/// The tree of names behind a module, and Sequential.
+#include "winesap/nn/module.hpp"
+
+#include <algorithm>
+
+#include "nn/state.hpp"
+#include "platform/text.hpp"
+#include "winesap/error.hpp"
+
+namespace winesap::nn {
+
+struct Module::Registry {
+  /// A registry, and the dotted path that leads to it.
+  using Place = std::pair<std::string, Registry*>;
+
+  NamedVariables parameters;
+  NamedVariables buffers;
+  std::vector<std::pair<std::string, std::shared_ptr<Registry>>> children;
+  bool training = true;
+
+  /// This registry and all below it, each before its children.
+  std::vector<Place> walk() {
+    std::vector<Place> visited;
+    std::vector<Place> pending{{"", this}};
+    while (!pending.empty()) {
+      visited.push_back(std::move(pending.back()));
+      pending.pop_back();
+      const auto& [prefix, registry] = visited.back();
+      for (std::size_t i = registry->children.size(); i-- > 0;) {
+        const auto& [name, child] = registry->children[i];
+        pending.emplace_back(prefix + name + ".", child.get());
+      }
+    }
+    return visited;
+  }
+
+  NamedVariables collect(bool with_buffers) {
+    NamedVariables found;
+    for (const auto& [prefix, registry] : walk()) {
+      for (const auto& [name, variable] : registry->parameters) {
+        found.emplace_back(prefix + name, variable);
+      }
+      if (!with_buffers) continue;
+      for (const auto& [name, variable] : registry->buffers) {
+        found.emplace_back(prefix + name, variable);
+      }
+    }
+    return found;
+  }
+
+  void check_new_name(const std::string& name) const {
+    if (name.empty() || name.find('.') != std::string::npos) {
+      throw UsageError(
+          text("Module: \"{}\" cannot be a name; give one that is not empty and has no dot", name));
+    }
+    const auto has_name = [&](const auto& entry) { return entry.first == name; };
+    if (std::ranges::any_of(parameters, has_name) || std::ranges::any_of(buffers, has_name) ||
+        std::ranges::any_of(children, has_name)) {
+      throw UsageError(text("Module: the name \"{}\" is already registered", name));
+    }
+  }
+};
+
+Module::Module() : registry_(std::make_shared<Registry>()) {}
+
+NamedVariables Module::named_parameters() const {
+  NamedVariables distinct;
+  for (auto& entry : registry_->collect(false)) {
+    const auto same = [&](const auto& earlier) { return earlier.second == entry.second; };
+    if (std::ranges::none_of(distinct, same)) distinct.push_back(std::move(entry));
+  }
+  return distinct;
+}
+
+Variables Module::parameters() const {
+  Variables variables;
+  for (auto& entry : named_parameters()) variables.push_back(std::move(entry.second));
+  return variables;
+}
+
+StateDict Module::state_dict() const { return read_state(registry_->collect(true)); }
+
+void Module::load_state_dict(const StateDict& state) const {
+  write_state(registry_->collect(true), state);
+}
+
+void Module::train(bool mode) const {
+  for (const Registry::Place& place : registry_->walk()) place.second->training = mode;
+}
+
+bool Module::training() const { return registry_->training; }
+
+Variable Module::register_parameter(const std::string& name, Variable parameter) {
+  registry_->check_new_name(name);
+  if (!is_floating(parameter.dtype())) {
+    throw TypeError(
+        text("Module: the parameter \"{}\" is {}, which has no gradient; register it as a buffer",
+             name, to_string(parameter.dtype())));
+  }
+  registry_->parameters.emplace_back(name, parameter);
+  return parameter;
+}
+
+Variable Module::register_buffer(const std::string& name, Variable buffer) {
+  registry_->check_new_name(name);
+  registry_->buffers.emplace_back(name, buffer);
+  return buffer;
+}
+
+void Module::register_child(const std::string& name, const Module& child) {
+  registry_->check_new_name(name);
+  for (const Registry::Place& place : child.registry_->walk()) {
+    if (place.second == registry_.get()) {
+      throw UsageError(text("Module: \"{}\" would make the module contain itself", name));
+    }
+  }
+  registry_->children.emplace_back(name, child.registry_);
+}
+
+Sequential& Sequential::append(std::shared_ptr<const Layer> layer) {
+  if (!layer) throw UsageError("Sequential: the layer to append is null");
+  register_child(std::to_string(size()), *layer);
+  layers_->push_back(std::move(layer));
+  return *this;
+}
+
+const Layer& Sequential::operator[](std::size_t position) const {
+  if (position >= size()) {
+    throw UsageError(text("Sequential: there is no layer {} among {}", position, size()));
+  }
+  return *(*layers_)[position];
+}
+
+Tensor Sequential::forward(const Tensor& input) const {
+  Tensor value = input;
+  for (const auto& layer : *layers_) value = layer->forward(value);
+  return value;
+}
+
+}  // namespace winesap::nn

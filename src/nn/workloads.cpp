@@ -1,0 +1,81 @@
+#include "nn/workloads.hpp"
+
+#include <algorithm>
+
+#include "nn/models.hpp"
+#include "platform/text.hpp"
+#include "winesap/error.hpp"
+#include "winesap/nn/functional.hpp"
+#include "winesap/ops.hpp"
+#include "winesap/optim.hpp"
+#include "winesap/random.hpp"
+
+namespace winesap::nn {
+namespace {
+
+constexpr std::int64_t kBatch = 32;
+
+/// One output is a regression on binary columns. More are the classes of images.
+Workload training_workload(const Architecture& architecture) {
+  const Sequential model = build_model(architecture);
+  const optim::Adam optimizer(model.parameters());
+  const bool regression = architecture.outputs == 1;
+
+  Shape shape = architecture.input_shape;
+  shape.insert(shape.begin(), kBatch);
+  const Tensor inputs = regression ? round(random::uniform(shape)) : random::uniform(shape);
+  const Tensor targets =
+      regression ? random::uniform({kBatch, 1})
+                 : random::randint({kBatch}, 0, static_cast<std::int32_t>(architecture.outputs));
+
+  const Variable loss(zeros({}));
+  const auto step = [=](const Tensors& batch) {
+    loss.assign(optimizer.step([&] {
+      const Tensor outputs = model(batch[0]);
+      return regression ? functional::mse_loss(outputs, batch[1])
+                        : functional::cross_entropy(outputs, batch[1]);
+    }));
+    return Tensors{};
+  };
+
+  Tensors state{inputs, targets, loss.value()};
+  for (const auto& entry : model.state_dict()) state.push_back(entry.second);
+  for (const auto& entry : optimizer.state_dict()) state.push_back(entry.second);
+  evaluate(state);
+  return {compile(step), {inputs, targets}, loss};
+}
+
+Workload matmul_workload() {
+  constexpr std::int64_t kSide = 4096;
+  const Tensors factors{random::uniform({kSide, kSide}, -1, 1),
+                        random::uniform({kSide, kSide}, -1, 1)};
+  const Variable product(zeros({kSide, kSide}));
+  evaluate({factors[0], factors[1], product.value()});
+  const auto step = [product](const Tensors& operands) {
+    product.assign(matmul(operands[0], operands[1]));
+    return Tensors{};
+  };
+  return {compile(step), factors, product, 2.0 * kSide * kSide * kSide};
+}
+
+}  // namespace
+
+std::vector<std::string> training_workloads() { return {"mlp", "cnn", "dense1k", "dense10k"}; }
+
+void check_workload_name(std::string_view name) {
+  const std::vector<std::string> names = training_workloads();
+  if (name == "matmul" || std::ranges::find(names, name) != names.end()) return;
+  throw UsageError(
+      text("this version has no workload \"{}\"; it has {} and matmul", name, join(names)));
+}
+
+Workload make_workload(std::string_view name) {
+  check_workload_name(name);
+  if (name == "mlp") return training_workload({"mlp", {784}, {128}, 10});
+  if (name == "cnn") return training_workload({"cnn", {3, 32, 32}, {64}, 10});
+  if (name == "dense1k") return training_workload({"mlp", {1000}, {1000, 1000}, 1});
+  if (name == "dense10k") return training_workload({"mlp", {1000}, {10000, 10000}, 1});
+  return matmul_workload();
+}
+
+}  // namespace winesap::nn

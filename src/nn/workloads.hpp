@@ -1,0 +1,30 @@
+/// The reference workloads: what `winesap bench` times, and what the tests count launches of.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "winesap/compile.hpp"
+
+namespace winesap::nn {
+
+struct Workload {
+  /// For a model: forward, backward and Adam on one batch, in float32.
+  CompiledFunction step;
+  /// Random data on the default device.
+  Tensors arguments;
+  /// Where each step leaves its loss, or its product.
+  Variable result;
+  /// Counted only where the workload is a single product.
+  double floating_point_operations = 0;
+};
+
+/// mlp, cnn, dense1k and dense10k.
+std::vector<std::string> training_workloads();
+/// Throws UsageError unless `make_workload` knows the name.
+void check_workload_name(std::string_view name);
+/// One of the training workloads, or "matmul": a product of two 4096x4096 matrices.
+Workload make_workload(std::string_view name);
+
+}  // namespace winesap::nn
