@@ -1,0 +1,66 @@
+#include "platform/staged_file.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cerrno>
+#include <cstdio>
+#include <system_error>
+#include <utility>
+
+#include "platform/text.hpp"
+#include "winesap/error.hpp"
+
+namespace winesap {
+
+StagedFile::StagedFile(std::string path) : path_(std::move(path)) {
+  static std::atomic<unsigned> next_number = 0;
+  constexpr mode_t kReadAndWrite = 0666;
+  do {
+    staging_path_ = text("{}.{}-{}.partial", path_, getpid(), next_number++);
+    descriptor_ =
+        open(staging_path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, kReadAndWrite);
+  } while (descriptor_ < 0 && errno == EEXIST);
+  if (descriptor_ < 0) fail();
+}
+
+StagedFile::~StagedFile() {
+  close(descriptor_);
+  if (!committed_) unlink(staging_path_.c_str());
+}
+
+void StagedFile::append(std::string_view bytes) {
+  // macOS refuses a write of 2 GiB or more.
+  constexpr std::size_t kLargestWriteBytes = std::size_t{1} << 30U;
+  while (!bytes.empty()) {
+    const ssize_t written =
+        write(descriptor_, bytes.data(), std::min(bytes.size(), kLargestWriteBytes));
+    if (written < 0 && errno != EINTR) fail();
+    if (written > 0) bytes.remove_prefix(static_cast<std::size_t>(written));
+  }
+}
+
+void StagedFile::flush() {
+  // Some network file systems have no fsync, and say so with these two.
+  if (fsync(descriptor_) != 0 && errno != EINVAL && errno != ENOTSUP) fail();
+}
+
+void StagedFile::commit() {
+  flush();
+  if (std::rename(staging_path_.c_str(), path_.c_str()) != 0) fail();
+  committed_ = true;
+}
+
+void StagedFile::fail() const {
+  const int cause = errno;
+  const std::string message =
+      text("cannot write {}: {}", path_, std::generic_category().message(cause));
+  for (const int mistake : {ENOENT, ENOTDIR, EISDIR, EACCES, EPERM, EROFS, ENAMETOOLONG}) {
+    if (cause == mistake) throw UsageError(message);
+  }
+  throw Error(message);
+}
+
+}  // namespace winesap
