@@ -1,0 +1,71 @@
+#include "nn/evaluator.hpp"
+
+#include "platform/text.hpp"
+#include "winesap/ops/elementwise.hpp"
+
+namespace winesap::train {
+
+Tensor batch_loss(const Loss& loss, const Tensor& output, const data::Batch& batch) {
+  if (!batch.targets.defined()) throw UsageError("the data set has no targets, which a loss needs");
+  Tensor value = loss(output, batch.targets);
+  if (value.size() != 1) {
+    throw ShapeError(text("the loss has shape {}; it must be one value, the mean of the batch",
+                          to_string(value.shape())));
+  }
+  return value;
+}
+
+Evaluator::Evaluator(const nn::Layer& model, const Loss& loss, const data::Dataset& dataset,
+                     std::int64_t batch_size)
+    : sweep_(dataset, even_batch_size(dataset.size(), batch_size), false,
+             [this, &model, &loss, size = dataset.size()](const data::Batch& batch) {
+               const ModeScope mode(model, false);
+               const Tensor output = model(batch.inputs);
+               const double share =
+                   static_cast<double>(batch.inputs.dim(0)) / static_cast<double>(size);
+               tally_.add(batch_loss(loss, output, batch) * share, output, batch.targets);
+               return Tensors{};
+             }),
+      tally_(sweep_.batch_size(), dataset.device()) {}
+
+Metrics Evaluator::run() {
+  sweep_.restart();
+  tally_.reset();
+  while (!sweep_.finished()) sweep_.next();
+  return tally_.read(1, sweep_.samples_done());
+}
+
+Metrics evaluate(const nn::Layer& model, const Loss& loss, const data::Dataset& dataset,
+                 std::int64_t batch_size) {
+  return Evaluator(model, loss, dataset, batch_size).run();
+}
+
+Tensor predict(const nn::Layer& model, const data::Dataset& dataset, std::int64_t batch_size) {
+  Sweep sweep(dataset, even_batch_size(dataset.size(), batch_size), false,
+              [&](const data::Batch& batch) {
+                const ModeScope mode(model, false);
+                const Tensor output = model(batch.inputs);
+                if (output.ndim() == 0 || output.dim(0) != batch.inputs.dim(0)) {
+                  throw ShapeError(
+                      text("predict: the model maps {} to {}, which is not a row for each sample",
+                           to_string(batch.inputs.shape()), to_string(output.shape())));
+                }
+                return Tensors{output};
+              });
+
+  // Joined on the host: a concat of hundreds of batches would be a graph of its own to compile.
+  std::vector<std::byte> bytes;
+  Tensor output;
+  while (!sweep.finished()) {
+    output = sweep.next().front();
+    const std::size_t start = bytes.size();
+    bytes.resize(start + static_cast<std::size_t>(output.size()) * size_bytes(output.dtype()));
+    output.read_bytes(std::span(bytes).subspan(start));
+  }
+  Shape shape = output.shape();
+  shape.front() = dataset.size();
+  const DeviceScope scope(dataset.device());
+  return Tensor::from_bytes(bytes, shape, output.dtype());
+}
+
+}  // namespace winesap::train

@@ -1,0 +1,45 @@
+/// Evaluation that is compiled once and run after every epoch.
+#pragma once
+
+#include "nn/sweep.hpp"
+#include "nn/tally.hpp"
+#include "winesap/train.hpp"
+
+namespace winesap::train {
+
+/// Puts a model in a mode while the scope lives.
+class ModeScope {
+ public:
+  ModeScope(const nn::Module& model, bool training) : model_(model), previous_(model.training()) {
+    if (training != previous_) model.train(training);
+  }
+  ~ModeScope() {
+    if (model_.training() != previous_) model_.train(previous_);
+  }
+  ModeScope(const ModeScope&) = delete;
+  ModeScope& operator=(const ModeScope&) = delete;
+
+ private:
+  const nn::Module& model_;
+  bool previous_;
+};
+
+/// Applies `loss`. Throws UsageError if the batch has no targets, or the result is not one value.
+Tensor batch_loss(const Loss& loss, const Tensor& output, const data::Batch& batch);
+
+class Evaluator {
+ public:
+  /// The model and the loss must outlive it.
+  Evaluator(const nn::Layer& model, const Loss& loss, const data::Dataset& dataset,
+            std::int64_t batch_size);
+  Evaluator(const Evaluator&) = delete;
+  Evaluator& operator=(const Evaluator&) = delete;
+
+  Metrics run();
+
+ private:
+  Sweep sweep_;
+  Tally tally_;
+};
+
+}  // namespace winesap::train
