@@ -1,0 +1,56 @@
+/// The program's commands, and what each takes from the command line. Each returns its exit code.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace winesap::cli {
+
+constexpr int kSuccess = 0;
+constexpr int kFailure = 1;
+constexpr int kUserMistake = 2;
+
+struct CommonArguments {
+  std::string device;  ///< Empty for the default one.
+  bool json = false;
+};
+
+struct BenchArguments : CommonArguments {
+  std::vector<std::string> workloads;
+  bool profile = false;
+  std::string show;  ///< "graph", "program", "kernels", or empty.
+};
+
+struct TrainArguments : CommonArguments {
+  std::string model;
+  std::string data;
+  std::string target;
+  std::string task;
+  std::vector<std::int64_t> hidden;
+  std::optional<std::int64_t> epochs;
+  std::optional<std::int64_t> steps;
+  std::int64_t batch = 32;
+  double learning_rate = 1e-3;
+  std::optional<double> weight_decay;
+  std::uint64_t seed = 0;
+  std::string out;
+};
+
+struct PredictArguments : CommonArguments {
+  std::string folder;
+  std::string data;
+};
+
+int run_devices(const CommonArguments& arguments);
+int run_doctor(const CommonArguments& arguments);
+int run_verify(const CommonArguments& arguments);
+int run_train(const TrainArguments& arguments);
+int run_predict(const PredictArguments& arguments);
+int run_bench(const BenchArguments& arguments);
+
+/// Parses the command line and runs its command.
+int run_command_line(int count, const char* const* words);
+
+}  // namespace winesap::cli

@@ -1,0 +1,32 @@
+/// What all commands share. Results go to standard output, and everything else to standard error.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cli/commands.hpp"
+#include "winesap/device.hpp"
+
+namespace winesap::cli {
+
+/// A line of the result.
+void print(std::string_view line);
+/// A line of progress.
+void note(std::string_view line);
+void print_warning(std::string_view message);
+void print_error(std::string_view message) noexcept;
+/// Throws if the result could not be written whole, as on a full disk.
+void finish_output();
+
+using Rows = std::vector<std::vector<std::string>>;
+/// Lines up the cells. The first `text_columns` go to the left, and the others to the right.
+std::string format_table(const Rows& rows, std::size_t text_columns);
+
+/// Opens the device that the arguments ask for, and makes it the default.
+Device open_device(const CommonArguments& arguments);
+/// Such as "vulkan:0 (llvmpipe, software)".
+std::string describe(const DeviceInfo& device);
+
+}  // namespace winesap::cli

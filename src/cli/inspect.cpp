@@ -1,0 +1,183 @@
+/// `winesap devices`, `doctor` and `verify`: what this machine has, and whether it works.
+#include <algorithm>
+#include <filesystem>
+
+#include "cli/commands.hpp"
+#include "cli/console.hpp"
+#include "data/download.hpp"
+#include "data/json.hpp"
+#include "platform/environment.hpp"
+#include "platform/staged_file.hpp"
+#include "platform/stopwatch.hpp"
+#include "platform/text.hpp"
+#include "runtime/diagnostics.hpp"
+#include "verify/verify.hpp"
+#include "winesap/error.hpp"
+#include "winesap/ops.hpp"
+
+namespace winesap::cli {
+namespace {
+
+using data::Json;
+
+/// Facts by name, in the order in which they are shown.
+using Facts = std::vector<std::pair<std::string, std::string>>;
+
+std::string default_device_id() {
+  return resolve_device_name(environment_variable("WINESAP_DEVICE").value_or("auto"));
+}
+
+Json device_to_json(const DeviceInfo& device, bool is_default) {
+  return Json::object({{"id", device.id},
+                       {"name", device.name},
+                       {"kind", to_string(device.kind)},
+                       {"memory_bytes", device.memory_bytes},
+                       {"driver", device.driver},
+                       {"default", is_default}});
+}
+
+Json devices_to_json(const std::string& default_id) {
+  Json::List list;
+  for (const DeviceInfo& device : devices())
+    list.push_back(device_to_json(device, device.id == default_id));
+  return Json::list(list);
+}
+
+std::string format_devices(const std::string& default_id) {
+  Rows rows{{"id", "name", "kind", "memory", "driver"}};
+  for (const DeviceInfo& device : devices()) {
+    rows.push_back({device.id + (device.id == default_id ? " (default)" : ""), device.name,
+                    std::string(to_string(device.kind)), describe_bytes(device.memory_bytes),
+                    device.driver});
+  }
+  return format_table(rows, rows.front().size());
+}
+
+Facts machine_facts() {
+  Facts facts{{"winesap", WINESAP_VERSION}};
+  for (const char* name :
+       {"WINESAP_DEVICE", "WINESAP_THREADS", "WINESAP_CACHE_DIR", "WINESAP_LOG"}) {
+    if (const std::optional<std::string> value = environment_variable(name))
+      facts.emplace_back(name, *value);
+  }
+  return facts;
+}
+
+std::string format_facts(const Facts& facts) {
+  Rows rows;
+  for (const auto& [name, value] : facts) rows.push_back({name, value});
+  return format_table(rows, 2);
+}
+
+/// A device that is listed may still fail when it is opened or given work.
+void try_device(const DeviceInfo& info, std::vector<DeviceProblem>& problems) {
+  try {
+    const DeviceScope scope{Device(info.id)};
+    if (sum(Tensor::from<float>({1, 2, 3}) * 2).item() != 12)
+      throw DeviceError("it gets a small sum wrong");
+  } catch (const Error& error) {
+    problems.push_back(
+        {info.id, error.what(), "update its driver, or choose another device with --device"});
+  }
+}
+
+void try_cache(std::vector<DeviceProblem>& problems) {
+  try {
+    std::error_code ignored;
+    std::filesystem::create_directories(cache_directory(), ignored);
+    const StagedFile probe(cache_directory() + "/probe");
+  } catch (const Error& error) {
+    problems.push_back({"cache", text("{}, so each run compiles its kernels anew", error.what()),
+                        "set WINESAP_CACHE_DIR to a folder that you can write"});
+  }
+}
+
+std::string_view outcome_name(verify::Outcome outcome) {
+  if (outcome == verify::Outcome::Passed) return "passed";
+  return outcome == verify::Outcome::Failed ? "failed" : "unsupported";
+}
+
+}  // namespace
+
+int run_devices(const CommonArguments& arguments) {
+  const std::string default_id = default_device_id();
+  print(arguments.json ? devices_to_json(default_id).dump() : format_devices(default_id));
+  return kSuccess;
+}
+
+int run_doctor(const CommonArguments& arguments) {
+  std::vector<DeviceProblem> problems = device_problems();
+  std::string default_id;
+  try {
+    default_id = default_device_id();
+  } catch (const UsageError& error) {
+    problems.push_back(
+        {"WINESAP_DEVICE", error.what(), "unset it, or set it to a device of the list"});
+  }
+  try_cache(problems);
+  for (const DeviceInfo& device : devices()) try_device(device, problems);
+
+  Facts facts = machine_facts();
+  facts.emplace_back("cache", cache_directory());
+  facts.emplace_back("fashion-mnist", data::find_downloaded(data::fashion_mnist_source())
+                                          .value_or("not here yet; train downloads it with curl"));
+  if (arguments.json) {
+    Json::List list;
+    for (const DeviceProblem& problem : problems) {
+      list.push_back(
+          Json::object({{"subject", problem.api}, {"cause", problem.cause}, {"fix", problem.fix}}));
+    }
+    print(Json::object({{"machine", Json::object({facts.begin(), facts.end()})},
+                        {"devices", devices_to_json(default_id)},
+                        {"problems", Json::list(list)}})
+              .dump());
+    return kSuccess;
+  }
+  print(format_facts(facts) + "\n\n" + format_devices(default_id));
+  for (const DeviceProblem& problem : problems)
+    print(text("\n{}: {}\n  Fix: {}", problem.api, problem.cause, problem.fix));
+  if (problems.empty()) print("\nNothing is missing. winesap verify checks a device's results.");
+  return kSuccess;
+}
+
+int run_verify(const CommonArguments& arguments) {
+  const Device device = open_device(arguments);
+  Facts facts = machine_facts();
+  facts.insert(facts.end(),
+               {{"device", describe(device.info())}, {"driver", device.info().driver}});
+  // Printed first, so that the report names the machine even if a driver crashes.
+  if (!arguments.json) print(format_facts(facts) + "\n");
+
+  const Stopwatch stopwatch;
+  Json::List results;
+  std::string family;
+  const verify::Summary summary = verify::run(device, [&](const verify::Result& result) {
+    const std::string previous =
+        std::exchange(family, result.name.substr(0, result.name.find('/')));
+    if (family != previous) note(text("Checking {}", family));
+    results.push_back(Json::object({{"name", result.name},
+                                    {"outcome", outcome_name(result.outcome)},
+                                    {"detail", result.detail},
+                                    {"seconds", result.seconds}}));
+    if (!arguments.json && result.outcome != verify::Outcome::Passed) {
+      print(text("{} {}: {}", outcome_name(result.outcome), result.name, result.detail));
+    }
+  });
+
+  if (arguments.json) {
+    print(Json::object({{"machine", Json::object({facts.begin(), facts.end()})},
+                        {"device", device.id()},
+                        {"passed", summary.passed},
+                        {"failed", summary.failed},
+                        {"unsupported", summary.unsupported},
+                        {"seconds", stopwatch.seconds()},
+                        {"results", Json::list(results)}})
+              .dump());
+  } else {
+    print(text("{} passed, {} failed and {} unsupported on {}, in {:.1f} s", summary.passed,
+               summary.failed, summary.unsupported, device.id(), stopwatch.seconds()));
+  }
+  return summary.failed == 0 ? kSuccess : kFailure;
+}
+
+}  // namespace winesap::cli

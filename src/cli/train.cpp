@@ -1,0 +1,128 @@
+/// `winesap train`: picks the recipe, fills the folder of `--out`, and reports.
+#include <cmath>
+#include <filesystem>
+#include <list>
+
+#include "cli/commands.hpp"
+#include "cli/console.hpp"
+#include "cli/curve.hpp"
+#include "cli/recipes.hpp"
+#include "data/images.hpp"
+#include "data/safetensors.hpp"
+#include "platform/stopwatch.hpp"
+#include "platform/text.hpp"
+
+namespace winesap::cli {
+namespace {
+
+using data::Json;
+
+/// Checked before training, so that no run is lost to a folder that cannot be written.
+class OutputFolder {
+ public:
+  explicit OutputFolder(const std::string& path) : path_(path) {
+    std::error_code error;
+    created_ = std::filesystem::create_directories(path_, error);
+    if (error)
+      throw UsageError(text("cannot use {} as the folder for --out: {}", path, error.message()));
+    const StagedFile probe((path_ / kWeightsFile).string());
+  }
+
+  /// A run that fails leaves no empty folder. `remove` passes over one that has files.
+  ~OutputFolder() {
+    std::error_code ignored;
+    if (created_) std::filesystem::remove(path_, ignored);
+  }
+  OutputFolder(const OutputFolder&) = delete;
+  OutputFolder& operator=(const OutputFolder&) = delete;
+
+  /// No older file is replaced until all the new ones are on the disk.
+  void save(const TrainedModel& trained, const Json& training) const {
+    const Description& description = trained.description;
+    std::list<StagedFile> files;
+    const auto stage = [&](const char* name) -> StagedFile& {
+      return files.emplace_back((path_ / name).string());
+    };
+    const std::string title =
+        text("{} predicting {}", description.architecture.name, description.target.name);
+    safetensors::write(stage(kWeightsFile), trained.model.state_dict(), {{"format", "pt"}});
+    stage(kDescriptionFile).append(to_json(description, training).dump(2) + "\n");
+    stage("metrics.csv").append(format_metrics_csv(trained.history, trained.held_out));
+    stage("curve.svg").append(format_curve_svg(trained.history, trained.held_out, title));
+    for (StagedFile& file : files) file.flush();
+    for (StagedFile& file : files) file.commit();
+  }
+
+ private:
+  std::filesystem::path path_;
+  bool created_ = false;
+};
+
+/// All that repeats exactly in a second run with the same seed.
+Json::Members list_results(const TrainedModel& trained) {
+  const train::Progress& last = trained.history.back();
+  Json::Members members{{"device", default_device().id()},
+                        {"epochs", last.epoch},
+                        {"steps", last.steps},
+                        {"loss", last.train.loss},
+                        {"weight_decay", trained.weight_decay}};
+  const bool classified = trained.test.accuracy.has_value();
+  members.emplace_back(classified ? "test_loss" : "test_mse", trained.test.loss);
+  if (classified) members.emplace_back("test_accuracy", *trained.test.accuracy);
+  if (trained.baseline)
+    members.emplace_back(classified ? "baseline_accuracy" : "baseline_mse", *trained.baseline);
+  if (trained.r_squared) members.emplace_back("test_r2", *trained.r_squared);
+  return members;
+}
+
+Json training_record(const TrainArguments& arguments, Json::Members results) {
+  results.insert(results.end(), {{"winesap", WINESAP_VERSION},
+                                 {"seed", std::to_string(arguments.seed)},
+                                 {"batch", arguments.batch},
+                                 {"lr", arguments.learning_rate}});
+  return Json::object(results);
+}
+
+std::string describe_test(const TrainedModel& trained) {
+  if (trained.test.accuracy) {
+    return text("Test accuracy {:.4f}", *trained.test.accuracy) +
+           (trained.baseline
+                ? text("; guessing the commonest class gives {:.4f}", *trained.baseline)
+                : "");
+  }
+  const std::string r_squared =
+      trained.r_squared ? text(", R squared {:.4f}", *trained.r_squared) : "";
+  return text("Test MSE {:.6g} (RMSE {:.6g}{}); guessing the mean gives {:.6g} (RMSE {:.6g})",
+              trained.test.loss, std::sqrt(trained.test.loss), r_squared, trained.baseline.value(),
+              std::sqrt(*trained.baseline));
+}
+
+}  // namespace
+
+int run_train(const TrainArguments& arguments) {
+  const Stopwatch stopwatch;
+  std::optional<OutputFolder> folder;
+  if (!arguments.out.empty()) folder.emplace(arguments.out);
+
+  const TrainedModel trained = data::is_image_collection(arguments.data)
+                                   ? train_on_images(arguments)
+                                   : train_on_table(arguments);
+  Json::Members results = list_results(trained);
+  if (folder) folder->save(trained, training_record(arguments, results));
+  note(folder ? text("Saved the model, its metrics and its learning curve in {}", arguments.out)
+              : "The model is not kept; --out DIR saves it");
+
+  const std::uint64_t peak_bytes = memory_stats().peak_bytes;
+  if (arguments.json) {
+    results.insert(results.end(), {{"seconds", stopwatch.seconds()}, {"peak_bytes", peak_bytes}});
+    note(describe_test(trained));
+    print(Json::object(results).dump());
+  } else {
+    print(describe_test(trained));
+    print(text("{} steps on {}; {:.2f} s in all; peak memory {}", trained.history.back().steps,
+               default_device().id(), stopwatch.seconds(), describe_bytes(peak_bytes)));
+  }
+  return kSuccess;
+}
+
+}  // namespace winesap::cli
