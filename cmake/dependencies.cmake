@@ -77,6 +77,7 @@ else()
   file(GLOB zlib_sources ${zlib}/*.c)
   winesap_bundle(zlib ${zlib} ${zlib_sources})
   target_include_directories(winesap_dependencies SYSTEM INTERFACE ${zlib})
-  target_compile_definitions(winesap_zlib PRIVATE HAVE_UNISTD_H)
+  # Before 1.3.1, zlib defines fdopen away on a Mac unless it is already a macro.
+  target_compile_definitions(winesap_zlib PRIVATE HAVE_UNISTD_H fdopen=fdopen)
   target_compile_options(winesap_zlib PRIVATE -w)
 endif()
