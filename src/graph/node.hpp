@@ -1,9 +1,12 @@
 /// The nodes of the lazy graph, behind the Tensor handle.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <optional>
+#include <string>
 #include <variant>
 #include <vector>
 
@@ -52,7 +55,7 @@ struct Operation {
   }
 };
 
-/// `buffer` and `inputs` change when the node runs, under the graph lock. The rest never does.
+/// `buffer`, `inputs` and `condition` change when the node runs, under the graph lock.
 struct Node : Operation {
   Node(Operation operation, Device home);
   ~Node();
@@ -62,13 +65,31 @@ struct Node : Operation {
   Device device;
   /// Grows with each new node, so inputs always have smaller numbers.
   std::uint64_t serial;
-  /// The longest chain of pending nodes that ended here when the node was made.
-  int pending_depth = 0;
+  /// The longest chain of pending nodes that ended here when the node was made, or 0 once it has
+  /// run.
+  std::atomic<int> pending_depth = 0;
   /// Whether the node depends on a Placeholder, and so can never run by itself.
   bool traced = false;
   /// The row-major elements, once the node has run. It then drops its inputs, unless a gradient
   /// in progress needs them.
   std::shared_ptr<Buffer> buffer;
+  /// For a node made in a branch of `cond`: whether that branch is the chosen one.
+  Tensor condition;
+};
+
+/// Held while work runs, and while the changing parts of nodes and variables are touched.
+std::recursive_mutex& graph_mutex();
+
+/// The serial that the next node will get.
+std::uint64_t next_serial();
+
+/// While one lives, the nodes that this thread makes count as traced, so that none of them runs.
+class SymbolicScope {
+ public:
+  SymbolicScope();
+  ~SymbolicScope();
+  SymbolicScope(const SymbolicScope&) = delete;
+  SymbolicScope& operator=(const SymbolicScope&) = delete;
 };
 
 struct TensorAccess {
@@ -78,6 +99,16 @@ struct TensorAccess {
 
 /// Throws UsageError if the tensor is not defined.
 Node& node_of(const Tensor& tensor);
+
+inline bool same_node(const Tensor& a, const Tensor& b) {
+  return TensorAccess::pointer(a) == TensorAccess::pointer(b);
+}
+
+/// Whether every element is known to be `value`.
+bool is_constant(const Tensor& tensor, Scalar value);
+
+/// Appends bytes that are equal exactly when two operations are, inputs apart.
+void append_key(std::string& key, const Operation& operation);
 
 /// Checks `operation` against its primitive's rules and makes its node, on the device of its
 /// inputs. A source goes to `device`, or else to the default device.

@@ -1,0 +1,167 @@
+#include "graph/node.hpp"
+
+#include <algorithm>
+
+#include "graph/primitive.hpp"
+#include "graph/scalar.hpp"
+#include "graph/scopes.hpp"
+#include "graph/shape.hpp"
+#include "platform/text.hpp"
+#include "winesap/error.hpp"
+
+namespace winesap {
+namespace {
+
+/// A longer chain of pending nodes is run, so that a loop which never reads cannot grow forever.
+constexpr int kMaxPendingDepth = 1000;
+
+std::atomic<std::uint64_t> serial_counter = 0;
+thread_local int symbolic_scopes = 0;
+
+Device common_device(const Operation& operation) {
+  const Device device = operation.inputs[0].device();
+  for (const Tensor& input : operation.inputs) {
+    if (input.device() != device) {
+      throw UsageError(text("{}: one input is on {} and another on {}; move one with Tensor::to",
+                            to_string(operation.op), device.id(), input.device().id()));
+    }
+  }
+  return device;
+}
+
+Tensor handle_of(std::shared_ptr<Node> node) {
+  Tensor tensor;
+  TensorAccess::pointer(tensor) = std::move(node);
+  return tensor;
+}
+
+class KeyWriter {
+ public:
+  explicit KeyWriter(std::string& key) : key_(key) {}
+
+  void operator()(std::int64_t number) const {
+    key_.append(reinterpret_cast<const char*>(&number), sizeof(number));
+  }
+  template <class T>
+  void operator()(const std::vector<T>& numbers) const {
+    (*this)(static_cast<std::int64_t>(numbers.size()));
+    for (const std::int64_t number : numbers) (*this)(number);
+  }
+  void operator()(std::monostate /*nothing*/) const {}
+  void operator()(const Scalar& value) const {
+    (*this)(value.dtype() == DType::Float64 ? std::bit_cast<std::int64_t>(value.as<double>())
+                                            : value.as<std::int64_t>());
+  }
+  void operator()(const Strided& strided) const {
+    (*this)(strided.starts);
+    (*this)(strided.steps);
+  }
+  void operator()(const Window& window) const {
+    (*this)(Shape{window.axis, window.size, window.stride, window.dilation});
+  }
+  void operator()(const Convolution& convolution) const {
+    (*this)(convolution.strides);
+    (*this)(convolution.padding);
+    (*this)(convolution.dilations);
+    (*this)(convolution.groups);
+  }
+
+ private:
+  std::string& key_;
+};
+
+}  // namespace
+
+Node::Node(Operation operation, Device home)
+    : Operation(std::move(operation)), device(home), serial(serial_counter++) {}
+
+// The outermost destructor takes over the inputs of every node that dies under it. Left to
+// recursion, a long chain would overflow the stack.
+Node::~Node() {
+  thread_local Tensors* orphans = nullptr;
+  if (condition.defined()) inputs.push_back(std::move(condition));
+  if (orphans != nullptr) {
+    for (Tensor& input : inputs) orphans->push_back(std::move(input));
+    return;
+  }
+  orphans = &inputs;
+  while (!inputs.empty()) {
+    const Tensor last = std::move(inputs.back());
+    inputs.pop_back();
+  }
+  orphans = nullptr;
+}
+
+std::recursive_mutex& graph_mutex() {
+  static auto* const mutex = new std::recursive_mutex;  // Outlives tensors in static storage.
+  return *mutex;
+}
+
+SymbolicScope::SymbolicScope() { ++symbolic_scopes; }
+SymbolicScope::~SymbolicScope() { --symbolic_scopes; }
+
+std::uint64_t next_serial() { return serial_counter; }
+
+Node& node_of(const Tensor& tensor) {
+  if (!tensor.defined()) throw UsageError("a tensor is undefined; assign it a value before use");
+  return *TensorAccess::pointer(tensor);
+}
+
+bool is_constant(const Tensor& tensor, Scalar value) {
+  const Node& node = node_of(tensor);
+  return node.op == Op::Constant && node.get<Scalar>() == convert_scalar(value, node.dtype);
+}
+
+void append_key(std::string& key, const Operation& operation) {
+  key += static_cast<char>(operation.op);
+  key += static_cast<char>(operation.dtype);
+  const KeyWriter write(key);
+  write(operation.shape);
+  std::visit(write, operation.attributes);
+}
+
+Tensor make_tensor(Operation operation, std::optional<Device> device) {
+  const Primitive& primitive = primitive_of(operation.op);
+  if (!operation.inputs.empty()) device = common_device(operation);
+  operation.shape = primitive.shape(operation);
+  operation.dtype = primitive.dtype(operation);
+  check_shape(primitive.name, operation.shape);
+
+  auto node = std::make_shared<Node>(std::move(operation), device ? *device : default_device());
+  int depth = 0;
+  node->traced = node->op == Op::Placeholder || symbolic_scopes > 0;
+  for (const Tensor& input : node->inputs) {
+    depth = std::max(depth, node_of(input).pending_depth + 1);
+    node->traced = node->traced || node_of(input).traced;
+  }
+  node->pending_depth = node->traced ? 0 : depth;
+  if (!node->inputs.empty()) node->condition = BranchScope::active_condition();
+
+  Tensor tensor = handle_of(std::move(node));
+  if (node_of(tensor).pending_depth > kMaxPendingDepth) evaluate({tensor});
+  return tensor;
+}
+
+Tensor make_constant(Scalar value, Shape shape, DType dtype, Device device) {
+  return make_tensor({Op::Constant, {}, convert_scalar(value, dtype), std::move(shape), dtype},
+                     device);
+}
+
+Tensor make_data(std::shared_ptr<Buffer> buffer, Shape shape, DType dtype, Device device) {
+  Tensor tensor = make_tensor({.op = Op::Data, .shape = std::move(shape), .dtype = dtype}, device);
+  node_of(tensor).buffer = std::move(buffer);
+  return tensor;
+}
+
+Tensor make_placeholder(const Tensor& model) {
+  return make_tensor({.op = Op::Placeholder, .shape = model.shape(), .dtype = model.dtype()},
+                     model.device());
+}
+
+const Shape& Tensor::shape() const { return node_of(*this).shape; }
+DType Tensor::dtype() const { return node_of(*this).dtype; }
+Device Tensor::device() const { return node_of(*this).device; }
+std::int64_t Tensor::dim(int axis) const { return shape()[normalize_axis("dim", axis, ndim())]; }
+std::int64_t Tensor::size() const { return element_count(shape()); }
+
+}  // namespace winesap

@@ -1,0 +1,98 @@
+/// The transforms that are in progress on this thread, and how they see variables.
+///
+/// `compile`, `cond` and `grad` each call the user's function inside a scope. Reads and writes of
+/// variables go to the innermost scope, which answers them or passes them outwards.
+#pragma once
+
+#include <unordered_map>
+
+#include "graph/node.hpp"
+#include "winesap/variable.hpp"
+
+namespace winesap {
+
+struct VariableState {
+  /// Guarded by the graph lock.
+  Tensor value;
+  Shape shape;
+  DType dtype;
+  Device device;
+};
+
+struct VariableAccess {
+  static VariableState& state(const Variable& variable) { return *variable.state_; }
+};
+
+/// Values for variables, in the order in which they were first set.
+class VariableValues {
+ public:
+  /// Null if the variable has no value here.
+  const Tensor* find(const Variable& variable) const;
+  void set(const Variable& variable, Tensor value);
+  const Variables& variables() const { return order_; }
+
+ private:
+  Variables order_;
+  std::unordered_map<const VariableState*, Tensor> values_;
+};
+
+class TransformScope {
+ public:
+  TransformScope();
+  virtual ~TransformScope();
+  TransformScope(const TransformScope&) = delete;
+  TransformScope& operator=(const TransformScope&) = delete;
+
+  /// Null outside all transforms.
+  static TransformScope* innermost();
+
+  /// These two pass the access outwards, in the end to the variable itself.
+  virtual Tensor read(const Variable& variable);
+  virtual void write(const Variable& variable, const Tensor& value);
+
+ private:
+  TransformScope* outer_;
+};
+
+/// One branch of `cond`. It holds back the branch's writes.
+class BranchScope : public TransformScope {
+ public:
+  BranchScope(const Tensor& taken, VariableValues& writes);
+  ~BranchScope() override;
+
+  /// Whether all enclosing branches are chosen. Undefined outside `cond`.
+  static Tensor active_condition();
+
+  Tensor read(const Variable& variable) override;
+  void write(const Variable& variable, const Tensor& value) override;
+
+ private:
+  VariableValues& writes_;
+  Tensor condition_;
+  const Tensor* outer_condition_;
+};
+
+/// A gradient in progress. Nodes made under it keep their inputs when they run, until the outermost
+/// such scope ends.
+class GradientScope : public TransformScope {
+ public:
+  GradientScope();
+  ~GradientScope() override;
+
+  /// Whether the node was made while the outermost gradient on this thread was in progress.
+  static bool covers(const Node& node);
+  /// Drops the inputs of a node that has run, now or when no gradient can need them.
+  static void release_inputs(const Tensor& tensor);
+
+  /// Makes reads of `variable` give `alias`, until it is written.
+  void watch(const Variable& variable, Tensor alias) { aliases_.set(variable, std::move(alias)); }
+  Tensor read(const Variable& variable) override;
+  void write(const Variable& variable, const Tensor& value) override;
+
+ private:
+  std::uint64_t first_serial_;
+  VariableValues aliases_;
+  Tensors kept_;
+};
+
+}  // namespace winesap

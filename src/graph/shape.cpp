@@ -1,0 +1,87 @@
+#include "graph/shape.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "platform/text.hpp"
+#include "winesap/error.hpp"
+
+namespace winesap {
+
+std::string to_string(const Shape& shape) { return "[" + join(shape) + "]"; }
+
+std::int64_t element_count(const Shape& shape) {
+  std::int64_t count = 1;
+  for (const std::int64_t length : shape) count *= length;
+  return count;
+}
+
+void check_shape(std::string_view op, const Shape& shape) {
+  // Leaves room to count bytes and to add padding without overflow.
+  constexpr std::int64_t kMaxElements = std::int64_t{1} << 56;
+  std::int64_t count = 1;
+  for (const std::int64_t length : shape) {
+    if (length < 0) throw ShapeError(text("{}: {} has a negative length", op, to_string(shape)));
+    if (length > kMaxElements / count) {
+      throw ShapeError(text("{}: {} has too many elements", op, to_string(shape)));
+    }
+    count *= std::max<std::int64_t>(length, 1);
+  }
+}
+
+int normalize_axis(std::string_view op, int axis, int rank) {
+  if (axis < -rank || axis >= rank) {
+    throw ShapeError(text("{}: axis {} is out of range for {} dimensions", op, axis, rank));
+  }
+  return axis < 0 ? axis + rank : axis;
+}
+
+Axes normalize_axes(std::string_view op, const Axes& axes, int rank) {
+  Axes normalized;
+  for (const int given : axes) {
+    const int axis = normalize_axis(op, given, rank);
+    if (std::find(normalized.begin(), normalized.end(), axis) != normalized.end()) {
+      throw ShapeError(text("{}: axis {} is repeated in [{}]", op, axis, join(axes)));
+    }
+    normalized.push_back(axis);
+  }
+  return normalized;
+}
+
+Axes all_axes(int rank) {
+  Axes axes(rank);
+  std::iota(axes.begin(), axes.end(), 0);
+  return axes;
+}
+
+Axes other_axes(const Axes& axes, int rank) {
+  Axes others = all_axes(rank);
+  for (const int axis : axes) std::erase(others, axis);
+  return others;
+}
+
+Axes inverse_permutation(const Axes& order) {
+  Axes inverse(order.size());
+  for (std::size_t place = 0; place < order.size(); ++place) {
+    inverse[order[place]] = static_cast<int>(place);
+  }
+  return inverse;
+}
+
+Shape with_length(Shape shape, int axis, std::int64_t length) {
+  shape[axis] = length;
+  return shape;
+}
+
+Shape collapsed(Shape shape, const Axes& axes) {
+  for (const int axis : axes) shape[axis] = 1;
+  return shape;
+}
+
+std::int64_t window_count(std::int64_t length, std::int64_t size, std::int64_t stride,
+                          std::int64_t dilation) {
+  const std::int64_t span = (size - 1) * dilation + 1;
+  return length < span ? 0 : (length - span) / stride + 1;
+}
+
+}  // namespace winesap

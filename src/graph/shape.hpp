@@ -1,0 +1,49 @@
+/// Helpers on shapes and axes.
+#pragma once
+
+#include <string_view>
+
+#include "winesap/tensor.hpp"
+
+namespace winesap {
+
+std::int64_t element_count(const Shape& shape);
+
+/// Throws ShapeError, naming `op`, for a negative length or a size that overflows.
+void check_shape(std::string_view op, const Shape& shape);
+
+/// The axis counted from the front. Throws ShapeError, naming `op`, if there is none such.
+int normalize_axis(std::string_view op, int axis, int rank);
+/// Keeps the order, and throws on a repeat.
+Axes normalize_axes(std::string_view op, const Axes& axes, int rank);
+
+/// 0, 1, ..., rank - 1.
+Axes all_axes(int rank);
+/// The axes that are not in `axes`, in order.
+Axes other_axes(const Axes& axes, int rank);
+Axes inverse_permutation(const Axes& order);
+
+/// The entries of `values` at `axes`.
+template <class T>
+std::vector<T> pick(const std::vector<T>& values, const Axes& axes) {
+  std::vector<T> picked;
+  picked.reserve(axes.size());
+  for (const int axis : axes) picked.push_back(values[axis]);
+  return picked;
+}
+
+template <class T>
+std::vector<T> joined(std::vector<T> front, const std::vector<T>& back) {
+  front.insert(front.end(), back.begin(), back.end());
+  return front;
+}
+
+Shape with_length(Shape shape, int axis, std::int64_t length);
+/// `shape` with a length of 1 at each of `axes`.
+Shape collapsed(Shape shape, const Axes& axes);
+
+/// How many windows fit into `length`.
+std::int64_t window_count(std::int64_t length, std::int64_t size, std::int64_t stride,
+                          std::int64_t dilation);
+
+}  // namespace winesap

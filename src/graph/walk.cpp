@@ -1,0 +1,81 @@
+#include "graph/walk.hpp"
+
+#include <unordered_map>
+#include <unordered_set>
+
+#include "graph/scalar.hpp"
+#include "platform/text.hpp"
+
+namespace winesap {
+namespace {
+
+struct AttributePrinter {
+  std::string operator()(std::monostate /*nothing*/) const { return ""; }
+  std::string operator()(const Scalar& value) const { return " " + to_string(value); }
+  std::string operator()(const Axes& axes) const { return text(" axes [{}]", join(axes)); }
+  std::string operator()(const Strided& strided) const {
+    return text(" starts {} steps {}", to_string(strided.starts), to_string(strided.steps));
+  }
+  std::string operator()(const Window& window) const {
+    return text(" axis {} size {} stride {} dilation {}", window.axis, window.size, window.stride,
+                window.dilation);
+  }
+  std::string operator()(const Convolution& convolution) const {
+    return text(" strides {} padding {} dilations {} groups {}", to_string(convolution.strides),
+                to_string(convolution.padding), to_string(convolution.dilations),
+                convolution.groups);
+  }
+};
+
+}  // namespace
+
+Tensors topological_order(const Tensors& roots, const std::function<bool(const Node&)>& is_leaf) {
+  struct Visit {
+    const Tensor* tensor;
+    std::size_t next_input;
+  };
+  Tensors order;
+  std::unordered_set<const Node*> seen;
+  std::vector<Visit> path;
+  const auto enter = [&](const Tensor& tensor) {
+    const Node& node = node_of(tensor);
+    if (seen.insert(&node).second)
+      path.push_back({&tensor, is_leaf(node) ? node.inputs.size() : 0});
+  };
+  for (const Tensor& root : roots) {
+    enter(root);
+    while (!path.empty()) {
+      Visit& visit = path.back();
+      const Tensors& inputs = node_of(*visit.tensor).inputs;
+      if (visit.next_input < inputs.size()) {
+        enter(inputs[visit.next_input++]);
+      } else {
+        order.push_back(*visit.tensor);
+        path.pop_back();
+      }
+    }
+  }
+  return order;
+}
+
+Tensors pending_order(const Tensors& roots) {
+  return topological_order(roots, [](const Node& node) { return node.buffer != nullptr; });
+}
+
+std::string describe_graph(const Tensors& tensors) {
+  const std::scoped_lock lock(graph_mutex());
+  std::unordered_map<const Node*, std::size_t> numbers;
+  const auto name = [&](const Tensor& tensor) { return text("t{}", numbers.at(&node_of(tensor))); };
+  std::string lines;
+  for (const Tensor& tensor : pending_order(tensors)) {
+    const Node& node = node_of(tensor);
+    numbers.emplace(&node, numbers.size());
+    lines += text("{}: {}{} = ", name(tensor), to_string(node.dtype), to_string(node.shape));
+    lines += node.buffer ? "data\n"
+                         : text("{}({}){}\n", to_string(node.op), join(node.inputs, ", ", name),
+                                std::visit(AttributePrinter{}, node.attributes));
+  }
+  return lines + text("results: {}\n", join(tensors, ", ", name));
+}
+
+}  // namespace winesap
