@@ -1,0 +1,172 @@
+/// Elementwise ops of several operands, and the broadcasting and promotion that they share.
+#include <optional>
+
+#include "graph/scalar.hpp"
+#include "ops/common.hpp"
+#include "platform/text.hpp"
+#include "winesap/error.hpp"
+#include "winesap/ops.hpp"
+
+namespace winesap {
+namespace {
+
+bool is_number(const Operand& operand) { return !operand.tensor().defined(); }
+
+/// The dtype of a number with no tensor beside it.
+DType own_dtype(Scalar number) {
+  if (number.dtype() == DType::Float64) return DType::Float32;
+  if (number.dtype() == DType::Bool) return DType::Bool;
+  const auto value = number.as<double>();
+  return value >= INT32_MIN && value <= INT32_MAX ? DType::Int32 : number.dtype();
+}
+
+DType beside_number(DType dtype, Scalar number) {
+  if (number.dtype() == DType::Float64 && !is_floating(dtype)) return DType::Float32;
+  return dtype == DType::Bool ? own_dtype(number) : dtype;
+}
+
+DType common_dtype(const Operand& a, const Operand& b) {
+  if (is_number(a) && is_number(b)) {
+    return promote_types(own_dtype(a.number()), own_dtype(b.number()));
+  }
+  if (is_number(a)) return beside_number(b.tensor().dtype(), a.number());
+  if (is_number(b)) return beside_number(a.tensor().dtype(), b.number());
+  return promote_types(a.tensor().dtype(), b.tensor().dtype());
+}
+
+Shape shape_of(const Operand& operand) {
+  return is_number(operand) ? Shape{} : operand.tensor().shape();
+}
+
+Device device_of(const Operand& a, const Operand& b) {
+  if (!is_number(a)) return a.tensor().device();
+  return is_number(b) ? default_device() : b.tensor().device();
+}
+
+/// The form that all the inputs of one elementwise node take.
+struct Form {
+  Op op;
+  Shape shape;
+  DType dtype;
+  Device device;
+
+  Tensor of(const Operand& operand) const {
+    if (!is_number(operand)) return broadcast_to(astype(operand.tensor(), dtype), shape);
+    const Scalar number = operand.number();
+    if (is_integer(dtype) && convert_scalar(number, dtype).as<double>() != number.as<double>()) {
+      throw TypeError(text("{}: {} does not fit in {}; convert the tensor with astype",
+                           to_string(op), to_string(number), to_string(dtype)));
+    }
+    return make_constant(number, shape, dtype, device);
+  }
+};
+
+Form common_form(Op op, const Operand& a, const Operand& b, std::optional<DType> dtype = {}) {
+  return {op, broadcast_for(to_string(op), shape_of(a), shape_of(b)),
+          dtype ? *dtype : common_dtype(a, b), device_of(a, b)};
+}
+
+Tensor binary(Op op, const Operand& a, const Operand& b, std::optional<DType> dtype = {}) {
+  const Form form = common_form(op, a, b, dtype);
+  return make_tensor({op, {form.of(a), form.of(b)}});
+}
+
+/// Bools have no order in kernels, so they are compared as integers.
+Tensor ordering(Op op, const Operand& a, const Operand& b) {
+  const DType dtype = common_dtype(a, b);
+  return binary(op, a, b, dtype == DType::Bool ? DType::Int32 : dtype);
+}
+
+/// By repeated squaring. A negative exponent gives the truncated reciprocal.
+Tensor integer_power(const Tensor& base, const Tensor& exponent) {
+  const Node& node = node_of(exponent);
+  const int bits = node.op == Op::Constant
+                       ? static_cast<int>(std::bit_width(node.get<Scalar>().as<std::uint64_t>()))
+                       : static_cast<int>(8 * size_bytes(base.dtype()));
+  Tensor result = ones_like(base);
+  Tensor factor = base;
+  for (int bit = 0; bit < bits; ++bit) {
+    result = where(not_equal(bitwise_right_shift(exponent, bit) & 1, 0), result * factor, result);
+    factor = square(factor);
+  }
+  return where((exponent < 0) & not_equal(abs(base), 1), 0, result);
+}
+
+}  // namespace
+
+Operand::Operand(Tensor tensor) : tensor_(std::move(tensor)) { node_of(tensor_); }
+
+Tensor add(const Operand& a, const Operand& b) { return binary(Op::Add, a, b); }
+Tensor subtract(const Operand& a, const Operand& b) { return binary(Op::Subtract, a, b); }
+
+Tensor multiply(const Operand& a, const Operand& b) {
+  return binary(common_dtype(a, b) == DType::Bool ? Op::And : Op::Multiply, a, b);
+}
+
+Tensor divide(const Operand& a, const Operand& b) {
+  const DType dtype = common_dtype(a, b);
+  return binary(Op::Divide, a, b, is_floating(dtype) ? dtype : DType::Float32);
+}
+
+Tensor floor_divide(const Operand& a, const Operand& b) { return floor(binary(Op::Divide, a, b)); }
+
+Tensor remainder(const Operand& a, const Operand& b) {
+  const Form form = common_form(Op::Remainder, a, b);
+  if (!is_floating(form.dtype)) return binary(Op::Remainder, a, b);
+  const Tensor dividend = as_wide_floating(form.of(a));
+  const Tensor divisor = as_wide_floating(form.of(b));
+  return astype(dividend - floor_divide(dividend, divisor) * divisor, form.dtype);
+}
+
+Tensor pow(const Operand& base, const Operand& exponent) {
+  const Form form = common_form(Op::Power, base, exponent);
+  if (is_constant(form.of(exponent), 2)) return square(form.of(base));
+  if (is_integer(form.dtype)) return integer_power(form.of(base), form.of(exponent));
+  return binary(Op::Power, base, exponent);
+}
+
+Tensor maximum(const Operand& a, const Operand& b) {
+  return binary(common_dtype(a, b) == DType::Bool ? Op::Or : Op::Maximum, a, b);
+}
+
+Tensor minimum(const Operand& a, const Operand& b) {
+  return binary(common_dtype(a, b) == DType::Bool ? Op::And : Op::Minimum, a, b);
+}
+
+// Not minimum(maximum(...)): a value that lies exactly on a limit keeps its whole gradient.
+Tensor clip(const Tensor& x, const Operand& lowest, const Operand& highest) {
+  const Tensor raised = where(x < lowest, lowest, x);
+  return where(raised > highest, highest, raised);
+}
+
+Tensor equal(const Operand& a, const Operand& b) { return ordering(Op::Equal, a, b); }
+Tensor not_equal(const Operand& a, const Operand& b) { return ~equal(a, b); }
+Tensor less(const Operand& a, const Operand& b) { return ordering(Op::Less, a, b); }
+Tensor less_equal(const Operand& a, const Operand& b) { return ordering(Op::LessEqual, a, b); }
+Tensor greater(const Operand& a, const Operand& b) { return ordering(Op::Less, b, a); }
+Tensor greater_equal(const Operand& a, const Operand& b) { return ordering(Op::LessEqual, b, a); }
+
+Tensor logical_and(const Tensor& a, const Tensor& b) { return binary(Op::And, a, b, DType::Bool); }
+Tensor logical_or(const Tensor& a, const Tensor& b) { return binary(Op::Or, a, b, DType::Bool); }
+
+Tensor bitwise_and(const Operand& a, const Operand& b) { return binary(Op::And, a, b); }
+Tensor bitwise_or(const Operand& a, const Operand& b) { return binary(Op::Or, a, b); }
+Tensor bitwise_xor(const Operand& a, const Operand& b) { return binary(Op::Xor, a, b); }
+
+Tensor bitwise_left_shift(const Operand& a, const Operand& count) {
+  return binary(Op::ShiftLeft, a, count);
+}
+
+Tensor bitwise_right_shift(const Operand& a, const Operand& count) {
+  return binary(Op::ShiftRight, a, count);
+}
+
+Tensor where(const Tensor& condition, const Operand& if_true, const Operand& if_false) {
+  const Shape choices = broadcast_for("where", shape_of(if_true), shape_of(if_false));
+  const Form form{Op::Where, broadcast_for("where", condition.shape(), choices),
+                  common_dtype(if_true, if_false), condition.device()};
+  const Tensor test = broadcast_to(astype(condition, DType::Bool), form.shape);
+  return make_tensor({Op::Where, {test, form.of(if_true), form.of(if_false)}});
+}
+
+}  // namespace winesap

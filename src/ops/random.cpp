@@ -1,0 +1,97 @@
+#include "winesap/random.hpp"
+
+#include <map>
+#include <numbers>
+
+#include "graph/node.hpp"
+#include "graph/shape.hpp"
+#include "platform/text.hpp"
+#include "winesap/error.hpp"
+#include "winesap/ops.hpp"
+
+namespace winesap::random {
+namespace {
+
+struct DefaultGenerators {
+  std::uint64_t seed = 0;
+  std::map<std::string, Generator> by_device;
+};
+
+/// Guarded by the graph lock.
+DefaultGenerators& default_generators() {
+  static auto* const generators = new DefaultGenerators;
+  return *generators;
+}
+
+/// Multiples of 2^-24 in [0, 1), which float32 holds exactly.
+Tensor unit_interval(const Shape& shape, const Generator& generator) {
+  return astype(bitwise_right_shift(generator.bits(shape), 8), DType::Float32) * 0x1p-24;
+}
+
+}  // namespace
+
+Generator::Generator(std::uint64_t seed)
+    : seed_(full({}, seed, DType::UInt64)), draws_(zeros({}, DType::UInt64)) {}
+
+void Generator::manual_seed(std::uint64_t seed) const {
+  seed_.assign(make_constant(seed, {}, DType::UInt64, seed_.device()));
+  draws_.assign(make_constant(0, {}, DType::UInt64, seed_.device()));
+}
+
+Tensor Generator::bits(const Shape& shape) const {
+  check_shape("random", shape);
+  const DeviceScope scope(seed_.device());
+  const std::scoped_lock lock(graph_mutex());
+  const Tensor stream = draws_.value();
+  draws_.assign(stream + 1);
+  const Tensor positions = reshape(arange(element_count(shape), DType::UInt64), shape);
+  return make_tensor(
+      {Op::RandomBits,
+       {broadcast_to(seed_.value(), shape), broadcast_to(stream, shape), positions}});
+}
+
+Generator default_generator() {
+  const std::string id = default_device().id();
+  const std::scoped_lock lock(graph_mutex());
+  DefaultGenerators& generators = default_generators();
+  return generators.by_device.try_emplace(id, generators.seed).first->second;
+}
+
+void manual_seed(std::uint64_t seed) {
+  const std::scoped_lock lock(graph_mutex());
+  DefaultGenerators& generators = default_generators();
+  generators.seed = seed;
+  for (const auto& entry : generators.by_device) entry.second.manual_seed(seed);
+}
+
+Tensor uniform(const Shape& shape, double low, double high, const Generator& generator) {
+  return unit_interval(shape, generator) * (high - low) + low;
+}
+
+// Box and Muller's transform.
+Tensor normal(const Shape& shape, double mean, double deviation, const Generator& generator) {
+  const Tensor radius = sqrt(log(1 - unit_interval(shape, generator)) * -2);
+  const Tensor angle = unit_interval(shape, generator) * (2 * std::numbers::pi);
+  return radius * cos(angle) * deviation + mean;
+}
+
+Tensor bernoulli(const Shape& shape, double probability, const Generator& generator) {
+  const bool is_probability = probability >= 0 && probability <= 1;
+  if (!is_probability) {
+    throw UsageError(text("bernoulli: the probability is {}; it must be from 0 to 1", probability));
+  }
+  return unit_interval(shape, generator) < probability;
+}
+
+Tensor randint(const Shape& shape, std::int32_t low, std::int32_t high,
+               const Generator& generator) {
+  if (low >= high) {
+    throw UsageError(text("randint: low ({}) must be less than high ({})", low, high));
+  }
+  // 64 bits for a range of at most 32, so that the remainder's bias is below 2^-32.
+  const Tensor upper = bitwise_left_shift(astype(generator.bits(shape), DType::UInt64), 32);
+  const Tensor wide = upper | generator.bits(shape);
+  return astype(astype(wide % (std::int64_t{high} - low), DType::Int64) + low, DType::Int32);
+}
+
+}  // namespace winesap::random
