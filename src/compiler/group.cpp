@@ -67,6 +67,15 @@ std::vector<ExpressionId> reachable_expressions(const Group& group,
   return reached;
 }
 
+Op combiner_of(Op reduction) {
+  switch (reduction) {
+    case Op::ReduceSum: return Op::Add;
+    case Op::ReduceProduct: return Op::Multiply;
+    case Op::ReduceMin: return Op::Minimum;
+    default: return Op::Maximum;
+  }
+}
+
 Scalar reduction_identity(Op combine, DType dtype) {
   if (combine == Op::Maximum) return lowest_value(dtype);
   if (combine == Op::Minimum) return highest_value(dtype);
@@ -87,6 +96,14 @@ std::vector<BufferId> stored_buffers(const Group& group) {
   for (const Store& store : group.stores) buffers.push_back(store.buffer);
   for (const Store& store : group.element_stores) buffers.push_back(store.buffer);
   return sorted_and_unique(std::move(buffers));
+}
+
+void rename_buffers(Group& group, const std::vector<BufferId>& new_ids) {
+  for (Expression& expression : group.expressions) {
+    if (expression.kind == Expression::Kind::Load) expression.buffer = new_ids[expression.buffer];
+  }
+  for (Store& store : group.stores) store.buffer = new_ids[store.buffer];
+  for (Store& store : group.element_stores) store.buffer = new_ids[store.buffer];
 }
 
 std::int64_t point_count(const Group& group) {

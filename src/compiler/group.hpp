@@ -119,12 +119,17 @@ struct Group {
 std::vector<ExpressionId> reachable_expressions(const Group& group,
                                                 const std::vector<ExpressionId>& roots);
 
+/// The elementwise primitive that a reduction primitive repeats.
+Op combiner_of(Op reduction);
 /// The value that a reduction starts from.
 Scalar reduction_identity(Op combine, DType dtype);
 
 /// Sorted, with no repeats.
 std::vector<BufferId> loaded_buffers(const Group& group);
 std::vector<BufferId> stored_buffers(const Group& group);
+
+/// Replaces each buffer `b` by `new_ids[b]`.
+void rename_buffers(Group& group, const std::vector<BufferId>& new_ids);
 
 /// The number of points in the loop nest.
 std::int64_t point_count(const Group& group);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 
 #include "platform/arithmetic.hpp"
 #include "platform/text.hpp"
@@ -90,6 +91,13 @@ std::int64_t Index::evaluate(const std::int64_t* axis_values) const {
   return result;
 }
 
+std::int64_t Index::first_step(int axis_id) const {
+  std::array<std::int64_t, 64> axis_values{};
+  const std::int64_t origin = evaluate(axis_values.data());
+  axis_values.at(axis_id) = 1;
+  return evaluate(axis_values.data()) - origin;
+}
+
 std::uint64_t Index::hash() const {
   std::uint64_t hash = mix_hash(1, static_cast<std::uint64_t>(constant_));
   for (const Term& term : terms_) {
@@ -108,7 +116,10 @@ bool Index::operator==(const Index& other) const {
 
 void restrict_mask(Mask& mask, const Index& index, std::int64_t extent) {
   if (index.lowest() >= 0 && index.highest() < extent) return;
-  Bound bound{index, extent};
+  // In lowest terms, neighbouring elements have one bound, and can share a vector load.
+  std::int64_t factor = extent;
+  for (const Term& term : index.terms()) factor = std::gcd(factor, term.coefficient);
+  Bound bound{index / factor, extent / factor};
   if (std::find(mask.begin(), mask.end(), bound) == mask.end()) mask.push_back(std::move(bound));
 }
 
@@ -130,6 +141,33 @@ Coordinates unflatten_index(const Index& position, const std::vector<std::int64_
     stride *= shape[axis];
   }
   return coordinates;
+}
+
+// Axes are regrouped run by run. Going through one flat position would be as right, but a padded
+// axis, whose range exceeds its length, would then entangle its neighbours.
+Coordinates reshape_coordinates(const Coordinates& coordinates,
+                                const std::vector<std::int64_t>& from,
+                                const std::vector<std::int64_t>& to) {
+  Coordinates result;
+  std::size_t next = 0;
+  while (result.size() < to.size()) {
+    std::vector<std::int64_t> run{to[result.size()]};
+    std::int64_t wanted = run[0];
+    std::int64_t taken = 1;
+    Index position;
+    while (taken != wanted) {
+      if (taken > wanted) {
+        run.push_back(to[result.size() + run.size()]);
+        wanted *= run.back();
+      } else {
+        if (from[next] > 1) position = position * from[next] + coordinates[next];
+        taken *= from[next++];
+      }
+    }
+    for (Index& coordinate : unflatten_index(position, run))
+      result.push_back(std::move(coordinate));
+  }
+  return result;
 }
 
 std::string to_string(const Index& index) {

@@ -46,6 +46,9 @@ class Index {
   /// The value with axis `i` set to `axis_values[i]`.
   std::int64_t evaluate(const std::int64_t* axis_values) const;
 
+  /// How far the value moves when one axis goes from 0 to 1. A step of 1 hints at contiguity.
+  std::int64_t first_step(int axis_id) const;
+
   /// The same in every process.
   std::uint64_t hash() const;
   bool operator==(const Index& other) const;
@@ -98,6 +101,11 @@ using Coordinates = std::vector<Index>;
 /// Row-major conversion between coordinates and a flat position.
 Index flatten_index(const Coordinates& coordinates, const std::vector<std::int64_t>& shape);
 Coordinates unflatten_index(const Index& position, const std::vector<std::int64_t>& shape);
+
+/// The same element's coordinates after a reshape. The shapes must not be empty of elements.
+Coordinates reshape_coordinates(const Coordinates& coordinates,
+                                const std::vector<std::int64_t>& from,
+                                const std::vector<std::int64_t>& to);
 
 std::string to_string(const Index& index);
 std::string to_string(const Mask& mask);

@@ -14,6 +14,9 @@ struct ProductSize {
 };
 
 struct Target {
+  /// The length of a part is rounded up to a multiple of this.
+  static constexpr std::int64_t kPartMultiple = 32;
+
   /// Into how many parts to cut a product's inner axis. The parts become batches, and a reduction
   /// sums them. Unset, or 1, leaves the product whole.
   std::function<std::int64_t(const ProductSize&)> product_parts;

@@ -1,0 +1,62 @@
+#include "compiler/compile.hpp"
+
+#include <unordered_map>
+
+#include "compiler/passes.hpp"
+#include "graph/walk.hpp"
+
+namespace winesap::compiler {
+namespace {
+
+using Replacements = std::unordered_map<const Node*, Tensor>;
+
+Tensors replaced(const Tensors& tensors, const Replacements& replacements) {
+  Tensors result;
+  result.reserve(tensors.size());
+  for (const Tensor& tensor : tensors) result.push_back(replacements.at(&node_of(tensor)));
+  return result;
+}
+
+Tensors rebuild(const Tensors& outputs, Replacements replacements,
+                const std::function<Tensor(Operation, Device)>& rule) {
+  const auto is_replaced = [&](const Node& node) { return replacements.contains(&node); };
+  for (const Tensor& tensor : topological_order(outputs, is_replaced)) {
+    const Node& node = node_of(tensor);
+    if (is_replaced(node)) continue;
+    Operation operation{node.op, replaced(node.inputs, replacements), node.attributes, node.shape,
+                        node.dtype};
+    replacements.emplace(
+        &node, node.op == Op::Placeholder ? tensor : rule(std::move(operation), node.device));
+  }
+  return replaced(outputs, replacements);
+}
+
+}  // namespace
+
+Tensors rewrite(const Tensors& outputs, const std::function<Tensor(Operation, Device)>& rule) {
+  return rebuild(outputs, {}, rule);
+}
+
+Program compile(const Computation& computation, const Target& target, bool fuse) {
+  const SymbolicScope symbolic;
+  Replacements placeholders;
+  for (const Tensor& input : computation.inputs) {
+    placeholders.emplace(&node_of(input), make_placeholder(input));
+  }
+  Tensors outputs = rebuild(computation.outputs, placeholders, make_tensor);
+
+  outputs = simplify(outputs);
+  outputs = simplify(expand(outputs, target));
+  outputs = split_sums(outputs, target);
+
+  GroupGraph graph = form_groups(replaced(computation.inputs, placeholders), outputs, target, fuse);
+  drop_dead_stores(graph);
+  orient_products(graph);
+  update_in_place(graph, computation.overwritten_inputs);
+
+  Program program = schedule(std::move(graph), fuse);
+  plan_memory(program);
+  return program;
+}
+
+}  // namespace winesap::compiler

@@ -1,0 +1,96 @@
+/// Puts groups into stages. The groups of a stage are independent, so only its first launch needs a
+/// barrier, and the number of stages is the length of the longest chain.
+#include <algorithm>
+
+#include "compiler/passes.hpp"
+#include "winesap/error.hpp"
+
+namespace winesap::compiler {
+namespace {
+
+/// Beyond this a group takes long enough that its own launch costs nothing to speak of.
+constexpr std::int64_t kSmallGroupPoints = 1 << 20;
+constexpr std::size_t kMaxLaunchBuffers = 64;
+constexpr std::size_t kMaxLaunchExpressions = 640;
+/// Each reduction needs some group-shared memory of its own.
+constexpr std::size_t kMaxLaunchGroups = 16;
+
+bool is_small(const Group& group) {
+  return (group.anchor == Anchor::Map || group.anchor == Anchor::Reduce) &&
+         point_count(group) <= kSmallGroupPoints;
+}
+
+/// The earliest stage of each group, except that a large group which needs no other waits until it
+/// is needed. Otherwise every dropout mask would hold memory from the start.
+std::vector<int> assign_stages(const GroupGraph& graph) {
+  const std::size_t count = graph.groups.size();
+  std::vector<std::vector<int>> successors(count);
+  std::vector<std::size_t> waiting(count);
+  std::vector<int> order;
+  for (std::size_t id = 0; id < count; ++id) {
+    for (const int before : graph.predecessors[id])
+      successors[before].push_back(static_cast<int>(id));
+    waiting[id] = graph.predecessors[id].size();
+    if (waiting[id] == 0) order.push_back(static_cast<int>(id));
+  }
+  std::vector<int> stages(count);
+  for (std::size_t next = 0; next < order.size(); ++next) {
+    for (const int after : successors[order[next]]) {
+      stages[after] = std::max(stages[after], stages[order[next]] + 1);
+      if (--waiting[after] == 0) order.push_back(after);
+    }
+  }
+  if (order.size() != count) throw InternalError("the fused groups form a cycle");
+
+  for (std::size_t id = 0; id < count; ++id) {
+    if (stages[id] != 0 || successors[id].empty() || is_small(graph.groups[id])) continue;
+    int needed_at = stages[successors[id][0]];
+    for (const int after : successors[id]) needed_at = std::min(needed_at, stages[after]);
+    stages[id] = needed_at - 1;
+  }
+  return stages;
+}
+
+bool has_room(const Launch& launch, const Group& group) {
+  std::size_t expressions = 0;
+  std::set<BufferId> buffers;
+  const auto count = [&](const Group& member) {
+    expressions += member.expressions.size();
+    for (const BufferId buffer : loaded_buffers(member)) buffers.insert(buffer);
+    for (const BufferId buffer : stored_buffers(member)) buffers.insert(buffer);
+  };
+  count(group);
+  for (const Group& member : launch.groups) count(member);
+  return launch.groups.size() < kMaxLaunchGroups && expressions <= kMaxLaunchExpressions &&
+         buffers.size() <= kMaxLaunchBuffers;
+}
+
+void launch_stage(std::vector<Group>& groups, bool share_launches, std::vector<Launch>& launches) {
+  std::stable_partition(groups.begin(), groups.end(), is_small);
+  bool first = true;
+  for (Group& group : groups) {
+    if (first || !share_launches || !is_small(group) || !has_room(launches.back(), group)) {
+      launches.push_back({{}, first});
+    }
+    launches.back().groups.push_back(std::move(group));
+    first = false;
+  }
+}
+
+}  // namespace
+
+Program schedule(GroupGraph graph, bool share_launches) {
+  const std::vector<int> stage_of = assign_stages(graph);
+  std::vector<std::vector<Group>> stages(graph.groups.size());
+  for (std::size_t id = 0; id < graph.groups.size(); ++id) {
+    Group& group = graph.groups[id];
+    if (!stored_buffers(group).empty()) stages[stage_of[id]].push_back(std::move(group));
+  }
+  Program program;
+  program.buffers = std::move(graph.buffers);
+  program.outputs = std::move(graph.outputs);
+  for (std::vector<Group>& stage : stages) launch_stage(stage, share_launches, program.launches);
+  return program;
+}
+
+}  // namespace winesap::compiler

@@ -1,0 +1,176 @@
+/// Local rewrites, applied bottom-up, with equal nodes shared. None changes a value, except that a
+/// sum may be taken in another order.
+#include <algorithm>
+#include <unordered_map>
+
+#include "compiler/passes.hpp"
+#include "graph/primitive.hpp"
+#include "graph/shape.hpp"
+
+namespace winesap::compiler {
+namespace {
+
+bool has_op(const Tensor& tensor, Op op) { return node_of(tensor).op == op; }
+const Tensor& source_of(const Tensor& view) { return node_of(view).inputs[0]; }
+
+/// A transpose of images, as convolutions put on both their sides.
+bool is_layout_change(const Tensor& tensor) {
+  return has_op(tensor, Op::Permute) && tensor.ndim() >= 3 &&
+         !has_op(source_of(tensor), Op::Broadcast);
+}
+
+/// Each rule returns an undefined tensor where it does not apply.
+class Simplifier {
+ public:
+  explicit Simplifier(Device device) : device_(device) {}
+
+  Tensor make(Operation operation) {
+    if (operation.op == Op::ReduceFirstMax) operation.op = Op::ReduceMax;
+    const Tensor tensor = make_tensor(std::move(operation), device_);
+    const Node& node = node_of(tensor);
+    if (node.op == Op::Constant) return shared(tensor);
+    if (tensor.size() == 0) return constant(0, node.shape, node.dtype);
+    Tensor simpler = without_empty_inputs(node);
+    if (!simpler.defined()) simpler = by_family(node);
+    return simpler.defined() ? simpler : shared(tensor);
+  }
+
+ private:
+  Tensor shared(const Tensor& tensor) {
+    std::string key;
+    append_key(key, node_of(tensor));
+    for (const Tensor& input : node_of(tensor).inputs) {
+      key += std::to_string(node_of(input).serial) + ',';
+    }
+    return known_.try_emplace(std::move(key), tensor).first->second;
+  }
+
+  Tensor constant(Scalar value, const Shape& shape, DType dtype) {
+    return shared(make_constant(value, shape, dtype, device_));
+  }
+
+  Tensor reshaped(const Tensor& x, const Shape& shape) {
+    return make({.op = Op::Reshape, .inputs = {x}, .shape = shape});
+  }
+
+  Tensor permuted(const Tensor& x, const Axes& order) { return make({Op::Permute, {x}, order}); }
+
+  Tensor without_empty_inputs(const Node& node) {
+    const auto is_empty = [](const Tensor& input) { return input.size() == 0; };
+    if (std::none_of(node.inputs.begin(), node.inputs.end(), is_empty)) return {};
+    if (fusion_of(node) == Fusion::Scatter) return node.inputs[0];
+    const Scalar value = fusion_of(node) == Fusion::Reduce
+                             ? reduction_identity(combiner_of(node.op), node.dtype)
+                             : 0;
+    return constant(value, node.shape, node.dtype);
+  }
+
+  Tensor by_family(const Node& node) {
+    switch (fusion_of(node)) {
+      case Fusion::View: return simplify_view(node);
+      case Fusion::Reduce: return simplify_reduction(node);
+      case Fusion::Elementwise: break;
+      default: return {};
+    }
+    Tensor simpler = without_identity(node);
+    if (!simpler.defined()) simpler = before_broadcast(node);
+    return simpler.defined() ? simpler : before_layout_change(node);
+  }
+
+  Tensor simplify_view(const Node& node) {
+    const Tensor& input = node.inputs[0];
+    const bool adds_zeros = node.op == Op::Pad || node.op == Op::Spread;
+    if (has_op(input, Op::Constant) && (!adds_zeros || is_constant(input, 0))) {
+      return constant(node_of(input).get<Scalar>(), node.shape, node.dtype);
+    }
+    if (node.op == Op::Permute) return simplify_permute(input, node);
+    if (node.op != Op::Reshape) return {};
+    if (node.shape == input.shape()) return input;
+    return has_op(input, Op::Reshape) ? reshaped(source_of(input), node.shape) : Tensor();
+  }
+
+  Tensor simplify_permute(const Tensor& input, const Node& node) {
+    Axes order = node.get<Axes>();
+    if (has_op(input, Op::Permute)) {
+      return permuted(source_of(input), pick(node_of(input).get<Axes>(), order));
+    }
+    std::erase_if(order, [&](int axis) { return input.dim(axis) == 1; });
+    return std::is_sorted(order.begin(), order.end()) ? reshaped(input, node.shape) : Tensor();
+  }
+
+  Tensor simplify_reduction(const Node& node) {
+    const Tensor& input = node.inputs[0];
+    if (input.size() == element_count(node.shape)) return reshaped(input, node.shape);
+    if (!is_layout_change(input)) return {};
+    const auto& order = node_of(input).get<Axes>();
+    Axes axes = pick(order, node.get<Axes>());
+    std::sort(axes.begin(), axes.end());
+    Axes remaining = pick(order, other_axes(node.get<Axes>(), input.ndim()));
+    for (int& axis : remaining) {
+      axis -= static_cast<int>(std::lower_bound(axes.begin(), axes.end(), axis) - axes.begin());
+    }
+    return permuted(make({node.op, {source_of(input)}, axes}), remaining);
+  }
+
+  // Adding 0 is not among these, as it turns -0 into 0.
+  static Tensor without_identity(const Node& node) {
+    const Tensors& inputs = node.inputs;
+    switch (node.op) {
+      case Op::Identity:
+      case Op::StopGradient: return inputs[0];
+      case Op::Multiply:
+        if (is_constant(inputs[0], 1)) return inputs[1];
+        [[fallthrough]];
+      case Op::Divide: return is_constant(inputs[1], 1) ? inputs[0] : Tensor();
+      case Op::Not: return has_op(inputs[0], Op::Not) ? source_of(inputs[0]) : Tensor();
+      case Op::Where:
+        if (!has_op(inputs[0], Op::Constant)) return {};
+        return inputs[is_constant(inputs[0], true) ? 1 : 2];
+      default: return {};
+    }
+  }
+
+  /// Computes on the small tensors, if all the inputs are stretched alike.
+  Tensor before_broadcast(const Node& node) {
+    const Shape* small = nullptr;
+    for (const Tensor& input : node.inputs) {
+      if (has_op(input, Op::Constant)) continue;
+      if (!has_op(input, Op::Broadcast)) return {};
+      if (small != nullptr && *small != source_of(input).shape()) return {};
+      small = &source_of(input).shape();
+    }
+    if (small == nullptr) return {};
+    Operation operation = node;
+    for (Tensor& input : operation.inputs) {
+      input = has_op(input, Op::Broadcast)
+                  ? source_of(input)
+                  : constant(node_of(input).get<Scalar>(), *small, input.dtype());
+    }
+    return make({.op = Op::Broadcast, .inputs = {make(operation)}, .shape = node.shape});
+  }
+
+  /// Computes in the layout of a transposed input, so that the transpose meets its inverse later.
+  Tensor before_layout_change(const Node& node) {
+    const auto leader = std::find_if(node.inputs.begin(), node.inputs.end(), is_layout_change);
+    if (leader == node.inputs.end()) return {};
+    const auto& order = node_of(*leader).get<Axes>();
+    Operation operation = node;
+    for (Tensor& input : operation.inputs) input = permuted(input, inverse_permutation(order));
+    return permuted(shared(make_tensor(operation)), order);
+  }
+
+  Device device_;
+  std::unordered_map<std::string, Tensor> known_;
+};
+
+}  // namespace
+
+Tensors simplify(const Tensors& outputs) {
+  if (outputs.empty()) return {};
+  Simplifier simplifier(outputs[0].device());
+  return rewrite(outputs, [&](Operation operation, Device /*device*/) {
+    return simplifier.make(std::move(operation));
+  });
+}
+
+}  // namespace winesap::compiler
