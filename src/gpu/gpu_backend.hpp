@@ -1,0 +1,13 @@
+/// The back end for every GPU API: it turns groups into kernels, and runs them through a driver.
+#pragma once
+
+#include <memory>
+
+#include "backend/backend.hpp"
+#include "gpu/driver.hpp"
+
+namespace winesap::gpu {
+
+std::unique_ptr<Backend> open_backend(const Adapter& adapter);
+
+}  // namespace winesap::gpu

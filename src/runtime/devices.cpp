@@ -1,0 +1,174 @@
+/// Finds devices, opens them by name, and keeps the default.
+#include <algorithm>
+#include <map>
+#include <optional>
+
+#include "cpu/cpu_backend.hpp"
+#include "gpu/gpu_backend.hpp"
+#include "gpu/vulkan/survey.hpp"
+#include "graph/node.hpp"
+#include "platform/environment.hpp"
+#include "platform/text.hpp"
+#include "runtime/diagnostics.hpp"
+#include "winesap/error.hpp"
+
+namespace winesap {
+namespace {
+
+/// Guarded by the graph lock. It is never destroyed, as tensors in static storage may outlive it.
+struct Registry {
+  std::map<std::string, gpu::Survey> surveys;
+  std::map<std::string, std::unique_ptr<Backend>> open;
+};
+
+Registry& registry() {
+  static auto* const instance = new Registry;
+  return *instance;
+}
+
+std::atomic<Backend*> process_default = nullptr;
+thread_local Backend* scoped_default = nullptr;
+
+/// In order of preference.
+const std::vector<std::string>& gpu_apis() {
+  static const auto* const apis = new std::vector<std::string>{"vulkan"};
+  return *apis;
+}
+
+/// An API is loaded only when it is asked for, so that work on the CPU touches no GPU driver.
+const gpu::Survey& survey_of(const std::string& api) {
+  const auto [entry, is_new] = registry().surveys.try_emplace(api);
+  if (is_new) entry->second = gpu::vulkan::survey();
+  return entry->second;
+}
+
+/// Discrete before integrated before software, and then the first.
+const gpu::Adapter* best_adapter(const gpu::Survey& survey) {
+  for (const DeviceKind kind :
+       {DeviceKind::Discrete, DeviceKind::Integrated, DeviceKind::Software}) {
+    for (const gpu::Adapter& adapter : survey.adapters) {
+      if (adapter.info.kind == kind) return &adapter;
+    }
+  }
+  return nullptr;
+}
+
+const gpu::Adapter* best_real_gpu() {
+  for (const std::string& api : gpu_apis()) {
+    const gpu::Adapter* adapter = best_adapter(survey_of(api));
+    if (adapter != nullptr && adapter->info.kind != DeviceKind::Software) return adapter;
+  }
+  return nullptr;
+}
+
+[[noreturn]] void refuse_device(std::string_view name, std::string_view api) {
+  std::string causes;
+  for (const DeviceProblem& problem : device_problems()) {
+    if (api.empty() || problem.api == api) causes += text(" ({}; {})", problem.cause, problem.fix);
+  }
+  const auto describe = [](const DeviceInfo& info) {
+    return info.kind == DeviceKind::Software ? info.id + " (software)" : info.id;
+  };
+  throw UsageError(text("there is no device \"{}\"{}; this machine has {}", name, causes,
+                        join(devices(), ", ", describe)));
+}
+
+/// Null stands for the CPU.
+const gpu::Adapter* find_adapter(std::string_view name) {
+  if (name == "cpu") return nullptr;
+  if (name == "auto") return best_real_gpu();
+  if (name == "gpu") {
+    if (const gpu::Adapter* adapter = best_real_gpu()) return adapter;
+    refuse_device(name, "");
+  }
+  const std::string api(name.substr(0, name.find(':')));
+  if (api != "metal" && api != "vulkan") {
+    throw UsageError(
+        text("\"{}\" is not a device name; use auto, gpu, cpu, metal[:N] or vulkan[:N]", name));
+  }
+  if (api == "metal") refuse_device(name, api);
+  const gpu::Survey& survey = survey_of(api);
+  if (name == api && !survey.adapters.empty()) return best_adapter(survey);
+  for (const gpu::Adapter& adapter : survey.adapters) {
+    if (adapter.info.id == name) return &adapter;
+  }
+  refuse_device(name, api);
+}
+
+Backend* open_backend(std::string_view name) {
+  const std::scoped_lock lock(graph_mutex());
+  const gpu::Adapter* adapter = find_adapter(name);
+  std::unique_ptr<Backend>& backend =
+      registry().open[adapter != nullptr ? adapter->info.id : "cpu"];
+  if (!backend) {
+    backend = adapter != nullptr ? gpu::open_backend(*adapter) : cpu::open();
+    const std::string reason =
+        name != "auto" ? text("\"{}\" was asked for", name)
+                       : text("{} GPU was found", adapter != nullptr ? "no better" : "no");
+    log_line(LogLevel::Info,
+             text("using {} ({}), as {}", backend->info().id, backend->info().name, reason));
+  }
+  return backend.get();
+}
+
+}  // namespace
+
+std::string_view to_string(DeviceKind kind) {
+  switch (kind) {
+    case DeviceKind::Cpu: return "cpu";
+    case DeviceKind::Integrated: return "integrated";
+    case DeviceKind::Discrete: return "discrete";
+    case DeviceKind::Software: break;
+  }
+  return "software";
+}
+
+Device::Device(std::string_view name) : backend_(open_backend(name)) {}
+const DeviceInfo& Device::info() const { return backend_->info(); }
+
+std::vector<DeviceInfo> devices() {
+  const std::scoped_lock lock(graph_mutex());
+  std::vector<DeviceInfo> found;
+  for (const std::string& api : gpu_apis()) {
+    for (const gpu::Adapter& adapter : survey_of(api).adapters) found.push_back(adapter.info);
+  }
+  found.push_back(cpu::describe());
+  return found;
+}
+
+std::vector<DeviceProblem> device_problems() {
+  const std::scoped_lock lock(graph_mutex());
+  std::vector<DeviceProblem> found;
+  for (const std::string& api : gpu_apis()) {
+    for (const gpu::Problem& problem : survey_of(api).problems) {
+      found.push_back({api, problem.cause, problem.fix});
+    }
+  }
+  return found;
+}
+
+std::string resolve_device_name(std::string_view name) {
+  const std::scoped_lock lock(graph_mutex());
+  const gpu::Adapter* adapter = find_adapter(name);
+  return adapter != nullptr ? adapter->info.id : "cpu";
+}
+
+Device default_device() {
+  if (scoped_default != nullptr) return DeviceAccess::device(*scoped_default);
+  if (process_default == nullptr) {
+    Backend* none = nullptr;
+    process_default.compare_exchange_strong(
+        none, open_backend(environment_variable("WINESAP_DEVICE").value_or("auto")));
+  }
+  return DeviceAccess::device(*process_default);
+}
+
+void set_default_device(Device device) { process_default = &DeviceAccess::backend(device); }
+
+DeviceScope::DeviceScope(Device device) : previous_(scoped_default) {
+  scoped_default = &DeviceAccess::backend(device);
+}
+
+DeviceScope::~DeviceScope() { scoped_default = previous_; }
+
+}  // namespace winesap

@@ -1,0 +1,143 @@
+/// Runs uncompiled work. Plans are cached by the structure of the pending graph, so a loop whose
+/// steps are alike is compiled once.
+#include <algorithm>
+#include <unordered_map>
+
+#include "graph/primitive.hpp"
+#include "graph/scopes.hpp"
+#include "graph/walk.hpp"
+#include "platform/recent_cache.hpp"
+#include "runtime/execution.hpp"
+#include "winesap/error.hpp"
+
+namespace winesap {
+namespace {
+
+constexpr std::size_t kCachedPlans = 256;
+
+RecentCache<std::shared_ptr<Plan>>& plan_cache() {
+  // Never destroyed: a driver may be gone by the time that static objects are.
+  static auto* const cache = new RecentCache<std::shared_ptr<Plan>>(kCachedPlans);
+  return *cache;
+}
+
+void settle(const Tensor& tensor, std::shared_ptr<Buffer> buffer) {
+  Node& node = node_of(tensor);
+  node.buffer = std::move(buffer);
+  node.pending_depth = 0;
+  GradientScope::release_inputs(tensor);
+}
+
+/// `roots`, and the nodes behind them that something else still refers to. Those would otherwise be
+/// computed again when their turn came. Views and sources cost nothing to repeat.
+Tensors results_to_keep(const Tensors& roots, const Tensors& order) {
+  struct Use {
+    long references = 1;  // The walk's own.
+    bool wanted = false;
+    bool root = false;
+  };
+  std::unordered_map<const Node*, Use> uses;
+  for (const Tensor& root : roots) uses[&node_of(root)].root = true;
+  Tensors kept;
+  for (auto tensor = order.rbegin(); tensor != order.rend(); ++tensor) {
+    const Node& node = node_of(*tensor);
+    if (node.buffer) continue;
+    const Use use = uses[&node];
+    const bool wanted = use.wanted || TensorAccess::pointer(*tensor).use_count() > use.references;
+    const bool keep =
+        use.root || (wanted && fusion_of(node) != Fusion::View && !node.inputs.empty());
+    if (keep) kept.push_back(*tensor);
+    for (const Tensor& input : node.inputs) {
+      Use& input_use = uses[&node_of(input)];
+      ++input_use.references;
+      input_use.wanted |= wanted && !keep;
+    }
+  }
+  return kept;
+}
+
+std::string structure_key(const Tensors& order, const Tensors& outputs) {
+  std::string key = outputs[0].device().id();
+  std::unordered_map<const Node*, std::uint32_t> numbers;
+  const auto append_numbers = [&](const Tensors& tensors) {
+    for (const Tensor& tensor : tensors) {
+      const std::uint32_t number = numbers.at(&node_of(tensor));
+      key.append(reinterpret_cast<const char*>(&number), sizeof(number));
+    }
+  };
+  for (const Tensor& tensor : order) {
+    const Node& node = node_of(tensor);
+    numbers.emplace(&node, numbers.size());
+    if (node.buffer) {
+      append_key(key, {.op = Op::Data, .shape = node.shape, .dtype = node.dtype});
+    } else {
+      append_key(key, node);
+      append_numbers(node.inputs);
+    }
+  }
+  key += '\xFF';
+  append_numbers(outputs);
+  return key;
+}
+
+void run_pending(const Tensors& roots) {
+  const Tensors order = pending_order(roots);
+  compiler::Computation computation;
+  computation.outputs = results_to_keep(roots, order);
+  Buffers inputs;
+  for (const Tensor& tensor : order) {
+    if (!node_of(tensor).buffer) continue;
+    computation.inputs.push_back(tensor);
+    inputs.push_back(node_of(tensor).buffer);
+  }
+
+  std::string key = structure_key(order, computation.outputs);
+  const std::shared_ptr<Plan>* plan = plan_cache().find(key);
+  if (plan == nullptr) {
+    plan = &plan_cache().insert(
+        std::move(key),
+        std::make_shared<Plan>(computation, roots[0].device(), Tier::Generic, true));
+  }
+  Buffers outputs = (*plan)->run(std::move(inputs));
+  for (std::size_t place = 0; place < outputs.size(); ++place) {
+    settle(computation.outputs[place], std::move(outputs[place]));
+  }
+}
+
+/// The tensor whose buffer `tensor` can share.
+Tensor storage_owner(Tensor tensor) {
+  const auto shares = [](const Node& node) {
+    return !node.buffer &&
+           (node.op == Op::Reshape || node.op == Op::Identity || node.op == Op::StopGradient);
+  };
+  while (shares(node_of(tensor))) tensor = Tensor(node_of(tensor).inputs[0]);
+  return tensor;
+}
+
+}  // namespace
+
+void evaluate(const Tensors& tensors) {
+  const std::scoped_lock lock(graph_mutex());
+  Tensors pending;
+  for (const Tensor& tensor : tensors) {
+    if (node_of(tensor).traced) {
+      throw UsageError(
+          "a tensor that is traced by compile has no value to read; return it from the function, "
+          "or use cond or where to choose by it");
+    }
+    Tensor owner = storage_owner(tensor);
+    if (!node_of(owner).buffer) pending.push_back(std::move(owner));
+  }
+  while (!pending.empty()) {
+    const Device device = pending[0].device();
+    const auto others = std::stable_partition(
+        pending.begin(), pending.end(), [&](const Tensor& t) { return t.device() == device; });
+    run_pending(Tensors(pending.begin(), others));
+    pending.erase(pending.begin(), others);
+  }
+  for (const Tensor& tensor : tensors) {
+    if (!node_of(tensor).buffer) settle(tensor, node_of(storage_owner(tensor)).buffer);
+  }
+}
+
+}  // namespace winesap

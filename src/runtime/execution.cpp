@@ -1,0 +1,148 @@
+#include "runtime/execution.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "graph/node.hpp"
+#include "graph/walk.hpp"
+#include "platform/environment.hpp"
+#include "platform/text.hpp"
+#include "runtime/diagnostics.hpp"
+#include "winesap/error.hpp"
+
+namespace winesap {
+namespace {
+
+using Role = compiler::ProgramBuffer::Role;
+
+constexpr std::uint64_t kGuardBytes = 256;
+/// As a float of any width this is a NaN, so reading a guard or an unwritten element shows too.
+constexpr std::byte kGuardByte{0xFF};
+
+thread_local int guard_scopes = 0;
+thread_local std::vector<LaunchTime>* launch_times = nullptr;
+
+void check_guards(Backend& backend, Buffer& guarded, std::size_t id) {
+  std::vector<std::byte> zone(kGuardBytes);
+  for (const std::uint64_t offset : {std::uint64_t{0}, guarded.size_bytes() - kGuardBytes}) {
+    backend.read({&guarded, offset}, zone);
+    if (std::any_of(zone.begin(), zone.end(), [](std::byte b) { return b != kGuardByte; })) {
+      throw InternalError(text("a kernel wrote {} buffer b{} on {}",
+                               offset == 0 ? "before" : "past", id, backend.info().id));
+    }
+  }
+}
+
+void log_launches(const Backend& backend, const compiler::Program& program) {
+  for (const compiler::Launch& launch : program.launches) {
+    log_line(LogLevel::Kernels,
+             text("{}: {}", backend.info().id, join(launch.groups, " + ", compiler::summarize)));
+  }
+}
+
+}  // namespace
+
+Plan::Plan(const compiler::Computation& computation, Device device, Tier tier, bool fuse)
+    : backend_(DeviceAccess::backend(device)), tier_(tier) {
+  for (const Tensor& tensor : pending_order(computation.outputs)) {
+    require_dtype(backend_, tensor.dtype());
+  }
+  program_ = std::make_shared<const compiler::Program>(
+      compiler::compile(computation, backend_.target(), fuse));
+}
+
+Executable& Plan::executable() {
+  if (!executable_) executable_ = backend_.prepare(program_, tier_);
+  return *executable_;
+}
+
+Buffers Plan::run(Buffers inputs) {
+  const std::vector<compiler::ProgramBuffer>& declared = program_->buffers;
+  Buffers buffers = std::move(inputs);
+  buffers.resize(declared.size());
+  for (std::size_t id = 0; id < declared.size(); ++id) {
+    if (declared[id].role == Role::Output)
+      buffers[id] = backend_.allocate(declared[id].size_bytes());
+  }
+
+  if (guard_scopes > 0) {
+    run_guarded(buffers);
+  } else {
+    const std::shared_ptr<Buffer> arena = backend_.allocate(program_->arena_bytes);
+    std::vector<Placement> placements(declared.size());
+    for (std::size_t id = 0; id < declared.size(); ++id) {
+      placements[id] = {buffers[id] ? buffers[id].get() : arena.get(), declared[id].offset_bytes};
+    }
+    start(placements);
+  }
+
+  Buffers outputs;
+  outputs.reserve(program_->outputs.size());
+  for (const compiler::BufferId id : program_->outputs) outputs.push_back(buffers[id]);
+  return outputs;
+}
+
+void Plan::start(std::span<const Placement> placements) {
+  if (log_enabled(LogLevel::Kernels)) log_launches(backend_, *program_);
+  if (launch_times == nullptr) {
+    executable().run(placements);
+    return;
+  }
+  for (LaunchTime& time : executable().profile(placements))
+    launch_times->push_back(std::move(time));
+}
+
+void Plan::run_guarded(const Buffers& buffers) {
+  const std::vector<compiler::ProgramBuffer>& declared = program_->buffers;
+  Buffers guarded(declared.size());
+  std::vector<Placement> placements(declared.size());
+  for (std::size_t id = 0; id < declared.size(); ++id) {
+    placements[id] = {buffers[id].get()};
+    if (declared[id].role == Role::Input) continue;
+    const std::uint64_t size_bytes = declared[id].size_bytes();
+    guarded[id] = backend_.allocate(size_bytes + 2 * kGuardBytes);
+    backend_.write({guarded[id].get()}, std::vector(guarded[id]->size_bytes(), kGuardByte));
+    placements[id] = {guarded[id].get(), kGuardBytes};
+    if (declared[id].role == Role::State) {
+      backend_.copy({buffers[id].get()}, placements[id], size_bytes);
+    }
+  }
+  start(placements);
+  for (std::size_t id = 0; id < declared.size(); ++id) {
+    if (!guarded[id]) continue;
+    check_guards(backend_, *guarded[id], id);
+    if (buffers[id]) backend_.copy(placements[id], {buffers[id].get()}, declared[id].size_bytes());
+  }
+}
+
+void require_dtype(const Backend& backend, DType dtype) {
+  if (backend.supports(dtype)) return;
+  throw TypeError(text("{} has no {}; convert to float32, or use the device \"cpu\"",
+                       backend.info().id, to_string(dtype)));
+}
+
+void throw_index_errors(Backend& backend) {
+  if (!backend.take_index_error()) return;
+  throw IndexError(
+      text("an index or a label was out of range in work on {} since the last read; "
+           "check them against the axis length or the number of classes",
+           backend.info().id));
+}
+
+GuardedAllocations::GuardedAllocations() { ++guard_scopes; }
+GuardedAllocations::~GuardedAllocations() { --guard_scopes; }
+
+std::vector<LaunchTime> profile_launches(const std::function<void()>& work) {
+  std::vector<LaunchTime> times;
+  std::vector<LaunchTime>* const outer = std::exchange(launch_times, &times);
+  try {
+    work();
+  } catch (...) {
+    launch_times = outer;
+    throw;
+  }
+  launch_times = outer;
+  return times;
+}
+
+}  // namespace winesap

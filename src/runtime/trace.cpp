@@ -1,0 +1,146 @@
+#include "runtime/trace.hpp"
+
+#include <unordered_set>
+#include <utility>
+
+#include "graph/scopes.hpp"
+#include "graph/walk.hpp"
+#include "platform/text.hpp"
+#include "winesap/error.hpp"
+
+namespace winesap {
+namespace {
+
+/// Answers reads of variables with placeholders, and holds back writes.
+class TraceScope : public TransformScope {
+ public:
+  Tensor read(const Variable& variable) override {
+    if (const Tensor* value = written.find(variable)) return *value;
+    return value_on_entry(variable);
+  }
+
+  void write(const Variable& variable, const Tensor& value) override {
+    value_on_entry(variable);
+    written.set(variable, value);
+  }
+
+  VariableValues placeholders;
+  VariableValues written;
+
+ private:
+  Tensor value_on_entry(const Variable& variable) {
+    const Tensor& stored = VariableAccess::state(variable).value;
+    // A variable that the function made from its own values is a local one, and no input.
+    if (node_of(stored).traced) return stored;
+    if (placeholders.find(variable) == nullptr)
+      placeholders.set(variable, make_placeholder(stored));
+    return *placeholders.find(variable);
+  }
+};
+
+/// The tensors from outside the function that its outputs depend on. They are run here, once.
+Tensors capture(const compiler::Computation& computation, std::uint64_t first_serial) {
+  const auto is_from_outside = [&](const Node& node) {
+    return node.buffer || (node.serial < first_serial && !node.inputs.empty() && !node.traced);
+  };
+  std::unordered_set<const Node*> own_inputs;
+  for (const Tensor& input : computation.inputs) own_inputs.insert(&node_of(input));
+  Tensors captured;
+  for (const Tensor& tensor : topological_order(computation.outputs, is_from_outside)) {
+    const Node& node = node_of(tensor);
+    if (node.op == Op::Placeholder && !own_inputs.contains(&node)) {
+      throw UsageError(
+          "compile: the function uses a tensor that escaped from another trace; keep what must "
+          "outlive a call in a Variable");
+    }
+    if (is_from_outside(node)) captured.push_back(tensor);
+  }
+  return captured;
+}
+
+Device only_device(const Tensors& outputs) {
+  if (outputs.empty()) return default_device();
+  for (const Tensor& output : outputs) {
+    if (output.device() == outputs[0].device()) continue;
+    throw UsageError(text("compile: the function computes on both {} and {}; compile one for each",
+                          outputs[0].device().id(), output.device().id()));
+  }
+  return outputs[0].device();
+}
+
+/// Makes sure that nothing but the variable can see its buffer, which is about to be overwritten.
+void make_exclusive(Tensor& value) {
+  const Node& node = node_of(value);
+  if (TensorAccess::pointer(value).use_count() == 1 && node.buffer.use_count() == 1) {
+    if (node.op == Op::Data) return;
+    // The node must stop being, say, the constant that it began as.
+    value = make_data(node.buffer, node.shape, node.dtype, node.device);
+    return;
+  }
+  Backend& backend = DeviceAccess::backend(node.device);
+  const std::uint64_t size_bytes = node.buffer->size_bytes();
+  std::shared_ptr<Buffer> copy = backend.allocate(size_bytes);
+  if (size_bytes > 0) backend.copy({node.buffer.get()}, {copy.get()}, size_bytes);
+  value = make_data(std::move(copy), node.shape, node.dtype, node.device);
+}
+
+}  // namespace
+
+Trace::Trace(const Function& function, const Tensors& arguments, const CompileOptions& options) {
+  const std::uint64_t first_serial = next_serial();
+  compiler::Computation computation;
+  for (const Tensor& argument : arguments) computation.inputs.push_back(make_placeholder(argument));
+  {
+    TraceScope scope;
+    computation.outputs = function(computation.inputs);
+    result_count_ = computation.outputs.size();
+    variables_ = scope.placeholders.variables();
+    for (const Variable& variable : variables_) {
+      const Tensor& before = *scope.placeholders.find(variable);
+      const Tensor* after = scope.written.find(variable);
+      if (after != nullptr && !same_node(before, *after)) {
+        computation.outputs.push_back(*after);
+        computation.overwritten_inputs.push_back(static_cast<int>(computation.inputs.size()));
+      }
+      computation.inputs.push_back(before);
+    }
+  }
+  // Running the captured tensors may run nodes between them, which are then captured too.
+  evaluate(capture(computation, first_serial));
+  captured_ = capture(computation, first_serial);
+  computation.inputs.insert(computation.inputs.end(), captured_.begin(), captured_.end());
+  outputs_ = computation.outputs;
+  plan_ =
+      std::make_unique<Plan>(computation, only_device(outputs_), Tier::Specialized, options.fuse);
+}
+
+Tensors Trace::replay(const Tensors& arguments) {
+  Tensors pending;
+  const auto require_value = [&](const Tensor& tensor) {
+    if (!node_of(tensor).buffer) pending.push_back(tensor);
+  };
+  for (const Tensor& argument : arguments) require_value(argument);
+  for (const Variable& variable : variables_) require_value(VariableAccess::state(variable).value);
+  if (!pending.empty()) evaluate(std::exchange(pending, {}));
+
+  const std::vector<compiler::ProgramBuffer>& declared = plan_->program().buffers;
+  Buffers inputs;
+  inputs.reserve(declared.size());
+  for (const Tensor& argument : arguments) inputs.push_back(node_of(argument).buffer);
+  for (const Variable& variable : variables_) {
+    Tensor& value = VariableAccess::state(variable).value;
+    if (declared[inputs.size()].role == compiler::ProgramBuffer::Role::State) make_exclusive(value);
+    inputs.push_back(node_of(value).buffer);
+  }
+  for (const Tensor& tensor : captured_) inputs.push_back(node_of(tensor).buffer);
+
+  Buffers outputs = plan_->run(std::move(inputs));
+  Tensors results;
+  for (std::size_t place = 0; place < result_count_; ++place) {
+    const Node& model = node_of(outputs_[place]);
+    results.push_back(make_data(std::move(outputs[place]), model.shape, model.dtype, model.device));
+  }
+  return results;
+}
+
+}  // namespace winesap

@@ -1,0 +1,97 @@
+/// Moves elements between the host and a device, and between devices.
+#include <algorithm>
+
+#include "graph/scalar.hpp"
+#include "graph/scopes.hpp"
+#include "graph/shape.hpp"
+#include "platform/text.hpp"
+#include "runtime/execution.hpp"
+#include "winesap/error.hpp"
+
+namespace winesap {
+namespace {
+
+std::size_t total_bytes(const Shape& shape, DType dtype) {
+  return static_cast<std::size_t>(element_count(shape)) * size_bytes(dtype);
+}
+
+void require_size(std::string_view op, std::size_t given_bytes, const Shape& shape, DType dtype) {
+  if (given_bytes == total_bytes(shape, dtype)) return;
+  throw ShapeError(text("{}: {}{} has {} elements in {} bytes, but {} bytes were given", op,
+                        to_string(dtype), to_string(shape), element_count(shape),
+                        total_bytes(shape, dtype), given_bytes));
+}
+
+}  // namespace
+
+Tensor Tensor::from_bytes(std::span<const std::byte> bytes, Shape shape, DType dtype) {
+  check_shape("Tensor::from", shape);
+  require_size("Tensor::from", bytes.size(), shape, dtype);
+  // Kernels rely on a bool being 0 or 1.
+  std::vector<std::byte> truths;
+  if (dtype == DType::Bool) {
+    truths.reserve(bytes.size());
+    for (const std::byte byte : bytes) truths.push_back(std::min(byte, std::byte{1}));
+    bytes = truths;
+  }
+  const Device device = default_device();
+  Backend& backend = DeviceAccess::backend(device);
+  require_dtype(backend, dtype);
+  const std::scoped_lock lock(graph_mutex());
+  std::shared_ptr<Buffer> buffer = backend.allocate(bytes.size());
+  if (!bytes.empty()) backend.write({buffer.get()}, bytes);
+  return make_data(std::move(buffer), std::move(shape), dtype, device);
+}
+
+void Tensor::read_bytes(std::span<std::byte> destination) const {
+  require_size("read_bytes", destination.size(), shape(), dtype());
+  const std::scoped_lock lock(graph_mutex());
+  evaluate({*this});
+  Backend& backend = DeviceAccess::backend(device());
+  if (!destination.empty()) backend.read({node_->buffer.get()}, destination);
+  throw_index_errors(backend);
+}
+
+void Tensor::read_as(DType wanted, std::span<std::byte> destination) const {
+  const DType stored = dtype();
+  if (wanted == stored) {
+    read_bytes(destination);
+    return;
+  }
+  std::vector<std::byte> bytes(total_bytes(shape(), stored));
+  read_bytes(bytes);
+  const std::size_t count = bytes.size() / size_bytes(stored);
+  for (std::size_t place = 0; place < count; ++place) {
+    store_scalar(&destination[place * size_bytes(wanted)], wanted,
+                 load_scalar(&bytes[place * size_bytes(stored)], stored));
+  }
+}
+
+void Tensor::require_one_element() const {
+  if (size() == 1) return;
+  throw ShapeError(text("item: {} does not have one element; use to_vector", to_string(shape())));
+}
+
+Tensor Tensor::to(Device destination) const {
+  if (destination == device()) return *this;
+  if (node_->traced || (is_floating(dtype()) && GradientScope::covers(*node_))) {
+    throw UsageError(
+        text("a tensor cannot move from {} to {} inside compile or grad; move it "
+             "before the call",
+             device().id(), destination.id()));
+  }
+  std::vector<std::byte> bytes(total_bytes(shape(), dtype()));
+  read_bytes(bytes);
+  const DeviceScope scope(destination);
+  return from_bytes(bytes, shape(), dtype());
+}
+
+void synchronize(Device device) {
+  const std::scoped_lock lock(graph_mutex());
+  throw_index_errors(DeviceAccess::backend(device));
+}
+
+MemoryStats memory_stats(Device device) { return DeviceAccess::backend(device).memory_stats(); }
+void reset_peak_memory(Device device) { DeviceAccess::backend(device).reset_peak_memory(); }
+
+}  // namespace winesap
