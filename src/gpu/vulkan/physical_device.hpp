@@ -1,0 +1,51 @@
+/// What one Vulkan device is and can do, learned without opening it.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "gpu/driver.hpp"
+#include "gpu/vulkan/api.hpp"
+#include "gpu/vulkan/spirv_writer.hpp"
+
+namespace winesap::gpu::vulkan {
+
+struct PhysicalDevice {
+  VkPhysicalDevice handle = VK_NULL_HANDLE;
+  DeviceInfo info;
+  Capabilities capabilities;
+  SpirvTarget target;
+  /// Names the chip and the build of its driver, for cache keys.
+  std::string identity;
+  VkPhysicalDeviceMemoryProperties memory = {};
+  std::uint32_t queue_family = 0;
+  std::uint32_t max_group_count = 0;
+  /// 0 if the queue has no timestamps.
+  std::uint32_t timestamp_bits = 0;
+  double timestamp_seconds = 0;
+  bool is_portability_subset = false;
+};
+
+std::variant<PhysicalDevice, Problem> examine(const InstanceFunctions& api,
+                                              VkPhysicalDevice handle);
+
+/// The features that kernels rely on, as the chain of structures that Vulkan reads and fills.
+struct Features {
+  Features();
+  Features(const Features&) = delete;
+  Features& operator=(const Features&) = delete;
+
+  /// Each feature that is needed, with its name.
+  std::vector<std::pair<const char*, VkBool32*>> needed();
+
+  VkPhysicalDeviceFeatures2 core;
+  VkPhysicalDeviceVulkan11Features vulkan11;
+  VkPhysicalDeviceVulkan12Features vulkan12;
+};
+
+constexpr const char* kPortabilitySubsetExtension = "VK_KHR_portability_subset";
+
+}  // namespace winesap::gpu::vulkan
