@@ -1,0 +1,176 @@
+#include "cpu/cpu_backend.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <cstring>
+#include <utility>
+
+#include "cpu/allocator.hpp"
+#include "cpu/job.hpp"
+#include "cpu/kernels/instruction_set.hpp"
+#include "platform/environment.hpp"
+#include "platform/processor.hpp"
+#include "platform/text.hpp"
+
+namespace winesap::cpu {
+namespace {
+
+class HostBuffer final : public Buffer {
+ public:
+  HostBuffer(Backend& backend, std::uint64_t size_bytes, Memory memory)
+      : Buffer(backend, size_bytes), memory_(std::move(memory)) {}
+
+  std::byte* data() const { return memory_.get(); }
+
+ private:
+  Memory memory_;
+};
+
+std::byte* address_of(Placement placement) {
+  if (placement.buffer == nullptr) return nullptr;
+  return static_cast<HostBuffer*>(placement.buffer)->data() + placement.offset_bytes;
+}
+
+std::unique_ptr<Job> make_job(const Source& source, int thread_count) {
+  switch (source.group.anchor) {
+    case compiler::Anchor::Reduce: return make_reduce_job(source);
+    case compiler::Anchor::Product: return make_product_job(source, thread_count);
+    case compiler::Anchor::Scatter: return make_scatter_job(source);
+    default: return make_map_job(source, {compiler::kRow}, {.stores = source.group.stores});
+  }
+}
+
+bool uses_float64(const compiler::Group& group) {
+  return std::any_of(
+      group.expressions.begin(), group.expressions.end(),
+      [](const compiler::Expression& value) { return value.dtype == DType::Float64; });
+}
+
+/// Groups run one after another, each on all the threads that it is worth.
+class HostExecutable final : public Executable {
+ public:
+  HostExecutable(std::shared_ptr<const compiler::Program> program, ThreadPool& pool,
+                 std::atomic<bool>& index_error)
+      : program_(std::move(program)), pool_(pool), index_error_(index_error) {
+    for (const compiler::Launch& launch : program_->launches) {
+      std::vector<Task>& tasks = launches_.emplace_back();
+      for (const compiler::Group& group : launch.groups) {
+        tasks.push_back({&group, make_job({group, program_->buffers}, pool.thread_count()),
+                         !uses_float64(group)});
+      }
+    }
+  }
+
+  void run(std::span<const Placement> placements) override {
+    locate_buffers(placements);
+    for (const std::vector<Task>& tasks : launches_) run_launch(tasks);
+  }
+
+  std::vector<LaunchTime> profile(std::span<const Placement> placements) override {
+    locate_buffers(placements);
+    std::vector<LaunchTime> times;
+    for (const std::vector<Task>& tasks : launches_) {
+      const auto start = std::chrono::steady_clock::now();
+      run_launch(tasks);
+      const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+      times.push_back({name_of(tasks), elapsed.count()});
+    }
+    return times;
+  }
+
+  std::string describe_kernels() const override {
+    std::string lines;
+    for (const std::vector<Task>& tasks : launches_) {
+      for (const Task& task : tasks)
+        lines += text("{}: {}\n", summarize(*task.group), task.job->describe());
+    }
+    return lines;
+  }
+
+ private:
+  struct Task {
+    const compiler::Group* group;
+    std::unique_ptr<Job> job;
+    bool flushes_subnormals;
+  };
+
+  static std::string name_of(const std::vector<Task>& tasks) {
+    return join(tasks, ", ", [](const Task& task) { return summarize(*task.group); });
+  }
+
+  void locate_buffers(std::span<const Placement> placements) {
+    addresses_.resize(placements.size());
+    std::transform(placements.begin(), placements.end(), addresses_.begin(), address_of);
+  }
+
+  void run_launch(const std::vector<Task>& tasks) const {
+    if (log_enabled(LogLevel::Kernels)) log_line(LogLevel::Kernels, "cpu: " + name_of(tasks));
+    for (const Task& task : tasks)
+      task.job->run({pool_, addresses_, index_error_, task.flushes_subnormals});
+  }
+
+  std::shared_ptr<const compiler::Program> program_;
+  ThreadPool& pool_;
+  std::atomic<bool>& index_error_;
+  std::vector<std::vector<Task>> launches_;
+  std::vector<std::byte*> addresses_;
+};
+
+/// Every call does its work before it returns.
+class HostBackend final : public Backend {
+ public:
+  HostBackend() : info_(describe()), pool_(default_thread_count()) {
+    // Jobs cut long sums into parts themselves. Operands that are plain loads are read in place.
+    target_.stores_padded_images = true;
+    target_.computes_in_operands = false;
+  }
+
+  const DeviceInfo& info() const override { return info_; }
+  const compiler::Target& target() const override { return target_; }
+  bool supports(DType /*dtype*/) const override { return true; }
+
+  std::shared_ptr<Buffer> allocate(std::uint64_t size_bytes) override {
+    return std::make_shared<HostBuffer>(*this, size_bytes, allocate_memory(size_bytes));
+  }
+
+  void write(Placement destination, std::span<const std::byte> bytes) override {
+    std::copy(bytes.begin(), bytes.end(), address_of(destination));
+  }
+
+  void read(Placement source, std::span<std::byte> bytes) override {
+    std::copy_n(address_of(source), bytes.size(), bytes.begin());
+  }
+
+  void copy(Placement source, Placement destination, std::uint64_t size_bytes) override {
+    if (size_bytes > 0) std::memmove(address_of(destination), address_of(source), size_bytes);
+  }
+
+  std::unique_ptr<Executable> prepare(std::shared_ptr<const compiler::Program> program,
+                                      Tier /*tier*/) override {
+    return std::make_unique<HostExecutable>(std::move(program), pool_, index_error_);
+  }
+
+  void wait() override {}
+  bool take_index_error() override { return index_error_.exchange(false); }
+
+ private:
+  DeviceInfo info_;
+  compiler::Target target_;
+  ThreadPool pool_;
+  std::atomic<bool> index_error_ = false;
+};
+
+}  // namespace
+
+DeviceInfo describe() {
+  const int threads = default_thread_count();
+  return {.id = "cpu",
+          .name = processor().name,
+          .kind = DeviceKind::Cpu,
+          .memory_bytes = processor().usable_memory_bytes,
+          .driver = text("{}, {} thread{}", instruction_set(), threads, threads == 1 ? "" : "s")};
+}
+
+std::unique_ptr<Backend> open() { return std::make_unique<HostBackend>(); }
+
+}  // namespace winesap::cpu

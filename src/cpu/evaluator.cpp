@@ -1,0 +1,205 @@
+#include "cpu/evaluator.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace winesap::cpu {
+namespace {
+
+constexpr std::int64_t kBlockBytes = kBlockPoints * 8;
+constexpr std::int64_t kUniformBytes = kUniformCopies * 8;
+
+bool is_contiguous(const Runs& runs) { return runs.count == 1 && runs.stride == 1; }
+
+template <class T>
+void add_operand(const Operand& operand, std::int64_t stride, const Runs& runs,
+                 std::int64_t* starts) {
+  // In unsigned arithmetic, because the operand of a masked element may be anything.
+  for (std::int64_t run = 0; run < runs.count; ++run) {
+    const auto amount = static_cast<std::uint64_t>(*operand.from<T>(run * runs.width));
+    starts[run] = static_cast<std::int64_t>(starts[run] + amount * stride);
+  }
+}
+
+}  // namespace
+
+Evaluator::Evaluator(const Routine& routine, const Context& context, Scratch& scratch)
+    : routine_(routine),
+      context_(context),
+      locals_(scratch.take<Binding>(routine.local_count)),
+      values_(scratch.take<Operand>(std::ssize(routine.steps))),
+      uniforms_(scratch.take(std::ssize(routine.steps) * kUniformBytes)),
+      blocks_(scratch.take(routine.block_count * kBlockBytes)),
+      starts_(scratch.take<std::int64_t>(kBlockPoints)),
+      spare_(scratch.take<std::int64_t>(kBlockPoints)) {
+  const Box one_point;
+  for (int id = 0; id < std::ssize(routine.steps); ++id) {
+    if (routine.steps[id].invariant) run_step(id, one_point, 1);
+  }
+}
+
+void Evaluator::bind(int local, void* data, std::int64_t first_element) {
+  if (local < routine_.local_count) locals_[local] = {static_cast<std::byte*>(data), first_element};
+}
+
+void Evaluator::run_block(const Box& block) {
+  const std::int64_t count = block.point_count(block.axes());
+  for (int id = 0; id < std::ssize(routine_.steps); ++id) {
+    if (!routine_.steps[id].invariant) run_step(id, block, count);
+  }
+  for (const StoreStep& step : routine_.stores) store(step, block, count);
+}
+
+void Evaluator::run_region(const Box& region) {
+  const Tiling tiling(region, region.axes(), kBlockPoints);
+  Box block = region;
+  for (std::int64_t number = 0; number < tiling.block_count(); ++number) {
+    tiling.place(number, block);
+    run_block(block);
+  }
+}
+
+void Evaluator::run_step(int id, const Box& block, std::int64_t count) {
+  const Step& step = routine_.steps[id];
+  switch (step.kind) {
+    case Step::Kind::Constant:
+      std::memcpy(uniform_of(id), &step.constant_bits, sizeof(step.constant_bits));
+      publish_uniform(id);
+      break;
+    case Step::Kind::Compute: compute(step, id, block, count); break;
+    case Step::Kind::Fold: fold(step, block, count); break;
+    default: load(step, id, block);
+  }
+}
+
+void Evaluator::compute(const Step& step, int id, const Box& block, std::int64_t count) {
+  ElementArguments arguments;
+  arguments.index_error = &context_.index_error;
+  std::int64_t position_masks = 0;
+  for (std::size_t place = 0; place < step.operands.size(); ++place) {
+    arguments.in[place] = values_[step.operands[place]];
+    position_masks |= arguments.in[place].position_mask;
+  }
+  if (position_masks == 0) {
+    arguments.out = uniform_of(id);
+    arguments.count = 1;
+    step.compute(arguments);
+    publish_uniform(id);
+    return;
+  }
+  arguments.out = block_of(step);
+  arguments.count = count;
+  if (step.direct_store >= 0) {
+    const Access& access = routine_.stores[step.direct_store].access;
+    int run_axis = 0;
+    if (is_contiguous(access.offsets.find_runs(block, 0, run_axis))) {
+      arguments.out =
+          binding(access).data + *locate(access, block, nullptr).starts * access.element_bytes;
+    }
+  }
+  step.compute(arguments);
+  values_[id] = {arguments.out, kVarying};
+}
+
+void Evaluator::load(const Step& step, int id, const Box& block) {
+  const Access& access = routine_.accesses[step.access];
+  Runs runs = locate(access, block, &step);
+  const bool loads = step.kind == Step::Kind::Load;
+  const std::byte* const data = loads ? binding(access).data : nullptr;
+  const bool all_masked = loads && runs.count == 1 && *starts_ == kMaskedRun;
+  if (step.kind == Step::Kind::InBounds) {
+    // A start is now 0 where the mask holds and -1 where it fails: the opposite of a bool.
+    for (std::int64_t run = 0; run < runs.count; ++run) starts_[run] = ~starts_[run];
+  }
+  if (all_masked || (runs.count == 1 && runs.stride == 0)) {
+    runs.width = 1;
+    step.load(uniform_of(id), data, runs);
+    publish_uniform(id);
+  } else if (access.usable_in_place && is_contiguous(runs)) {
+    values_[id] = {data + *starts_ * access.element_bytes, kVarying};
+  } else {
+    step.load(block_of(step), data, runs);
+    values_[id] = {block_of(step), kVarying};
+  }
+}
+
+void Evaluator::fold(const Step& step, const Box& block, std::int64_t count) {
+  const std::int64_t rows = block.point_count(routine_.row_axes);
+  step.fold(locals_[step.local].data, spread(step.operands[0], count, block_of(step)), rows,
+            count / rows);
+}
+
+void Evaluator::store(const StoreStep& step, const Box& block, std::int64_t count) {
+  const Operand& value = values_[step.value];
+  const Step& producer = routine_.steps[step.value];
+  const bool direct =
+      producer.direct_store >= 0 && &routine_.stores[producer.direct_store] == &step;
+  if (direct && !value.is_uniform() && value.data != block_of(producer)) return;
+  step.kernel(binding(step.access).data, spread(step.value, count, spare_),
+              locate(step.access, block, nullptr));
+}
+
+Runs Evaluator::locate(const Access& access, const Box& block, const Step* loader) {
+  std::uint64_t broken_axes = access.operand_bits;
+  bool masked = false;
+  for (const Access::Bound& bound : access.mask) {
+    if (bound.offsets.stays_below(block, bound.extent)) continue;
+    masked = true;
+    broken_axes |= bound.offsets.axis_bits();
+  }
+  int run_axis = 0;
+  Runs runs = access.offsets.find_runs(block, broken_axes, run_axis);
+  runs.starts = starts_;
+  access.offsets.list_starts(block, run_axis, starts_);
+  if (access.buffer < 0) {
+    const std::int64_t first_element = binding(access).first_element;
+    for (std::int64_t run = 0; run < runs.count; ++run) starts_[run] -= first_element;
+  }
+  if (loader != nullptr && !loader->operands.empty()) {
+    const int operand = loader->operands[0];
+    const auto add = routine_.steps[operand].value_bytes == 8 ? add_operand<std::int64_t>
+                                                              : add_operand<std::int32_t>;
+    add(values_[operand], access.operand_stride, runs, starts_);
+  }
+  if (masked) apply_mask(access, block, run_axis, runs.count);
+  return runs;
+}
+
+void Evaluator::apply_mask(const Access& access, const Box& block, int run_axis,
+                           std::int64_t run_count) {
+  for (const Access::Bound& bound : access.mask) {
+    if (bound.offsets.stays_below(block, bound.extent)) continue;
+    bound.offsets.list_starts(block, run_axis, spare_);
+    const auto extent = static_cast<std::uint64_t>(bound.extent);
+    for (std::int64_t run = 0; run < run_count; ++run) {
+      starts_[run] |= static_cast<std::uint64_t>(spare_[run]) < extent ? 0 : kMaskedRun;
+    }
+  }
+}
+
+Evaluator::Binding Evaluator::binding(const Access& access) const {
+  return access.buffer < 0 ? locals_[-1 - access.buffer]
+                           : Binding{context_.buffers[access.buffer], 0};
+}
+
+std::byte* Evaluator::block_of(const Step& step) const {
+  return blocks_ + step.block * kBlockBytes;
+}
+
+std::byte* Evaluator::uniform_of(int id) const { return uniforms_ + id * kUniformBytes; }
+
+void Evaluator::publish_uniform(int id) {
+  values_[id] = {uniform_of(id), 0};
+  spread(id, kUniformCopies, uniform_of(id));
+}
+
+const void* Evaluator::spread(int id, std::int64_t count, void* room) const {
+  if (!values_[id].is_uniform()) return values_[id].data;
+  const std::int64_t start = 0;
+  const bool wide = routine_.steps[id].value_bytes == 8;
+  (wide ? routine_.spread_wide : routine_.spread_narrow)(room, values_[id].data,
+                                                         {&start, 1, count, 0});
+  return room;
+}
+
+}  // namespace winesap::cpu

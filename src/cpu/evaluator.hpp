@@ -1,0 +1,60 @@
+/// Runs a routine on one thread, a block of points at a time.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "cpu/job.hpp"
+#include "cpu/routine.hpp"
+#include "cpu/scratch.hpp"
+
+namespace winesap::cpu {
+
+class Evaluator {
+ public:
+  /// Works out the routine's invariant values. It lasts until `scratch` is cleared.
+  Evaluator(const Routine& routine, const Context& context, Scratch& scratch);
+
+  /// Gives a local its memory, which starts with the element numbered `first_element`.
+  void bind(int local, void* data, std::int64_t first_element);
+
+  /// `block` has at most `kBlockPoints` points.
+  void run_block(const Box& block);
+  void run_region(const Box& region);
+
+ private:
+  struct Binding {
+    std::byte* data;
+    std::int64_t first_element;
+  };
+
+  void run_step(int id, const Box& block, std::int64_t count);
+  void compute(const Step& step, int id, const Box& block, std::int64_t count);
+  void load(const Step& step, int id, const Box& block);
+  void fold(const Step& step, const Box& block, std::int64_t count);
+  void store(const StoreStep& step, const Box& block, std::int64_t count);
+
+  /// The runs are valid until the next call.
+  Runs locate(const Access& access, const Box& block, const Step* loader);
+  void apply_mask(const Access& access, const Box& block, int run_axis, std::int64_t run_count);
+  Binding binding(const Access& access) const;
+
+  std::byte* block_of(const Step& step) const;
+  std::byte* uniform_of(int id) const;
+  /// Repeats the value at `uniform_of(id)`, and makes it the step's.
+  void publish_uniform(int id);
+  /// A value at full length, which is put in `room` if it is uniform.
+  const void* spread(int id, std::int64_t count, void* room) const;
+
+  const Routine& routine_;
+  const Context& context_;
+  Binding* locals_;
+  Operand* values_;
+  std::byte* uniforms_;
+  std::byte* blocks_;
+  std::int64_t* starts_;
+  /// A block for any step to use while it runs.
+  std::int64_t* spare_;
+};
+
+}  // namespace winesap::cpu

@@ -1,0 +1,57 @@
+/// A fused group, made ready to run on the CPU. There is one kind of job for each anchor.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "cpu/float_mode.hpp"
+#include "cpu/routine.hpp"
+#include "cpu/thread_pool.hpp"
+
+namespace winesap::cpu {
+
+/// What a job runs with.
+struct Context {
+  ThreadPool& pool;
+  std::span<std::byte* const> buffers;
+  std::atomic<bool>& index_error;
+  bool flushes_subnormals = false;
+
+  /// `ThreadPool::share`, on as many threads as the estimated cost is worth.
+  template <class Body>
+  void share(std::int64_t item_count, double cycles, const Body& body) const {
+    constexpr double kCyclesWorthAThread = 6000;
+    const double threads = std::min<double>(pool.thread_count(), cycles / kCyclesWorthAThread);
+    pool.share(item_count, static_cast<int>(threads), [&](Worker& worker) {
+      const FloatMode mode(flushes_subnormals);
+      body(worker);
+    });
+  }
+};
+
+/// A rough cost of running `routine` at each point of `box`.
+inline double estimate_cycles(const Routine& routine, const Box& box) {
+  return 0.15 * static_cast<double>(routine.pass_count()) *
+         static_cast<double>(box.point_count(box.axes()));
+}
+
+class Job {
+ public:
+  virtual ~Job() = default;
+  /// The results do not depend on the number of threads.
+  virtual void run(const Context& context) const = 0;
+  /// How the work is cut up, in a line.
+  virtual std::string describe() const = 0;
+};
+
+/// Does `duties` at each point of the group's axes in `order`, which go from slowest to fastest.
+std::unique_ptr<Job> make_map_job(const Source& source, const std::vector<int>& order,
+                                  const Duties& duties);
+std::unique_ptr<Job> make_reduce_job(const Source& source);
+std::unique_ptr<Job> make_product_job(const Source& source, int thread_count);
+std::unique_ptr<Job> make_scatter_job(const Source& source);
+
+}  // namespace winesap::cpu

@@ -1,0 +1,95 @@
+/// The loops that do the arithmetic, each over one block of values.
+///
+/// In a block, a value takes 8 bytes if its compute type does, and 4 otherwise. A bool is all
+/// zeros or all ones, as SIMD comparisons leave it. Each look-up gives the version for the best
+/// instruction set of this processor, or else a portable one.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+#include "graph/op.hpp"
+#include "winesap/dtype.hpp"
+
+namespace winesap::cpu {
+
+constexpr std::int64_t value_bytes(DType compute) {
+  const bool wide =
+      compute == DType::Int64 || compute == DType::UInt64 || compute == DType::Float64;
+  return wide ? 8 : 4;
+}
+
+/// A value that is the same all over a block is held as this many copies.
+constexpr std::int64_t kUniformCopies = 64;
+constexpr std::size_t kMostOperands = 4;
+constexpr std::int64_t kVarying = -1;
+
+struct Operand {
+  const void* data;
+  /// `kVarying`, or zero for a uniform value. So one loop serves both: see `from`.
+  std::int64_t position_mask;
+
+  bool is_uniform() const { return position_mask == 0; }
+  /// The values from `position` on. At most `kUniformCopies` of them may be read.
+  template <class T>
+  const T* from(std::int64_t position) const {
+    return static_cast<const T*>(data) + (position & position_mask);
+  }
+};
+
+struct ElementArguments {
+  /// It may be an operand whose values have the same size.
+  void* out;
+  std::int64_t count;
+  std::array<Operand, kMostOperands> in;
+  std::atomic<bool>* index_error;
+};
+using ElementKernel = void (*)(const ElementArguments&);
+
+/// `dtype` is that of the op's last operand, or for CheckIndex its first.
+ElementKernel element_kernel(Op op, DType dtype);
+ElementKernel cast_kernel(DType from, DType to);
+ElementKernel narrow_kernel(DType narrow);
+
+/// An op together with the ops that give its first two operands, where Identity stands for none.
+struct Fusion {
+  Op outer = Op::Identity;
+  Op first = Op::Identity;
+  Op second = Op::Identity;
+  /// The dtype of the inner ops' operands. All other values must take 4 bytes.
+  DType dtype = DType::Float32;
+  bool operator==(const Fusion&) const = default;
+};
+/// One pass that gives the same bits as the separate ops, or null. It takes the operands in the
+/// order in which they are written.
+ElementKernel fused_kernel(const Fusion& fusion);
+
+/// Elements of a buffer: `count` runs of `width`, each from its start in steps of `stride`.
+struct Runs {
+  const std::int64_t* starts = nullptr;
+  std::int64_t count = 1;
+  std::int64_t width = 1;
+  std::int64_t stride = 0;
+};
+/// The start of a run that loads as zeros.
+constexpr std::int64_t kMaskedRun = -1;
+
+using LoadKernel = void (*)(void* values, const void* buffer, const Runs& runs);
+using StoreKernel = void (*)(void* buffer, const void* values, const Runs& runs);
+LoadKernel load_kernel(DType stored);
+StoreKernel store_kernel(DType stored);
+/// Adds to the elements, in order.
+StoreKernel accumulate_kernel(DType stored);
+/// Gives the elements' positions, as int32 or int64, and reads no buffer.
+LoadKernel position_kernel(DType dtype);
+
+/// Where the rows of a reduction lie in a block.
+enum class FoldLayout : std::uint8_t { RowsOutside, RowsInside };
+/// Combines each row's columns into the row's total.
+using FoldKernel = void (*)(void* totals, const void* values, std::int64_t rows,
+                            std::int64_t columns);
+FoldKernel fold_kernel(Op combine, DType dtype, FoldLayout layout);
+
+}  // namespace winesap::cpu

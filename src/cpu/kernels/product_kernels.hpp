@@ -1,0 +1,60 @@
+/// The inner loops of products.
+///
+/// One operand is read an element at a time and broadcast, and the other as whole vectors. The
+/// rows or columns of an operand are its lines. Both are reached through lists of offsets, so a
+/// convolution reads its image where it lies.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "winesap/dtype.hpp"
+
+namespace winesap::cpu {
+
+/// Element (line, step) lies at `data[lines[line] + steps[step]]`.
+struct Panel {
+  const void* data = nullptr;
+  const std::int64_t* lines = nullptr;
+  const std::int64_t* steps = nullptr;
+};
+
+struct TileArguments {
+  Panel broadcast;
+  /// Its lines follow each other in memory, so `lines` is not used.
+  Panel vectors;
+  std::int64_t step_count = 0;
+  /// A row for each broadcast line.
+  void* out = nullptr;
+  std::int64_t out_stride = 0;
+  /// Whether the sums are added to `out`, or replace it.
+  bool accumulates = false;
+};
+
+/// Sums a tile of products in registers.
+struct TileKernel {
+  std::int64_t line_count = 0;
+  void (*run)(const TileArguments&) = nullptr;
+};
+
+constexpr std::int64_t kMostTileLines = 8;
+constexpr std::int64_t kMostTileVectors = 4;
+
+struct ProductKernels {
+  std::int64_t element_bytes = 0;
+  std::int64_t lanes = 0;
+  /// The widest tile, in vectors.
+  std::int64_t tile_vectors = 0;
+  /// For each width from one vector up: the tallest tile, and a short one for the edge.
+  std::array<TileKernel, kMostTileVectors> tall;
+  std::array<TileKernel, kMostTileVectors> edge;
+
+  /// Sets `out[step * out_stride + line]`, with zeros after the last line up to a whole vector.
+  void (*pack)(const Panel& from, std::int64_t line_count, std::int64_t step_count, void* out,
+               std::int64_t out_stride) = nullptr;
+};
+
+/// For float32 or float64.
+ProductKernels product_kernels(DType dtype);
+
+}  // namespace winesap::cpu

@@ -1,0 +1,146 @@
+#include "cpu/nest.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "platform/arithmetic.hpp"
+
+namespace winesap::cpu {
+namespace {
+
+using compiler::Atom;
+using compiler::Index;
+using compiler::Term;
+
+std::vector<const Index*> indices_of(const compiler::Group& group) {
+  std::vector<const Index*> indices;
+  for (const compiler::Store& store : group.stores) indices.push_back(&store.index);
+  for (const compiler::Store& store : group.element_stores) indices.push_back(&store.index);
+  for (const compiler::Expression& expression : group.expressions) {
+    indices.push_back(&expression.index);
+    for (const compiler::Bound& bound : expression.mask) indices.push_back(&bound.index);
+  }
+  return indices;
+}
+
+bool is_linear(const Index& index) {
+  return std::all_of(index.terms().begin(), index.terms().end(),
+                     [](const Term& term) { return term.atom->kind == Atom::Kind::Axis; });
+}
+
+PerAxis consecutive_block_size(const Box& region, AxisRange axes, std::int64_t point_limit) {
+  constexpr std::int64_t kVectorPoints = 64;
+  PerAxis size;
+  std::int64_t room = std::max<std::int64_t>(point_limit, 1);
+  for (int axis = axes.end - 1; axis >= axes.first; --axis) {
+    const std::int64_t extent = region.size[axis];
+    // Even blocks leave no sliver at the end.
+    size[axis] = divide_up(extent, divide_up(extent, room));
+    if (size[axis] < extent && room >= kVectorPoints) {
+      size[axis] = std::min(room, round_up(size[axis], kVectorPoints));
+    }
+    room = size[axis] == extent ? room / extent : 1;
+  }
+  return size;
+}
+
+}  // namespace
+
+Nest::Nest(const compiler::Group& group, const std::vector<int>& order) : group_axes_(order) {
+  for (const int group_axis : order) whole_.size[whole_.rank++] = group.extent(group_axis);
+}
+
+void Nest::split_axes(const compiler::Group& group) {
+  for (const Index* index : indices_of(group)) {
+    if (is_linear(*index)) continue;
+    while (whole_.rank < kMostAxes && split_once(rewrite(*index))) {
+    }
+  }
+}
+
+bool Nest::split_once(const Index& index) {
+  for (const Term& term : index.terms()) {
+    const Atom& division = *term.atom;
+    if (division.kind == Atom::Kind::Axis) continue;
+    for (const Term& part : division.numerator.terms()) {
+      if (part.atom->kind != Atom::Kind::Axis) continue;
+      const std::int64_t period = division.amount / std::gcd(division.amount, part.coefficient);
+      const std::int64_t extent = whole_.size[part.atom->axis_id];
+      if (period > 1 && period < extent && extent % period == 0) {
+        split(part.atom->axis_id, period);
+        return true;
+      }
+    }
+    if (split_once(division.numerator)) return true;
+  }
+  return false;
+}
+
+void Nest::split(int axis, std::int64_t inner_extent) {
+  for (int later = whole_.rank++; later > axis; --later)
+    whole_.size[later] = whole_.size[later - 1];
+  whole_.size[axis] /= inner_extent;
+  whole_.size[axis + 1] = inner_extent;
+  const int group_axis = group_axes_[static_cast<std::size_t>(axis)];
+  group_axes_.insert(group_axes_.begin() + axis, group_axis);
+}
+
+Index Nest::rewrite(const Index& index) const {
+  return index.substitute([this](int group_axis, std::int64_t /*extent*/) {
+    const AxisRange range = pieces(group_axis);
+    Index flat;
+    for (int axis = range.first; axis < range.end; ++axis) {
+      flat = flat * whole_.size[axis] + Index::axis(axis, whole_.size[axis]);
+    }
+    return flat;
+  });
+}
+
+AxisRange Nest::pieces(int group_axis) const {
+  const auto first = std::find(group_axes_.begin(), group_axes_.end(), group_axis);
+  const auto first_axis = static_cast<int>(first - group_axes_.begin());
+  return {first_axis,
+          first_axis + static_cast<int>(std::count(first, group_axes_.end(), group_axis))};
+}
+
+std::int64_t Nest::position(const Box& box, int group_axis) const {
+  const AxisRange range = pieces(group_axis);
+  std::int64_t flat = 0;
+  for (int axis = range.first; axis < range.end; ++axis) {
+    flat = flat * whole_.size[axis] + box.start[axis];
+  }
+  return flat;
+}
+
+Tiling::Tiling(const Box& region, AxisRange axes, std::int64_t point_limit)
+    : Tiling(region, axes, consecutive_block_size(region, axes, point_limit)) {}
+
+Tiling::Tiling(const Box& region, AxisRange axes, const PerAxis& block_size)
+    : region_(region), axes_(axes), block_size_(block_size) {
+  for (int axis = axes.first; axis < axes.end; ++axis) {
+    counts_[axis] = divide_up(region.size[axis], block_size[axis]);
+    block_count_ *= counts_[axis];
+  }
+}
+
+std::int64_t Tiling::largest_block_points() const {
+  return Box{.rank = region_.rank, .start = {}, .size = block_size_}.point_count(axes_);
+}
+
+void Tiling::place(std::int64_t block, Box& box) const {
+  for (int axis = axes_.end - 1; axis >= axes_.first; --axis) {
+    std::int64_t along = 0;
+    if (block < counts_[axis]) {
+      along = block;
+      block = 0;
+    } else if (counts_[axis] > 1) {
+      along = block % counts_[axis];
+      block /= counts_[axis];
+    }
+    const std::int64_t skipped = along * block_size_[axis];
+    box.start[axis] = region_.start[axis] + skipped;
+    box.size[axis] = std::min(block_size_[axis], region_.size[axis] - skipped);
+  }
+}
+
+}  // namespace winesap::cpu

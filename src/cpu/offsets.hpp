@@ -1,0 +1,63 @@
+/// An Index, arranged so that its values over a box come cheaply: as runs with a constant stride.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "compiler/index.hpp"
+#include "cpu/kernels/kernels.hpp"
+#include "cpu/nest.hpp"
+
+namespace winesap::cpu {
+
+/// A constant, plus a stride or a table for each axis, plus terms that fit neither. Those last are
+/// worked out afresh for each run, which is slow but rare.
+class Offsets {
+ public:
+  Offsets() = default;
+  /// The index is over the axes of `whole`.
+  Offsets(const compiler::Index& index, const Box& whole);
+
+  std::uint64_t axis_bits() const { return axis_bits_; }
+  /// Whether the value is a sum of a part for each axis.
+  bool is_separable() const { return mixed_.is_constant(); }
+  bool is_linear_in(int axis) const { return ((uneven_bits_ >> axis) & 1U) == 0; }
+  bool is_contiguous_along(int axis) const { return is_linear_in(axis) && strides_[axis] == 1; }
+  std::int64_t constant() const { return constant_; }
+  std::int64_t stride(int axis) const { return strides_[axis]; }
+
+  /// One axis's part of the value.
+  std::int64_t along(int axis, std::int64_t position) const {
+    const std::int64_t* const table = table_of(axis);
+    return table != nullptr ? table[position] : position * strides_[axis];
+  }
+  void list_along(int axis, std::int64_t first, std::int64_t count, std::int64_t* parts) const;
+
+  /// The longest runs that cover `box` and do not extend along `broken_axes`, which is a set of
+  /// bits. Sets the first of the axes that a run spans, and leaves the starts to `list_starts`.
+  Runs find_runs(const Box& box, std::uint64_t broken_axes, int& run_axis) const;
+  /// The value at the first point of each run.
+  void list_starts(const Box& box, int run_axis, std::int64_t* starts) const;
+
+  /// Whether 0 <= value < extent is certain over all of `box`.
+  bool stays_below(const Box& box, std::int64_t extent) const;
+
+ private:
+  const std::int64_t* table_of(int axis) const {
+    if (tables_.empty()) return nullptr;
+    const std::vector<std::int64_t>& table = tables_[static_cast<std::size_t>(axis)];
+    return table.empty() ? nullptr : table.data();
+  }
+  void tabulate(int axis, const compiler::Index& part, std::int64_t extent);
+  void add_mixed(const Box& box, int run_axis, std::int64_t count, std::int64_t* starts) const;
+
+  std::int64_t constant_ = 0;
+  PerAxis strides_;
+  std::vector<std::vector<std::int64_t>> tables_;
+  compiler::Index mixed_;
+  std::uint64_t axis_bits_ = 0;
+  /// The axes with a table or a mixed term.
+  std::uint64_t uneven_bits_ = 0;
+};
+
+}  // namespace winesap::cpu

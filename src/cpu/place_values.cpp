@@ -1,0 +1,78 @@
+/// Decides where each value of a routine lives.
+///
+/// A contiguous load is not copied: its value is the buffer itself. So a step may write straight
+/// to a buffer only once every value loaded from that buffer is dead.
+#include <algorithm>
+
+#include "cpu/routine.hpp"
+
+namespace winesap::cpu {
+namespace {
+
+/// The last step that reads each value. Stores count as one step after all the others.
+std::vector<int> find_last_uses(const Routine& routine) {
+  const auto step_count = static_cast<int>(routine.steps.size());
+  std::vector<int> last_uses(routine.steps.size());
+  for (int id = 0; id < step_count; ++id) {
+    last_uses[id] = id;
+    for (const int operand : routine.steps[id].operands) last_uses[operand] = id;
+  }
+  for (const StoreStep& store : routine.stores) last_uses[store.value] = step_count;
+  return last_uses;
+}
+
+void plan_direct_store(Routine& routine, int number, const std::vector<int>& last_uses) {
+  const StoreStep& store = routine.stores[number];
+  const auto step_count = static_cast<int>(routine.steps.size());
+  int needed_until = 0;
+  for (int id = 0; id < step_count; ++id) {
+    const Step& step = routine.steps[id];
+    if (step.kind != Step::Kind::Load) continue;
+    Access& access = routine.accesses[step.access];
+    if (access.buffer != store.access.buffer) continue;
+    needed_until = std::max(needed_until, last_uses[id]);
+    // Another store wants the old elements, as in a swap.
+    if (last_uses[id] == step_count) access.usable_in_place = false;
+  }
+  Step& producer = routine.steps[store.value];
+  if (producer.kind == Step::Kind::Compute && store.access.usable_in_place &&
+      needed_until <= store.value) {
+    producer.direct_store = number;
+  }
+}
+
+void assign_blocks(Routine& routine, const std::vector<int>& last_uses) {
+  std::vector<int> free_blocks;
+  std::vector<bool> released(routine.steps.size());
+  for (int id = 0; id < static_cast<int>(routine.steps.size()); ++id) {
+    Step& step = routine.steps[id];
+    if (step.invariant) continue;
+    const auto release_operands = [&](bool only_same_size) {
+      for (const int operand : step.operands) {
+        const Step& dying = routine.steps[operand];
+        if (dying.invariant || last_uses[operand] != id || released[operand]) continue;
+        if (only_same_size && dying.value_bytes != step.value_bytes) continue;
+        released[operand] = true;
+        free_blocks.push_back(dying.block);
+      }
+    };
+    release_operands(true);
+    if (free_blocks.empty()) free_blocks.push_back(routine.block_count++);
+    step.block = free_blocks.back();
+    // A fold gives no value, and needs its block only to spread a uniform operand.
+    if (step.kind != Step::Kind::Fold) free_blocks.pop_back();
+    release_operands(false);
+  }
+}
+
+}  // namespace
+
+void place_values(Routine& routine) {
+  const std::vector<int> last_uses = find_last_uses(routine);
+  for (int number = 0; number < static_cast<int>(routine.stores.size()); ++number) {
+    plan_direct_store(routine, number, last_uses);
+  }
+  assign_blocks(routine, last_uses);
+}
+
+}  // namespace winesap::cpu

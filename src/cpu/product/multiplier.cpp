@@ -1,0 +1,133 @@
+#include "cpu/product/multiplier.hpp"
+
+#include <algorithm>
+
+#include "platform/arithmetic.hpp"
+
+namespace winesap::cpu {
+
+const std::int64_t* list_multiples(Scratch& scratch, std::int64_t count, std::int64_t factor) {
+  auto* const multiples = scratch.take<std::int64_t>(count);
+  for (std::int64_t i = 0; i < count; ++i) multiples[i] = i * factor;
+  return multiples;
+}
+
+std::int64_t packed_broadcast_stride(const ProductPlan& plan, const ProductKernels& kernels) {
+  // An odd number of cache lines, so that the steps spread over all sets of the cache.
+  const std::int64_t line_elements = 64 / kernels.element_bytes;
+  return (divide_up(plan.patch_height + kMostTileLines, line_elements) | 1) * line_elements;
+}
+
+Multiplier::Multiplier(const ProductPlan& plan, const ProductKernels& kernels,
+                       const Factor& broadcast, const Factor& vectors, const Context& context,
+                       Scratch& scratch)
+    : plan_(plan),
+      kernels_(kernels),
+      scratch_(scratch),
+      broadcast_reader_(broadcast, kernels, context, scratch),
+      vector_reader_(vectors, kernels, context, scratch),
+      panels_(scratch.take<Panel>(plan.patch_width / plan.panel_width)),
+      packed_vector_steps_(list_multiples(scratch, plan.step_count, plan.panel_width)) {
+  if (!plan.packs_broadcast) return;
+  const std::int64_t stride = packed_broadcast_stride(plan, kernels);
+  const std::int64_t size_bytes = plan.step_count * stride * kernels.element_bytes;
+  packed_broadcast_ = scratch.take(size_bytes);
+  // Edge tiles read past the last line, and stale subnormals there would slow them down.
+  std::fill_n(packed_broadcast_, size_bytes, std::byte{0});
+  broadcast_ = {packed_broadcast_, list_multiples(scratch, stride, 1),
+                list_multiples(scratch, plan.step_count, stride)};
+}
+
+void Multiplier::multiply(const Patch& patch, std::byte* out) {
+  const bool already_packed = plan_.keeps_vectors && patch.batch == kept_.batch &&
+                              patch.vector_lines == kept_.vector_lines &&
+                              patch.steps == kept_.steps;
+  kept_ = patch;
+  const std::int64_t held_steps = plan_.keeps_vectors ? patch.steps.count : plan_.step_count;
+  const std::int64_t needed_bytes = held_steps * plan_.patch_width * kernels_.element_bytes;
+  if (needed_bytes > packed_vector_bytes_) {
+    packed_vectors_ = scratch_.take(needed_bytes);
+    packed_vector_bytes_ = needed_bytes;
+  }
+  for (std::int64_t first = patch.steps.first; first < patch.steps.end();
+       first += plan_.step_count) {
+    const Stretch steps{first, std::min(plan_.step_count, patch.steps.end() - first)};
+    load_broadcast(patch, steps);
+    load_vectors(patch, steps, already_packed);
+    multiply_stretch(patch, steps, out);
+  }
+}
+
+void Multiplier::load_broadcast(const Patch& patch, Stretch steps) {
+  broadcast_reader_.select(patch.batch, patch.broadcast_lines, steps);
+  if (plan_.packs_broadcast) {
+    broadcast_reader_.pack({0, patch.broadcast_lines.count}, packed_broadcast_,
+                           packed_broadcast_stride(plan_, kernels_));
+  } else {
+    broadcast_ = broadcast_reader_.in_place();
+  }
+}
+
+void Multiplier::load_vectors(const Patch& patch, Stretch steps, bool already_packed) {
+  if (!already_packed) vector_reader_.select(patch.batch, patch.vector_lines, steps);
+  const std::int64_t bytes = kernels_.element_bytes;
+  const std::int64_t steps_before = plan_.keeps_vectors ? steps.first - patch.steps.first : 0;
+  std::byte* const stretch = packed_vectors_ + steps_before * plan_.patch_width * bytes;
+  Panel* panel = panels_;
+  for (std::int64_t line = 0; line < patch.vector_lines.count; line += plan_.panel_width, ++panel) {
+    const std::int64_t width = std::min(plan_.panel_width, patch.vector_lines.count - line);
+    // A last vector that is not full would reach past the end of the buffer.
+    if (!plan_.packs_vectors && (width & (kernels_.lanes - 1)) == 0) {
+      const Panel whole = vector_reader_.in_place();
+      *panel = {static_cast<const std::byte*>(whole.data) + whole.lines[line] * bytes, nullptr,
+                whole.steps};
+      continue;
+    }
+    std::byte* const packed = stretch + line * steps.count * bytes;
+    if (!already_packed) vector_reader_.pack({line, width}, packed, plan_.panel_width);
+    *panel = {packed, nullptr, packed_vector_steps_};
+  }
+}
+
+std::int64_t Multiplier::multiply_tile(const Patch& patch, std::int64_t line, std::int64_t panel,
+                                       TileArguments& tile, std::byte* out) const {
+  const std::int64_t first = panel * plan_.panel_width;
+  const std::int64_t width = std::min(plan_.panel_width, patch.vector_lines.count - first);
+  const std::int64_t shape = (width - 1) / kernels_.lanes;
+  const TileKernel& tall = kernels_.tall[shape];
+  const TileKernel& edge = kernels_.edge[shape];
+  const std::int64_t left = patch.broadcast_lines.count - line;
+  const bool edges_fit =
+      left <= edge.line_count || (left > tall.line_count && left <= 2 * edge.line_count);
+  const TileKernel& kernel = edges_fit ? edge : tall;
+  tile.broadcast.lines = broadcast_.lines + line;
+  tile.vectors = panels_[panel];
+  tile.out = out + (line * plan_.patch_width + first) * kernels_.element_bytes;
+  kernel.run(tile);
+  return kernel.line_count;
+}
+
+void Multiplier::multiply_stretch(const Patch& patch, Stretch steps, std::byte* out) const {
+  TileArguments tile;
+  tile.broadcast = broadcast_;
+  tile.step_count = steps.count;
+  tile.out_stride = plan_.patch_width;
+  tile.accumulates = steps.first > patch.steps.first;
+  const std::int64_t height = patch.broadcast_lines.count;
+  const std::int64_t panel_count = divide_up(patch.vector_lines.count, plan_.panel_width);
+  // A narrower panel at the end has tiles of another height, so it always goes by itself.
+  const std::int64_t joint_panels =
+      plan_.streams_vectors ? 0 : patch.vector_lines.count / plan_.panel_width;
+  for (std::int64_t line = 0; line < height && joint_panels > 0;) {
+    std::int64_t tile_height = 0;
+    for (std::int64_t panel = 0; panel < joint_panels; ++panel)
+      tile_height = multiply_tile(patch, line, panel, tile, out);
+    line += tile_height;
+  }
+  for (std::int64_t panel = joint_panels; panel < panel_count; ++panel) {
+    for (std::int64_t line = 0; line < height;)
+      line += multiply_tile(patch, line, panel, tile, out);
+  }
+}
+
+}  // namespace winesap::cpu
