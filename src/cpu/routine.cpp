@@ -69,7 +69,8 @@ class Lowering {
   DType stored_type(compiler::BufferId buffer, DType compute) {
     if (buffer >= 0) return source_.buffers[buffer].dtype;
     routine_.local_count = std::max(routine_.local_count, -buffer);
-    return compute;
+    // A local holds a bool as a block does, in 32 bits.
+    return compute == DType::Bool ? DType::UInt32 : compute;
   }
 
   Access make_access(compiler::BufferId buffer, const compiler::Index& index, DType compute) {
