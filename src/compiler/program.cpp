@@ -27,8 +27,9 @@ std::uint64_t peak_bytes(const Program& program) {
 
 std::string to_string(const Program& program) {
   std::string lines =
-      text("{} launches, an arena of {}, a peak of {}\n", program.launches.size(),
-           describe_bytes(program.arena_bytes), describe_bytes(peak_bytes(program)));
+      text("{} launch{}, an arena of {}, a peak of {}\n", program.launches.size(),
+           program.launches.size() == 1 ? "" : "es", describe_bytes(program.arena_bytes),
+           describe_bytes(peak_bytes(program)));
   for (std::size_t id = 0; id < program.buffers.size(); ++id) {
     const ProgramBuffer& buffer = program.buffers[id];
     lines += text("b{}: {}[{}], {}\n", id, to_string(buffer.dtype), buffer.elements,

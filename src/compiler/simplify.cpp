@@ -73,6 +73,7 @@ class Simplifier {
       default: return {};
     }
     Tensor simpler = without_identity(node);
+    if (!simpler.defined()) simpler = folded(node);
     if (!simpler.defined()) simpler = before_broadcast(node);
     return simpler.defined() ? simpler : before_layout_change(node);
   }
@@ -126,6 +127,28 @@ class Simplifier {
       case Op::Where:
         if (!has_op(inputs[0], Op::Constant)) return {};
         return inputs[is_constant(inputs[0], true) ? 1 : 2];
+      default: return {};
+    }
+  }
+
+  /// Casts and float arithmetic on constants, such as the factor that a mean gives its gradient.
+  /// These round to float32 from float64 just as they would have directly.
+  Tensor folded(const Node& node) {
+    const auto is_known = [](const Tensor& input) { return has_op(input, Op::Constant); };
+    if (node.inputs.empty() || !std::all_of(node.inputs.begin(), node.inputs.end(), is_known)) {
+      return {};
+    }
+    const auto& first = node_of(node.inputs.front()).get<Scalar>();
+    if (node.op == Op::Cast) return constant(first, node.shape, node.dtype);
+    if (!is_floating(node.dtype)) return {};
+    const auto a = first.as<double>();
+    const auto b = node_of(node.inputs.back()).get<Scalar>().as<double>();
+    switch (node.op) {
+      case Op::Negate: return constant(-a, node.shape, node.dtype);
+      case Op::Add: return constant(a + b, node.shape, node.dtype);
+      case Op::Subtract: return constant(a - b, node.shape, node.dtype);
+      case Op::Multiply: return constant(a * b, node.shape, node.dtype);
+      case Op::Divide: return constant(a / b, node.shape, node.dtype);
       default: return {};
     }
   }
