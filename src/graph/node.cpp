@@ -14,8 +14,11 @@ namespace {
 
 /// A longer chain of pending nodes is run, so that a loop which never reads cannot grow forever.
 constexpr int kMaxPendingDepth = 1000;
+/// So is one that has waited while this much new data arrived, all of which it may be holding.
+constexpr std::uint64_t kMaxPendingBytes = std::uint64_t{256} << 20;
 
 std::atomic<std::uint64_t> serial_counter = 0;
+std::atomic<std::uint64_t> data_bytes_made = 0;
 thread_local int symbolic_scopes = 0;
 
 Device common_device(const Operation& operation) {
@@ -27,6 +30,29 @@ Device common_device(const Operation& operation) {
     }
   }
   return device;
+}
+
+std::uint64_t stored_bytes(const Node& node) {
+  return static_cast<std::uint64_t>(element_count(node.shape)) * size_bytes(node.dtype);
+}
+
+void note_pending_inputs(Node& node) {
+  node.pending_since_bytes = data_bytes_made;
+  for (const Tensor& tensor : node.inputs) {
+    const Node& input = node_of(tensor);
+    const int depth = input.pending_depth;
+    node.pending_depth = std::max<int>(node.pending_depth, depth + 1);
+    if (depth > 0) {
+      node.pending_since_bytes = std::min(node.pending_since_bytes, input.pending_since_bytes);
+    }
+  }
+}
+
+/// A large node is left to wait for its readers, as fusion may mean that it is never stored.
+bool is_overdue(const Node& node) {
+  if (node.pending_depth > kMaxPendingDepth) return true;
+  return node.pending_depth > 0 && data_bytes_made - node.pending_since_bytes > kMaxPendingBytes &&
+         stored_bytes(node) <= kMaxPendingBytes;
 }
 
 Tensor handle_of(std::shared_ptr<Node> node) {
@@ -128,17 +154,13 @@ Tensor make_tensor(Operation operation, std::optional<Device> device) {
   check_shape(primitive.name, operation.shape);
 
   auto node = std::make_shared<Node>(std::move(operation), device ? *device : default_device());
-  int depth = 0;
   node->traced = node->op == Op::Placeholder || symbolic_scopes > 0;
-  for (const Tensor& input : node->inputs) {
-    depth = std::max(depth, node_of(input).pending_depth + 1);
-    node->traced = node->traced || node_of(input).traced;
-  }
-  node->pending_depth = node->traced ? 0 : depth;
+  for (const Tensor& input : node->inputs) node->traced = node->traced || node_of(input).traced;
+  if (!node->traced) note_pending_inputs(*node);
   if (!node->inputs.empty()) node->condition = BranchScope::active_condition();
 
   Tensor tensor = handle_of(std::move(node));
-  if (node_of(tensor).pending_depth > kMaxPendingDepth) evaluate({tensor});
+  if (is_overdue(node_of(tensor))) evaluate({tensor});
   return tensor;
 }
 
@@ -150,6 +172,7 @@ Tensor make_constant(Scalar value, Shape shape, DType dtype, Device device) {
 Tensor make_data(std::shared_ptr<Buffer> buffer, Shape shape, DType dtype, Device device) {
   Tensor tensor = make_tensor({.op = Op::Data, .shape = std::move(shape), .dtype = dtype}, device);
   node_of(tensor).buffer = std::move(buffer);
+  data_bytes_made += stored_bytes(node_of(tensor));
   return tensor;
 }
 

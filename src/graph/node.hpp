@@ -68,6 +68,8 @@ struct Node : Operation {
   /// The longest chain of pending nodes that ended here when the node was made, or 0 once it has
   /// run.
   std::atomic<int> pending_depth = 0;
+  /// How many bytes of data had been made, in all, when the oldest pending op behind this one was.
+  std::uint64_t pending_since_bytes = 0;
   /// Whether the node depends on a Placeholder, and so can never run by itself.
   bool traced = false;
   /// The row-major elements, once the node has run. It then drops its inputs, unless a gradient
