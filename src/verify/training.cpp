@@ -14,10 +14,12 @@ namespace winesap::verify {
 namespace {
 
 constexpr std::int64_t kBatchSize = 16;
+/// Four rows of an image: a pattern that is coarse enough to survive pooling.
+constexpr std::int64_t kStripePixels = 112;
 constexpr double kLossTolerance = 1e-4;
 constexpr double kNormTolerance = 1e-2;
 
-/// Samples and labels. A sample is noise on top of a pattern that belongs to its class.
+/// Samples and labels. A sample is noise on top of stripes that belong to its class.
 Tensors make_batch(const nn::Architecture& architecture, int step) {
   std::int64_t features = 1;
   for (const std::int64_t length : architecture.input_shape) features *= length;
@@ -27,8 +29,10 @@ Tensors make_batch(const nn::Architecture& architecture, int step) {
   for (std::int64_t row = 0; row < kBatchSize; ++row) {
     labels.push_back(static_cast<std::int32_t>(noise.integer(0, architecture.outputs)));
     Dice pattern(labels.back());
+    double shade = 0;
     for (std::int64_t i = 0; i < features; ++i) {
-      samples.push_back(static_cast<float>(pattern.real(-2, 2) + noise.real(-0.5, 0.5)));
+      if (i % kStripePixels == 0) shade = pattern.real(-4, 4);
+      samples.push_back(static_cast<float>(shade + noise.real(-0.5, 0.5)));
     }
   }
   Shape shape = architecture.input_shape;
