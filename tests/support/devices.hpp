@@ -30,6 +30,11 @@ class OnEachDevice : public ::testing::TestWithParam<std::string> {
   std::optional<DeviceScope> scope_;
 };
 
+/// A fixture for tests that no device could change.
+class OnCpu : public ::testing::Test {
+  DeviceScope scope_{Device("cpu")};
+};
+
 /// A device's id as GoogleTest allows it in a name: "vulkan0".
 std::string device_label(const ::testing::TestParamInfo<std::string>& parameter);
 

@@ -1,0 +1,151 @@
+/// The shape of compiled programs: what is fused, what is stored, and where. Nothing runs here.
+
+#include "compiler/compile.hpp"
+#include "graph/node.hpp"
+#include "support/devices.hpp"
+#include "winesap/autodiff.hpp"
+#include "winesap/ops.hpp"
+
+namespace winesap::compiler {
+namespace {
+
+class Programs : public test::OnCpu {
+ protected:
+  static Program build(const std::vector<Shape>& shapes, const Function& function,
+                       std::vector<BufferId> overwritten_inputs = {}, const Target& target = {}) {
+    Tensors inputs;
+    for (const Shape& shape : shapes) inputs.push_back(make_placeholder(zeros(shape)));
+    return compiler::compile({inputs, function(inputs), std::move(overwritten_inputs)}, target,
+                             true);
+  }
+
+  /// Launches are set apart by "; ", and the groups of one launch by " + ".
+  static std::string outline(const Program& program) {
+    std::string words;
+    for (const Launch& launch : program.launches) {
+      for (const Group& group : launch.groups) {
+        if (!words.empty()) words += &group == launch.groups.data() ? "; " : " + ";
+        words += summarize(group);
+      }
+    }
+    return words;
+  }
+};
+
+TEST_F(Programs, ViewsAndArithmeticAreOneMap) {
+  const Program program = build({{4, 6}, {4}}, [](const Tensors& x) -> Tensors {
+    const Tensor y = tanh(matrix_transpose(x[0]) * x[1]);
+    return {y * y + 1, -y};
+  });
+  EXPECT_EQ(outline(program), "map 24");
+  EXPECT_EQ(program.arena_bytes, 0U);
+}
+
+TEST_F(Programs, ASoftmaxIsOneReduction) {
+  const Program program =
+      build({{8, 10}}, [](const Tensors& x) -> Tensors { return {softmax(x[0] * 2)}; });
+  EXPECT_EQ(outline(program), "reduce 8x10");
+  EXPECT_EQ(program.arena_bytes, 0U);
+}
+
+TEST_F(Programs, ALayerIsOneProduct) {
+  const Program program = build({{8, 16}, {32, 16}, {32}}, [](const Tensors& x) -> Tensors {
+    return {maximum(matmul(x[0], matrix_transpose(x[1])) + x[2], 0)};
+  });
+  EXPECT_EQ(outline(program), "product 8x32x16");
+  EXPECT_EQ(program.arena_bytes, 0U);
+}
+
+TEST_F(Programs, AConvolutionStoresNoUnfoldedCopy) {
+  const Program program = build({{2, 6, 6, 3}, {8, 3, 3, 3}, {8}}, [](const Tensors& x) -> Tensors {
+    const Tensor y = conv2d(moveaxis(x[0], 3, 1), x[1], x[2], {.padding = 1});
+    return {moveaxis(maximum(y, 0), 1, 3)};
+  });
+  EXPECT_EQ(outline(program), "product 72x8x27");
+  EXPECT_EQ(program.arena_bytes, 0U);
+}
+
+TEST_F(Programs, EqualWorkIsDoneOnce) {
+  const Program program = build({{4, 4}}, [](const Tensors& x) -> Tensors {
+    return {matmul(x[0], x[0]) + matmul(x[0] * 1, x[0])};
+  });
+  EXPECT_EQ(outline(program), "product 4x4x4");
+}
+
+TEST_F(Programs, SmallIndependentGroupsShareALaunch) {
+  const Program program = build({{3}, {5}, {2, 7}}, [](const Tensors& x) -> Tensors {
+    return {x[0] + 1, exp(x[1]), sum(x[2], {1})};
+  });
+  EXPECT_EQ(outline(program), "map 3 + map 5 + reduce 2x7");
+}
+
+TEST_F(Programs, OnlyDependentLaunchesWaitAtABarrier) {
+  const Program program = build({{4, 4}, {4, 4}}, [](const Tensors& x) -> Tensors {
+    return {matmul(matmul(x[0], x[0]), matmul(x[1], x[1]))};
+  });
+  ASSERT_EQ(program.launches.size(), 3U);
+  EXPECT_FALSE(program.launches[1].barrier);
+  EXPECT_TRUE(program.launches[2].barrier);
+}
+
+TEST_F(Programs, ALongSumIsCutAsTheTargetAsks) {
+  Target target;
+  target.product_parts = [](const ProductSize& size) { return size.inner / 256; };
+  const Program program = build(
+      {{4, 1024}, {1024, 8}}, [](const Tensors& x) -> Tensors { return {matmul(x[0], x[1]) + 1}; },
+      {}, target);
+  EXPECT_EQ(outline(program), "product 4x4x8x256; reduce 32x4");
+}
+
+TEST_F(Programs, AWeightGradientGoesStraightIntoItsUpdate) {
+  const auto step = [](const Tensors& x) -> Tensors {
+    const auto loss = [&](const Tensors& weight) { return sum(square(matmul(x[0], weight[0]))); };
+    return {x[1] - 0.1 * grad(loss, {x[1]})[0]};
+  };
+  const Program program = build({{2, 64}, {64, 32}}, step, {1});
+  EXPECT_EQ(outline(program), "product 2x32x64; product 64x32x2");
+  EXPECT_EQ(program.buffers[1].role, ProgramBuffer::Role::State);
+  EXPECT_LT(program.arena_bytes, program.buffers[1].size_bytes());
+}
+
+TEST_F(Programs, AnUpdateThatReadsOtherElementsGoesThroughACopy) {
+  const auto mirror = [](const Tensors& x) -> Tensors { return {flip(x[0], {0})}; };
+  EXPECT_EQ(outline(build({{9}}, mirror, {0})), "map 9; map 9");
+}
+
+TEST_F(Programs, AChainReusesItsMemory) {
+  const Program program = build({{64, 64}}, [](const Tensors& x) -> Tensors {
+    Tensor y = x[0];
+    for (int layer = 0; layer < 10; ++layer) y = tanh(matmul(y, x[0]));
+    return {y};
+  });
+  const std::uint64_t matrix_bytes = program.buffers[0].size_bytes();
+  EXPECT_EQ(program.arena_bytes, 2 * matrix_bytes);
+  EXPECT_EQ(peak_bytes(program), 4 * matrix_bytes);
+}
+
+TEST_F(Programs, EmptyTensorsLaunchNothing) {
+  EXPECT_EQ(outline(build({{0, 3}}, [](const Tensors& x) -> Tensors { return {exp(x[0])}; })), "");
+}
+
+TEST_F(Programs, PrintTheirBuffersAndExpressions) {
+  const Program program =
+      build({{2, 3}}, [](const Tensors& x) -> Tensors { return {sum(exp(x[0]), {1})}; });
+  EXPECT_EQ(to_string(program), R"(1 launch, an arena of 0 B, a peak of 32 B
+b0: float32[6], input
+b1: float32[2], output
+
+launch 0, behind a barrier
+reduce 2x3
+  e0: float32 = b0[row * 3 + column]
+  e1: float32 = exp(e0)
+  e2: float32 = result 0
+  result 0 = add of e1
+  b1[row] = e2
+
+results: b1
+)");
+}
+
+}  // namespace
+}  // namespace winesap::compiler
