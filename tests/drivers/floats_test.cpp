@@ -74,7 +74,7 @@ TEST_P(Floats, ArithmeticKeepsSpecialValues) {
        WINESAP_CASE(not_equal(a, a), std::isnan(a), 0), WINESAP_CASE(a < b, a < b, 0),
        WINESAP_CASE(a <= b, a <= b, 0), WINESAP_CASE(~(a < b), !(a < b), 0),
        WINESAP_CASE(select(a > 0, b, -kInfinity), a > 0 ? b : -kInfinity, 0),
-       WINESAP_CASE(select(a > 0, kNan, -0.0F), a > 0 ? kNan : -0.0F, 0)});
+       WINESAP_CASE(select(a > 0, a.builder->f32(kNan), -0.0F), a > 0 ? kNan : -0.0F, 0)});
 }
 
 TEST_P(Floats, SumsAreNotReassociated) {

@@ -40,7 +40,9 @@ class SpirvWriter {
     Words operands;
     for (const ir::Instruction& instruction : kernel_.instructions) {
       operands.clear();
-      for (const ir::ValueId id : instruction.operands) operands.push_back(ids_[id]);
+      for (const ir::ValueId id : instruction.operands) {
+        operands.push_back(operand_for(instruction, id));
+      }
       ids_.push_back(write(instruction, operands));
     }
     return spirv_.finish();
@@ -67,6 +69,19 @@ class SpirvWriter {
 
   ir::Type operand_type(const ir::Instruction& instruction, std::size_t number) const {
     return kernel_.instructions[instruction.operands[number]].type;
+  }
+
+  /// Mesa turns `x * 0` into 0 and `x + 0` into x whatever it is told, which loses NaN and the sign
+  /// of zero. So a zero there is made from the group's y, which is 0 though no compiler knows it.
+  SpirvId operand_for(const ir::Instruction& user, ir::ValueId id) {
+    const ir::Instruction& operand = kernel_.instructions[id];
+    const bool is_zero = operand.opcode == Opcode::Constant && operand.type == ir::kF32 &&
+                         (operand.immediate & 0x7FFFFFFFU) == 0;
+    if (!is_zero || user.opcode < Opcode::Add || user.opcode > Opcode::MultiplyAdd) return ids_[id];
+    const SpirvId bits = spirv_.value(
+        spv::OpBitwiseOr, math_.held_type(ir::kU32),
+        {load_built_in(spv::BuiltInWorkgroupId, 1), math_.constant(ir::kU32, operand.immediate)});
+    return spirv_.value(spv::OpBitcast, math_.held_type(ir::kF32), {bits});
   }
 
   /// Gives the id of the result, or 0.
@@ -165,8 +180,7 @@ class SpirvWriter {
     return spirv_.value(spv::OpLoad, held, {pointer});
   }
 
-  /// The x of a built-in vector.
-  SpirvId load_built_in(spv::BuiltIn built_in) {
+  SpirvId load_built_in(spv::BuiltIn built_in, std::uint32_t axis = 0) {
     const SpirvId vector = math_.held_type({ir::Element::U32, 3});
     SpirvId& variable = built_ins_[built_in];
     if (variable == 0) {
@@ -174,7 +188,7 @@ class SpirvWriter {
       spirv_.decorate(variable, spv::DecorationBuiltIn, {built_in});
     }
     return spirv_.value(spv::OpCompositeExtract, math_.held_type(ir::kU32),
-                        {spirv_.value(spv::OpLoad, vector, {variable}), 0});
+                        {spirv_.value(spv::OpLoad, vector, {variable}), axis});
   }
 
   /// The address is worked out in 64 bits, as drivers index arrays with signed 32-bit offsets.
