@@ -3,7 +3,7 @@
 
 # With its default shell, make 3.81 would look for programs on the old PATH.
 SHELL := bash
-export PATH := $(CURDIR)/.tools/venv/bin:$(CURDIR)/.tools/conda/bin:$(PATH)
+export PATH := $(CURDIR)/.tools/venv/bin:$(CURDIR)/.tools/bin:$(PATH)
 
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 PREFIX ?= $(HOME)/.local
@@ -57,6 +57,9 @@ lint:
 format:
 	@scripts/setup lint
 	scripts/lint --format
+
+bench: build
+	bench/run $(BENCH)
 
 install: build
 	cmake --install build --prefix "$(PREFIX)"

@@ -20,7 +20,8 @@ RANKS = [
     ["backend"],
     ["cpu", "gpu"],
     ["runtime"],
-    ["nn", "data"],
+    ["data"],
+    ["nn"],
     ["verify"],
     ["cli"],
 ]
@@ -41,8 +42,12 @@ PUBLIC_LAYERS = {
     "optim": "nn",
     "train": "nn",
     "data": "data",
+    "safetensors": "data",
     "winesap": "verify",
 }
+
+# Derivatives and branch conditions are themselves graphs, which are written with the public ops.
+BUILDS_GRAPHS = re.compile(r"graph/(primitives/\w+|scopes)\.cpp")
 
 INCLUDE = re.compile(r'\s*#\s*include\s+"([^"]+)"')
 
@@ -62,6 +67,8 @@ def find_fault(source: str, included: str) -> str | None:
         return f"{included if own else source} belongs to no layer"
     if source.startswith("winesap/") and not included.startswith("winesap/"):
         return f"a public header includes {included}, which is not installed"
+    if BUILDS_GRAPHS.fullmatch(source) and included.startswith("winesap/ops"):
+        return None
     if own != other and RANK_OF[other] >= RANK_OF[own]:
         return f"{own} includes {included}, but {other} is not below it"
     return None
