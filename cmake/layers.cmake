@@ -10,7 +10,9 @@ function(winesap_set_options target optimization)
     $<$<BOOL:${WINESAP_WARNINGS_AS_ERRORS}>:-Werror>
     $<$<CONFIG:Release>:${optimization}>
     # g++ 12 reports overlaps that cannot happen inside std::string's operator+.
-    $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-psabi -fno-semantic-interposition>)
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-psabi -fno-semantic-interposition>
+    # In a unity build, g++ takes each source file for a header.
+    $<$<AND:$<CXX_COMPILER_ID:GNU>,$<BOOL:${CMAKE_UNITY_BUILD}>>:-Wno-subobject-linkage>)
 endfunction()
 
 # Adds the sources below src/`folder`, less those that match EXCEPT, and lists them in `layers`.
