@@ -1,0 +1,113 @@
+#include "gpu/engine.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <utility>
+
+#include "platform/arithmetic.hpp"
+#include "platform/parallel.hpp"
+
+namespace winesap::gpu {
+namespace {
+
+constexpr std::size_t kCachedPipelines = 2048;
+/// A submission costs the GPU about 13 us, so small steps travel together.
+constexpr double kWorthSubmittingSeconds = 1e-3;
+/// macOS ends a submission that holds the GPU for long, and the screen waits for it too.
+constexpr double kLongestSubmissionSeconds = 50e-3;
+
+}  // namespace
+
+Engine::Engine(DeviceInfo info, std::unique_ptr<Driver> driver)
+    : info_(std::move(info)),
+      driver_(std::move(driver)),
+      machine_{.capabilities = driver_->capabilities(),
+               .unrolls = info_.kind != DeviceKind::Software},
+      allocator_(*driver_),
+      pipelines_(kCachedPipelines),
+      error_flag_(allocator_.take(sizeof(std::uint32_t))) {
+  driver_->upload(error_flag_.region, std::array<std::byte, sizeof(std::uint32_t)>{});
+}
+
+std::vector<ReadyKernel> Engine::make_ready(std::span<const kernels::Request> requests) {
+  std::vector<ReadyKernel> ready(requests.size());
+  std::vector<std::string> keys(requests.size());
+  const auto write = [&](std::size_t place) {
+    ready[place].launch = kernels::write_kernel(requests[place]);
+    keys[place] = ir::serialize(ready[place].launch.kernel);
+  };
+  // Starting threads takes longer than writing a few kernels.
+  run_side_by_side(requests.size(), write, requests.size() / 4);
+
+  std::map<std::string_view, std::size_t> first_with_key;
+  std::vector<std::size_t> missing;
+  for (std::size_t place = 0; place < ready.size(); ++place) {
+    if (!first_with_key.emplace(keys[place], place).second) continue;
+    const auto* known = pipelines_.find(keys[place]);
+    known != nullptr ? void(ready[place].pipeline = *known) : missing.push_back(place);
+  }
+  run_side_by_side(missing.size(), [&](std::size_t number) {
+    ReadyKernel& kernel = ready[missing[number]];
+    kernel.pipeline = driver_->compile(kernel.launch.kernel);
+  });
+  for (const std::size_t place : missing) pipelines_.insert(keys[place], ready[place].pipeline);
+  for (std::size_t place = 0; place < ready.size(); ++place) {
+    ready[place].pipeline = ready[first_with_key.at(keys[place])].pipeline;
+    ready[place].launch.kernel = {};
+  }
+  return ready;
+}
+
+// Cutting the grid changes the order of no sum.
+void Engine::dispatch(ReadyKernel& kernel, std::span<const Region> regions, bool barrier,
+                      double seconds) {
+  kernels::LaunchKernel& launch = kernel.launch;
+  const double turn_seconds = seconds / launch.turns;
+  const auto pieces = static_cast<std::uint32_t>(
+      std::clamp(std::ceil(turn_seconds / kLongestSubmissionSeconds), 1.0,
+                 std::max(1.0, launch.group_count / (8.0 * machine_.capabilities.compute_units))));
+  const std::uint32_t piece_groups = divide_up(launch.group_count, pieces);
+  for (std::uint32_t turn = 0; turn < launch.turns; ++turn) {
+    if (launch.turns > 1) launch.parameters[launch.turn_parameter] = turn;
+    for (std::uint32_t first = 0; first < launch.group_count; first += piece_groups) {
+      if (unsubmitted_seconds_ > kLongestSubmissionSeconds / 2) submit();
+      driver_->dispatch({kernel.pipeline.get(), regions, launch.parameters, first,
+                         std::min(piece_groups, launch.group_count - first),
+                         first == 0 && (barrier || turn > 0)});
+      unsubmitted_seconds_ += turn_seconds / pieces;
+    }
+  }
+}
+
+void Engine::submit() {
+  unsubmitted_seconds_ = 0;
+  driver_->submit();
+}
+
+void Engine::submit_if_due() {
+  if (unsubmitted_seconds_ >= kWorthSubmittingSeconds || driver_->submissions_in_flight() < 2)
+    submit();
+}
+
+void Engine::wait() {
+  unsubmitted_seconds_ = 0;
+  driver_->wait();
+}
+
+Region Engine::error_flag() { return error_flag_.region; }
+
+bool Engine::take_index_error() {
+  if (!std::exchange(may_have_index_error_, false)) {
+    wait();
+    return false;
+  }
+  constexpr std::array<std::byte, sizeof(std::uint32_t)> kClear{};
+  std::array<std::byte, sizeof(std::uint32_t)> flag{};
+  driver_->download(error_flag_.region, flag);
+  if (flag == kClear) return false;
+  driver_->upload(error_flag_.region, kClear);
+  return true;
+}
+
+}  // namespace winesap::gpu

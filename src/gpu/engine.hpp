@@ -1,0 +1,72 @@
+/// One open GPU: its driver, its memory, its compiled kernels, and the pace of its submissions.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "gpu/kernels/launch.hpp"
+#include "gpu/slab_allocator.hpp"
+#include "platform/recent_cache.hpp"
+
+namespace winesap::gpu {
+
+class GpuBuffer final : public Buffer {
+ public:
+  GpuBuffer(Backend& backend, SlabAllocator& allocator, std::uint64_t size_bytes)
+      : Buffer(backend, size_bytes), allocator_(allocator), block_(allocator.take(size_bytes)) {}
+  ~GpuBuffer() override { allocator_.give_back(block_); }
+
+  static Region region_of(Placement placement) {
+    const Region start = static_cast<const GpuBuffer*>(placement.buffer)->block_.region;
+    return {start.memory, start.offset_bytes + placement.offset_bytes};
+  }
+
+ private:
+  SlabAllocator& allocator_;
+  SlabAllocator::Block block_;
+};
+
+/// A kernel that is ready to run. Its instructions have been dropped.
+struct ReadyKernel {
+  kernels::LaunchKernel launch;
+  std::shared_ptr<const Pipeline> pipeline;
+};
+
+class Engine {
+ public:
+  Engine(DeviceInfo info, std::unique_ptr<Driver> driver);
+
+  const DeviceInfo& info() const { return info_; }
+  Driver& driver() { return *driver_; }
+  SlabAllocator& allocator() { return allocator_; }
+  kernels::Machine& machine() { return machine_; }
+
+  /// Writes the kernels, and compiles side by side those that are new.
+  std::vector<ReadyKernel> make_ready(std::span<const kernels::Request> requests);
+
+  /// Appends the dispatches of a kernel. `regions` must hold those of `launch.buffers`.
+  void dispatch(ReadyKernel& kernel, std::span<const Region> regions, bool barrier, double seconds);
+  /// Called after each program. Work waits for more only while the GPU has enough to do.
+  void submit_if_due();
+  void wait();
+
+  /// For a kernel that sets the index-error flag.
+  Region error_flag();
+  /// Notes that a kernel which may set the flag has been started.
+  void expect_index_errors() { may_have_index_error_ = true; }
+  bool take_index_error();
+
+ private:
+  void submit();
+
+  DeviceInfo info_;
+  std::unique_ptr<Driver> driver_;
+  kernels::Machine machine_;
+  SlabAllocator allocator_;
+  RecentCache<std::shared_ptr<const Pipeline>> pipelines_;
+  SlabAllocator::Block error_flag_;
+  bool may_have_index_error_ = false;
+  double unsubmitted_seconds_ = 0;
+};
+
+}  // namespace winesap::gpu

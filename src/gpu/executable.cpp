@@ -1,0 +1,100 @@
+#include "gpu/executable.hpp"
+
+#include <deque>
+
+#include "platform/text.hpp"
+
+namespace winesap::gpu {
+namespace {
+
+/// A guess that is right within a few times, which is enough to size submissions.
+double guess_seconds(const kernels::Machine& machine, const compiler::Launch& launch) {
+  constexpr double kLaunchSeconds = 3e-6;
+  constexpr double kProductsPerUnitSecond = 1e11;
+  constexpr double kExpressionsPerUnitSecond = 1e10;
+  double unit_seconds = 0;
+  for (const compiler::Group& group : launch.groups) {
+    const auto points = static_cast<double>(point_count(group));
+    unit_seconds +=
+        group.anchor == compiler::Anchor::Product
+            ? points / kProductsPerUnitSecond
+            : points * static_cast<double>(group.expressions.size()) / kExpressionsPerUnitSecond;
+  }
+  return kLaunchSeconds + unit_seconds / machine.capabilities.compute_units;
+}
+
+}  // namespace
+
+GpuExecutable::GpuExecutable(Engine& engine, std::shared_ptr<const compiler::Program> program,
+                             Tier tier, std::span<const std::optional<kernels::Tiling>> tilings)
+    : engine_(engine), program_(std::move(program)) {
+  for (const compiler::Launch& launch : program_->launches) {
+    const auto tiling = tilings.empty() ? std::nullopt : tilings[requests_.size()];
+    requests_.push_back({engine.machine(), program_->buffers, launch.groups, tier, tiling});
+    estimated_seconds_.push_back(guess_seconds(engine.machine(), launch));
+  }
+  kernels_ = engine.make_ready(requests_);
+}
+
+void GpuExecutable::find_regions(const ReadyKernel& kernel, std::span<const Placement> placements,
+                                 std::vector<Region>& regions) {
+  regions.clear();
+  for (const compiler::BufferId id : kernel.launch.buffers) {
+    const bool is_flag = id == kernels::kErrorFlag;
+    if (is_flag) engine_.expect_index_errors();
+    regions.push_back(is_flag ? engine_.error_flag() : GpuBuffer::region_of(placements[id]));
+  }
+}
+
+void GpuExecutable::run(std::span<const Placement> placements) {
+  for (std::size_t launch = 0; launch < kernels_.size(); ++launch) {
+    find_regions(kernels_[launch], placements, regions_);
+    engine_.dispatch(kernels_[launch], regions_, program_->launches[launch].barrier,
+                     estimated_seconds_[launch]);
+  }
+  engine_.submit_if_due();
+}
+
+std::vector<LaunchTime> GpuExecutable::profile(std::span<const Placement> placements) {
+  std::vector<std::vector<Region>> regions(kernels_.size());
+  std::deque<std::vector<std::uint32_t>> parameters;
+  std::vector<Dispatch> dispatches;
+  for (std::size_t number = 0; number < kernels_.size(); ++number) {
+    const kernels::LaunchKernel& launch = kernels_[number].launch;
+    find_regions(kernels_[number], placements, regions[number]);
+    for (std::uint32_t turn = 0; turn < launch.turns; ++turn) {
+      parameters.push_back(launch.parameters);
+      if (launch.turns > 1) parameters.back()[launch.turn_parameter] = turn;
+      dispatches.push_back({kernels_[number].pipeline.get(), regions[number], parameters.back(), 0,
+                            launch.group_count});
+    }
+  }
+  const std::vector<double> seconds = engine_.driver().time(dispatches);
+  auto next = seconds.begin();
+  std::vector<LaunchTime> times;
+  for (std::size_t number = 0; number < kernels_.size(); ++number) {
+    times.push_back({name_of(number)});
+    for (std::uint32_t turn = 0; turn < kernels_[number].launch.turns; ++turn) {
+      times.back().seconds += *next++;
+    }
+  }
+  return times;
+}
+
+std::string GpuExecutable::name_of(std::size_t launch) const {
+  const std::optional<kernels::Tiling>& tiling = kernels_[launch].launch.tiling;
+  return join(program_->launches[launch].groups, " + ", compiler::summarize) +
+         (tiling ? " in tiles of " + to_string(*tiling) : "");
+}
+
+std::string GpuExecutable::describe_kernels() const {
+  std::string description;
+  for (std::size_t launch = 0; launch < kernels_.size(); ++launch) {
+    const kernels::LaunchKernel written = kernels::write_kernel(requests_[launch]);
+    description += text("// launch {}: {}, {} groups\n{}\n", launch, name_of(launch),
+                        written.group_count, engine_.driver().describe(written.kernel));
+  }
+  return description;
+}
+
+}  // namespace winesap::gpu

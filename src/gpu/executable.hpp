@@ -1,0 +1,32 @@
+/// A program as kernels on a GPU.
+#pragma once
+
+#include "gpu/engine.hpp"
+
+namespace winesap::gpu {
+
+class GpuExecutable final : public Executable {
+ public:
+  /// `tilings` has an entry for each launch, or none at all. They replace those of the estimate.
+  GpuExecutable(Engine& engine, std::shared_ptr<const compiler::Program> program, Tier tier,
+                std::span<const std::optional<kernels::Tiling>> tilings = {});
+
+  void run(std::span<const Placement> placements) override;
+  std::vector<LaunchTime> profile(std::span<const Placement> placements) override;
+  std::string describe_kernels() const override;
+
+ private:
+  void find_regions(const ReadyKernel& kernel, std::span<const Placement> placements,
+                    std::vector<Region>& regions);
+  std::string name_of(std::size_t launch) const;
+
+  Engine& engine_;
+  std::shared_ptr<const compiler::Program> program_;
+  /// These three have an entry for each launch.
+  std::vector<kernels::Request> requests_;
+  std::vector<ReadyKernel> kernels_;
+  std::vector<double> estimated_seconds_;
+  std::vector<Region> regions_;
+};
+
+}  // namespace winesap::gpu

@@ -1,0 +1,56 @@
+#include "gpu/kernels/launch.hpp"
+
+#include "gpu/kernels/templates.hpp"
+
+namespace winesap::gpu::kernels {
+namespace {
+
+using compiler::Anchor;
+
+/// Each group of the launch takes a range of the grid.
+LaunchKernel write_maps_and_reductions(const Request& request) {
+  const bool is_shared = request.groups.size() > 1;
+  const char* name = request.groups[0].anchor == Anchor::Map ? "map" : "reduce";
+  Writer writer(request, is_shared ? "shared_launch" : name, request.machine.group_threads());
+  ir::Builder& code = writer.code();
+  std::int64_t first = 0;
+  for (const compiler::Group& group : request.groups) {
+    const bool is_map = group.anchor == Anchor::Map;
+    const std::int64_t count = (is_map ? count_map_groups : count_reduce_groups)(writer, group);
+    const auto write = is_map ? write_map : write_reduce;
+    if (is_shared) {
+      const Value number = code.group_id() - writer.number(ir::kU32, first);
+      code.when(number < writer.number(ir::kU32, count), [&] { write(writer, group, number); });
+    } else {
+      write(writer, group, code.group_id());
+    }
+    first += count;
+  }
+  return writer.finish(first);
+}
+
+}  // namespace
+
+LaunchKernel write_kernel(const Request& request) {
+  switch (request.groups[0].anchor) {
+    case Anchor::Product: return write_product(request);
+    case Anchor::Scatter: return write_scatter(request);
+    default: return write_maps_and_reductions(request);
+  }
+}
+
+compiler::Target describe_target(const Machine& machine) {
+  return {
+      .product_parts =
+          [&machine](const compiler::ProductSize& size) {
+            return choose_product_parts(machine, size);
+          },
+      .reduction_parts =
+          [&machine](std::int64_t rows, std::int64_t columns) {
+            return choose_reduction_parts(machine, rows, columns);
+          },
+      .stores_arranged_weights = true,
+  };
+}
+
+}  // namespace winesap::gpu::kernels

@@ -1,0 +1,49 @@
+/// What the templates know about the GPU that they write for.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+#include "gpu/driver.hpp"
+
+namespace winesap::gpu::kernels {
+
+/// A technique that makes kernels faster, and that each template can do without.
+enum class Variant : std::uint8_t {
+  VectorAccess,      ///< Loads and stores of two or four elements.
+  Shuffles,          ///< Reductions within a subgroup that need no shared memory.
+  SlicedProducts,    ///< The threads of a group share out a product's inner axis.
+  LargeThreadTiles,  ///< A thread holds more than 4x4 of a product's sums.
+  MatrixTiles,       ///< Subgroups multiply whole tiles.
+};
+
+/// From the simplest on. The check of a variant may rely on those before it.
+constexpr std::array kVariants{Variant::VectorAccess, Variant::Shuffles, Variant::SlicedProducts,
+                               Variant::LargeThreadTiles, Variant::MatrixTiles};
+
+constexpr std::string_view to_string(Variant variant) {
+  constexpr std::array kNames{"vector-access", "shuffles", "sliced-products", "large-thread-tiles",
+                              "matrix-tiles"};
+  return kNames.at(static_cast<std::size_t>(variant));
+}
+
+struct Machine {
+  Capabilities capabilities;
+  /// A bit for each variant that must not be used.
+  std::uint32_t dropped = 0;
+  /// How much faster than its estimate a product in matrix tiles runs, next to one in registers.
+  double matrix_tile_speed = 1;
+  /// A software device takes far longer to compile a long kernel than unrolling ever saves it.
+  bool unrolls = true;
+
+  static constexpr std::uint32_t bit(Variant variant) { return 1U << static_cast<int>(variant); }
+  bool allows(Variant variant) const { return (dropped & bit(variant)) == 0; }
+
+  /// The threads of a group, in every kernel but a product.
+  std::uint32_t group_threads() const { return capabilities.max_group_threads >= 256 ? 256 : 128; }
+  /// Enough threads to hide the latency of memory.
+  std::int64_t filling_threads() const { return std::int64_t{capabilities.compute_units} * 1024; }
+};
+
+}  // namespace winesap::gpu::kernels

@@ -1,0 +1,241 @@
+/// The product template, which serves matmul, convolution and their gradients alike.
+///
+/// In each step a group starts the loads of the next step, multiplies the one that is in shared
+/// memory while they are under way, and then stores them there. The last step of the inner axis is
+/// taken first: only it can be ragged, so the loop needs no bounds.
+#include <algorithm>
+#include <deque>
+#include <functional>
+
+#include "gpu/kernels/product_sums.hpp"
+#include "gpu/kernels/templates.hpp"
+#include "platform/arithmetic.hpp"
+
+namespace winesap::gpu::kernels {
+namespace {
+
+using compiler::kBatch;
+using compiler::kColumn;
+using compiler::kRow;
+
+/// The points that are stored at once. Their loads overlap, and take a register each.
+constexpr std::uint32_t kPatchPoints = 16;
+
+/// Some of a thread's points, and the way to their finished sums.
+struct Patch {
+  Evaluation evaluation;
+  std::function<Values()> sums;
+};
+
+class ProductWriter {
+ public:
+  ProductWriter(const Request& request, const Tiling& tiling)
+      : product_(request.groups[0]),
+        tiling_(tiling),
+        threads_(tiling.threads(request.machine)),
+        stages_(tiling.stages(request.machine)),
+        writer_(request, "product", threads_),
+        code_(writer_.code()),
+        tile_{product_, tiling, Frame(writer_), {}} {}
+
+  LaunchKernel write() {
+    const std::int64_t group_count = find_corner();
+    ProductOperand left(tile_, kRow, 0);
+    ProductOperand right(tile_, kColumn, left.layout().entries);
+    stage_entries_ = left.layout().entries + right.layout().entries;
+    tile_.shared_array = code_.add_shared_array(
+        {ir::Element::F32, 4}, std::max(stages_ * stage_entries_, tiling_.sum_vectors()));
+    if (tiling_.matrix_tiles) {
+      MatrixSums sums(tile_, left.layout(), right.layout());
+      plan_gathered_patches();
+      multiply(left, right, sums);
+    } else {
+      RegisterSums sums(tile_, left.layout(), right.layout());
+      tiling_.gathers_sums() ? plan_gathered_patches() : plan_own_patches(sums);
+      multiply(left, right, sums);
+    }
+    return writer_.finish(group_count);
+  }
+
+ private:
+  /// Returns the number of groups. Those that run together share rows, and so the left operand.
+  std::int64_t find_corner() {
+    Frame& frame = tile_.frame;
+    Value rest = writer_.as_index(code_.group_id());
+    const std::int64_t across = divide_up<std::int64_t>(product_.columns, tiling_.columns);
+    const std::int64_t down = divide_up<std::int64_t>(product_.rows, tiling_.rows);
+    const std::int64_t group_count = product_.batches * down * across;
+    const auto take = [&](std::int64_t count) {
+      const Value above = writer_.quotient(rest, group_count, count);
+      const Coordinate digit = frame.declare(rest - above * writer_.extent(count).value, count);
+      rest = above;
+      return digit;
+    };
+    tile_.corner = frame.origin()[0];
+    tile_.corner[kColumn] = take(across) * tiling_.columns;
+    tile_.corner[kRow] = take(down) * tiling_.rows;
+    tile_.corner[kBatch] = frame.declare(rest, product_.batches);
+    return group_count;
+  }
+
+  void multiply(ProductOperand& left, ProductOperand& right, ProductSums& sums) {
+    const std::int64_t steps = divide_up<std::int64_t>(product_.inner, tiling_.depth);
+    const Value last_step = writer_.number(ir::kU32, steps - 1);
+    const auto stage_of = [&](Value turn) { return turn % stages_ * stage_entries_; };
+    // In a short product, waiting for the stores' loads would take as long as all the rest.
+    const bool preloads_stores = patches_.size() == 1;
+    const bool is_short = writer_.is_specialized() && steps <= 8;
+
+    for (ProductOperand* operand : {&left, &right}) operand->fetch(last_step, steps, true);
+    if (preloads_stores && is_short) patches_[0].evaluation.preload(stored_values(product_.stores));
+    for (ProductOperand* operand : {&left, &right}) operand->stash(code_.u32(0));
+    code_.barrier();
+    code_.loop(0, last_step, 1, [&](Value step) {
+      for (ProductOperand* operand : {&left, &right}) operand->fetch(step, steps, false);
+      sums.accumulate(stage_of(step));
+      if (stages_ == 1) code_.barrier();
+      for (ProductOperand* operand : {&left, &right}) operand->stash(stage_of(step + 1));
+      code_.barrier();
+    });
+    if (preloads_stores) patches_[0].evaluation.preload(stored_values(product_.stores));
+    sums.accumulate(stage_of(last_step));
+
+    if (tiling_.gathers_sums()) {
+      code_.barrier();
+      sums.publish();
+      code_.barrier();
+    }
+    for (Patch& patch : patches_) {
+      patch.evaluation.set_result(0, patch.sums());
+      patch.evaluation.store(product_.stores);
+    }
+  }
+
+  /// `count` places from `first` on, in the widest pieces that the axis allows. `first` counts from
+  /// the tile's corner, and is a multiple of `count`.
+  std::vector<Coordinate> places_from(Frame& frame, int axis_id, const Coordinate& first,
+                                      int count) {
+    const int width = std::min(count, writer_.vector_width(product_.extent(axis_id)));
+    std::optional<Extent>& pieces = pieces_[axis_id];
+    if (!pieces) pieces = writer_.extent(product_.extent(axis_id) / width);
+    const Coordinate start = tile_.corner[axis_id] + first;
+    const Coordinate first_piece{start.index / width, start.value / width, start.is_real};
+    std::vector<Coordinate> places;
+    for (int piece = 0; piece < count / width; ++piece) {
+      for (const Coordinate& place : frame.piece(first_piece + piece, *pieces, width)) {
+        places.push_back(place);
+      }
+    }
+    return places;
+  }
+
+  /// Each of a thread's 4x4 blocks goes from its registers to the stores.
+  void plan_own_patches(const RegisterSums& sums) {
+    Frame own = tile_.frame;
+    const Coordinate first_row = own.declare(sums.first_row_block(), sums.row_blocks_apart()) * 4;
+    const Coordinate first_column =
+        own.declare(sums.first_column_block(), sums.column_blocks_apart()) * 4;
+    for (std::uint32_t row = 0; row < tiling_.part_rows; row += 4) {
+      for (std::uint32_t column = 0; column < tiling_.part_columns; column += 4) {
+        Frame frame = own;
+        const auto rows = places_from(frame, kRow, first_row + row * sums.row_blocks_apart(), 4);
+        const auto columns =
+            places_from(frame, kColumn, first_column + column * sums.column_blocks_apart(), 4);
+        const auto block = [&sums, row, column] {
+          Values values;
+          for (std::uint32_t place = 0; place < 16; ++place) {
+            values.push_back(sums.sum(row + place / 4, column + place % 4));
+          }
+          return values;
+        };
+        const Points points = spread(spread({tile_.corner}, kRow, rows), kColumn, columns);
+        patches_.push_back({{product_, frame, points}, block});
+      }
+    }
+  }
+
+  /// The threads share out the tile anew, and each adds up the slices at its points.
+  void plan_gathered_patches() {
+    const std::uint32_t width = tiling_.rows * tiling_.columns >= 4 * threads_ ? 4 : 1;
+    const std::uint32_t across = tiling_.columns / width;
+    const std::uint32_t down = std::min(tiling_.rows, threads_ / across);
+    const Value thread = code_.thread_id();
+    const Value own_row = thread / across % down;
+    const Value own_column = thread % across * width;
+
+    Frame own = tile_.frame;
+    Coordinate first_row = own.declare(own_row, down);
+    if (across * down < threads_) first_row.is_real = thread < across * down;
+    const auto columns = places_from(own, kColumn, own.declare(thread % across, across) * width,
+                                     static_cast<int>(width));
+    const std::uint32_t patch_rows = std::min(tiling_.rows, down * kPatchPoints / width);
+    for (std::uint32_t top = 0; top < tiling_.rows; top += patch_rows) {
+      Frame frame = own;
+      std::vector<Coordinate> rows;
+      for (std::uint32_t row = top; row < top + patch_rows; row += down) {
+        rows.push_back(places_from(frame, kRow, first_row + row, 1)[0]);
+      }
+      const auto totals = [=, this] {
+        Values values;
+        for (std::uint32_t row = top; row < top + patch_rows; row += down) {
+          for (const Value& total : add_slices(own_row + row, own_column, width))
+            values.push_back(total);
+        }
+        return values;
+      };
+      const Points points = spread(spread({tile_.corner}, kRow, rows), kColumn, columns);
+      patches_.push_back({{product_, frame, points}, totals});
+    }
+  }
+
+  Values add_slices(Value row, Value column, std::uint32_t width) {
+    const Value first = row * (tiling_.columns / 4) + column / 4;
+    Values totals(width);
+    for (std::uint32_t slice = 0; slice < tiling_.slices; ++slice) {
+      const Value entry = first + slice * tiling_.rows * tiling_.columns / 4;
+      const Value terms = width == 4
+                              ? code_.shared_load(tile_.shared_array, entry)
+                              : code_.shared_load_lane(tile_.shared_array, entry, column % 4);
+      for (std::uint32_t place = 0; place < width; ++place) {
+        const Value term = lane(terms, static_cast<int>(place));
+        totals[place] = slice == 0 ? term : totals[place] + term;
+      }
+    }
+    return totals;
+  }
+
+  const compiler::Group& product_;
+  Tiling tiling_;
+  std::uint32_t threads_;
+  std::uint32_t stages_;
+  Writer writer_;
+  ir::Builder& code_;
+  ProductTile tile_;
+  std::uint32_t stage_entries_ = 0;
+  std::array<std::optional<Extent>, compiler::kAxisCount> pieces_;
+  std::deque<Patch> patches_;
+};
+
+}  // namespace
+
+ProductWork describe_work(const compiler::Group& product) {
+  auto accesses = static_cast<int>(product.stores.size());
+  for (const compiler::ExpressionId id :
+       reachable_expressions(product, stored_values(product.stores))) {
+    const compiler::Expression& load = product.expressions[id];
+    const bool is_full_size = load.index.depends_on(kRow) && load.index.depends_on(kColumn);
+    accesses += load.kind == compiler::Expression::Kind::Load && is_full_size ? 1 : 0;
+  }
+  return {{product.batches, product.rows, product.columns, product.inner}, accesses};
+}
+
+LaunchKernel write_product(const Request& request) {
+  const auto choose = request.tier == Tier::Specialized ? choose_tiling : choose_generic_tiling;
+  const Tiling tiling =
+      request.tiling ? *request.tiling : choose(request.machine, describe_work(request.groups[0]));
+  LaunchKernel result = ProductWriter(request, tiling).write();
+  result.tiling = tiling;
+  return result;
+}
+
+}  // namespace winesap::gpu::kernels

@@ -1,0 +1,84 @@
+/// One side of a product, on its way from device memory into shared memory.
+#pragma once
+
+#include <optional>
+
+#include "gpu/kernels/evaluation.hpp"
+
+namespace winesap::gpu::kernels {
+
+/// Where one step of an operand lies in the shared array, whose entries are vectors of four. The
+/// step is a table of lines, each of which is contiguous.
+struct StageLayout {
+  std::uint32_t first_entry = 0;
+  /// Whether a line runs along the inner axis, or else along the rows or columns.
+  bool lines_along_inner = false;
+  std::uint32_t line_entries = 0;
+  /// Left empty after every four lines, so that storing across lines meets no bank conflict.
+  std::uint32_t skew_entries = 0;
+  std::uint32_t entries = 0;
+
+  /// From `first_entry`, for values and numbers alike. The offset of a sum of places that share no
+  /// bits is the sum of their offsets.
+  template <class Place>
+  Place offset(Place outer, Place inner) const {
+    const Place line = lines_along_inner ? outer : inner;
+    return line * line_entries + line / 4U * skew_entries +
+           (lines_along_inner ? inner : outer) / 4U;
+  }
+};
+
+/// What the threads of a group have in common.
+struct ProductTile {
+  const compiler::Group& product;
+  Tiling tiling;
+  Frame frame;
+  /// The point of the batch, and the tile's first row and column.
+  Point corner;
+  int shared_array = 0;
+};
+
+class ProductOperand {
+ public:
+  /// `outer_axis` is kRow for the left operand, and kColumn for the right.
+  ProductOperand(const ProductTile& tile, int outer_axis, std::uint32_t first_entry);
+
+  const StageLayout& layout() const { return layout_; }
+
+  /// Starts the loads of step `step` of `steps`. The last step may reach beyond the inner axis.
+  void fetch(Value step, std::int64_t steps, bool is_last);
+  /// Puts what was fetched into the stage that starts at entry `stage`.
+  void stash(Value stage);
+
+ private:
+  /// A thread's pieces along one axis: `width` places each, at `first`, then `threads` apart.
+  struct Share {
+    int width = 1;
+    std::uint32_t threads = 1;
+    std::uint32_t rounds = 1;
+    Value first;
+
+    std::uint32_t place(std::uint32_t round) const { return round * threads * width; }
+  };
+
+  void share_out(Share& along, std::uint32_t length, Share& across, std::uint32_t breadth);
+  void stash_piece(Value stage, std::uint32_t outer, std::uint32_t inner, const Values& elements);
+
+  const ProductTile& tile_;
+  Writer& writer_;
+  int outer_axis_;
+  compiler::ExpressionId root_;
+  bool loads_along_inner_;
+  StageLayout layout_;
+  Share outer_;
+  Share inner_;
+  /// False for the threads left over when there are fewer pieces than threads.
+  Value takes_part_;
+  Frame frame_;
+  Points outer_points_;
+  Coordinate first_inner_piece_;
+  Extent inner_pieces_;
+  std::optional<Evaluation> fetched_;
+};
+
+}  // namespace winesap::gpu::kernels

@@ -1,0 +1,136 @@
+/// The scatter template. A thread owns a band of rows in one column, or one vector of columns. It
+/// looks through all the updates for those that land there, so they land in order with no atomics.
+#include <algorithm>
+
+#include "gpu/kernels/evaluation.hpp"
+#include "gpu/kernels/operations.hpp"
+#include "gpu/kernels/templates.hpp"
+#include "platform/arithmetic.hpp"
+
+namespace winesap::gpu::kernels {
+namespace {
+
+/// A dispatch takes no more updates than this, which keeps it short.
+constexpr std::int64_t kUpdatesInTurn = 16384;
+/// Targets are loaded this many at a time, as a thread mostly waits for them.
+constexpr int kUpdatesInStep = 4;
+constexpr std::int64_t kLargestBand = 4096;
+
+bool target_depends_on_column(const compiler::Group& scatter) {
+  for (const compiler::ExpressionId id : reachable_expressions(scatter, {scatter.target})) {
+    const compiler::Expression& expression = scatter.expressions[id];
+    if (expression.index.depends_on(compiler::kColumn)) return true;
+    for (const compiler::Bound& bound : expression.mask) {
+      if (bound.index.depends_on(compiler::kColumn)) return true;
+    }
+  }
+  return false;
+}
+
+class ScatterWriter {
+ public:
+  explicit ScatterWriter(const Request& request)
+      : scatter_(request.groups[0]),
+        writer_(request, "scatter", request.machine.group_threads()),
+        code_(writer_.code()),
+        frame_(writer_),
+        width_(target_depends_on_column(scatter_) ? 1 : writer_.vector_width(scatter_.columns)),
+        rows_(writer_.extent(scatter_.rows)),
+        columns_(writer_.extent(scatter_.columns)) {}
+
+  LaunchKernel write() {
+    const std::uint32_t threads = writer_.machine().group_threads();
+    const Extent pieces = writer_.extent(scatter_.columns / width_);
+    const std::int64_t lines = scatter_.batches * pieces.count;
+    const std::int64_t wanted_bands = divide_up(writer_.machine().filling_threads() / 2, lines);
+    const Extent band =
+        writer_.extent(std::min(divide_up(rows_.count, wanted_bands), kLargestBand));
+    const Extent bands = writer_.extent(divide_up(rows_.count, band.count));
+
+    const Value thread =
+        writer_.as_index(code_.group_id()) * threads + writer_.as_index(code_.thread_id());
+    const Value turn =
+        writer_.repeat(static_cast<std::uint32_t>(divide_up(scatter_.inner, kUpdatesInTurn)));
+    code_.when(thread < writer_.extent(lines * bands.count).value, [&] {
+      const Value line = thread / pieces.value;
+      const Coordinate batch = frame_.declare(line / bands.value, scatter_.batches);
+      const Coordinate piece = frame_.declare(thread % pieces.value, pieces.count);
+      line_ = spread(spread(frame_.origin(), compiler::kBatch, {batch}), compiler::kColumn,
+                     frame_.piece(piece, pieces, width_));
+      first_row_ = line % bands.value * band.value;
+      end_row_ = minimum(first_row_ + band.value, rows_.value);
+      code_.when(equal(turn, 0), [&] { store_base(); });
+      land_updates(writer_.as_index(turn) * kUpdatesInTurn);
+    });
+    return writer_.finish(divide_up<std::int64_t>(lines * bands.count, threads));
+  }
+
+ private:
+  void store_base() {
+    code_.loop(first_row_, end_row_, 1, [&](Value row) {
+      Frame frame = frame_;
+      const Points points = spread(line_, compiler::kRow, {frame.declare(row, rows_.count)});
+      Evaluation(scatter_, frame, points).store(scatter_.stores);
+    });
+  }
+
+  void land_updates(Value first) {
+    const Extent inner = writer_.extent(scatter_.inner);
+    const int length = writer_.machine().unrolls ? kUpdatesInStep : 1;
+    code_.loop(first, minimum(first + kUpdatesInTurn, inner.value), length, [&](Value start) {
+      Frame frame = frame_;
+      const Coordinate step =
+          frame.declare(start / length, divide_up<std::int64_t>(inner.count, length));
+      std::vector<Coordinate> places;
+      for (int place = 0; place < length; ++place) {
+        places.push_back(frame.clamp(step * length + place, inner));
+      }
+      Evaluation targets(scatter_, frame, spread({line_[0]}, compiler::kInner, places));
+      const Values& rows = targets.values(scatter_.target);
+      for (int place = 0; place < length; ++place) {
+        const Value row = writer_.as_index(rows[place]);
+        code_.when(places[place].is_real & (row >= first_row_) & (row < end_row_), [&] {
+          Evaluation updates(scatter_, frame, spread(line_, compiler::kInner, {places[place]}));
+          land(row, updates.values(scatter_.update));
+        });
+      }
+    });
+  }
+
+  void land(Value row, Values updates) {
+    const compiler::BufferId destination = scatter_.stores[0].buffer;
+    const int buffer = writer_.buffer(destination);
+    const Point& first = line_[0];
+    const Value index = (first[compiler::kBatch].value * rows_.value + row) * columns_.value +
+                        first[compiler::kColumn].value;
+    if (scatter_.accumulates) {
+      const Value old = code_.load(buffer, index, width_);
+      for (int number = 0; number < width_; ++number) {
+        const ir::Type type = updates[number].type;
+        updates[number] =
+            apply_primitive(Op::Add, type, {convert(lane(old, number), type), updates[number]});
+      }
+    }
+    const ir::Type stored{stored_element(writer_.buffer_dtype(destination))};
+    for (Value& update : updates) update = convert(update, stored);
+    code_.store(buffer, index, make_vector(updates));
+  }
+
+  const compiler::Group& scatter_;
+  Writer writer_;
+  ir::Builder& code_;
+  Frame frame_;
+  int width_;
+  Extent rows_;
+  Extent columns_;
+  /// The thread's batch and columns.
+  Points line_;
+  Value first_row_;
+  Value end_row_;
+};
+
+}  // namespace
+
+LaunchKernel write_scatter(const Request& request) { return ScatterWriter(request).write(); }
+
+}  // namespace winesap::gpu::kernels

@@ -1,0 +1,100 @@
+#include "gpu/slab_allocator.hpp"
+
+#include <algorithm>
+#include <iterator>
+
+#include "platform/arithmetic.hpp"
+#include "winesap/error.hpp"
+
+namespace winesap::gpu {
+namespace {
+
+constexpr std::uint64_t kMebibyte = 1 << 20;
+constexpr std::uint64_t kBlockAlignment = 256;
+constexpr std::uint64_t kSmallSlabBytes = 4 * kMebibyte;
+constexpr std::uint64_t kMediumSlabBytes = 32 * kMebibyte;
+/// When a new slab is needed, the empty ones did not fit, and no more than this of them is kept.
+constexpr std::uint64_t kKeptEmptyBytes = 128 * kMebibyte;
+
+}  // namespace
+
+SlabAllocator::Block SlabAllocator::take(std::uint64_t size_bytes) {
+  // A size too large to round up is for the driver to refuse.
+  if (size_bytes < UINT64_MAX / 2)
+    size_bytes = round_up(std::max<std::uint64_t>(size_bytes, 1), kBlockAlignment);
+  Pool pool = size_bytes <= kMediumSlabBytes / 4 ? kMedium : kLarge;
+  if (size_bytes <= kSmallSlabBytes / 8) pool = kSmall;
+
+  const std::scoped_lock lock(mutex_);
+  const auto best = gaps_.lower_bound({pool, size_bytes});
+  const bool fits = best != gaps_.end() && best->pool == pool &&
+                    (pool != kLarge || best->size_bytes / 2 <= size_bytes);
+  const Gap gap = fits ? *best : add_slab(pool, size_bytes);
+  remove_gap(*gap.slab, gap.offset_bytes);
+  if (gap.size_bytes > size_bytes) {
+    add_gap(*gap.slab, gap.offset_bytes + size_bytes, gap.size_bytes - size_bytes);
+  }
+  return {{gap.slab->memory.get(), gap.offset_bytes}, size_bytes, gap.slab};
+}
+
+void SlabAllocator::give_back(const Block& block) {
+  const std::scoped_lock lock(mutex_);
+  Slab& slab = *block.slab;
+  std::uint64_t start = block.region.offset_bytes;
+  std::uint64_t end = start + block.size_bytes;
+  if (const auto after = slab.gaps.find(end); after != slab.gaps.end()) {
+    end += after->second;
+    remove_gap(slab, after->first);
+  }
+  if (const auto next = slab.gaps.lower_bound(start); next != slab.gaps.begin()) {
+    const auto [offset_bytes, size_bytes] = *std::prev(next);
+    if (offset_bytes + size_bytes == start) {
+      start = offset_bytes;
+      remove_gap(slab, start);
+    }
+  }
+  add_gap(slab, start, end - start);
+}
+
+SlabAllocator::Gap SlabAllocator::add_slab(Pool pool, std::uint64_t size_bytes) {
+  release_empty_slabs(kKeptEmptyBytes);
+  std::uint64_t slab_bytes =
+      pool == kSmall ? kSmallSlabBytes : std::max(kMediumSlabBytes, size_bytes);
+  if (pool == kLarge) slab_bytes = size_bytes;
+  std::unique_ptr<Memory> memory;
+  try {
+    memory = driver_.allocate(slab_bytes);
+  } catch (const MemoryError&) {
+    release_empty_slabs(0);
+    slab_bytes = size_bytes;
+    memory = driver_.allocate(slab_bytes);
+  }
+  slabs_.push_back({std::move(memory), slab_bytes, pool, next_serial_++, {}});
+  return add_gap(slabs_.back(), 0, slab_bytes);
+}
+
+SlabAllocator::Gap SlabAllocator::add_gap(Slab& slab, std::uint64_t offset_bytes,
+                                          std::uint64_t size_bytes) {
+  slab.gaps.emplace(offset_bytes, size_bytes);
+  return *gaps_.insert({slab.pool, size_bytes, slab.serial, offset_bytes, &slab}).first;
+}
+
+void SlabAllocator::remove_gap(Slab& slab, std::uint64_t offset_bytes) {
+  gaps_.erase({slab.pool, slab.gaps.at(offset_bytes), slab.serial, offset_bytes, &slab});
+  slab.gaps.erase(offset_bytes);
+}
+
+void SlabAllocator::release_empty_slabs(std::uint64_t kept_bytes) {
+  for (auto slab = slabs_.begin(); slab != slabs_.end();) {
+    const bool is_empty = !slab->gaps.empty() && slab->gaps.begin()->second == slab->size_bytes;
+    if (is_empty && slab->size_bytes > kept_bytes) {
+      remove_gap(*slab, 0);
+      slab = slabs_.erase(slab);
+    } else {
+      kept_bytes -= is_empty ? slab->size_bytes : 0;
+      ++slab;
+    }
+  }
+}
+
+}  // namespace winesap::gpu

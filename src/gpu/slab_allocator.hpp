@@ -1,0 +1,72 @@
+/// Cuts tensors out of large allocations, since a driver takes far longer to allocate than a small
+/// step takes to run, and since Metal binds few buffers to a kernel.
+///
+/// A freed block may be given out again at once: work runs in order, and each program starts behind
+/// a barrier.
+#pragma once
+
+#include <cstdint>
+#include <list>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <set>
+
+#include "gpu/driver.hpp"
+
+namespace winesap::gpu {
+
+class SlabAllocator {
+  struct Slab;
+
+ public:
+  struct Block {
+    Region region;
+    std::uint64_t size_bytes = 0;
+    Slab* slab = nullptr;
+  };
+
+  explicit SlabAllocator(Driver& driver) : driver_(driver) {}
+
+  /// Throws MemoryError if there is no room.
+  Block take(std::uint64_t size_bytes);
+  /// Any thread may call this.
+  void give_back(const Block& block);
+
+ private:
+  /// Sizes are kept apart, so that a small tensor that lives long holds no large slab in memory.
+  enum Pool : std::uint8_t { kSmall, kMedium, kLarge };
+
+  struct Slab {
+    std::unique_ptr<Memory> memory;
+    std::uint64_t size_bytes = 0;
+    Pool pool = kSmall;
+    /// Orders gaps of one size, so that the same requests get the same places in every run.
+    std::uint64_t serial = 0;
+    /// The size of each gap, by its offset.
+    std::map<std::uint64_t, std::uint64_t> gaps;
+  };
+
+  struct Gap {
+    Pool pool = kSmall;
+    std::uint64_t size_bytes = 0;
+    std::uint64_t serial = 0;
+    std::uint64_t offset_bytes = 0;
+    Slab* slab = nullptr;
+    auto operator<=>(const Gap&) const = default;
+  };
+
+  Gap add_slab(Pool pool, std::uint64_t size_bytes);
+  Gap add_gap(Slab& slab, std::uint64_t offset_bytes, std::uint64_t size_bytes);
+  void remove_gap(Slab& slab, std::uint64_t offset_bytes);
+  /// Frees the slabs that hold nothing, beyond the first `kept_bytes` of them.
+  void release_empty_slabs(std::uint64_t kept_bytes);
+
+  Driver& driver_;
+  std::mutex mutex_;
+  std::list<Slab> slabs_;
+  std::set<Gap> gaps_;
+  std::uint64_t next_serial_ = 0;
+};
+
+}  // namespace winesap::gpu
