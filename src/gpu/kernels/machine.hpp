@@ -19,7 +19,7 @@ enum class Variant : std::uint8_t {
 };
 
 /// From the simplest on. The check of a variant may rely on those before it.
-constexpr std::array kVariants{Variant::VectorAccess, Variant::Shuffles, Variant::SlicedProducts,
+inline constexpr std::array kVariants{Variant::VectorAccess, Variant::Shuffles, Variant::SlicedProducts,
                                Variant::LargeThreadTiles, Variant::MatrixTiles};
 
 constexpr std::string_view to_string(Variant variant) {
