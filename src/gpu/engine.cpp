@@ -7,6 +7,7 @@
 
 #include "platform/arithmetic.hpp"
 #include "platform/parallel.hpp"
+#include "winesap/error.hpp"
 
 namespace winesap::gpu {
 namespace {
@@ -47,13 +48,21 @@ std::vector<ReadyKernel> Engine::make_ready(std::span<const kernels::Request> re
     const auto* known = pipelines_.find(keys[place]);
     known != nullptr ? void(ready[place].pipeline = *known) : missing.push_back(place);
   }
+  std::vector<std::string> failures(ready.size());
   run_side_by_side(missing.size(), [&](std::size_t number) {
     ReadyKernel& kernel = ready[missing[number]];
-    kernel.pipeline = driver_->compile(kernel.launch.kernel);
+    try {
+      kernel.pipeline = driver_->compile(kernel.launch.kernel);
+    } catch (const DeviceError& error) {
+      failures[missing[number]] = error.what();
+    }
   });
-  for (const std::size_t place : missing) pipelines_.insert(keys[place], ready[place].pipeline);
+  for (const std::size_t place : missing) {
+    if (ready[place].pipeline) pipelines_.insert(keys[place], ready[place].pipeline);
+  }
   for (std::size_t place = 0; place < ready.size(); ++place) {
     ready[place].pipeline = ready[first_with_key.at(keys[place])].pipeline;
+    ready[place].failure = failures[first_with_key.at(keys[place])];
     ready[place].launch.kernel = {};
   }
   return ready;

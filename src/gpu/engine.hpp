@@ -29,7 +29,9 @@ class GpuBuffer final : public Buffer {
 /// A kernel that is ready to run. Its instructions have been dropped.
 struct ReadyKernel {
   kernels::LaunchKernel launch;
+  /// Null if the driver refused the kernel, for the reason in `failure`.
   std::shared_ptr<const Pipeline> pipeline;
+  std::string failure;
 };
 
 class Engine {

@@ -2,7 +2,9 @@
 
 #include <deque>
 
+#include "platform/environment.hpp"
 #include "platform/text.hpp"
+#include "winesap/error.hpp"
 
 namespace winesap::gpu {
 namespace {
@@ -27,13 +29,31 @@ double guess_seconds(const kernels::Machine& machine, const compiler::Launch& la
 
 GpuExecutable::GpuExecutable(Engine& engine, std::shared_ptr<const compiler::Program> program,
                              Tier tier, std::span<const std::optional<kernels::Tiling>> tilings)
-    : engine_(engine), program_(std::move(program)) {
+    : engine_(engine),
+      plain_machine_(engine.machine().without_variants()),
+      program_(std::move(program)) {
   for (const compiler::Launch& launch : program_->launches) {
     const auto tiling = tilings.empty() ? std::nullopt : tilings[requests_.size()];
-    requests_.push_back({engine.machine(), program_->buffers, launch.groups, tier, tiling});
+    requests_.push_back({&engine.machine(), program_->buffers, launch.groups, tier, tiling});
     estimated_seconds_.push_back(guess_seconds(engine.machine(), launch));
   }
   kernels_ = engine.make_ready(requests_);
+  for (std::size_t launch = 0; launch < kernels_.size(); ++launch) {
+    if (!kernels_[launch].pipeline) simplify(launch);
+  }
+}
+
+void GpuExecutable::simplify(std::size_t launch) {
+  const std::string name = name_of(launch);
+  const std::string failure = kernels_[launch].failure;
+  kernels::Request& request = requests_[launch];
+  request.machine = &plain_machine_;
+  request.tiling.reset();
+  kernels_[launch] = std::move(engine_.make_ready({&request, 1})[0]);
+  if (!kernels_[launch].pipeline) throw DeviceError(failure);
+  log_line(LogLevel::Warning,
+           text("{} runs a simpler, slower kernel for {}, as the first choice did not compile: {}",
+                engine_.info().id, name, failure));
 }
 
 void GpuExecutable::find_regions(const ReadyKernel& kernel, std::span<const Placement> placements,

@@ -16,11 +16,14 @@ class GpuExecutable final : public Executable {
   std::string describe_kernels() const override;
 
  private:
+  /// Replaces a kernel that did not compile by one with no variants.
+  void simplify(std::size_t launch);
   void find_regions(const ReadyKernel& kernel, std::span<const Placement> placements,
                     std::vector<Region>& regions);
   std::string name_of(std::size_t launch) const;
 
   Engine& engine_;
+  kernels::Machine plain_machine_;
   std::shared_ptr<const compiler::Program> program_;
   /// These three have an entry for each launch.
   std::vector<kernels::Request> requests_;

@@ -1,6 +1,8 @@
 #include "gpu/gpu_backend.hpp"
 
+#include "gpu/calibration.hpp"
 #include "gpu/executable.hpp"
+#include "gpu/tuning.hpp"
 
 namespace winesap::gpu {
 namespace {
@@ -9,7 +11,9 @@ class GpuBackend final : public Backend {
  public:
   explicit GpuBackend(const Adapter& adapter)
       : engine_(adapter.info, adapter.open()),
-        target_(kernels::describe_target(engine_.machine())) {}
+        target_(kernels::describe_target(engine_.machine())) {
+    calibrate(engine_);
+  }
 
   const DeviceInfo& info() const override { return engine_.info(); }
   const compiler::Target& target() const override { return target_; }
@@ -34,13 +38,16 @@ class GpuBackend final : public Backend {
 
   std::unique_ptr<Executable> prepare(std::shared_ptr<const compiler::Program> program,
                                       Tier tier) override {
-    return std::make_unique<GpuExecutable>(engine_, std::move(program), tier);
+    std::vector<std::optional<kernels::Tiling>> tilings;
+    if (tunes_ && tier == Tier::Specialized) tilings = tune_products(engine_, *program);
+    return std::make_unique<GpuExecutable>(engine_, std::move(program), tier, tilings);
   }
 
   void wait() override { engine_.wait(); }
   bool take_index_error() override { return engine_.take_index_error(); }
 
  private:
+  bool tunes_ = wants_tuning();
   Engine engine_;
   compiler::Target target_;
 };

@@ -8,6 +8,7 @@
 
 namespace winesap::gpu {
 
+/// Throws DeviceError if the GPU fails its first-use check.
 std::unique_ptr<Backend> open_backend(const Adapter& adapter);
 
 }  // namespace winesap::gpu

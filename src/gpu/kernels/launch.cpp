@@ -11,7 +11,7 @@ using compiler::Anchor;
 LaunchKernel write_maps_and_reductions(const Request& request) {
   const bool is_shared = request.groups.size() > 1;
   const char* name = request.groups[0].anchor == Anchor::Map ? "map" : "reduce";
-  Writer writer(request, is_shared ? "shared_launch" : name, request.machine.group_threads());
+  Writer writer(request, is_shared ? "shared_launch" : name, request.machine->group_threads());
   ir::Builder& code = writer.code();
   std::int64_t first = 0;
   for (const compiler::Group& group : request.groups) {

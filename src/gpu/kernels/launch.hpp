@@ -15,7 +15,7 @@ namespace winesap::gpu::kernels {
 constexpr compiler::BufferId kErrorFlag = -2;
 
 struct Request {
-  const Machine& machine;
+  const Machine* machine = nullptr;
   std::span<const compiler::ProgramBuffer> buffers;
   /// One product, one scatter, or any number of maps and reductions.
   std::span<const compiler::Group> groups;

@@ -19,8 +19,9 @@ enum class Variant : std::uint8_t {
 };
 
 /// From the simplest on. The check of a variant may rely on those before it.
-inline constexpr std::array kVariants{Variant::VectorAccess, Variant::Shuffles, Variant::SlicedProducts,
-                               Variant::LargeThreadTiles, Variant::MatrixTiles};
+inline constexpr std::array kVariants{Variant::VectorAccess, Variant::Shuffles,
+                                      Variant::SlicedProducts, Variant::LargeThreadTiles,
+                                      Variant::MatrixTiles};
 
 constexpr std::string_view to_string(Variant variant) {
   constexpr std::array kNames{"vector-access", "shuffles", "sliced-products", "large-thread-tiles",
@@ -28,17 +29,26 @@ constexpr std::string_view to_string(Variant variant) {
   return kNames.at(static_cast<std::size_t>(variant));
 }
 
+constexpr std::size_t kTilingFamilies = 5;
+
 struct Machine {
   Capabilities capabilities;
   /// A bit for each variant that must not be used.
   std::uint32_t dropped = 0;
-  /// How much faster than its estimate a product in matrix tiles runs, next to one in registers.
-  double matrix_tile_speed = 1;
+  /// For each `Tiling::family`, how much faster than its estimate a product runs. Until they have
+  /// been timed, matrix tiles are taken to be there for a reason.
+  std::array<double, kTilingFamilies> family_speeds{1, 1, 1, 1.5, 1.5};
   /// A software device takes far longer to compile a long kernel than unrolling ever saves it.
   bool unrolls = true;
 
   static constexpr std::uint32_t bit(Variant variant) { return 1U << static_cast<int>(variant); }
   bool allows(Variant variant) const { return (dropped & bit(variant)) == 0; }
+
+  Machine without_variants() const {
+    Machine plain = *this;
+    plain.dropped = (1U << kVariants.size()) - 1;
+    return plain;
+  }
 
   /// The threads of a group, in every kernel but a product.
   std::uint32_t group_threads() const { return capabilities.max_group_threads >= 256 ? 256 : 128; }

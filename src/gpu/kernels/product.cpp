@@ -32,8 +32,8 @@ class ProductWriter {
   ProductWriter(const Request& request, const Tiling& tiling)
       : product_(request.groups[0]),
         tiling_(tiling),
-        threads_(tiling.threads(request.machine)),
-        stages_(tiling.stages(request.machine)),
+        threads_(tiling.threads(*request.machine)),
+        stages_(tiling.stages(*request.machine)),
         writer_(request, "product", threads_),
         code_(writer_.code()),
         tile_{product_, tiling, Frame(writer_), {}} {}
@@ -232,7 +232,7 @@ ProductWork describe_work(const compiler::Group& product) {
 LaunchKernel write_product(const Request& request) {
   const auto choose = request.tier == Tier::Specialized ? choose_tiling : choose_generic_tiling;
   const Tiling tiling =
-      request.tiling ? *request.tiling : choose(request.machine, describe_work(request.groups[0]));
+      request.tiling ? *request.tiling : choose(*request.machine, describe_work(request.groups[0]));
   LaunchKernel result = ProductWriter(request, tiling).write();
   result.tiling = tiling;
   return result;

@@ -31,7 +31,7 @@ class ScatterWriter {
  public:
   explicit ScatterWriter(const Request& request)
       : scatter_(request.groups[0]),
-        writer_(request, "scatter", request.machine.group_threads()),
+        writer_(request, "scatter", request.machine->group_threads()),
         code_(writer_.code()),
         frame_(writer_),
         width_(target_depends_on_column(scatter_) ? 1 : writer_.vector_width(scatter_.columns)),

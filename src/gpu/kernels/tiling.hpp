@@ -29,6 +29,13 @@ struct Tiling {
   std::uint32_t threads(const Machine& machine) const {
     return parts() * slices * (matrix_tiles ? machine.capabilities.subgroup_width : 1);
   }
+  /// Tilings that ask alike of a GPU: 16, 32 or 64 sums to a thread, and smaller or larger parts
+  /// in matrix tiles.
+  std::size_t family() const {
+    const std::uint32_t sums = part_rows * part_columns;
+    if (matrix_tiles) return sums <= 512 ? 3 : 4;
+    return sums / 32;
+  }
   /// Whether the sums pass through shared memory on their way to the stores.
   bool gathers_sums() const { return slices > 1 || matrix_tiles; }
   /// The vectors of four that one step takes in shared memory, at most, and that the sums take.

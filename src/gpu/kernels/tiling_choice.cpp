@@ -54,12 +54,19 @@ double resident_groups(const Machine& machine, const Tiling& tiling) {
                                machine.capabilities.shared_memory_bytes * 4 / (vectors * 16)));
 }
 
+/// What the length of a kernel costs a software device, which compiles far slower than it runs.
+double compile_cycles(const Machine& machine, const Tiling& tiling) {
+  const double held =
+      tiling.rows * tiling.columns * tiling.slices + (tiling.rows + tiling.columns) * tiling.depth;
+  return machine.unrolls ? 0 : 2e4 * held / tiling.threads(machine);
+}
+
 Tiling fastest(const Machine& machine, const ProductWork& work,
                const std::vector<Tiling>& tilings) {
   Tiling best;
   double least = INFINITY;
   for (const Tiling& tiling : tilings) {
-    const double cycles = estimate_cycles(machine, work, tiling);
+    const double cycles = estimate_cycles(machine, work, tiling) + compile_cycles(machine, tiling);
     if (cycles < least) best = tiling;
     least = std::min(least, cycles);
   }
@@ -86,13 +93,7 @@ double estimate_cycles(const Machine& machine, const ProductWork& work, const Ti
   const double waiting =
       waves * (steps * (std::max(kMemoryLatency, step.instructions) + 100) +
                batches_of_stores * kMemoryLatency + step.instructions + 8.0 * tiling.slices);
-  // A software device pays for the length of a kernel each time it compiles one.
-  const double compiling = machine.unrolls
-                               ? 0
-                               : 2e4 * (sums * tiling.slices / threads +
-                                        (tiling.rows + tiling.columns) * tiling.depth / threads);
-  return std::hypot(busy, waiting) / (tiling.matrix_tiles ? machine.matrix_tile_speed : 1) +
-         compiling;
+  return std::hypot(busy, waiting) / machine.family_speeds.at(tiling.family());
 }
 
 std::vector<Tiling> rank_tilings(const Machine& machine, const ProductWork& work) {
@@ -138,8 +139,12 @@ std::int64_t choose_product_parts(const Machine& machine, const compiler::Produc
         {size.batches * parts, size.rows, size.columns, std::min(length, size.inner)}};
     const double summing =
         sums * static_cast<double>(parts) * 8 / kBytesPerCycle / machine.capabilities.compute_units;
-    const double cycles = estimate_cycles(machine, work, fastest(machine, work, tilings)) +
-                          (parts > 1 ? kLaunchCycles + 2 * kMemoryLatency + summing : 0);
+    double multiplying = INFINITY;
+    for (const Tiling& tiling : tilings) {
+      multiplying = std::min(multiplying, estimate_cycles(machine, work, tiling));
+    }
+    const double cycles =
+        multiplying + (parts > 1 ? kLaunchCycles + 2 * kMemoryLatency + summing : 0);
     if (cycles < least) best = wanted;
     least = std::min(least, cycles);
     if (summing > least) break;

@@ -28,7 +28,7 @@ class Writer {
   Writer(const Request& request, std::string name, std::uint32_t group_threads);
 
   ir::Builder& code() { return code_; }
-  const Machine& machine() const { return request_.machine; }
+  const Machine& machine() const { return *request_.machine; }
   /// If not, the text of the kernel must depend on sizes as little as it can.
   bool is_specialized() const { return request_.tier == Tier::Specialized; }
 

@@ -1,0 +1,184 @@
+#include "gpu/calibration.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <deque>
+#include <sstream>
+
+#include "gpu/trial.hpp"
+#include "platform/disk_cache.hpp"
+#include "platform/environment.hpp"
+#include "platform/text.hpp"
+#include "winesap/error.hpp"
+
+namespace winesap::gpu {
+namespace {
+
+using kernels::Machine;
+using kernels::Tiling;
+using kernels::Variant;
+
+/// Raise it when the templates, or the form of what is stored, change.
+constexpr int kTemplateRevision = 1;
+
+/// The fastest tiling for `work` among those that `accepts`.
+template <class Predicate>
+std::optional<Tiling> best_tiling(const Machine& machine, const compiler::ProductSize& size,
+                                  Predicate accepts) {
+  const std::vector<Tiling> ranked = rank_tilings(machine, {size});
+  const auto found = std::find_if(ranked.begin(), ranked.end(), accepts);
+  return found == ranked.end() ? std::nullopt : std::optional(*found);
+}
+
+std::vector<Check> basic_checks() {
+  return {{map_probe(1001)},
+          {reduce_probe(5, 700, false)},
+          {product_probe({1, 37, 35, 41}, false)},
+          {scatter_probe()}};
+}
+
+std::vector<Check> checks_of(const Machine& machine, Variant variant) {
+  if (variant == Variant::VectorAccess) {
+    return {
+        {reduce_probe(5, 704, false)}, {product_probe({1, 36, 44, 52}, false)}, {scatter_probe()}};
+  }
+  if (variant == Variant::Shuffles) {
+    return {{reduce_probe(5, 704, false)}, {reduce_probe(20, 300, true)}};
+  }
+  // Ragged on every side, and long enough to use both stages.
+  const compiler::ProductSize size{1, 68, 36, variant == Variant::SlicedProducts ? 300 : 76};
+  const auto tiling =
+      best_tiling(machine, size, [&](const Tiling& t) { return uses_variant(t, variant); });
+  if (!tiling) return {};
+  return {{product_probe(size, false), tiling}, {product_probe(size, true), tiling}};
+}
+
+void check_variants(Engine& engine) {
+  Machine& machine = engine.machine();
+  machine = machine.without_variants();
+  if (const std::string failure = find_failure(engine, basic_checks()); !failure.empty()) {
+    throw DeviceError(
+        text("{} ({}) failed its first-use check: {}; update its driver, or use the device \"cpu\"",
+             engine.info().id, engine.info().name, failure));
+  }
+  for (const Variant variant : kernels::kVariants) {
+    machine.dropped &= ~Machine::bit(variant);
+    const std::string failure = find_failure(engine, checks_of(machine, variant));
+    if (failure.empty()) continue;
+    machine.dropped |= Machine::bit(variant);
+    log_line(LogLevel::Info, text("{} with {}: {}", engine.info().id, to_string(variant), failure));
+  }
+}
+
+/// For each family that the machine has, its estimate over its seconds. 0 for the others.
+std::array<double, kernels::kTilingFamilies> time_families(Engine& engine,
+                                                           const compiler::ProductSize& size) {
+  Machine unweighted = engine.machine();
+  unweighted.family_speeds.fill(1);
+  std::vector<Tiling> tilings;
+  for (std::size_t family = 0; family < kernels::kTilingFamilies; ++family) {
+    const auto tiling =
+        best_tiling(unweighted, size, [&](const Tiling& t) { return t.family() == family; });
+    if (tiling) tilings.push_back(*tiling);
+  }
+  Probe product = unchecked_product(size, false);
+  const std::vector<double> seconds = Trial(engine, product.buffers, product.group).time(tilings);
+  std::array<double, kernels::kTilingFamilies> rates{};
+  for (std::size_t place = 0; place < tilings.size(); ++place) {
+    rates.at(tilings[place].family()) =
+        estimate_cycles(unweighted, {size}, tilings[place]) / seconds[place];
+  }
+  return rates;
+}
+
+/// A device that takes long over a small product would take very long over one worth timing.
+bool is_quick(Engine& engine) {
+  Probe product = unchecked_product({1, 128, 128, 128}, false);
+  Trial trial(engine, product.buffers, product.group);
+  return trial.time({choose_tiling(engine.machine(), kernels::describe_work(product.group))})[0] <
+         1e-3;
+}
+
+void time_tilings(Engine& engine) {
+  Machine& machine = engine.machine();
+  if (!machine.unrolls || !is_quick(engine)) return;
+  const std::int64_t rows = std::int64_t{machine.capabilities.compute_units} * 64;
+  const auto rates = time_families(engine, {1, rows, 1024, 512});
+  const double best = *std::max_element(rates.begin(), rates.end());
+  if (best <= 0 || !std::isfinite(best)) return;
+  for (std::size_t family = 0; family < rates.size(); ++family) {
+    // Small differences are noise, which must not make two calibrations choose differently.
+    const double speed = rates.at(family) / best;
+    machine.family_speeds.at(family) = speed > 0.85 ? 1 : std::max(std::round(speed * 8), 1.0) / 8;
+  }
+}
+
+std::string encode_calibration(const Machine& machine) {
+  return text("{} {}", machine.dropped, join(machine.family_speeds, " "));
+}
+
+bool decode_calibration(const std::string& stored, Machine& machine) {
+  std::istringstream stream(stored);
+  stream.imbue(std::locale::classic());
+  Machine read = machine;
+  stream >> read.dropped;
+  for (double& speed : read.family_speeds) stream >> speed;
+  if (!stream.fail()) machine = read;
+  return !stream.fail();
+}
+
+}  // namespace
+
+std::string find_failure(Engine& engine, const std::vector<Check>& checks) {
+  std::deque<Trial> trials;
+  std::vector<kernels::Request> requests;
+  for (const Check& check : checks) {
+    requests.push_back(
+        trials.emplace_back(engine, check.probe.buffers, check.probe.group).request(check.tiling));
+  }
+  std::vector<ReadyKernel> ready = engine.make_ready(requests);
+  for (std::size_t place = 0; place < checks.size(); ++place) {
+    const Probe& probe = checks[place].probe;
+    if (!ready[place].pipeline) return ready[place].failure;
+    for (const compiler::BufferId id : {0, 1}) {
+      const std::vector<float> input = probe_input(probe, id);
+      trials[place].write(id, std::as_bytes(std::span(input)));
+    }
+    trials[place].run(ready[place]);
+    std::vector<float> found(probe.expected.size());
+    trials[place].read(2, std::as_writable_bytes(std::span(found)));
+    const auto [wrong, right] = std::mismatch(found.begin(), found.end(), probe.expected.begin());
+    if (wrong != found.end()) {
+      return text("element {} of {} is {}, not {}", wrong - found.begin(), summarize(probe.group),
+                  *wrong, *right);
+    }
+  }
+  return {};
+}
+
+std::string identify(Engine& engine) {
+  const DeviceInfo& info = engine.info();
+  return text("{}\n{}\n{} units\nrevision {}\n", info.name, info.driver,
+              engine.machine().capabilities.compute_units, kTemplateRevision);
+}
+
+void calibrate(Engine& engine) {
+  DiskCache cache(cache_directory() + "/calibration", 1 << 20);
+  const std::string key = identify(engine);
+  const std::optional<std::string> stored = cache.load(key);
+  if (!stored || !decode_calibration(*stored, engine.machine())) {
+    check_variants(engine);
+    time_tilings(engine);
+    cache.store(key, encode_calibration(engine.machine()));
+    log_line(LogLevel::Info, text("calibrated {}: its families of tilings have the speeds {}",
+                                  engine.info().id, join(engine.machine().family_speeds)));
+  }
+  for (const Variant variant : kernels::kVariants) {
+    if (engine.machine().allows(variant)) continue;
+    log_line(LogLevel::Warning, text("kernels with {} failed their check on {} ({}), so simpler, "
+                                     "slower ones run in their place",
+                                     to_string(variant), engine.info().id, engine.info().name));
+  }
+}
+
+}  // namespace winesap::gpu

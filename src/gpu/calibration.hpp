@@ -1,0 +1,26 @@
+/// The first use of a GPU: checks each variant of the kernels against known results, drops those
+/// that fail, and times the families of tilings. What it finds is kept on disk, for this device
+/// and driver.
+#pragma once
+
+#include "gpu/engine.hpp"
+#include "gpu/probes.hpp"
+
+namespace winesap::gpu {
+
+/// Sets the engine's machine, and warns of each variant that is dropped. Throws DeviceError if even
+/// the simplest kernels fail.
+void calibrate(Engine& engine);
+
+struct Check {
+  Probe probe;
+  std::optional<kernels::Tiling> tiling = std::nullopt;
+};
+
+/// What the first failing check did wrong, or nothing.
+std::string find_failure(Engine& engine, const std::vector<Check>& checks);
+
+/// Names the device, its driver and the revision of the templates, for what is stored about them.
+std::string identify(Engine& engine);
+
+}  // namespace winesap::gpu

@@ -1,0 +1,134 @@
+#include "gpu/probes.hpp"
+
+#include <array>
+
+#include "platform/arithmetic.hpp"
+
+namespace winesap::gpu {
+namespace {
+
+using compiler::Index;
+using Kind = compiler::Expression::Kind;
+
+constexpr std::int64_t kProbeValues = 7;
+
+/// From 0 to kProbeValues - 1, in no pattern that a wrong index could hide in.
+float probe_value(compiler::BufferId id, std::int64_t position) {
+  return static_cast<float>(mix_hash(mix_hash(id, position), 1) % kProbeValues);
+}
+
+Probe start_probe(compiler::Anchor anchor, const compiler::ProductSize& size) {
+  Probe probe;
+  probe.group.anchor = anchor;
+  probe.group.batches = size.batches;
+  probe.group.rows = size.rows;
+  probe.group.columns = size.columns;
+  probe.group.inner = size.inner;
+  return probe;
+}
+
+/// Expression 0 and 1 are the loads, and 2 is their product.
+void add_loads(Probe& probe, const Index& first, const Index& second) {
+  for (const Index& index : {first, second}) {
+    const auto id = static_cast<compiler::BufferId>(probe.buffers.size());
+    probe.buffers.push_back({.elements = index.highest() + 1});
+    probe.group.expressions.push_back({.kind = Kind::Load, .index = index, .buffer = id});
+  }
+  probe.group.expressions.push_back({.kind = Kind::Apply, .operands = {0, 1}, .op = Op::Multiply});
+}
+
+/// Stores a new, last expression.
+void add_store(Probe& probe, const Index& index, const compiler::Expression& value) {
+  probe.buffers.push_back({.elements = index.highest() + 1});
+  probe.group.stores.push_back({2, index, static_cast<int>(probe.group.expressions.size())});
+  probe.group.expressions.push_back(value);
+}
+
+/// Expects each stored element to be the sum of the loads' products at its points.
+Probe expecting_sums(Probe probe) {
+  const compiler::Group& group = probe.group;
+  probe.expected.resize(probe.buffers[2].elements);
+  for (std::int64_t number = 0; number < point_count(group); ++number) {
+    const std::array<std::int64_t, compiler::kAxisCount> point{
+        0, number / group.inner / group.columns, number / group.inner % group.columns,
+        number % group.inner};
+    probe.expected[group.stores[0].index.evaluate(point.data())] +=
+        probe_value(0, group.expressions[0].index.evaluate(point.data())) *
+        probe_value(1, group.expressions[1].index.evaluate(point.data()));
+  }
+  return probe;
+}
+
+Index matrix_index(const compiler::Group& group, int major, int minor, bool transposed) {
+  if (transposed) std::swap(major, minor);
+  return group.axis(major) * group.extent(minor) + group.axis(minor);
+}
+
+}  // namespace
+
+std::vector<float> probe_input(const Probe& probe, compiler::BufferId id) {
+  std::vector<float> values;
+  for (std::int64_t position = 0; position < probe.buffers[id].elements; ++position) {
+    values.push_back(probe_value(id, position));
+  }
+  return values;
+}
+
+Probe map_probe(std::int64_t count) {
+  Probe probe = start_probe(compiler::Anchor::Map, {.rows = count});
+  const Index row = probe.group.axis(compiler::kRow);
+  add_loads(probe, row, row / 3);
+  add_store(probe, row, {.kind = Kind::Apply, .operands = {2}, .op = Op::Abs});
+  return expecting_sums(std::move(probe));
+}
+
+Probe reduce_probe(std::int64_t rows, std::int64_t columns, bool transposed) {
+  Probe probe = start_probe(compiler::Anchor::Reduce, {.rows = rows, .columns = columns});
+  compiler::Group& group = probe.group;
+  add_loads(probe, matrix_index(group, compiler::kRow, compiler::kColumn, transposed),
+            group.axis(compiler::kColumn));
+  group.reductions.push_back({Op::Add, 2});
+  add_store(probe, group.axis(compiler::kRow), {.kind = Kind::Result});
+  return expecting_sums(std::move(probe));
+}
+
+Probe scatter_probe() {
+  constexpr std::int64_t kColumns = 12;
+  constexpr std::int64_t kUpdates = 21;
+  Probe probe = start_probe(compiler::Anchor::Scatter, {1, kProbeValues, kColumns, kUpdates});
+  compiler::Group& group = probe.group;
+  add_loads(probe, group.axis(compiler::kInner),
+            matrix_index(group, compiler::kInner, compiler::kColumn, false));
+  group.expressions[2] = {
+      .kind = Kind::Apply, .dtype = DType::Int32, .operands = {0}, .op = Op::Cast};
+  group.target = 2;
+  group.update = 1;
+  group.accumulates = true;
+  add_store(probe, matrix_index(group, compiler::kRow, compiler::kColumn, false),
+            {.constant = 1.0});
+  probe.expected.assign(kProbeValues * kColumns, 1);
+  for (std::int64_t position = 0; position < kUpdates * kColumns; ++position) {
+    const auto row = static_cast<std::int64_t>(probe_value(0, position / kColumns));
+    probe.expected[row * kColumns + position % kColumns] += probe_value(1, position);
+  }
+  return probe;
+}
+
+Probe unchecked_product(const compiler::ProductSize& size, bool transposed) {
+  using compiler::kColumn, compiler::kInner, compiler::kRow;
+  Probe probe = start_probe(compiler::Anchor::Product, size);
+  compiler::Group& group = probe.group;
+  add_loads(probe, matrix_index(group, kRow, kInner, transposed),
+            matrix_index(group, kInner, kColumn, transposed));
+  group.expressions.pop_back();
+  group.left = 0;
+  group.right = 1;
+  add_store(probe, matrix_index(group, kRow, kColumn, false), {.kind = Kind::Result});
+  return probe;
+}
+
+Probe product_probe(const compiler::ProductSize& size, bool transposed) {
+  return expecting_sums(unchecked_product(size, transposed));
+}
+
+}  // namespace winesap::gpu

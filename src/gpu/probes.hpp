@@ -1,0 +1,28 @@
+/// Small groups whose results the host knows exactly, one for each kind of kernel.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "compiler/program.hpp"
+#include "compiler/target.hpp"
+
+namespace winesap::gpu {
+
+/// Buffers 0 and 1 are loaded, and buffer 2 is stored. All hold float32, and all values are whole.
+struct Probe {
+  std::vector<compiler::ProgramBuffer> buffers;
+  compiler::Group group;
+  std::vector<float> expected = {};
+};
+
+std::vector<float> probe_input(const Probe& probe, compiler::BufferId id);
+
+Probe map_probe(std::int64_t count);
+Probe reduce_probe(std::int64_t rows, std::int64_t columns, bool transposed);
+Probe scatter_probe();
+/// With `transposed`, both operands are. There is no expected result, as that takes time to find.
+Probe unchecked_product(const compiler::ProductSize& size, bool transposed);
+Probe product_probe(const compiler::ProductSize& size, bool transposed);
+
+}  // namespace winesap::gpu

@@ -1,0 +1,81 @@
+#include "gpu/tuning.hpp"
+
+#include <algorithm>
+
+#include "gpu/calibration.hpp"
+#include "gpu/trial.hpp"
+#include "platform/disk_cache.hpp"
+#include "platform/environment.hpp"
+#include "platform/text.hpp"
+#include "winesap/error.hpp"
+
+namespace winesap::gpu {
+namespace {
+
+constexpr std::size_t kTriedTilings = 24;
+
+/// The same for equal products in any program.
+std::string describe_product(compiler::Group product, const compiler::Program& program) {
+  std::vector<compiler::BufferId> new_ids(program.buffers.size());
+  std::string dtypes;
+  compiler::BufferId next = 0;
+  for (const auto& ids : {loaded_buffers(product), stored_buffers(product)}) {
+    for (const compiler::BufferId id : ids) {
+      new_ids[id] = next++;
+      dtypes += to_string(program.buffers[id].dtype);
+    }
+  }
+  rename_buffers(product, new_ids);
+  return to_string(product) + dtypes;
+}
+
+std::optional<kernels::Tiling> tune_product(Engine& engine, DiskCache& cache,
+                                            const compiler::Program& program,
+                                            const compiler::Group& product) {
+  const std::string key = identify(engine) + describe_product(product, program);
+  std::vector<kernels::Tiling> tilings =
+      rank_tilings(engine.machine(), kernels::describe_work(product));
+  if (const std::optional<std::string> stored = cache.load(key)) {
+    for (const kernels::Tiling& tiling : tilings) {
+      if (to_string(tiling) == *stored) return tiling;
+    }
+  }
+  tilings.resize(std::min(tilings.size(), kTriedTilings));
+  try {
+    const std::vector<double> seconds = Trial(engine, program.buffers, product).time(tilings);
+    const auto best = std::min_element(seconds.begin(), seconds.end());
+    const kernels::Tiling winner = tilings[best - seconds.begin()];
+    log_line(LogLevel::Info,
+             text("tuned {}: {} takes {:.1f} us, and the first guess {} took {:.1f} us",
+                  summarize(product), to_string(winner), *best * 1e6, to_string(tilings[0]),
+                  seconds[0] * 1e6));
+    cache.store(key, to_string(winner));
+    return winner;
+  } catch (const MemoryError&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace
+
+bool wants_tuning() {
+  const std::string setting = environment_variable("WINESAP_TUNE").value_or("default");
+  if (setting != "default" && setting != "full") {
+    throw UsageError(text("WINESAP_TUNE is \"{}\"; set it to default or full", setting));
+  }
+  return setting == "full";
+}
+
+std::vector<std::optional<kernels::Tiling>> tune_products(Engine& engine,
+                                                          const compiler::Program& program) {
+  DiskCache cache(cache_directory() + "/tuning", 16 << 20);
+  std::vector<std::optional<kernels::Tiling>> tilings;
+  for (const compiler::Launch& launch : program.launches) {
+    const compiler::Group& group = launch.groups[0];
+    const bool is_product = group.anchor == compiler::Anchor::Product;
+    tilings.push_back(is_product ? tune_product(engine, cache, program, group) : std::nullopt);
+  }
+  return tilings;
+}
+
+}  // namespace winesap::gpu
