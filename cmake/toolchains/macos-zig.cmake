@@ -10,9 +10,9 @@ find_program(WINESAP_ZIG zig REQUIRED)
 set(zig_target -target ${WINESAP_MAC_ARCHITECTURE}-macos.13.0)
 set(CMAKE_C_COMPILER ${WINESAP_ZIG} cc ${zig_target})
 set(CMAKE_CXX_COMPILER ${WINESAP_ZIG} c++ ${zig_target})
-# zig adds debug information unless it is told not to.
-set(CMAKE_C_FLAGS_INIT -g0)
-set(CMAKE_CXX_FLAGS_INIT -g0)
+# Unless it is told not to, zig adds debug information, and UBSan to unoptimized code.
+set(CMAKE_C_FLAGS_INIT "-g0 -fno-sanitize=undefined")
+set(CMAKE_CXX_FLAGS_INIT ${CMAKE_C_FLAGS_INIT})
 
 # The host's archiver cannot index Mach-O objects.
 set(CMAKE_CXX_CREATE_STATIC_LIBRARY "\"${WINESAP_ZIG}\" ar rcs --format=darwin <TARGET> <OBJECTS>")
