@@ -7,8 +7,10 @@
 #include "data/download.hpp"
 #include "data/json.hpp"
 #include "platform/environment.hpp"
+#include "platform/processor.hpp"
 #include "platform/staged_file.hpp"
 #include "platform/stopwatch.hpp"
+#include "platform/system_name.hpp"
 #include "platform/text.hpp"
 #include "runtime/diagnostics.hpp"
 #include "verify/verify.hpp"
@@ -53,8 +55,17 @@ std::string format_devices(const std::string& default_id) {
   return format_table(rows, rows.front().size());
 }
 
+std::string describe_chip(const Processor& chip) {
+  return text("{}, {} cores{}{}", chip.name, chip.fast_cores + chip.efficiency_cores,
+              chip.efficiency_cores > 0 ? text(" ({} fast)", chip.fast_cores) : "",
+              chip.is_translated ? ", under Rosetta" : "");
+}
+
 Facts machine_facts() {
-  Facts facts{{"winesap", WINESAP_VERSION}};
+  Facts facts{{"winesap", WINESAP_VERSION},
+              {"system", describe_system()},
+              {"chip", describe_chip(processor())},
+              {"memory", describe_bytes(processor().usable_memory_bytes)}};
   for (const char* name :
        {"WINESAP_DEVICE", "WINESAP_THREADS", "WINESAP_CACHE_DIR", "WINESAP_LOG"}) {
     if (const std::optional<std::string> value = environment_variable(name))
@@ -113,6 +124,10 @@ int run_doctor(const CommonArguments& arguments) {
   } catch (const UsageError& error) {
     problems.push_back(
         {"WINESAP_DEVICE", error.what(), "unset it, or set it to a device of the list"});
+  }
+  if (processor().is_translated) {
+    problems.push_back({"Rosetta", "this is an Intel program on Apple Silicon, which is slow",
+                        "install the arm64 build, from a terminal that does not use Rosetta"});
   }
   try_cache(problems);
   for (const DeviceInfo& device : devices()) try_device(device, problems);
