@@ -144,10 +144,9 @@ void add_train(CLI::App& command, TrainArguments& arguments) {
   add(command, "--lr", "X", "Adam's learning rate (0.001)", [&arguments](const std::string& value) {
     arguments.learning_rate = read_amount("--lr", value);
   });
-  add(command, "--weight-decay", "X", "The L2 penalty (images: 0, a table: chosen by validation)",
-      [&arguments](const std::string& value) {
-        arguments.weight_decay = read_amount("--weight-decay", value);
-      });
+  add(command, "--weight-decay", "X", "The L2 penalty (0)", [&arguments](const std::string& value) {
+    arguments.weight_decay = read_amount("--weight-decay", value);
+  });
   add(command, "--seed", "N", "Decides the first weights, the split and the order of samples (0)",
       [&arguments](const std::string& value) {
         arguments.seed = read_whole<std::uint64_t>("--seed", value, 0);

@@ -33,7 +33,7 @@ struct TrainArguments : CommonArguments {
   std::optional<std::int64_t> steps;
   std::int64_t batch = 32;
   double learning_rate = 1e-3;
-  std::optional<double> weight_decay;
+  double weight_decay = 0;
   std::uint64_t seed = 0;
   std::string out;
 };

@@ -13,6 +13,7 @@
 #include "platform/arithmetic.hpp"
 #include "platform/text.hpp"
 #include "winesap/nn/losses.hpp"
+#include "winesap/ops.hpp"
 #include "winesap/random.hpp"
 
 namespace winesap::cli {
@@ -41,24 +42,37 @@ train::FitOptions fit_options(const TrainArguments& arguments, std::int64_t usua
           .validation = held_out};
 }
 
-/// Trains a model from the seed's first weights.
-TrainedModel train_new_model(const TrainArguments& arguments, const Description& description,
-                             const data::Dataset& samples, train::FitOptions options,
-                             double weight_decay) {
+/// The seed's first weights, with nothing trained yet.
+TrainedModel new_model(const TrainArguments& arguments, const Description& description) {
   random::manual_seed(arguments.seed);
   TrainedModel result;
   result.description = description;
   result.model = nn::build_model(description.architecture);
-  result.weight_decay = weight_decay;
   result.held_out = description.encoding ? "validation" : "test";
-
-  const optim::Adam optimizer(result.model.parameters(),
-                              {.lr = arguments.learning_rate, .weight_decay = weight_decay});
-  ProgressDisplay display(samples.device().id(), result.held_out, options.patience.has_value());
-  display.attach(options);
-  result.history =
-      train::fit(result.model, optimizer, choose_loss(description.target), samples, options);
   return result;
+}
+
+/// Cuts the learning rate whenever the validation loss stalls, which ends the noise of the steps.
+void slow_down_on_plateaus(const optim::Optimizer& optimizer, double rate,
+                           train::FitOptions& options) {
+  constexpr double kCut = 0.2;
+  options.on_epoch = [&optimizer, rate, wait = *options.patience * 2 / 5, stale = std::int64_t{0},
+                      lowest = HUGE_VAL](const train::Progress& epoch) mutable {
+    stale = epoch.validation->loss < lowest ? 0 : stale + 1;
+    lowest = std::min(lowest, epoch.validation->loss);
+    if (stale > 0 && stale % wait == 0) optimizer.set_lr(rate *= kCut);
+  };
+}
+
+void fit_model(const TrainArguments& arguments, const data::Dataset& samples,
+               train::FitOptions options, TrainedModel& trained) {
+  const optim::Adam optimizer(trained.model.parameters(), {.lr = arguments.learning_rate,
+                                                           .weight_decay = arguments.weight_decay});
+  ProgressDisplay display(samples.device().id(), trained.held_out, options.patience.has_value());
+  display.attach(options);
+  if (options.patience) slow_down_on_plateaus(optimizer, arguments.learning_rate, options);
+  trained.history = train::fit(trained.model, optimizer, choose_loss(trained.description.target),
+                               samples, options);
 }
 
 }  // namespace
@@ -82,9 +96,8 @@ TrainedModel train_on_images(const TrainArguments& arguments) {
   note(text("Training {} on {}: {} images of {} classes, and {} to test", arguments.model,
             describe(device.info()), samples.size(), target.classes.size(), test.size()));
 
-  TrainedModel result =
-      train_new_model(arguments, description, samples, fit_options(arguments, kImageEpochs, test),
-                      arguments.weight_decay.value_or(0));
+  TrainedModel result = new_model(arguments, description);
+  fit_model(arguments, samples, fit_options(arguments, kImageEpochs, test), result);
   result.test = result.history.back().validation.value();
   return result;
 }
@@ -117,6 +130,36 @@ const train::Progress& best_epoch(const TrainedModel& trained) {
       trained.history, {}, [](const train::Progress& epoch) { return epoch.validation->loss; });
 }
 
+/// Switches every ReLU on, so that the network starts as a linear model and bends only where the
+/// data pulls hard. From the usual start it bends at once, and on a wide table fits the noise.
+void straighten(const nn::Sequential& model) {
+  constexpr double kMargin = 3;
+  const Variables parameters = model.parameters();
+  for (std::size_t i = 0; i + 2 < parameters.size(); i += 2) {
+    const Tensor inflow = sum(parameters[i].value(), {1}) * (i == 0 ? 0 : kMargin);
+    parameters[i + 1].assign(kMargin - inflow);
+  }
+  const Variable& last_weight = parameters[parameters.size() - 2];
+  last_weight.assign(zeros_like(last_weight.value()));
+}
+
+/// Trains from both starts until each stops improving, and keeps the one that validates better.
+TrainedModel train_until_done(const TrainArguments& arguments, const Description& description,
+                              const data::Dataset& samples, const train::FitOptions& options) {
+  std::optional<TrainedModel> best;
+  for (const bool linear : {false, true}) {
+    TrainedModel candidate = new_model(arguments, description);
+    if (linear) straighten(candidate.model);
+    fit_model(arguments, samples, options, candidate);
+    const train::Progress& epoch = best_epoch(candidate);
+    note(text("from {} start, the best of {} epochs has validation {}",
+              linear ? "a linear" : "the usual", candidate.history.size(),
+              describe(*epoch.validation)));
+    if (!best || epoch.validation->loss < best_epoch(*best).validation->loss) best = candidate;
+  }
+  return *best;
+}
+
 }  // namespace
 
 TrainedModel train_on_table(const TrainArguments& arguments) {
@@ -139,12 +182,16 @@ TrainedModel train_on_table(const TrainArguments& arguments) {
   train::FitOptions options =
       fit_options(arguments, 20 * patience, problem.dataset(problem.validation_rows));
   options.restore_best = true;
-  if (!arguments.epochs && !arguments.steps) options.patience = patience;
 
-  TrainedModel result =
-      train_new_model(arguments, description, samples, options, arguments.weight_decay.value_or(0));
-  note(text("best epoch {} of {}: {}", best_epoch(result).epoch, result.history.size(),
-            describe(*best_epoch(result).validation)));
+  TrainedModel result;
+  if (arguments.epochs || arguments.steps) {
+    result = new_model(arguments, description);
+    fit_model(arguments, samples, options, result);
+  } else {
+    options.patience = patience;
+    result = train_until_done(arguments, description, samples, options);
+  }
+  note(text("Keeping the weights of epoch {}", best_epoch(result).epoch));
   result.test =
       train::evaluate(result.model, choose_loss(target), problem.dataset(problem.test_rows));
   result.baseline = problem.baseline();

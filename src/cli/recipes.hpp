@@ -16,7 +16,6 @@ struct TrainedModel {
   nn::Sequential model;
   /// Of the run that gave the model.
   std::vector<train::Progress> history;
-  double weight_decay = 0;
   /// What was evaluated after each epoch: "test" or "validation".
   std::string held_out;
 

@@ -64,8 +64,7 @@ Json::Members list_results(const TrainedModel& trained) {
   Json::Members members{{"device", default_device().id()},
                         {"epochs", last.epoch},
                         {"steps", last.steps},
-                        {"loss", last.train.loss},
-                        {"weight_decay", trained.weight_decay}};
+                        {"loss", last.train.loss}};
   const bool classified = trained.test.accuracy.has_value();
   members.emplace_back(classified ? "test_loss" : "test_mse", trained.test.loss);
   if (classified) members.emplace_back("test_accuracy", *trained.test.accuracy);
@@ -79,7 +78,8 @@ Json training_record(const TrainArguments& arguments, Json::Members results) {
   results.insert(results.end(), {{"winesap", WINESAP_VERSION},
                                  {"seed", std::to_string(arguments.seed)},
                                  {"batch", arguments.batch},
-                                 {"lr", arguments.learning_rate}});
+                                 {"lr", arguments.learning_rate},
+                                 {"weight_decay", arguments.weight_decay}});
   return Json::object(results);
 }
 

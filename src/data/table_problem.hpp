@@ -30,7 +30,7 @@ struct TableProblem {
   /// For all rows of the table. A target is a class number or a standardized value.
   std::vector<float> inputs;
   std::vector<double> targets;
-  /// The test rows decide nothing. The validation rows decide when to stop, and the weight decay.
+  /// The test rows decide nothing. The validation rows decide which weights are kept.
   RowList train_rows;
   RowList validation_rows;
   RowList test_rows;
