@@ -1,0 +1,82 @@
+/// The command line, and the commands that need no data.
+#include "cli/program.hpp"
+#include "support/devices.hpp"
+
+namespace winesap::test {
+namespace {
+
+using data::Json;
+using Commands = Program;
+
+TEST_F(Commands, HelpListsThem) {
+  const std::string help = output_of("--help");
+  for (const char* name : {"devices", "doctor", "verify", "train", "predict", "bench"}) {
+    EXPECT_TRUE(contains(help, name));
+  }
+  EXPECT_TRUE(contains(output_of("--version"), "winesap 0."));
+  EXPECT_TRUE(refuses("", "Usage"));
+}
+
+TEST_F(Commands, MistakesNameTheOption) {
+  const std::string train = "train --model mlp --data t.csv ";
+  EXPECT_TRUE(refuses("fly", "fly"));
+  EXPECT_TRUE(refuses("train --data t.csv", "--model"));
+  EXPECT_TRUE(refuses("train --model vgg --data t.csv", "mlp, cnn"));
+  EXPECT_TRUE(refuses(train + "--epochs 0", "--epochs takes a whole number"));
+  EXPECT_TRUE(refuses(train + "--batch 99999999999", "--batch"));
+  EXPECT_TRUE(refuses(train + "--lr fast", "--lr"));
+  EXPECT_TRUE(refuses(train + "--hidden 10,,10", "--hidden"));
+  EXPECT_TRUE(refuses(train + "--epochs 1 --steps 1", "excludes"));
+  EXPECT_TRUE(refuses(train, "t.csv does not exist"));
+  EXPECT_TRUE(refuses("bench alexnet", "no workload \"alexnet\""));
+  EXPECT_TRUE(refuses("bench mlp --device vulkan:99", "vulkan:99"));
+  EXPECT_TRUE(refuses("bench mlp --device cuda", "cuda"));
+}
+
+TEST_F(Commands, DevicesHasOneDefaultThatIsNeverSoftware) {
+  const Json list = Json::parse(run("devices --json", "WINESAP_DEVICE=").output, "devices");
+  int defaults = 0;
+  std::string ids;
+  for (const Json& device : list.items()) {
+    ids += device.at("id").string();
+    EXPECT_FALSE(device.at("name").string().empty());
+    EXPECT_GT(device.at("memory_bytes").integer(), 0);
+    if (!device.at("default").boolean()) continue;
+    ++defaults;
+    EXPECT_NE(device.at("kind").string(), "software");
+  }
+  EXPECT_EQ(defaults, 1);
+  for (const std::string& id : device_ids()) EXPECT_TRUE(contains(ids, id));
+  EXPECT_TRUE(contains(output_of("devices"), "cpu (default)"));
+}
+
+TEST_F(Commands, DoctorGivesACauseAndAFix) {
+  write("file", "");
+  const Outcome outcome = run("doctor", "WINESAP_DEVICE=tpu WINESAP_CACHE_DIR=file/cache");
+  EXPECT_EQ(outcome.code, 0);
+  for (const char* words : {"system", "chip", "Fix: unset it", "Fix: set WINESAP_CACHE_DIR"}) {
+    EXPECT_TRUE(contains(outcome.output, words));
+  }
+  EXPECT_FALSE(json_of("doctor").at("devices").items().empty());
+}
+
+TEST_F(Commands, BenchReportsAStep) {
+  const Json result = json_of("bench mlp").items().at(0);
+  EXPECT_EQ(result.at("workload").string(), "mlp");
+  EXPECT_EQ(result.at("device").string(), "cpu");
+  for (const char* name : {"ms_per_step", "first_step_seconds", "launches"}) {
+    EXPECT_GT(result.at(name).number(), 0) << name;
+  }
+  constexpr int kWeightsAndMoments = 3 * 784 * 128;
+  EXPECT_GT(result.at("peak_bytes").integer(), 4 * kWeightsAndMoments);
+  EXPECT_TRUE(contains(output_of("bench mlp --show graph"), "matmul"));
+}
+
+TEST_F(Commands, AResultThatCannotBeWrittenIsAFailure) {
+  const Outcome outcome = run("devices >&-");
+  EXPECT_EQ(outcome.code, 1);
+  EXPECT_TRUE(contains(outcome.errors, "standard output"));
+}
+
+}  // namespace
+}  // namespace winesap::test
