@@ -1,0 +1,6 @@
+cmake_minimum_required(VERSION 3.25)
+project(classify LANGUAGES CXX)
+
+find_package(winesap REQUIRED)
+add_executable(classify classify.cpp)
+target_link_libraries(classify PRIVATE winesap::winesap)
