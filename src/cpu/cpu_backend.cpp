@@ -8,7 +8,6 @@
 #include "cpu/allocator.hpp"
 #include "cpu/job.hpp"
 #include "cpu/kernels/instruction_set.hpp"
-#include "platform/environment.hpp"
 #include "platform/processor.hpp"
 #include "platform/text.hpp"
 
@@ -104,7 +103,6 @@ class HostExecutable final : public Executable {
   }
 
   void run_launch(const std::vector<Task>& tasks) const {
-    if (log_enabled(LogLevel::Kernels)) log_line(LogLevel::Kernels, "cpu: " + name_of(tasks));
     for (const Task& task : tasks)
       task.job->run({pool_, addresses_, index_error_, task.flushes_subnormals});
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <memory>
 
 namespace winesap::cpu {
 namespace {
@@ -28,11 +29,13 @@ Evaluator::Evaluator(const Routine& routine, const Context& context, Scratch& sc
       context_(context),
       locals_(scratch.take<Binding>(routine.local_count)),
       values_(scratch.take<Operand>(std::ssize(routine.steps))),
+      memos_(scratch.take<Box>(routine.memo_count)),
       uniforms_(scratch.take(std::ssize(routine.steps) * kUniformBytes)),
       blocks_(scratch.take(routine.block_count * kBlockBytes)),
       starts_(scratch.take<std::int64_t>(kBlockPoints)),
       spare_(scratch.take<std::int64_t>(kBlockPoints)) {
   const Box one_point;
+  std::uninitialized_fill_n(memos_, routine.memo_count, one_point);
   for (int id = 0; id < std::ssize(routine.steps); ++id) {
     if (routine.steps[id].invariant) run_step(id, one_point, 1);
   }
@@ -45,7 +48,9 @@ void Evaluator::bind(int local, void* data, std::int64_t first_element) {
 void Evaluator::run_block(const Box& block) {
   const std::int64_t count = block.point_count(block.axes());
   for (int id = 0; id < std::ssize(routine_.steps); ++id) {
-    if (!routine_.steps[id].invariant) run_step(id, block, count);
+    const Step& step = routine_.steps[id];
+    if (step.invariant || (step.memo >= 0 && recall(step, block))) continue;
+    run_step(id, block, count);
   }
   for (const StoreStep& step : routine_.stores) store(step, block, count);
 }
@@ -57,6 +62,22 @@ void Evaluator::run_region(const Box& region) {
     tiling.place(number, block);
     run_block(block);
   }
+}
+
+bool Evaluator::recall(const Step& step, const Box& block) {
+  Box& held = memos_[step.memo];
+  bool serves = held.rank == block.rank;
+  // A block that is shorter only along its slowest axis needs the start of the value.
+  bool slowest = true;
+  for (int axis = 0; axis < block.rank && serves; ++axis) {
+    const bool varies = ((step.axis_bits >> axis) & 1U) != 0;
+    serves =
+        (slowest ? block.size[axis] <= held.size[axis] : block.size[axis] == held.size[axis]) &&
+        (!varies || block.start[axis] == held.start[axis]);
+    slowest = slowest && block.size[axis] == 1;
+  }
+  if (!serves) held = block;
+  return serves;
 }
 
 void Evaluator::run_step(int id, const Box& block, std::int64_t count) {

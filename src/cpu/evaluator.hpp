@@ -28,6 +28,8 @@ class Evaluator {
     std::int64_t first_element;
   };
 
+  /// Whether a step's kept value serves for `block`. If not, notes that it is about to.
+  bool recall(const Step& step, const Box& block);
   void run_step(int id, const Box& block, std::int64_t count);
   void compute(const Step& step, int id, const Box& block, std::int64_t count);
   void load(const Step& step, int id, const Box& block);
@@ -50,6 +52,8 @@ class Evaluator {
   const Context& context_;
   Binding* locals_;
   Operand* values_;
+  /// The block that each kept value was worked out for.
+  Box* memos_;
   std::byte* uniforms_;
   std::byte* blocks_;
   std::int64_t* starts_;

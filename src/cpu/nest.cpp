@@ -64,10 +64,12 @@ bool Nest::split_once(const Index& index) {
     if (division.kind == Atom::Kind::Axis) continue;
     for (const Term& part : division.numerator.terms()) {
       if (part.atom->kind != Atom::Kind::Axis) continue;
-      const std::int64_t period = division.amount / std::gcd(division.amount, part.coefficient);
       const std::int64_t extent = whole_.size[part.atom->axis_id];
-      if (period > 1 && period < extent && extent % period == 0) {
-        split(part.atom->axis_id, period);
+      const std::int64_t period = division.amount / std::gcd(division.amount, part.coefficient);
+      // Where the period does not divide the axis, a common factor still leaves short even runs.
+      const std::int64_t inner_extent = std::gcd(period, extent);
+      if (inner_extent > 1 && period < extent) {
+        split(part.atom->axis_id, inner_extent);
         return true;
       }
     }

@@ -35,7 +35,7 @@ void plan_direct_store(Routine& routine, int number, const std::vector<int>& las
     if (last_uses[id] == step_count) access.usable_in_place = false;
   }
   Step& producer = routine.steps[store.value];
-  if (producer.kind == Step::Kind::Compute && store.access.usable_in_place &&
+  if (producer.kind == Step::Kind::Compute && producer.memo < 0 && store.access.usable_in_place &&
       needed_until <= store.value) {
     producer.direct_store = number;
   }
@@ -50,12 +50,17 @@ void assign_blocks(Routine& routine, const std::vector<int>& last_uses) {
     const auto release_operands = [&](bool only_same_size) {
       for (const int operand : step.operands) {
         const Step& dying = routine.steps[operand];
-        if (dying.invariant || last_uses[operand] != id || released[operand]) continue;
+        if (dying.invariant || dying.memo >= 0) continue;
+        if (last_uses[operand] != id || released[operand]) continue;
         if (only_same_size && dying.value_bytes != step.value_bytes) continue;
         released[operand] = true;
         free_blocks.push_back(dying.block);
       }
     };
+    if (step.memo >= 0) {
+      step.block = routine.block_count++;
+      continue;
+    }
     release_operands(true);
     if (free_blocks.empty()) free_blocks.push_back(routine.block_count++);
     step.block = free_blocks.back();

@@ -119,47 +119,55 @@ class Lowering {
       node.axis_bits |= bound.offsets.axis_bits();
   }
 
-  /// The op of an operand that nothing else needs, or else Identity.
-  Op fusible_op(ExpressionId id) const {
-    const bool fusible =
-        at(id).kind == Kind::Apply && nodes_[id].use_count == 1 && nodes_[id].axis_bits != 0;
-    return fusible ? at(id).op : Op::Identity;
-  }
-
-  /// Tries to fuse the operands whose places are set in `place_bits`.
-  bool try_fusion(ExpressionId id, const std::vector<ExpressionId>& operands, unsigned place_bits) {
-    Fusion fusion{.outer = at(id).op};
+  /// How much of a fused kernel's tree has been found, and which expressions it stands for.
+  struct Match {
+    std::size_t node_count = 0;
+    std::vector<ExpressionId> ops;
     std::vector<ExpressionId> leaves;
-    for (std::size_t place = 0; place < operands.size(); ++place) {
-      if (((place_bits >> place) & 1U) == 0) {
-        leaves.push_back(operands[place]);
-        continue;
-      }
-      const Op inner = fusible_op(operands[place]);
-      if (inner == Op::Identity) return false;
-      (place == 0 ? fusion.first : fusion.second) = inner;
-      const std::vector<ExpressionId>& inputs = at(operands[place]).operands;
-      fusion.dtype = at(inputs[0]).dtype;
-      leaves.insert(leaves.end(), inputs.begin(), inputs.end());
+  };
+
+  /// Extends `match` by the subtree that comes next, if `id` has its form.
+  bool extend(const FusedKernel& kernel, ExpressionId id, Match& match) const {
+    const FusedKernel::Node& wanted = kernel.tree[match.node_count++];
+    if (wanted.op == Op::Identity) {
+      match.leaves.push_back(id);
+      return true;
     }
-    nodes_[id].fused = fused_kernel(fusion);
-    if (nodes_[id].fused == nullptr) return false;
-    nodes_[id].operands = std::move(leaves);
-    if ((place_bits & 1U) != 0) nodes_[operands[0]].absorbed = true;
-    if ((place_bits & 2U) != 0) nodes_[operands[1]].absorbed = true;
-    return true;
+    const Expression& found = at(id);
+    if (found.kind != Kind::Apply || found.op != wanted.op) return false;
+    if (at(found.operands.back()).dtype != wanted.dtype) return false;
+    // What others need must be kept, and what is invariant is cheaper by itself.
+    if (!match.ops.empty() && (nodes_[id].use_count > 1 || nodes_[id].axis_bits == 0)) return false;
+    match.ops.push_back(id);
+    const auto extend_by = [&](ExpressionId operand) { return extend(kernel, operand, match); };
+    const Match before = match;
+    if (std::all_of(found.operands.begin(), found.operands.end(), extend_by)) return true;
+    match = before;
+    const bool commutes = found.op == Op::Add || found.op == Op::Multiply;
+    return commutes && extend_by(found.operands[1]) && extend_by(found.operands[0]);
   }
 
   void fuse(ExpressionId id) {
-    const Expression& outer = at(id);
-    if (outer.kind != Kind::Apply || outer.operands.size() < 2) return;
-    if (nodes_[id].absorbed || value_bytes(outer.dtype) != 4) return;
-    for (const unsigned place_bits : {3U, 1U, 2U}) {
-      if (try_fusion(id, outer.operands, place_bits)) return;
+    if (at(id).kind != Kind::Apply || nodes_[id].absorbed) return;
+    for (const FusedKernel& kernel : fused_kernels()) {
+      Match match;
+      if (!extend(kernel, id, match)) continue;
+      for (const ExpressionId op : match.ops) nodes_[op].absorbed = op != id;
+      nodes_[id].fused = kernel.run;
+      nodes_[id].operands = std::move(match.leaves);
+      return;
     }
-    if (outer.op == Op::Add || outer.op == Op::Multiply) {
-      try_fusion(id, {outer.operands[1], outer.operands[0]}, 1U);
+  }
+
+  /// Whether a value that varies along these axes has so few elements that blocks repeat it.
+  bool repeats(std::uint64_t axis_bits) const {
+    const Box& whole = nest_.whole();
+    std::int64_t distinct = 1;
+    for (int axis = 0; axis < whole.rank; ++axis) {
+      if (((axis_bits >> axis) & 1U) != 0) distinct *= whole.size[axis];
     }
+    return axis_bits != 0 && (axis_bits & kResultBit) == 0 && distinct <= kBlockPoints &&
+           whole.point_count(whole.axes()) > 4 * kBlockPoints;
   }
 
   ElementKernel kernel_of(const Expression& expression) const {
@@ -202,6 +210,8 @@ class Lowering {
     Step step;
     step.value_bytes = value_bytes(expression.dtype);
     step.invariant = node.axis_bits == 0;
+    step.axis_bits = node.axis_bits;
+    if (repeats(node.axis_bits)) step.memo = routine_.memo_count++;
     for (const ExpressionId operand : node.operands) step.operands.push_back(nodes_[operand].value);
     choose_action(expression, node, step);
     if (node.access) {

@@ -59,6 +59,10 @@ struct Step {
   std::vector<int> operands;
   /// Whether the value is the same at every point, and so is worked out only once.
   bool invariant = false;
+  /// The axes along which the value varies.
+  std::uint64_t axis_bits = 0;
+  /// Numbers the values, such as a bias, that are kept because the next block may need the same.
+  int memo = -1;
   /// The block of working memory that the value goes to. Values that never live together share one.
   int block = -1;
   /// The entry of `Routine::stores` whose elements the step may write in place of its block.
@@ -88,6 +92,7 @@ struct Routine {
   std::vector<StoreStep> stores;
   int block_count = 0;
   int local_count = 0;
+  int memo_count = 0;
   /// For folds: the axes that make up a row.
   AxisRange row_axes;
   /// These repeat a uniform value of 4 and of 8 bytes.

@@ -9,6 +9,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <vector>
 
 #include "graph/op.hpp"
 #include "winesap/dtype.hpp"
@@ -23,7 +24,7 @@ constexpr std::int64_t value_bytes(DType compute) {
 
 /// A value that is the same all over a block is held as this many copies.
 constexpr std::int64_t kUniformCopies = 64;
-constexpr std::size_t kMostOperands = 4;
+constexpr std::size_t kMostOperands = 7;
 constexpr std::int64_t kVarying = -1;
 
 struct Operand {
@@ -53,18 +54,20 @@ ElementKernel element_kernel(Op op, DType dtype);
 ElementKernel cast_kernel(DType from, DType to);
 ElementKernel narrow_kernel(DType narrow);
 
-/// An op together with the ops that give its first two operands, where Identity stands for none.
-struct Fusion {
-  Op outer = Op::Identity;
-  Op first = Op::Identity;
-  Op second = Op::Identity;
-  /// The dtype of the inner ops' operands. All other values must take 4 bytes.
-  DType dtype = DType::Float32;
-  bool operator==(const Fusion&) const = default;
+/// A tree of ops on 4-byte values that runs in one pass, and gives the same bits as the ops apart.
+struct FusedKernel {
+  struct Node {
+    /// Identity stands for an operand of the kernel. It takes them in the order of the nodes.
+    Op op = Op::Identity;
+    /// That of the op's last operand.
+    DType dtype = DType::Float32;
+  };
+  /// Each op comes before its operands.
+  std::vector<Node> tree;
+  ElementKernel run = nullptr;
 };
-/// One pass that gives the same bits as the separate ops, or null. It takes the operands in the
-/// order in which they are written.
-ElementKernel fused_kernel(const Fusion& fusion);
+/// A tree comes before the smaller ones that have the same root.
+const std::vector<FusedKernel>& fused_kernels();
 
 /// Elements of a buffer: `count` runs of `width`, each from its start in steps of `stride`.
 struct Runs {

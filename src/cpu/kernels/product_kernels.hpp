@@ -8,6 +8,7 @@
 #include <array>
 #include <cstdint>
 
+#include "cpu/kernels/lookahead.hpp"
 #include "winesap/dtype.hpp"
 
 namespace winesap::cpu {
@@ -19,19 +20,25 @@ struct Panel {
   const std::int64_t* steps = nullptr;
 };
 
+constexpr std::int64_t kLookaheadSteps = 16;
+
 struct TileArguments {
   Panel broadcast;
-  /// Its lines follow each other in memory, so `lines` is not used.
-  Panel vectors;
+  /// A tile for each of these panels, side by side. A panel's lines follow each other in memory,
+  /// so `lines` is not used.
+  const Panel* panels = nullptr;
+  std::int64_t panel_count = 0;
   std::int64_t step_count = 0;
   /// A row for each broadcast line.
   void* out = nullptr;
   std::int64_t out_stride = 0;
   /// Whether the sums are added to `out`, or replace it.
   bool accumulates = false;
+  /// If there is one, it is advanced once for every `kLookaheadSteps` of a tile, or part of that.
+  Lookahead* lookahead = nullptr;
 };
 
-/// Sums a tile of products in registers.
+/// Sums tiles of products in registers.
 struct TileKernel {
   std::int64_t line_count = 0;
   void (*run)(const TileArguments&) = nullptr;

@@ -1,8 +1,10 @@
-/// Arithmetic, comparisons and selection on 4-byte values, alone and fused in twos and threes.
+/// Arithmetic, comparisons and selection on 4-byte values, alone and fused in small trees.
 #include "cpu/kernels/simd_targets.hpp"
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/kernels/simd_elements.cpp"
 #include <hwy/foreach_target.h>
+
+#include <numeric>
 
 #include "cpu/kernels/simd_loop-inl.hpp"
 #include "cpu/kernels/versions.hpp"
@@ -10,9 +12,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace winesap::cpu::HWY_NAMESPACE {
 namespace {
-
-using Binary = Floats (*)(Floats, Floats);
-using Test = Truths (*)(Floats, Floats);
 
 HWY_INLINE Floats negate(Floats a) { return hn::Neg(a); }
 HWY_INLINE Floats absolute(Floats a) { return hn::Abs(a); }
@@ -28,44 +27,99 @@ HWY_INLINE Floats bit_not(Floats a) { return hn::Not(a); }
 HWY_INLINE Floats bit_and(Floats a, Floats b) { return hn::And(a, b); }
 HWY_INLINE Floats bit_or(Floats a, Floats b) { return hn::Or(a, b); }
 HWY_INLINE Floats where(Floats condition, Floats a, Floats b) {
-  return hn::Or(hn::And(condition, a), hn::AndNot(condition, b));
+  return hn::IfThenElse(hn::MaskFromVec(condition), a, b);
 }
 HWY_INLINE Floats truth_to_float(Floats a) { return hn::And(a, splat(1)); }
 HWY_INLINE Floats integer_to_float(Floats a) { return hn::ConvertTo(kFloats, as_integers(a)); }
 
-HWY_INLINE Truths equal(Floats a, Floats b) { return hn::Eq(a, b); }
-HWY_INLINE Truths less(Floats a, Floats b) { return hn::Lt(a, b); }
-HWY_INLINE Truths less_equal(Floats a, Floats b) { return hn::Le(a, b); }
-HWY_INLINE Truths equal_integers(Floats a, Floats b) {
-  return hn::RebindMask(kFloats, hn::Eq(as_integers(a), as_integers(b)));
+HWY_INLINE Floats equal(Floats a, Floats b) { return hn::VecFromMask(kFloats, hn::Eq(a, b)); }
+HWY_INLINE Floats less(Floats a, Floats b) { return hn::VecFromMask(kFloats, hn::Lt(a, b)); }
+HWY_INLINE Floats less_equal(Floats a, Floats b) { return hn::VecFromMask(kFloats, hn::Le(a, b)); }
+HWY_INLINE Floats equal_integers(Floats a, Floats b) {
+  return hn::BitCast(kFloats, hn::VecFromMask(kIntegers, hn::Eq(as_integers(a), as_integers(b))));
 }
-HWY_INLINE Truths less_integers(Floats a, Floats b) {
-  return hn::RebindMask(kFloats, hn::Lt(as_integers(a), as_integers(b)));
-}
-
-template <Test kTest>
-HWY_INLINE Floats compare(Floats a, Floats b) {
-  return hn::VecFromMask(kFloats, kTest(a, b));
+HWY_INLINE Floats less_integers(Floats a, Floats b) {
+  return hn::BitCast(kFloats, hn::VecFromMask(kIntegers, hn::Lt(as_integers(a), as_integers(b))));
 }
 
-template <Test kTest>
-HWY_INLINE Floats select(Floats a, Floats b, Floats if_true, Floats if_false) {
-  return hn::IfThenElse(kTest(a, b), if_true, if_false);
+/// A leaf of a fused tree: the kernel's next operand.
+struct X {
+  static constexpr std::size_t kLeaves = 1;
+  static void list(std::vector<FusedKernel::Node>& tree) { tree.emplace_back(); }
+  template <std::size_t kFirst>
+  static HWY_INLINE Floats evaluate(const Floats* leaves) {
+    return leaves[kFirst];
+  }
+};
+
+template <Op kOp, DType kType, auto kFunction, class... Operands>
+struct Apply {
+  static constexpr std::size_t kLeaves = (Operands::kLeaves + ...);
+
+  static void list(std::vector<FusedKernel::Node>& tree) {
+    tree.push_back({kOp, kType});
+    (Operands::list(tree), ...);
+  }
+
+  template <std::size_t kFirst>
+  static HWY_INLINE Floats evaluate(const Floats* leaves) {
+    return apply<kFirst>(leaves, std::index_sequence_for<Operands...>());
+  }
+
+ private:
+  static constexpr std::size_t leaves_before(std::size_t place) {
+    const std::array counts = {Operands::kLeaves...};
+    return std::accumulate(counts.begin(), counts.begin() + place, std::size_t{0});
+  }
+
+  template <std::size_t kFirst, std::size_t... kPlace>
+  static HWY_INLINE Floats apply(const Floats* leaves, std::index_sequence<kPlace...> /*places*/) {
+    return kFunction(Operands::template evaluate<kFirst + leaves_before(kPlace)>(leaves)...);
+  }
+};
+
+template <Op kOp, auto kFunction, class... Operands>
+using OnFloats = Apply<kOp, DType::Float32, kFunction, Operands...>;
+
+// clang-format off
+template <class A = X, class B = X> using Sum = OnFloats<Op::Add, add, A, B>;
+template <class A = X, class B = X> using Difference = OnFloats<Op::Subtract, subtract, A, B>;
+template <class A = X, class B = X> using Times = OnFloats<Op::Multiply, multiply, A, B>;
+template <class A = X, class B = X> using Quotient = OnFloats<Op::Divide, divide, A, B>;
+template <class Test, class A = X> using Select = OnFloats<Op::Where, where, Test, X, A>;
+// clang-format on
+using Root = OnFloats<Op::Sqrt, square_root, X>;
+using Same = OnFloats<Op::Equal, equal, X, X>;
+using AtMost = OnFloats<Op::LessEqual, less_equal, X, X>;
+using SamePlace = Apply<Op::Equal, DType::Int32, equal_integers, X, X>;
+using SameOrNaN =
+    Apply<Op::Or, DType::Bool, bit_or, Same, Apply<Op::Not, DType::Bool, bit_not, Same>>;
+
+template <class Tree, class... In>
+HWY_INLINE Floats evaluate_tree(In... in) {
+  const Floats leaves[] = {in...};
+  return Tree::template evaluate<0>(leaves);
 }
 
-template <Binary kOuter, Binary kInner>
-HWY_INLINE Floats first_fused(Floats a, Floats b, Floats c) {
-  return kOuter(kInner(a, b), c);
+template <std::size_t kPlace>
+using FloatsAt = Floats;
+
+template <class Tree, std::size_t... kPlace>
+void loop_tree(const ElementArguments& arguments, std::index_sequence<kPlace...> places) {
+  loop_over<evaluate_tree<Tree, FloatsAt<kPlace>...>, kUsualUnroll>(arguments, places);
 }
 
-template <Binary kOuter, Binary kInner>
-HWY_INLINE Floats second_fused(Floats a, Floats b, Floats c) {
-  return kOuter(a, kInner(b, c));
+template <class Tree>
+void run_tree(const ElementArguments& arguments) {
+  static_assert(Tree::kLeaves <= kMostOperands);
+  loop_tree<Tree>(arguments, std::make_index_sequence<Tree::kLeaves>());
 }
 
-template <Binary kOuter, Binary kInner>
-HWY_INLINE Floats both_fused(Floats a, Floats b, Floats c, Floats d) {
-  return kOuter(kInner(a, b), kInner(c, d));
+template <class Tree>
+FusedKernel fuse() {
+  FusedKernel kernel{.tree = {}, .run = run_tree<Tree>};
+  Tree::list(kernel.tree);
+  return kernel;
 }
 
 ElementKernel float_kernel(Op op) {
@@ -79,9 +133,9 @@ ElementKernel float_kernel(Op op) {
     case Op::Divide: return loop<divide, 1>;
     case Op::Maximum: return loop<maximum>;
     case Op::Minimum: return loop<minimum>;
-    case Op::Equal: return loop<compare<equal>>;
-    case Op::Less: return loop<compare<less>>;
-    case Op::LessEqual: return loop<compare<less_equal>>;
+    case Op::Equal: return loop<equal>;
+    case Op::Less: return loop<less>;
+    case Op::LessEqual: return loop<less_equal>;
     default: return nullptr;
   }
 }
@@ -91,8 +145,8 @@ ElementKernel integer_kernel(Op op, DType dtype) {
     case Op::Not: return loop<bit_not>;
     case Op::And: return loop<bit_and>;
     case Op::Or: return loop<bit_or>;
-    case Op::Equal: return loop<compare<equal_integers>>;
-    case Op::Less: return dtype == DType::Int32 ? loop<compare<less_integers>> : nullptr;
+    case Op::Equal: return loop<equal_integers>;
+    case Op::Less: return dtype == DType::Int32 ? loop<less_integers> : nullptr;
     default: return nullptr;
   }
 }
@@ -109,28 +163,28 @@ ElementKernel find_cast_kernel(DType from, DType to) {
   return nullptr;
 }
 
-ElementKernel find_fused_kernel(const Fusion& fusion) {
-  struct Entry {
-    Fusion fusion;
-    ElementKernel kernel;
+const std::vector<FusedKernel>* find_fused_kernels() {
+  static const auto* const kernels = new std::vector<FusedKernel>{
+      // Running averages and the steps of optimizers.
+      fuse<Sum<Times<>, Times<Times<>>>>(),
+      fuse<Sum<Times<>, Times<>>>(),
+      fuse<Difference<X, Times<X, Quotient<X, Sum<Root>>>>>(),
+      fuse<Difference<X, Times<>>>(),
+      // Norms, and their gradients.
+      fuse<Sum<Times<Times<Difference<>>>>>(),
+      fuse<Sum<Times<>>>(),
+      fuse<Difference<Times<>>>(),
+      fuse<Times<Times<>>>(),
+      fuse<Times<Difference<>>>(),
+      // Activations, pooling, and their gradients.
+      fuse<Select<AtMost, Select<SamePlace>>>(),
+      fuse<Select<AtMost>>(),
+      fuse<Select<SamePlace>>(),
+      fuse<Select<Same>>(),
+      fuse<Select<OnFloats<Op::Less, less, X, X>>>(),
+      fuse<Apply<Op::Where, DType::Int32, where, SameOrNaN, X, X>>(),
   };
-  static constexpr Entry kEntries[] = {
-      {{Op::Add, Op::Multiply, Op::Multiply}, loop<both_fused<add, multiply>>},
-      {{Op::Add, Op::Multiply}, loop<first_fused<add, multiply>>},
-      {{Op::Subtract, Op::Multiply}, loop<first_fused<subtract, multiply>>},
-      {{Op::Subtract, Op::Identity, Op::Multiply}, loop<second_fused<subtract, multiply>>},
-      {{Op::Multiply, Op::Multiply}, loop<first_fused<multiply, multiply>>},
-      {{Op::Multiply, Op::Subtract}, loop<first_fused<multiply, subtract>>},
-      {{Op::Maximum, Op::Add}, loop<first_fused<maximum, add>>},
-      {{Op::Where, Op::Equal}, loop<select<equal>>},
-      {{Op::Where, Op::Less}, loop<select<less>>},
-      {{Op::Where, Op::LessEqual}, loop<select<less_equal>>},
-      {{Op::Where, Op::Equal, Op::Identity, DType::Int32}, loop<select<equal_integers>>},
-  };
-  for (const Entry& entry : kEntries) {
-    if (entry.fusion == fusion) return entry.kernel;
-  }
-  return nullptr;
+  return kernels;
 }
 
 }  // namespace
@@ -142,7 +196,7 @@ namespace winesap::cpu {
 
 HWY_EXPORT(find_element_kernel);
 HWY_EXPORT(find_cast_kernel);
-HWY_EXPORT(find_fused_kernel);
+HWY_EXPORT(find_fused_kernels);
 
 ElementKernel simd::element_kernel(Op op, DType dtype) {
   return HWY_DYNAMIC_DISPATCH(find_element_kernel)(op, dtype);
@@ -152,8 +206,8 @@ ElementKernel simd::cast_kernel(DType from, DType to) {
   return HWY_DYNAMIC_DISPATCH(find_cast_kernel)(from, to);
 }
 
-ElementKernel fused_kernel(const Fusion& fusion) {
-  return HWY_DYNAMIC_DISPATCH(find_fused_kernel)(fusion);
+const std::vector<FusedKernel>& fused_kernels() {
+  return *HWY_DYNAMIC_DISPATCH(find_fused_kernels)();
 }
 
 }  // namespace winesap::cpu

@@ -83,8 +83,10 @@ constexpr std::size_t operand_count(Floats (* /*function*/)(In...)) {
   return sizeof...(In);
 }
 
+constexpr int kUsualUnroll = kLanes > 1 ? 4 : 1;
+
 /// Turns a function of vectors into an ElementKernel.
-template <auto kFunction, int kUnroll = (kLanes > 1 ? 4 : 1)>
+template <auto kFunction, int kUnroll = kUsualUnroll>
 void loop(const ElementArguments& arguments) {
   loop_over<kFunction, kUnroll>(arguments, std::make_index_sequence<operand_count(kFunction)>());
 }

@@ -20,31 +20,45 @@ using Vector = hn::Vec<hn::ScalableTag<T>>;
 
 // The loops over a tile must be unrolled, or its sums would not stay in registers.
 template <class T, int kLines, int kVectors>
-void multiply_tile(const TileArguments& tile) {
+HWY_INLINE void add_step(const T* (&lines)[kLines], std::int64_t offset, const T* row,
+                         Vector<T> (&sums)[kLines][kVectors]) {
   const hn::ScalableTag<T> tag;
-  const T* lines[kLines];
+  Vector<T> vectors[kVectors];
+  HWY_UNROLL(4)
+  for (int i = 0; i < kVectors; ++i) vectors[i] = hn::LoadU(tag, row + i * kLanesOf<T>);
+  HWY_UNROLL(8)
+  for (int line = 0; line < kLines; ++line) {
+    const Vector<T> factor = hn::Set(tag, lines[line][offset]);
+    HWY_UNROLL(4)
+    for (int i = 0; i < kVectors; ++i) {
+      sums[line][i] = hn::MulAdd(factor, vectors[i], sums[line][i]);
+    }
+  }
+}
+
+template <class T, int kLines, int kVectors>
+HWY_INLINE void multiply_tile(const TileArguments& tile, const T* (&lines)[kLines],
+                              const Panel& panel, T* out) {
+  const hn::ScalableTag<T> tag;
   Vector<T> sums[kLines][kVectors];
   HWY_UNROLL(8)
   for (int line = 0; line < kLines; ++line) {
-    lines[line] = static_cast<const T*>(tile.broadcast.data) + tile.broadcast.lines[line];
     HWY_UNROLL(4)
     for (int i = 0; i < kVectors; ++i) sums[line][i] = hn::Zero(tag);
   }
-  for (std::int64_t step = 0; step < tile.step_count; ++step) {
-    const T* const row = static_cast<const T*>(tile.vectors.data) + tile.vectors.steps[step];
-    const std::int64_t offset = tile.broadcast.steps[step];
-    Vector<T> vectors[kVectors];
-    HWY_UNROLL(4)
-    for (int i = 0; i < kVectors; ++i) vectors[i] = hn::LoadU(tag, row + i * kLanesOf<T>);
-    HWY_UNROLL(8)
-    for (int line = 0; line < kLines; ++line) {
-      const Vector<T> factor = hn::Set(tag, lines[line][offset]);
-      HWY_UNROLL(4)
-      for (int i = 0; i < kVectors; ++i)
-        sums[line][i] = hn::MulAdd(factor, vectors[i], sums[line][i]);
+  const T* const vectors = static_cast<const T*>(panel.data);
+  const std::int64_t* const vector_steps = panel.steps;
+  const std::int64_t* const broadcast_steps = tile.broadcast.steps;
+  for (std::int64_t step = 0; step < tile.step_count;) {
+    std::int64_t end = tile.step_count;
+    if (tile.lookahead != nullptr) {
+      tile.lookahead->advance();
+      end = std::min(end, step + kLookaheadSteps);
     }
+    do {
+      add_step<T>(lines, broadcast_steps[step], vectors + vector_steps[step], sums);
+    } while (++step < end);
   }
-  T* out = static_cast<T*>(tile.out);
   const std::int64_t out_stride = tile.out_stride;
   const bool accumulates = tile.accumulates;
   HWY_UNROLL(8)
@@ -54,6 +68,19 @@ void multiply_tile(const TileArguments& tile) {
       T* const to = out + i * kLanesOf<T>;
       hn::StoreU(accumulates ? hn::Add(sums[line][i], hn::LoadU(tag, to)) : sums[line][i], tag, to);
     }
+  }
+}
+
+template <class T, int kLines, int kVectors>
+void multiply_tiles(const TileArguments& tile) {
+  const T* lines[kLines];
+  HWY_UNROLL(8)
+  for (int line = 0; line < kLines; ++line) {
+    lines[line] = static_cast<const T*>(tile.broadcast.data) + tile.broadcast.lines[line];
+  }
+  for (std::int64_t panel = 0; panel < tile.panel_count; ++panel) {
+    T* const out = static_cast<T*>(tile.out) + panel * kVectors * kLanesOf<T>;
+    multiply_tile<T, kLines, kVectors>(tile, lines, tile.panels[panel], out);
   }
 }
 
@@ -140,7 +167,7 @@ void pack(const Panel& from, std::int64_t line_count, std::int64_t step_count, v
 }
 
 template <class T, int kLines, int kVectors>
-constexpr TileKernel kTile = {kLines, multiply_tile<T, kLines, kVectors>};
+constexpr TileKernel kTile = {kLines, multiply_tiles<T, kLines, kVectors>};
 
 template <class T>
 ProductKernels kernels_for() {

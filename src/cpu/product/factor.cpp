@@ -6,6 +6,18 @@
 
 namespace winesap::cpu {
 
+void announce_runs(const Offsets& offsets, const Box& box, const std::byte* data,
+                   std::int64_t element_bytes, Lookahead& lookahead) {
+  const int along = offsets.is_contiguous_along(2) ? 2 : 1;
+  const int across = 3 - along;
+  if (!offsets.is_contiguous_along(along) || box.size[along] <= 0) return;
+  const std::int64_t first = offsets.constant() + offsets.along(0, box.start[0]) + box.start[along];
+  for (std::int64_t i = 0; i < box.size[across]; ++i) {
+    const std::int64_t start = first + offsets.along(across, box.start[across] + i);
+    lookahead.add(data + start * element_bytes, box.size[along] * element_bytes);
+  }
+}
+
 Factor::Factor(const Source& source, compiler::ExpressionId value, int line_axis)
     : value_(value),
       line_axis_(line_axis),
@@ -62,6 +74,14 @@ void FactorReader::select(std::int64_t batch, Stretch lines, Stretch steps) {
   batch_ = batch;
   lines_ = lines;
   steps_ = steps;
+}
+
+void FactorReader::announce(std::int64_t batch, Stretch lines, Stretch steps,
+                            Lookahead& lookahead) const {
+  const Box box{.rank = 3,
+                .start = {{batch, steps.first, lines.first}},
+                .size = {{1, steps.count, lines.count}}};
+  announce_runs(factor_.offsets_, box, data_, kernels_.element_bytes, lookahead);
 }
 
 void FactorReader::pack(Stretch lines, std::byte* out, std::int64_t out_stride) {

@@ -21,6 +21,11 @@ struct Stretch {
 constexpr std::int64_t kMostLines = 1024;
 constexpr std::int64_t kMostSteps = 1024;
 
+/// Adds the elements at `offsets`, which are separable, over one batch of a box of three axes.
+/// Adds nothing unless they are contiguous along one of the other two.
+void announce_runs(const Offsets& offsets, const Box& box, const std::byte* data,
+                   std::int64_t element_bytes, Lookahead& lookahead);
+
 /// Most factors are plain: a load whose offset is a sum of a part for the batch, one for the line
 /// and one for the step. Any other expression is evaluated as it is packed.
 class Factor {
@@ -67,6 +72,9 @@ class FactorReader {
 
   /// A plain factor where it lies. The last line is repeated to fill out a tile.
   Panel in_place() const { return {data_, line_offsets_, step_offsets_}; }
+
+  /// Adds some of a plain factor's elements, if they lie in long runs.
+  void announce(std::int64_t batch, Stretch lines, Stretch steps, Lookahead& lookahead) const;
 
   /// Packs some of the selected lines, counted from the first, as `ProductKernels::pack` does.
   void pack(Stretch lines, std::byte* out, std::int64_t out_stride);

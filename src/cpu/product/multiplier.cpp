@@ -26,6 +26,7 @@ Multiplier::Multiplier(const ProductPlan& plan, const ProductKernels& kernels,
       scratch_(scratch),
       broadcast_reader_(broadcast, kernels, context, scratch),
       vector_reader_(vectors, kernels, context, scratch),
+      lookahead_(scratch.take<Lookahead::Run>(Lookahead::kMostRuns)),
       panels_(scratch.take<Panel>(plan.patch_width / plan.panel_width)),
       packed_vector_steps_(list_multiples(scratch, plan.step_count, plan.panel_width)) {
   if (!plan.packs_broadcast) return;
@@ -38,7 +39,7 @@ Multiplier::Multiplier(const ProductPlan& plan, const ProductKernels& kernels,
                 list_multiples(scratch, plan.step_count, stride)};
 }
 
-void Multiplier::multiply(const Patch& patch, std::byte* out) {
+void Multiplier::multiply(const Patch& patch, std::byte* out, const Finisher* finisher) {
   const bool already_packed = plan_.keeps_vectors && patch.batch == kept_.batch &&
                               patch.vector_lines == kept_.vector_lines &&
                               patch.steps == kept_.steps;
@@ -54,6 +55,7 @@ void Multiplier::multiply(const Patch& patch, std::byte* out) {
     const Stretch steps{first, std::min(plan_.step_count, patch.steps.end() - first)};
     load_broadcast(patch, steps);
     load_vectors(patch, steps, already_packed);
+    plan_lookahead(patch, steps, finisher);
     multiply_stretch(patch, steps, out);
   }
 }
@@ -89,45 +91,62 @@ void Multiplier::load_vectors(const Patch& patch, Stretch steps, bool already_pa
   }
 }
 
-std::int64_t Multiplier::multiply_tile(const Patch& patch, std::int64_t line, std::int64_t panel,
-                                       TileArguments& tile, std::byte* out) const {
-  const std::int64_t first = panel * plan_.panel_width;
-  const std::int64_t width = std::min(plan_.panel_width, patch.vector_lines.count - first);
+void Multiplier::plan_lookahead(const Patch& patch, Stretch steps, const Finisher* finisher) {
+  lookahead_.clear();
+  const Stretch& lines = patch.broadcast_lines;
+  const Stretch next{steps.end(), std::min(plan_.step_count, patch.steps.end() - steps.end())};
+  if (plan_.fetches_broadcast) {
+    // The fetches stay a tile ahead, so the last ones are for the first tile of the next stretch.
+    const std::int64_t lead = std::min(kMostTileLines, lines.count);
+    broadcast_reader_.announce(patch.batch, {lines.first + lead, lines.count - lead}, steps,
+                               lookahead_);
+    broadcast_reader_.announce(patch.batch, {lines.first, lead}, next, lookahead_);
+  }
+  if (plan_.fetches_vectors)
+    vector_reader_.announce(patch.batch, patch.vector_lines, next, lookahead_);
+  if (finisher != nullptr && next.count == 0)
+    finisher->announce(patch.outputs(plan_.swapped), lookahead_);
+  const std::int64_t tile_height = kernels_.tall[plan_.panel_width / kernels_.lanes - 1].line_count;
+  lookahead_.start(divide_up(lines.count, tile_height) *
+                   divide_up(patch.vector_lines.count, plan_.panel_width) *
+                   divide_up(steps.count, kLookaheadSteps));
+}
+
+void Multiplier::multiply_panels(const Patch& patch, Stretch panels, std::int64_t width,
+                                 TileArguments& tile, std::byte* out) const {
   const std::int64_t shape = (width - 1) / kernels_.lanes;
   const TileKernel& tall = kernels_.tall[shape];
   const TileKernel& edge = kernels_.edge[shape];
-  const std::int64_t left = patch.broadcast_lines.count - line;
-  const bool edges_fit =
-      left <= edge.line_count || (left > tall.line_count && left <= 2 * edge.line_count);
-  const TileKernel& kernel = edges_fit ? edge : tall;
-  tile.broadcast.lines = broadcast_.lines + line;
-  tile.vectors = panels_[panel];
-  tile.out = out + (line * plan_.patch_width + first) * kernels_.element_bytes;
-  kernel.run(tile);
-  return kernel.line_count;
+  tile.panels = panels_ + panels.first;
+  tile.panel_count = panels.count;
+  for (std::int64_t line = 0; line < patch.broadcast_lines.count;) {
+    const std::int64_t left = patch.broadcast_lines.count - line;
+    const bool edges_fit =
+        left <= edge.line_count || (left > tall.line_count && left <= 2 * edge.line_count);
+    const TileKernel& kernel = edges_fit ? edge : tall;
+    tile.broadcast.lines = broadcast_.lines + line;
+    tile.out = out + (line * plan_.patch_width + panels.first * plan_.panel_width) *
+                         kernels_.element_bytes;
+    kernel.run(tile);
+    line += kernel.line_count;
+  }
 }
 
-void Multiplier::multiply_stretch(const Patch& patch, Stretch steps, std::byte* out) const {
+void Multiplier::multiply_stretch(const Patch& patch, Stretch steps, std::byte* out) {
   TileArguments tile;
   tile.broadcast = broadcast_;
   tile.step_count = steps.count;
   tile.out_stride = plan_.patch_width;
   tile.accumulates = steps.first > patch.steps.first;
-  const std::int64_t height = patch.broadcast_lines.count;
-  const std::int64_t panel_count = divide_up(patch.vector_lines.count, plan_.panel_width);
+  tile.lookahead = lookahead_.is_empty() ? nullptr : &lookahead_;
+  const std::int64_t whole_panels = patch.vector_lines.count / plan_.panel_width;
+  const std::int64_t together = plan_.streams_vectors ? 1 : whole_panels;
+  for (std::int64_t panel = 0; panel < whole_panels; panel += together) {
+    multiply_panels(patch, {panel, together}, plan_.panel_width, tile, out);
+  }
   // A narrower panel at the end has tiles of another height, so it always goes by itself.
-  const std::int64_t joint_panels =
-      plan_.streams_vectors ? 0 : patch.vector_lines.count / plan_.panel_width;
-  for (std::int64_t line = 0; line < height && joint_panels > 0;) {
-    std::int64_t tile_height = 0;
-    for (std::int64_t panel = 0; panel < joint_panels; ++panel)
-      tile_height = multiply_tile(patch, line, panel, tile, out);
-    line += tile_height;
-  }
-  for (std::int64_t panel = joint_panels; panel < panel_count; ++panel) {
-    for (std::int64_t line = 0; line < height;)
-      line += multiply_tile(patch, line, panel, tile, out);
-  }
+  const std::int64_t rest = patch.vector_lines.count % plan_.panel_width;
+  if (rest > 0) multiply_panels(patch, {whole_panels, 1}, rest, tile, out);
 }
 
 }  // namespace winesap::cpu

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cpu/product/factor.hpp"
+#include "cpu/product/finisher.hpp"
 #include "cpu/product/plan.hpp"
 
 namespace winesap::cpu {
@@ -11,6 +12,15 @@ struct Patch {
   Stretch broadcast_lines;
   Stretch vector_lines;
   Stretch steps;
+
+  /// The part of the output, as a box of batches, rows and columns.
+  Box outputs(bool swapped) const {
+    const Stretch& rows = swapped ? vector_lines : broadcast_lines;
+    const Stretch& columns = swapped ? broadcast_lines : vector_lines;
+    return {.rank = 3,
+            .start = {{batch, rows.first, columns.first}},
+            .size = {{1, rows.count, columns.count}}};
+  }
 };
 
 /// The offsets 0, `factor`, 2 * `factor` and so on.
@@ -26,15 +36,17 @@ class Multiplier {
 
   /// Gives the sums in `out`: a row of `plan.patch_width` for each broadcast line, and up to
   /// `kMostTileLines` further rows of no use.
-  void multiply(const Patch& patch, std::byte* out);
+  /// Meanwhile it fetches what `finisher` will need, if one is given.
+  void multiply(const Patch& patch, std::byte* out, const Finisher* finisher);
 
  private:
   void load_broadcast(const Patch& patch, Stretch steps);
   void load_vectors(const Patch& patch, Stretch steps, bool already_packed);
-  /// Multiplies one panel by the tile that starts at `line`, and returns the tile's height.
-  std::int64_t multiply_tile(const Patch& patch, std::int64_t line, std::int64_t panel,
-                             TileArguments& tile, std::byte* out) const;
-  void multiply_stretch(const Patch& patch, Stretch steps, std::byte* out) const;
+  void plan_lookahead(const Patch& patch, Stretch steps, const Finisher* finisher);
+  /// Multiplies some panels, of `width` lines each, by all the broadcast lines.
+  void multiply_panels(const Patch& patch, Stretch panels, std::int64_t width, TileArguments& tile,
+                       std::byte* out) const;
+  void multiply_stretch(const Patch& patch, Stretch steps, std::byte* out);
 
   const ProductPlan& plan_;
   const ProductKernels& kernels_;
@@ -42,6 +54,7 @@ class Multiplier {
   FactorReader broadcast_reader_;
   FactorReader vector_reader_;
 
+  Lookahead lookahead_;
   Panel broadcast_;
   std::byte* packed_broadcast_ = nullptr;
   /// The panels of the current stretch of steps.

@@ -80,9 +80,20 @@ class Planner {
     const bool jumps =
         broadcast_.is_plain() && broadcast_.step_distance() * kernels_.element_bytes >= 1024;
     plan_.packs_broadcast = !broadcast_.is_plain() || (jumps && plan_.step_count > 64 && !narrow);
+    choose_fetches();
   }
 
  private:
+  void choose_fetches() {
+    const auto is_large = [this](std::int64_t lines) {
+      return lines * part_steps_ * kernels_.element_bytes > kStretchBytes;
+    };
+    plan_.fetches_vectors = plan_.streams_vectors && is_large(width_);
+    plan_.fetches_broadcast = !plan_.packs_broadcast && !plan_.streams_vectors &&
+                              is_large(height_) &&
+                              broadcast_.offsets().is_contiguous_along(Factor::kStepAxis);
+  }
+
   void choose_width_and_steps() {
     const std::int64_t bytes = kernels_.element_bytes;
     std::int64_t step_limit = 256;

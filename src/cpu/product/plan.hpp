@@ -32,6 +32,9 @@ struct ProductPlan {
   /// Whether a panel meets all of a patch's tiles before the next panel does. That suits a large
   /// vector operand that is read in place, and only once.
   bool streams_vectors = false;
+  /// Whether an operand is a large matrix that is fetched ahead of its use.
+  bool fetches_broadcast = false;
+  bool fetches_vectors = false;
 };
 
 ProductPlan plan_product(const compiler::Group& group, const Factor& left, const Factor& right,

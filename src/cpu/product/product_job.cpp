@@ -1,8 +1,5 @@
 /// Products: matmul, convolution and their gradients. Threads sum patches of the output, and run
 /// the group's stores on each while it is in cache.
-#include <utility>
-
-#include "cpu/evaluator.hpp"
 #include "cpu/job.hpp"
 #include "cpu/product/multiplier.hpp"
 #include "platform/arithmetic.hpp"
@@ -31,17 +28,13 @@ class ProductJob final : public Job {
         widths_(divide_up(vectors_.line_count(), plan_.patch_width)),
         result_stride_(plan_.swapped ? round_up(plan_.patch_height, kernels_.lanes)
                                      : plan_.patch_width),
-        epilogue_(source, Nest(group_, {compiler::kBatch, kRow, kColumn}),
-                  {.stores = group_.stores,
-                   .result_index = group_.axis(kRow) * result_stride_ + group_.axis(kColumn)}) {
+        epilogue_(source, result_stride_) {
     broadcast_.prepare_evaluation(source, packed_broadcast_stride(plan_, kernels_));
     vectors_.prepare_evaluation(source, plan_.panel_width);
   }
 
   void run(const Context& context) const override {
-    const Box outputs{
-        .rank = 3, .start = {}, .size = {{group_.batches, group_.rows, group_.columns}}};
-    const double storing = estimate_cycles(epilogue_, outputs);
+    const double storing = epilogue_.cycles;
     const double multiplying =
         0.5 *
         static_cast<double>(group_.batches * broadcast_.line_count() *
@@ -53,12 +46,13 @@ class ProductJob final : public Job {
     }
     context.share(patch_count(), multiplying + storing, [&](Worker& worker) {
       Multiplier multiplier(plan_, kernels_, broadcast_, vectors_, context, worker.scratch());
-      Finisher finisher(*this, context, worker.scratch());
+      Finisher finisher(epilogue_, context, worker.scratch());
+      const Turner turner(*this, worker.scratch());
       std::byte* const sums = worker.scratch().take(patch_bytes());
       while (const std::optional<std::int64_t> item = worker.next()) {
         const Patch patch = patch_at(*item, 0);
-        multiplier.multiply(patch, sums);
-        finisher.finish(patch, sums);
+        multiplier.multiply(patch, sums, &finisher);
+        finisher.finish(patch.outputs(plan_.swapped), turner.upright(patch, sums));
       }
     });
   }
@@ -72,42 +66,33 @@ class ProductJob final : public Job {
                 plan_.swapped ? "right" : "left", reading(plan_.packs_broadcast, broadcast_),
                 reading(plan_.packs_vectors, vectors_), plan_.keeps_vectors ? " and kept" : "",
                 plan_.patch_height, plan_.patch_width, plan_.step_count, plan_.parts,
-                epilogue_.pass_count());
+                epilogue_.routine.pass_count());
   }
 
  private:
-  /// Runs the stores on one thread's finished patches.
-  class Finisher {
+  /// Transposes one thread's patches, if they come out with rows and columns swapped.
+  class Turner {
    public:
-    Finisher(const ProductJob& job, const Context& context, Scratch& scratch)
-        : job_(job), evaluator_(job.epilogue_, context, scratch) {
+    Turner(const ProductJob& job, Scratch& scratch) : job_(job) {
       const ProductPlan& plan = job.plan_;
       if (!plan.swapped) return;
       turned_ = scratch.take(plan.patch_width * job.result_stride_ * job.kernels_.element_bytes);
-      sum_layout_ = {nullptr, list_multiples(scratch, plan.patch_height, plan.patch_width),
-                     list_multiples(scratch, plan.patch_width, 1)};
+      lines_ = list_multiples(scratch, plan.patch_height, plan.patch_width);
+      steps_ = list_multiples(scratch, plan.patch_width, 1);
     }
 
-    void finish(const Patch& patch, std::byte* sums) {
-      Stretch rows = patch.broadcast_lines;
-      Stretch columns = patch.vector_lines;
-      if (job_.plan_.swapped) {
-        sum_layout_.data = sums;
-        job_.kernels_.pack(sum_layout_, rows.count, columns.count, turned_, job_.result_stride_);
-        sums = turned_;
-        std::swap(rows, columns);
-      }
-      evaluator_.bind(0, sums, rows.first * job_.result_stride_ + columns.first);
-      evaluator_.run_region({.rank = 3,
-                             .start = {{patch.batch, rows.first, columns.first}},
-                             .size = {{1, rows.count, columns.count}}});
+    std::byte* upright(const Patch& patch, std::byte* sums) const {
+      if (!job_.plan_.swapped) return sums;
+      job_.kernels_.pack({sums, lines_, steps_}, patch.broadcast_lines.count,
+                         patch.vector_lines.count, turned_, job_.result_stride_);
+      return turned_;
     }
 
    private:
     const ProductJob& job_;
-    Evaluator evaluator_;
     std::byte* turned_ = nullptr;
-    Panel sum_layout_;
+    const std::int64_t* lines_ = nullptr;
+    const std::int64_t* steps_ = nullptr;
   };
 
   std::int64_t patch_count() const { return group_.batches * widths_ * heights_; }
@@ -138,11 +123,12 @@ class ProductJob final : public Job {
       while (const std::optional<std::int64_t> item = worker.next()) {
         const std::int64_t number = *item % patch_count();
         const std::int64_t part = *item / patch_count();
-        multiplier.multiply(patch_at(number, part), sums_of(number, part));
+        multiplier.multiply(patch_at(number, part), sums_of(number, part), nullptr);
       }
     });
     context.share(patch_count(), 2 * storing_cycles, [&](Worker& worker) {
-      Finisher finisher(*this, context, worker.scratch());
+      Finisher finisher(epilogue_, context, worker.scratch());
+      const Turner turner(*this, worker.scratch());
       while (const std::optional<std::int64_t> item = worker.next()) {
         const Patch patch = patch_at(*item, 0);
         const std::int64_t count = patch.broadcast_lines.count * plan_.patch_width;
@@ -151,7 +137,7 @@ class ProductJob final : public Job {
           add_parts_(
               {total, count, {{{total, kVarying}, {sums_of(*item, part), kVarying}}}, nullptr});
         }
-        finisher.finish(patch, total);
+        finisher.finish(patch.outputs(plan_.swapped), turner.upright(patch, total));
       }
     });
   }
@@ -170,7 +156,7 @@ class ProductJob final : public Job {
   std::int64_t widths_;
   /// The distance between two rows of the patch that the stores read.
   std::int64_t result_stride_;
-  Routine epilogue_;
+  Epilogue epilogue_;
 };
 
 }  // namespace

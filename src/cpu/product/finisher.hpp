@@ -1,0 +1,42 @@
+/// Runs a product's stores on its finished sums.
+#pragma once
+
+#include <vector>
+
+#include "cpu/evaluator.hpp"
+#include "cpu/kernels/lookahead.hpp"
+
+namespace winesap::cpu {
+
+/// The stores, for sums whose rows lie `stride` elements apart.
+struct Epilogue {
+  Epilogue(const Source& source, std::int64_t stride);
+  Epilogue(const Epilogue&) = delete;
+  Epilogue& operator=(const Epilogue&) = delete;
+
+  std::int64_t result_stride;
+  Routine routine;
+  /// A rough cost for the whole output.
+  double cycles = 0;
+  /// The routine's loads and stores that sweep more memory than a cache holds.
+  std::vector<const Access*> streams;
+};
+
+/// One thread's way to run an epilogue. `outputs` is some rows and columns of one batch.
+class Finisher {
+ public:
+  Finisher(const Epilogue& epilogue, const Context& context, Scratch& scratch)
+      : epilogue_(epilogue), context_(context), evaluator_(epilogue.routine, context, scratch) {}
+
+  /// Adds the memory that `finish` will need.
+  void announce(const Box& outputs, Lookahead& lookahead) const;
+  /// `sums` starts with the first of the outputs.
+  void finish(const Box& outputs, std::byte* sums);
+
+ private:
+  const Epilogue& epilogue_;
+  const Context& context_;
+  Evaluator evaluator_;
+};
+
+}  // namespace winesap::cpu
