@@ -12,6 +12,11 @@ constexpr std::int64_t kUniformBytes = kUniformCopies * 8;
 
 bool is_contiguous(const Runs& runs) { return runs.count == 1 && runs.stride == 1; }
 
+Box first_along(Box box, AxisRange axes) {
+  for (int axis = axes.first; axis < axes.end; ++axis) box.size[axis] = 1;
+  return box;
+}
+
 template <class T>
 void add_operand(const Operand& operand, std::int64_t stride, const Runs& runs,
                  std::int64_t* starts) {
@@ -37,7 +42,7 @@ Evaluator::Evaluator(const Routine& routine, const Context& context, Scratch& sc
   const Box one_point;
   std::uninitialized_fill_n(memos_, routine.memo_count, one_point);
   for (int id = 0; id < std::ssize(routine.steps); ++id) {
-    if (routine.steps[id].invariant) run_step(id, one_point, 1);
+    if (routine.steps[id].reach == Reach::Once) run_step(id, one_point, 1);
   }
 }
 
@@ -47,10 +52,15 @@ void Evaluator::bind(int local, void* data, std::int64_t first_element) {
 
 void Evaluator::run_block(const Box& block) {
   const std::int64_t count = block.point_count(block.axes());
+  std::optional<Box> rows;
   for (int id = 0; id < std::ssize(routine_.steps); ++id) {
     const Step& step = routine_.steps[id];
-    if (step.invariant || (step.memo >= 0 && recall(step, block))) continue;
-    run_step(id, block, count);
+    if (step.reach == Reach::Once) continue;
+    const bool by_row = step.reach == Reach::EachRow;
+    if (by_row && !rows) rows = first_along(block, routine_.column_axes);
+    const Box& box = by_row ? *rows : block;
+    if (step.memo >= 0 && recall(step, box)) continue;
+    run_step(id, box, by_row ? box.point_count(routine_.row_axes) : count);
   }
   for (const StoreStep& step : routine_.stores) store(step, block, count);
 }
@@ -89,7 +99,9 @@ void Evaluator::run_step(int id, const Box& block, std::int64_t count) {
       break;
     case Step::Kind::Compute: compute(step, id, block, count); break;
     case Step::Kind::Fold: fold(step, block, count); break;
-    default: load(step, id, block);
+    case Step::Kind::Spread: spread_rows(step, id, block, count); break;
+    case Step::Kind::Reserve: values_[id] = {destination(step, block), kVarying}; break;
+    default: load(step, id, block, count);
   }
 }
 
@@ -108,22 +120,48 @@ void Evaluator::compute(const Step& step, int id, const Box& block, std::int64_t
     publish_uniform(id);
     return;
   }
-  arguments.out = block_of(step);
+  arguments.out = destination(step, block);
   arguments.count = count;
-  if (step.direct_store >= 0) {
-    const Access& access = routine_.stores[step.direct_store].access;
-    int run_axis = 0;
-    if (is_contiguous(access.offsets.find_runs(block, 0, run_axis))) {
-      arguments.out =
-          binding(access).data + *locate(access, block, nullptr).starts * access.element_bytes;
-    }
-  }
   step.compute(arguments);
   values_[id] = {arguments.out, kVarying};
 }
 
-void Evaluator::load(const Step& step, int id, const Box& block) {
+std::byte* Evaluator::destination(const Step& step, const Box& block) const {
+  std::byte* const direct = step.direct_store < 0
+                                ? nullptr
+                                : find_in_place(routine_.stores[step.direct_store].access, block);
+  return direct != nullptr ? direct : block_of(step);
+}
+
+std::byte* Evaluator::find_in_place(const Access& access, const Box& block) const {
+  const std::optional<std::int64_t> start = access.offsets.contiguous_start(block);
+  if (!start) return nullptr;
+  const Binding memory = binding(access);
+  return memory.data + (*start - memory.first_element) * access.element_bytes;
+}
+
+void Evaluator::spread_rows(const Step& step, int id, const Box& block, std::int64_t count) {
+  const Operand& each_row = values_[step.operands[0]];
+  if (each_row.is_uniform()) {
+    values_[id] = each_row;
+    return;
+  }
+  const std::int64_t rows = block.point_count(routine_.row_axes);
+  const bool rows_outside = routine_.row_axes.first < routine_.column_axes.first;
+  const Runs runs =
+      rows_outside ? Runs{starts_, rows, count / rows, 0} : Runs{starts_, count / rows, rows, 1};
+  for (std::int64_t run = 0; run < runs.count; ++run) starts_[run] = rows_outside ? run : 0;
+  (step.value_bytes == 8 ? routine_.spread_wide : routine_.spread_narrow)(block_of(step),
+                                                                          each_row.data, runs);
+  values_[id] = {block_of(step), kVarying};
+}
+
+void Evaluator::load(const Step& step, int id, const Box& block, std::int64_t count) {
   const Access& access = routine_.accesses[step.access];
+  if (count > 1 && access.usable_in_place && access.mask.empty() && step.operands.empty()) {
+    values_[id] = {find_in_place(access, block), kVarying};
+    if (values_[id].data != nullptr) return;
+  }
   Runs runs = locate(access, block, &step);
   const bool loads = step.kind == Step::Kind::Load;
   const std::byte* const data = loads ? binding(access).data : nullptr;

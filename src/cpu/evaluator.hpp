@@ -32,10 +32,15 @@ class Evaluator {
   bool recall(const Step& step, const Box& block);
   void run_step(int id, const Box& block, std::int64_t count);
   void compute(const Step& step, int id, const Box& block, std::int64_t count);
-  void load(const Step& step, int id, const Box& block);
+  void load(const Step& step, int id, const Box& block, std::int64_t count);
+  void spread_rows(const Step& step, int id, const Box& block, std::int64_t count);
   void fold(const Step& step, const Box& block, std::int64_t count);
   void store(const StoreStep& step, const Box& block, std::int64_t count);
 
+  /// Where a step's values go: straight to the buffer that stores them, or else to its block.
+  std::byte* destination(const Step& step, const Box& block) const;
+  /// The block's elements, if they follow each other in memory, and otherwise null.
+  std::byte* find_in_place(const Access& access, const Box& block) const;
   /// The runs are valid until the next call.
   Runs locate(const Access& access, const Box& block, const Step* loader);
   void apply_mask(const Access& access, const Box& block, int run_axis, std::int64_t run_count);

@@ -47,11 +47,19 @@ class Job {
   virtual std::string describe() const = 0;
 };
 
+/// What jobs are planned for.
+struct Machine {
+  int thread_count = 1;
+};
+
 /// Does `duties` at each point of the group's axes in `order`, which go from slowest to fastest.
 std::unique_ptr<Job> make_map_job(const Source& source, const std::vector<int>& order,
                                   const Duties& duties);
+std::unique_ptr<Job> make_map_job(const Source& source, const Nest& nest, const Duties& duties);
 std::unique_ptr<Job> make_reduce_job(const Source& source);
-std::unique_ptr<Job> make_product_job(const Source& source, int thread_count);
+std::unique_ptr<Job> make_product_job(const Source& source, const Machine& machine);
+/// For a product with scattered stores, and otherwise null.
+std::unique_ptr<Job> try_staged_job(const Source& source, const Machine& machine);
 std::unique_ptr<Job> make_scatter_job(const Source& source);
 
 }  // namespace winesap::cpu

@@ -78,6 +78,10 @@ std::unique_ptr<Job> make_map_job(const Source& source, const std::vector<int>& 
                                   const Duties& duties) {
   Nest nest(source.group, order);
   nest.split_axes(source.group);
+  return make_map_job(source, nest, duties);
+}
+
+std::unique_ptr<Job> make_map_job(const Source& source, const Nest& nest, const Duties& duties) {
   return std::make_unique<MapJob>(source, nest, duties);
 }
 

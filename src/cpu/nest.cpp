@@ -1,6 +1,7 @@
 #include "cpu/nest.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <numeric>
 
 #include "platform/arithmetic.hpp"
@@ -46,7 +47,8 @@ PerAxis consecutive_block_size(const Box& region, AxisRange axes, std::int64_t p
 
 }  // namespace
 
-Nest::Nest(const compiler::Group& group, const std::vector<int>& order) : group_axes_(order) {
+Nest::Nest(const compiler::Group& group, const std::vector<int>& order)
+    : group_axes_(order), units_(order.size(), 1) {
   for (const int group_axis : order) whole_.size[whole_.rank++] = group.extent(group_axis);
 }
 
@@ -85,14 +87,41 @@ void Nest::split(int axis, std::int64_t inner_extent) {
   whole_.size[axis + 1] = inner_extent;
   const int group_axis = group_axes_[static_cast<std::size_t>(axis)];
   group_axes_.insert(group_axes_.begin() + axis, group_axis);
+  units_.insert(units_.begin() + axis, units_[axis] * inner_extent);
+}
+
+PerAxis Nest::distances(const Index& index) const {
+  const Index rewritten = rewrite(index);
+  PerAxis steps;
+  for (int axis = 0; axis < whole_.rank; ++axis) {
+    if (whole_.size[axis] > 1) steps[axis] = std::abs(rewritten.first_step(axis));
+  }
+  return steps;
+}
+
+void Nest::follow_memory(AxisRange range, const Index& index) {
+  const PerAxis steps = distances(index);
+  std::vector<int> order(range.end - range.first);
+  std::iota(order.begin(), order.end(), range.first);
+  // An axis along which the index stands still goes first.
+  std::stable_sort(order.begin(), order.end(), [&](int a, int b) {
+    return steps[b] != 0 && (steps[a] == 0 || steps[a] > steps[b]);
+  });
+  const Nest before = *this;
+  for (int axis = range.first; axis < range.end; ++axis) {
+    const int from = order[axis - range.first];
+    whole_.size[axis] = before.whole_.size[from];
+    group_axes_[axis] = before.group_axes_[from];
+    units_[axis] = before.units_[from];
+  }
 }
 
 Index Nest::rewrite(const Index& index) const {
   return index.substitute([this](int group_axis, std::int64_t /*extent*/) {
-    const AxisRange range = pieces(group_axis);
     Index flat;
-    for (int axis = range.first; axis < range.end; ++axis) {
-      flat = flat * whole_.size[axis] + Index::axis(axis, whole_.size[axis]);
+    for (int axis = 0; axis < whole_.rank; ++axis) {
+      if (group_axes_[axis] == group_axis)
+        flat = flat + Index::axis(axis, whole_.size[axis]) * units_[axis];
     }
     return flat;
   });
@@ -110,6 +139,15 @@ std::int64_t Nest::position(const Box& box, int group_axis) const {
   std::int64_t flat = 0;
   for (int axis = range.first; axis < range.end; ++axis) {
     flat = flat * whole_.size[axis] + box.start[axis];
+  }
+  return flat;
+}
+
+Index Nest::position(int group_axis) const {
+  const AxisRange range = pieces(group_axis);
+  Index flat;
+  for (int axis = range.first; axis < range.end; ++axis) {
+    flat = flat * whole_.size[axis] + Index::axis(axis, whole_.size[axis]);
   }
   return flat;
 }

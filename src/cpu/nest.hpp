@@ -51,6 +51,12 @@ class Nest {
   /// Splits axes wherever that removes a quotient or a remainder from the group's indices.
   void split_axes(const compiler::Group& group);
 
+  /// Sorts the axes in `range` so that `index` moves least along the fastest. After that, `pieces`
+  /// holds only if the range lay within one of the group's axes.
+  void follow_memory(AxisRange range, const compiler::Index& index);
+  /// How far `index` moves in the first step along each axis.
+  PerAxis distances(const compiler::Index& index) const;
+
   /// An index over the group's axes, as one over the nest's.
   compiler::Index rewrite(const compiler::Index& index) const;
 
@@ -58,15 +64,19 @@ class Nest {
   const Box& whole() const { return whole_; }
   /// The pieces of one of the group's axes.
   AxisRange pieces(int group_axis) const;
-  /// The position along one of the group's axes at which `box` starts.
+  /// The row-major place among the pieces of one of the group's axes: at the start of `box`, and
+  /// as an index over the nest's axes.
   std::int64_t position(const Box& box, int group_axis) const;
+  compiler::Index position(int group_axis) const;
 
  private:
   bool split_once(const compiler::Index& index);
   void split(int axis, std::int64_t inner_extent);
 
   Box whole_;
+  /// For each axis: the group's axis that it is a piece of, and how far a step moves along that.
   std::vector<int> group_axes_;
+  std::vector<std::int64_t> units_;
 };
 
 /// Cuts `region` along `axes` into blocks, numbered row-major.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "compiler/index.hpp"
@@ -32,6 +33,19 @@ class Offsets {
     return table != nullptr ? table[position] : position * strides_[axis];
   }
   void list_along(int axis, std::int64_t first, std::int64_t count, std::int64_t* parts) const;
+
+  /// The value at the start of `box`, if it then counts up by one all through the box.
+  std::optional<std::int64_t> contiguous_start(const Box& box) const {
+    if (uneven_bits_ != 0) return std::nullopt;
+    std::int64_t start = constant_;
+    std::int64_t width = 1;
+    for (int axis = box.rank - 1; axis >= 0; --axis) {
+      if (box.size[axis] > 1 && strides_[axis] != width) return std::nullopt;
+      width *= box.size[axis];
+      start += box.start[axis] * strides_[axis];
+    }
+    return start;
+  }
 
   /// The longest runs that cover `box` and do not extend along `broken_axes`, which is a set of
   /// bits. Sets the first of the axes that a run spans, and leaves the starts to `list_starts`.

@@ -35,8 +35,10 @@ void plan_direct_store(Routine& routine, int number, const std::vector<int>& las
     if (last_uses[id] == step_count) access.usable_in_place = false;
   }
   Step& producer = routine.steps[store.value];
-  if (producer.kind == Step::Kind::Compute && producer.memo < 0 && store.access.usable_in_place &&
-      needed_until <= store.value) {
+  const bool reserves = producer.kind == Step::Kind::Reserve;
+  const bool computes = reserves || (producer.kind == Step::Kind::Compute && producer.memo < 0);
+  if (computes && store.access.usable_in_place &&
+      needed_until <= (reserves ? producer.writer : store.value)) {
     producer.direct_store = number;
   }
 }
@@ -46,13 +48,14 @@ void assign_blocks(Routine& routine, const std::vector<int>& last_uses) {
   std::vector<bool> released(routine.steps.size());
   for (int id = 0; id < static_cast<int>(routine.steps.size()); ++id) {
     Step& step = routine.steps[id];
-    if (step.invariant) continue;
+    if (step.reach == Reach::Once) continue;
     const auto release_operands = [&](bool only_same_size) {
       for (const int operand : step.operands) {
         const Step& dying = routine.steps[operand];
-        if (dying.invariant || dying.memo >= 0) continue;
+        if (dying.reach == Reach::Once || dying.memo >= 0) continue;
         if (last_uses[operand] != id || released[operand]) continue;
-        if (only_same_size && dying.value_bytes != step.value_bytes) continue;
+        const bool same_size = dying.value_bytes == step.value_bytes && dying.reach == step.reach;
+        if (only_same_size && (!same_size || dying.kind == Step::Kind::Reserve)) continue;
         released[operand] = true;
         free_blocks.push_back(dying.block);
       }

@@ -3,8 +3,9 @@
 /// Where a block holds whole rows, one routine does all the reductions and the element stores, so
 /// a softmax loads and exponentiates once. Otherwise each takes a pass over the columns. Where
 /// there are too few rows to share out, the columns are cut into parts, by the sizes alone.
-#include <cstdlib>
+#include <algorithm>
 #include <cstring>
+#include <limits>
 
 #include "cpu/evaluator.hpp"
 #include "cpu/job.hpp"
@@ -19,29 +20,49 @@ using compiler::Group;
 using compiler::kColumn;
 using compiler::kRow;
 
-FoldLayout choose_layout(const Group& group) {
-  if (group.rows == 1) return FoldLayout::RowsOutside;
-  if (group.columns <= 4) return FoldLayout::RowsInside;
-  int votes_for_inside = 0;
-  for (const compiler::Expression& load : group.expressions) {
-    if (load.kind != compiler::Expression::Kind::Load) continue;
-    if (!load.index.depends_on(kRow) || !load.index.depends_on(kColumn)) continue;
-    const auto step_along = [&](int axis) {
-      PerAxis point;
-      const std::int64_t origin = load.index.evaluate(point.values.data());
-      point[axis] = 1;
-      return std::abs(load.index.evaluate(point.values.data()) - origin);
-    };
-    votes_for_inside += step_along(kRow) < step_along(kColumn) ? 1 : -1;
+/// The loads that vary along both rows and columns, with the one from the largest buffer first.
+std::vector<const compiler::Expression*> sweeping_loads(const Source& source) {
+  std::vector<const compiler::Expression*> loads;
+  for (const compiler::Expression& load : source.group.expressions) {
+    if (load.kind == compiler::Expression::Kind::Load && load.index.depends_on(kRow) &&
+        load.index.depends_on(kColumn))
+      loads.push_back(&load);
   }
-  return votes_for_inside > 0 ? FoldLayout::RowsInside : FoldLayout::RowsOutside;
+  std::stable_sort(loads.begin(), loads.end(), [&](const auto* a, const auto* b) {
+    return source.buffers[a->buffer].elements > source.buffers[b->buffer].elements;
+  });
+  return loads;
 }
 
-Nest make_nest(const Group& group, FoldLayout layout) {
-  Nest nest(group, layout == FoldLayout::RowsOutside ? std::vector<int>{kRow, kColumn}
-                                                     : std::vector<int>{kColumn, kRow});
-  nest.split_axes(group);
+std::int64_t shortest_distance(const PerAxis& distances, AxisRange axes) {
+  std::int64_t shortest = std::numeric_limits<std::int64_t>::max();
+  for (int axis = axes.first; axis < axes.end; ++axis) {
+    if (distances[axis] != 0) shortest = std::min(shortest, distances[axis]);
+  }
+  return shortest;
+}
+
+Nest make_nest(const Source& source, FoldLayout layout) {
+  Nest nest(source.group, layout == FoldLayout::RowsOutside ? std::vector<int>{kRow, kColumn}
+                                                            : std::vector<int>{kColumn, kRow});
+  nest.split_axes(source.group);
+  if (const auto loads = sweeping_loads(source); !loads.empty()) {
+    nest.follow_memory(nest.pieces(kRow), loads.front()->index);
+    nest.follow_memory(nest.pieces(kColumn), loads.front()->index);
+  }
   return nest;
+}
+
+FoldLayout choose_layout(const Source& source) {
+  if (source.group.rows == 1) return FoldLayout::RowsOutside;
+  if (source.group.columns <= 4) return FoldLayout::RowsInside;
+  const auto loads = sweeping_loads(source);
+  if (loads.empty()) return FoldLayout::RowsOutside;
+  const Nest nest = make_nest(source, FoldLayout::RowsOutside);
+  const PerAxis distances = nest.distances(loads.front()->index);
+  const bool inside = shortest_distance(distances, nest.pieces(kRow)) <
+                      shortest_distance(distances, nest.pieces(kColumn));
+  return inside ? FoldLayout::RowsInside : FoldLayout::RowsOutside;
 }
 
 std::int64_t row_limit(const Group& group, FoldLayout layout) {
@@ -77,13 +98,13 @@ class ReduceJob final : public Job {
  public:
   explicit ReduceJob(const Source& source)
       : rows_(source.group.rows),
-        layout_(choose_layout(source.group)),
-        nest_(make_nest(source.group, layout_)),
+        layout_(choose_layout(source)),
+        nest_(make_nest(source, layout_)),
         row_tiling_(nest_.whole(), nest_.pieces(kRow), row_limit(source.group, layout_)),
         column_tiling_(nest_.whole(), nest_.pieces(kColumn),
                        kBlockPoints / row_tiling_.largest_block_points()),
         finish_(source, nest_,
-                {.stores = source.group.stores, .result_index = source.group.axis(kRow)}) {
+                {.stores = source.group.stores, .result_index = nest_.position(kRow)}) {
     const Group& group = source.group;
     for (const compiler::Reduction& reduction : group.reductions)
       totals_.push_back(make_total(group, reduction));
@@ -120,8 +141,11 @@ class ReduceJob final : public Job {
 
   void make_passes(const Source& source) {
     const Group& group = source.group;
-    Duties duties{.fold_layout = layout_, .result_index = group.axis(kRow)};
     const bool one_pass = column_tiling_.block_count() == 1;
+    Duties duties{.fold_layout = layout_,
+                  .result_index = nest_.position(kRow),
+                  .hoists_rows = true,
+                  .keeps_rows = !one_pass};
     for (int reduction = 0; reduction < std::ssize(group.reductions); ++reduction) {
       duties.reductions.push_back(reduction);
       if (one_pass) continue;

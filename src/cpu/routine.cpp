@@ -37,14 +37,19 @@ class Lowering {
         nest_(nest),
         duties_(duties),
         routine_(routine),
-        nodes_(source.group.expressions.size()) {}
+        nodes_(source.group.expressions.size()),
+        usages_(nodes_.size()) {}
 
   void run() {
     std::vector<ExpressionId> roots;
-    for (const int reduction : duties_.reductions)
+    for (const int reduction : duties_.reductions) {
       roots.push_back(source_.group.reductions[reduction].value);
-    for (const compiler::Store& store : duties_.stores) roots.push_back(store.value);
-    for (const ExpressionId root : roots) ++nodes_[root].use_count;
+      ++usages_[roots.back()].readers;
+    }
+    for (const compiler::Store& store : duties_.stores) {
+      roots.push_back(store.value);
+      ++usages_[store.value].stores;
+    }
     const std::vector<ExpressionId> needed = reachable_expressions(source_.group, roots);
     for (const ExpressionId id : needed) survey(id);
     for (auto id = needed.rbegin(); id != needed.rend(); ++id) fuse(*id);
@@ -54,14 +59,16 @@ class Lowering {
 
  private:
   struct Node {
-    int use_count = 0;
     std::uint64_t axis_bits = 0;
     /// Those of the expression, or of the expressions that were fused into it.
     std::vector<ExpressionId> operands;
-    ElementKernel fused = nullptr;
-    bool absorbed = false;
+    std::optional<TreeMatch> fused;
+    /// The expression whose kernel works this one out, if that is another's.
+    ExpressionId root = -1;
     std::optional<Access> access;
     int value = -1;
+    /// The value at each point, if `value` is one for each row.
+    int spread_value = -1;
   };
 
   const Expression& at(ExpressionId id) const { return source_.group.expressions[id]; }
@@ -73,12 +80,13 @@ class Lowering {
     return compute == DType::Bool ? DType::UInt32 : compute;
   }
 
+  /// `index` is over the nest's axes.
   Access make_access(compiler::BufferId buffer, const compiler::Index& index, DType compute) {
     const DType stored = stored_type(buffer, compute);
     Access access;
     access.buffer = buffer;
     access.element_bytes = static_cast<std::int64_t>(size_bytes(stored));
-    access.offsets = Offsets(nest_.rewrite(index), nest_.whole());
+    access.offsets = Offsets(index, nest_.whole());
     access.usable_in_place = access.element_bytes == value_bytes(compute);
     return access;
   }
@@ -89,7 +97,7 @@ class Lowering {
       return make_access(local_buffer(expression.result), duties_.result_index, expression.dtype);
     }
     if (expression.kind == Kind::Load) {
-      access = make_access(expression.buffer, expression.index, expression.dtype);
+      access = make_access(expression.buffer, nest_.rewrite(expression.index), expression.dtype);
     } else if (expression.kind == Kind::Position) {
       access.offsets = Offsets(nest_.rewrite(expression.index), nest_.whole());
     } else if (expression.kind != Kind::InBounds) {
@@ -108,59 +116,39 @@ class Lowering {
     Node& node = nodes_[id];
     node.operands = at(id).operands;
     for (const ExpressionId operand : node.operands) {
-      ++nodes_[operand].use_count;
+      ++usages_[operand].readers;
       node.axis_bits |= nodes_[operand].axis_bits;
     }
     if (at(id).kind == Kind::Result) node.axis_bits |= kResultBit;
     node.access = access_of(at(id));
-    if (!node.access) return;
-    node.axis_bits |= node.access->offsets.axis_bits();
-    for (const Access::Bound& bound : node.access->mask)
-      node.axis_bits |= bound.offsets.axis_bits();
+    if (node.access) {
+      node.axis_bits |= node.access->offsets.axis_bits();
+      for (const Access::Bound& bound : node.access->mask)
+        node.axis_bits |= bound.offsets.axis_bits();
+    }
+    usages_[id].reach = reach_of(node.axis_bits);
   }
 
-  /// How much of a fused kernel's tree has been found, and which expressions it stands for.
-  struct Match {
-    std::size_t node_count = 0;
-    std::vector<ExpressionId> ops;
-    std::vector<ExpressionId> leaves;
-  };
-
-  /// Extends `match` by the subtree that comes next, if `id` has its form.
-  bool extend(const FusedKernel& kernel, ExpressionId id, Match& match) const {
-    const FusedKernel::Node& wanted = kernel.tree[match.node_count++];
-    if (wanted.op == Op::Identity) {
-      match.leaves.push_back(id);
-      return true;
-    }
-    const Expression& found = at(id);
-    if (found.kind != Kind::Apply || found.op != wanted.op) return false;
-    if (at(found.operands.back()).dtype != wanted.dtype) return false;
-    // What others need must be kept, and what is invariant is cheaper by itself.
-    if (!match.ops.empty() && (nodes_[id].use_count > 1 || nodes_[id].axis_bits == 0)) return false;
-    match.ops.push_back(id);
-    const auto extend_by = [&](ExpressionId operand) { return extend(kernel, operand, match); };
-    const Match before = match;
-    if (std::all_of(found.operands.begin(), found.operands.end(), extend_by)) return true;
-    match = before;
-    const bool commutes = found.op == Op::Add || found.op == Op::Multiply;
-    return commutes && extend_by(found.operands[1]) && extend_by(found.operands[0]);
+  Reach reach_of(std::uint64_t axis_bits) const {
+    if (axis_bits == 0) return Reach::Once;
+    const auto [first, end] = routine_.column_axes;
+    const std::uint64_t column_bits = (std::uint64_t{1} << end) - (std::uint64_t{1} << first);
+    return duties_.hoists_rows && (axis_bits & column_bits) == 0 ? Reach::EachRow
+                                                                 : Reach::EachPoint;
   }
 
   void fuse(ExpressionId id) {
-    if (at(id).kind != Kind::Apply || nodes_[id].absorbed) return;
-    for (const FusedKernel& kernel : fused_kernels()) {
-      Match match;
-      if (!extend(kernel, id, match)) continue;
-      for (const ExpressionId op : match.ops) nodes_[op].absorbed = op != id;
-      nodes_[id].fused = kernel.run;
-      nodes_[id].operands = std::move(match.leaves);
-      return;
-    }
+    Node& node = nodes_[id];
+    if (node.root >= 0) return;
+    node.fused = match_tree(source_.group, usages_, id);
+    if (!node.fused) return;
+    for (const ExpressionId op : node.fused->ops) nodes_[op].root = op == id ? -1 : id;
+    node.operands = node.fused->operands;
   }
 
   /// Whether a value that varies along these axes has so few elements that blocks repeat it.
   bool repeats(std::uint64_t axis_bits) const {
+    if (duties_.keeps_rows && reach_of(axis_bits) == Reach::EachRow) return true;
     const Box& whole = nest_.whole();
     std::int64_t distinct = 1;
     for (int axis = 0; axis < whole.rank; ++axis) {
@@ -195,7 +183,7 @@ class Lowering {
         break;
       default:
         step.kind = Step::Kind::Compute;
-        step.compute = node.fused != nullptr ? node.fused : kernel_of(expression);
+        step.compute = node.fused ? node.fused->kernel : kernel_of(expression);
     }
   }
 
@@ -207,24 +195,63 @@ class Lowering {
       node.value = nodes_[node.operands[0]].value;
       return;
     }
-    Step step;
-    step.value_bytes = value_bytes(expression.dtype);
-    step.invariant = node.axis_bits == 0;
-    step.axis_bits = node.axis_bits;
-    if (repeats(node.axis_bits)) step.memo = routine_.memo_count++;
-    for (const ExpressionId operand : node.operands) step.operands.push_back(nodes_[operand].value);
+    Step step = step_for(id);
+    for (const ExpressionId operand : node.operands) {
+      step.operands.push_back(step.reach == Reach::EachPoint ? at_each_point(operand)
+                                                             : nodes_[operand].value);
+    }
     choose_action(expression, node, step);
     if (node.access) {
       step.access = static_cast<int>(routine_.accesses.size());
       routine_.accesses.push_back(std::move(*node.access));
     }
-    node.value = static_cast<int>(routine_.steps.size());
-    routine_.steps.push_back(std::move(step));
+    if (node.fused) reserve_side_results(node.fused->side_results, step);
+    node.value = append(std::move(step));
   }
 
-  /// Depth first, so that few values are alive at a time.
-  int emit_tree(ExpressionId root) {
-    std::vector<ExpressionId> pending = {root};
+  Step step_for(ExpressionId id) const {
+    Step step;
+    step.value_bytes = value_bytes(at(id).dtype);
+    step.reach = usages_[id].reach;
+    step.axis_bits = nodes_[id].axis_bits;
+    return step;
+  }
+
+  int append(Step step) {
+    const bool stands_alone = step.kind != Step::Kind::Reserve && !step.has_side_results;
+    if (stands_alone && repeats(step.axis_bits)) step.memo = routine_.memo_count++;
+    routine_.steps.push_back(std::move(step));
+    return static_cast<int>(routine_.steps.size()) - 1;
+  }
+
+  void reserve_side_results(const std::vector<ExpressionId>& results, Step& writer) {
+    const auto writer_id = static_cast<int>(routine_.steps.size() + results.size());
+    for (const ExpressionId result : results) {
+      Step step = step_for(result);
+      step.kind = Step::Kind::Reserve;
+      step.writer = writer_id;
+      nodes_[result].value = append(std::move(step));
+      writer.operands.push_back(nodes_[result].value);
+      writer.has_side_results = true;
+    }
+  }
+
+  int at_each_point(ExpressionId id) {
+    Node& node = nodes_[id];
+    if (usages_[id].reach != Reach::EachRow) return node.value;
+    if (node.spread_value < 0) {
+      Step step = step_for(id);
+      step.kind = Step::Kind::Spread;
+      step.reach = Reach::EachPoint;
+      step.operands = {node.value};
+      node.spread_value = append(std::move(step));
+    }
+    return node.spread_value;
+  }
+
+  /// Gives the value at each point. It goes depth first, so that few values are alive at a time.
+  int emit_tree(ExpressionId wanted) {
+    std::vector<ExpressionId> pending = {nodes_[wanted].root >= 0 ? nodes_[wanted].root : wanted};
     while (!pending.empty()) {
       const ExpressionId id = pending.back();
       const std::vector<ExpressionId>& operands = nodes_[id].operands;
@@ -238,7 +265,7 @@ class Lowering {
       if (nodes_[id].value < 0) emit(id);
       pending.pop_back();
     }
-    return nodes_[root].value;
+    return at_each_point(wanted);
   }
 
   void emit_fold(int number) {
@@ -256,7 +283,7 @@ class Lowering {
 
   void emit_store(const compiler::Store& store) {
     const DType compute = at(store.value).dtype;
-    routine_.stores.push_back({make_access(store.buffer, store.index, compute),
+    routine_.stores.push_back({make_access(store.buffer, nest_.rewrite(store.index), compute),
                                emit_tree(store.value),
                                store_kernel(stored_type(store.buffer, compute))});
   }
@@ -266,18 +293,19 @@ class Lowering {
   const Duties& duties_;
   Routine& routine_;
   std::vector<Node> nodes_;
+  std::vector<Usage> usages_;
 };
 
 }  // namespace
 
 Routine::Routine(const Source& source, const Nest& nest, const Duties& duties)
-    : row_axes(nest.pieces(compiler::kRow)) {
+    : row_axes(nest.pieces(compiler::kRow)), column_axes(nest.pieces(compiler::kColumn)) {
   Lowering(source, nest, duties, *this).run();
   place_values(*this);
 }
 
 std::int64_t Routine::pass_count() const {
-  const auto varies = [](const Step& step) { return !step.invariant; };
+  const auto varies = [](const Step& step) { return step.reach == Reach::EachPoint; };
   return std::max<std::int64_t>(1, std::count_if(steps.begin(), steps.end(), varies));
 }
 

@@ -7,6 +7,7 @@
 
 #include "compiler/program.hpp"
 #include "cpu/kernels/kernels.hpp"
+#include "cpu/match_tree.hpp"
 #include "cpu/nest.hpp"
 #include "cpu/offsets.hpp"
 
@@ -28,8 +29,12 @@ struct Duties {
   std::vector<int> reductions = {};
   FoldLayout fold_layout = FoldLayout::RowsOutside;
   std::vector<compiler::Store> stores = {};
-  /// Where a point's Results lie in their locals.
+  /// Where a point's Results lie in their locals, over the nest's axes.
   compiler::Index result_index = {};
+  /// For a reduction: whether what varies only by row is worked out once for each row of a block,
+  /// and whether it then holds for the following blocks of those rows.
+  bool hoists_rows = false;
+  bool keeps_rows = false;
 };
 
 /// The elements that a load or a store reaches.
@@ -52,13 +57,21 @@ struct Access {
 
 /// Step `n` of a routine gives value `n`.
 struct Step {
-  enum class Kind : std::uint8_t { Constant, Position, InBounds, Load, Compute, Fold };
+  enum class Kind : std::uint8_t {
+    Constant,
+    Position,
+    InBounds,
+    Load,
+    Compute,
+    Fold,
+    Spread,   ///< Repeats a value of each row over the row's columns.
+    Reserve,  ///< Finds room for a side result of the step `writer`.
+  };
 
   Kind kind = Kind::Constant;
   std::int64_t value_bytes = 4;
   std::vector<int> operands;
-  /// Whether the value is the same at every point, and so is worked out only once.
-  bool invariant = false;
+  Reach reach = Reach::EachPoint;
   /// The axes along which the value varies.
   std::uint64_t axis_bits = 0;
   /// Numbers the values, such as a bias, that are kept because the next block may need the same.
@@ -67,6 +80,8 @@ struct Step {
   int block = -1;
   /// The entry of `Routine::stores` whose elements the step may write in place of its block.
   int direct_store = -1;
+  int writer = -1;
+  bool has_side_results = false;
 
   std::uint64_t constant_bits = 0;
   /// An entry of `Routine::accesses`.
@@ -93,8 +108,9 @@ struct Routine {
   int block_count = 0;
   int local_count = 0;
   int memo_count = 0;
-  /// For folds: the axes that make up a row.
+  /// For reductions: the axes that number the rows, and those that number the columns.
   AxisRange row_axes;
+  AxisRange column_axes;
   /// These repeat a uniform value of 4 and of 8 bytes.
   LoadKernel spread_narrow = load_kernel(DType::UInt32);
   LoadKernel spread_wide = load_kernel(DType::UInt64);

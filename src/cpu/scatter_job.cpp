@@ -95,17 +95,19 @@ class ScatterJob final : public Job {
     const bool wide_targets = group_.expressions[group_.target].dtype == DType::Int64;
     const std::int64_t update_bytes = value_bytes(group_.expressions[group_.update].dtype);
     const std::int64_t width = block.size[kColumnAxis];
+    const Runs runs =
+        moves_whole_rows_ ? Runs{room.offsets, 1, width, 1} : Runs{room.offsets, width, 1, 0};
     for (std::int64_t batch = 0; batch < block.size[kBatchAxis]; ++batch) {
       const std::int64_t first_row = (block.start[kBatchAxis] + batch) * group_.rows;
       for (std::int64_t step = 0; step < block.size[kInnerAxis]; ++step) {
         const std::int64_t place = place_of(batch, step);
-        for (std::int64_t i = 0; i < width; ++i) {
+        for (std::int64_t i = 0; i < runs.count; ++i) {
           const std::int64_t row = wide_targets
                                        ? static_cast<const std::int64_t*>(room.targets)[place + i]
                                        : static_cast<const std::int32_t*>(room.targets)[place + i];
           room.offsets[i] = (first_row + row) * group_.columns + block.start[kColumnAxis] + i;
         }
-        land_(buffer, room.updates + place * update_bytes, {room.offsets, width, 1, 0});
+        land_(buffer, room.updates + place * update_bytes, runs);
       }
     }
   }
@@ -116,6 +118,9 @@ class ScatterJob final : public Job {
   PerAxis block_size_;
   Routine routine_;
   StoreKernel land_;
+  /// Whether all columns have the same target, as in the gradient of an embedding.
+  bool moves_whole_rows_ =
+      ((routine_.steps[routine_.stores[kTargets].value].axis_bits >> kColumnAxis) & 1U) == 0;
 };
 
 }  // namespace

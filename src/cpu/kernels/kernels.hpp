@@ -24,7 +24,7 @@ constexpr std::int64_t value_bytes(DType compute) {
 
 /// A value that is the same all over a block is held as this many copies.
 constexpr std::int64_t kUniformCopies = 64;
-constexpr std::size_t kMostOperands = 7;
+constexpr std::size_t kMostOperands = 14;
 constexpr std::int64_t kVarying = -1;
 
 struct Operand {
@@ -61,6 +61,8 @@ struct FusedKernel {
     Op op = Op::Identity;
     /// That of the op's last operand.
     DType dtype = DType::Float32;
+    /// Whether the kernel gives this op's values too. Room for them follows its operands.
+    bool is_side_result = false;
   };
   /// Each op comes before its operands.
   std::vector<Node> tree;

@@ -15,6 +15,12 @@ namespace {
 
 HWY_INLINE void copy_run(float* to, const float* from, std::int64_t width) {
   std::int64_t i = 0;
+  for (; i + 4 * kLanes <= width; i += 4 * kLanes) {
+    Floats values[4];
+    for (int j = 0; j < 4; ++j) values[j] = hn::LoadU(kFloats, from + i + j * kLanes);
+    for (int j = 0; j < 4; ++j) hn::StoreU(values[j], kFloats, to + i + j * kLanes);
+  }
+  if (i == width) return;
   for (; i + kLanes <= width; i += kLanes)
     hn::StoreU(hn::LoadU(kFloats, from + i), kFloats, to + i);
   if (i < width) store_first(load_first(from + i, width - i), to + i, width - i);
@@ -22,6 +28,9 @@ HWY_INLINE void copy_run(float* to, const float* from, std::int64_t width) {
 
 HWY_INLINE void fill_run(float* to, Floats value, std::int64_t width) {
   std::int64_t i = 0;
+  for (; i + 4 * kLanes <= width; i += 4 * kLanes) {
+    for (int j = 0; j < 4; ++j) hn::StoreU(value, kFloats, to + i + j * kLanes);
+  }
   for (; i + kLanes <= width; i += kLanes) hn::StoreU(value, kFloats, to + i);
   if (i < width) store_first(value, to + i, width - i);
 }
@@ -42,6 +51,8 @@ void load_runs(void* values, const void* buffer, const Runs& runs) {
       copy_run(out, in + start, width);
     } else if (stride == 0) {
       fill_run(out, splat(in[start]), width);
+    } else if (run > 0 && start == starts[run - 1]) {
+      copy_run(out, out - width, width);
     } else {
       for (std::int64_t i = 0; i < width; ++i) out[i] = in[start + i * stride];
     }

@@ -4,6 +4,7 @@
 #define HWY_TARGET_INCLUDE "cpu/kernels/simd_elements.cpp"
 #include <hwy/foreach_target.h>
 
+#include <algorithm>
 #include <numeric>
 
 #include "cpu/kernels/simd_loop-inl.hpp"
@@ -45,9 +46,10 @@ HWY_INLINE Floats less_integers(Floats a, Floats b) {
 /// A leaf of a fused tree: the kernel's next operand.
 struct X {
   static constexpr std::size_t kLeaves = 1;
+  static constexpr std::size_t kSides = 0;
   static void list(std::vector<FusedKernel::Node>& tree) { tree.emplace_back(); }
   template <std::size_t kFirst>
-  static HWY_INLINE Floats evaluate(const Floats* leaves) {
+  static HWY_INLINE Floats evaluate(const Floats* leaves, Floats* /*sides*/) {
     return leaves[kFirst];
   }
 };
@@ -55,6 +57,7 @@ struct X {
 template <Op kOp, DType kType, auto kFunction, class... Operands>
 struct Apply {
   static constexpr std::size_t kLeaves = (Operands::kLeaves + ...);
+  static constexpr std::size_t kSides = (Operands::kSides + ...);
 
   static void list(std::vector<FusedKernel::Node>& tree) {
     tree.push_back({kOp, kType});
@@ -62,8 +65,8 @@ struct Apply {
   }
 
   template <std::size_t kFirst>
-  static HWY_INLINE Floats evaluate(const Floats* leaves) {
-    return apply<kFirst>(leaves, std::index_sequence_for<Operands...>());
+  static HWY_INLINE Floats evaluate(const Floats* leaves, Floats* sides) {
+    return apply<kFirst>(leaves, sides, std::index_sequence_for<Operands...>());
   }
 
  private:
@@ -73,8 +76,27 @@ struct Apply {
   }
 
   template <std::size_t kFirst, std::size_t... kPlace>
-  static HWY_INLINE Floats apply(const Floats* leaves, std::index_sequence<kPlace...> /*places*/) {
-    return kFunction(Operands::template evaluate<kFirst + leaves_before(kPlace)>(leaves)...);
+  static HWY_INLINE Floats apply(const Floats* leaves, Floats* sides,
+                                 std::index_sequence<kPlace...> /*places*/) {
+    return kFunction(Operands::template evaluate<kFirst + leaves_before(kPlace)>(leaves, sides)...);
+  }
+};
+
+/// Side results are numbered in the order in which they are written.
+template <std::size_t kNumber, class Tree>
+struct Side {
+  static constexpr std::size_t kLeaves = Tree::kLeaves;
+  static constexpr std::size_t kSides = Tree::kSides + 1;
+
+  static void list(std::vector<FusedKernel::Node>& tree) {
+    const std::size_t root = tree.size();
+    Tree::list(tree);
+    tree[root].is_side_result = true;
+  }
+
+  template <std::size_t kFirst>
+  static HWY_INLINE Floats evaluate(const Floats* leaves, Floats* sides) {
+    return sides[kNumber] = Tree::template evaluate<kFirst>(leaves, sides);
   }
 };
 
@@ -87,32 +109,49 @@ template <class A = X, class B = X> using Difference = OnFloats<Op::Subtract, su
 template <class A = X, class B = X> using Times = OnFloats<Op::Multiply, multiply, A, B>;
 template <class A = X, class B = X> using Quotient = OnFloats<Op::Divide, divide, A, B>;
 template <class Test, class A = X> using Select = OnFloats<Op::Where, where, Test, X, A>;
+template <class A = X> using Root = OnFloats<Op::Sqrt, square_root, A>;
 // clang-format on
-using Root = OnFloats<Op::Sqrt, square_root, X>;
+using Average = Sum<Times<>, Times<>>;
+using MeanSquare = Sum<Times<>, Times<Times<>>>;
+template <class Direction, class Spread>
+using ScaledStep = Difference<X, Times<X, Quotient<Direction, Sum<Root<Spread>>>>>;
 using Same = OnFloats<Op::Equal, equal, X, X>;
 using AtMost = OnFloats<Op::LessEqual, less_equal, X, X>;
 using SamePlace = Apply<Op::Equal, DType::Int32, equal_integers, X, X>;
 using SameOrNaN =
     Apply<Op::Or, DType::Bool, bit_or, Same, Apply<Op::Not, DType::Bool, bit_not, Same>>;
 
-template <class Tree, class... In>
-HWY_INLINE Floats evaluate_tree(In... in) {
-  const Floats leaves[] = {in...};
-  return Tree::template evaluate<0>(leaves);
-}
-
-template <std::size_t kPlace>
-using FloatsAt = Floats;
-
-template <class Tree, std::size_t... kPlace>
-void loop_tree(const ElementArguments& arguments, std::index_sequence<kPlace...> places) {
-  loop_over<evaluate_tree<Tree, FloatsAt<kPlace>...>, kUsualUnroll>(arguments, places);
+/// Works out `count` values, at most a vector's worth, from `position` + `lane` on.
+template <class Tree, std::size_t... kLeaf>
+HWY_INLINE void run_vector(const ElementArguments& arguments, std::int64_t position,
+                           std::int64_t lane, std::int64_t count,
+                           std::index_sequence<kLeaf...> /*leaves*/) {
+  const Floats leaves[] = {
+      load_some(arguments.in[kLeaf].template from<float>(position) + lane, count)...};
+  Floats sides[Tree::kSides + 1];
+  const Floats root = Tree::template evaluate<0>(leaves, sides);
+  store_some(root, static_cast<float*>(arguments.out) + position + lane, count);
+  for (std::size_t side = 0; side != Tree::kSides; ++side) {
+    void* const room = const_cast<void*>(arguments.in[Tree::kLeaves + side].data);
+    store_some(sides[side], static_cast<float*>(room) + position + lane, count);
+  }
 }
 
 template <class Tree>
 void run_tree(const ElementArguments& arguments) {
-  static_assert(Tree::kLeaves <= kMostOperands);
-  loop_tree<Tree>(arguments, std::make_index_sequence<Tree::kLeaves>());
+  static_assert(Tree::kLeaves + Tree::kSides <= kMostOperands);
+  constexpr auto kLeaves = std::make_index_sequence<Tree::kLeaves>();
+  constexpr std::int64_t kStride = kUsualUnroll * kLanes;
+  // A copy, which the stores cannot be suspected of changing.
+  const ElementArguments held = arguments;
+  std::int64_t i = 0;
+  for (; i + kStride <= held.count; i += kStride) {
+    HWY_UNROLL(4)
+    for (std::int64_t lane = 0; lane < kStride; lane += kLanes)
+      run_vector<Tree>(held, i, lane, kLanes, kLeaves);
+  }
+  for (; i < held.count; i += kLanes)
+    run_vector<Tree>(held, i, 0, std::min(kLanes, held.count - i), kLeaves);
 }
 
 template <class Tree>
@@ -166,9 +205,10 @@ ElementKernel find_cast_kernel(DType from, DType to) {
 const std::vector<FusedKernel>* find_fused_kernels() {
   static const auto* const kernels = new std::vector<FusedKernel>{
       // Running averages and the steps of optimizers.
-      fuse<Sum<Times<>, Times<Times<>>>>(),
-      fuse<Sum<Times<>, Times<>>>(),
-      fuse<Difference<X, Times<X, Quotient<X, Sum<Root>>>>>(),
+      fuse<ScaledStep<Side<0, Average>, Side<1, MeanSquare>>>(),
+      fuse<ScaledStep<X, X>>(),
+      fuse<MeanSquare>(),
+      fuse<Average>(),
       fuse<Difference<X, Times<>>>(),
       // Norms, and their gradients.
       fuse<Sum<Times<Times<Difference<>>>>>(),

@@ -54,6 +54,16 @@ HWY_INLINE void store_first(Floats values, float* to, std::int64_t count) {
 #endif
 }
 
+/// A whole vector if `count` is that many, and otherwise the first values.
+HWY_INLINE Floats load_some(const float* from, std::int64_t count) {
+  return count == kLanes ? hn::LoadU(kFloats, from) : load_first(from, count);
+}
+
+HWY_INLINE void store_some(Floats values, float* to, std::int64_t count) {
+  if (count == kLanes) return hn::StoreU(values, kFloats, to);
+  store_first(values, to, count);
+}
+
 template <auto kFunction, int kUnroll, std::size_t... kPlace>
 HWY_INLINE void loop_over(const ElementArguments& arguments,
                           std::index_sequence<kPlace...> /*places*/) {

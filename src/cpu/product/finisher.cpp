@@ -29,11 +29,12 @@ bool is_stream(const Access& access) {
 }  // namespace
 
 Epilogue::Epilogue(const Source& source, std::int64_t stride)
-    : result_stride(stride),
-      routine(source, Nest(source.group, {kBatch, kRow, kColumn}),
+    : nest(source.group, {kBatch, kRow, kColumn}),
+      result_stride(stride),
+      routine(source, nest,
               {.stores = source.group.stores,
-               .result_index = source.group.axis(kRow) * stride + source.group.axis(kColumn)}) {
-  const Box outputs = Nest(source.group, {kBatch, kRow, kColumn}).whole();
+               .result_index = nest.position(kRow) * stride + nest.position(kColumn)}) {
+  const Box& outputs = nest.whole();
   cycles = estimate_cycles(routine, outputs);
   const auto consider = [&](const Access& access) {
     const auto same_buffer = [&](const Access* other) { return other->buffer == access.buffer; };

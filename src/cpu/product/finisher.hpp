@@ -14,6 +14,7 @@ struct Epilogue {
   Epilogue(const Epilogue&) = delete;
   Epilogue& operator=(const Epilogue&) = delete;
 
+  Nest nest;
   std::int64_t result_stride;
   Routine routine;
   /// A rough cost for the whole output.

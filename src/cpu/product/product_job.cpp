@@ -161,8 +161,9 @@ class ProductJob final : public Job {
 
 }  // namespace
 
-std::unique_ptr<Job> make_product_job(const Source& source, int thread_count) {
-  return std::make_unique<ProductJob>(source, thread_count);
+std::unique_ptr<Job> make_product_job(const Source& source, const Machine& machine) {
+  if (std::unique_ptr<Job> job = try_staged_job(source, machine)) return job;
+  return std::make_unique<ProductJob>(source, machine.thread_count);
 }
 
 }  // namespace winesap::cpu

@@ -1,0 +1,82 @@
+/// A product whose stores are scattered, as those of a convolution's weight gradient are. An
+/// optimizer would touch a cache line for each element of each of its buffers. So the sums are
+/// stored plainly, and a map then runs the stores in the order of their own memory.
+#include <algorithm>
+
+#include "cpu/job.hpp"
+#include "platform/arithmetic.hpp"
+#include "platform/text.hpp"
+
+namespace winesap::cpu {
+namespace {
+
+using compiler::Expression;
+using compiler::Group;
+using compiler::kBatch;
+using compiler::kColumn;
+using compiler::kRow;
+
+class StagedJob final : public Job {
+ public:
+  StagedJob(const Source& source, const Machine& machine)
+      : buffers_(source.buffers), summing_(source.group), storing_(source.group) {
+    const Group& group = source.group;
+    // An odd number of cache lines, so that a column spreads over all sets of the cache.
+    const std::int64_t stride = (divide_up<std::int64_t>(group.columns, 16) | 1) * 16;
+    const compiler::Index place =
+        (group.axis(kBatch) * group.rows + group.axis(kRow)) * stride + group.axis(kColumn);
+    const auto sums = static_cast<compiler::BufferId>(buffers_.size());
+    const DType dtype = group.expressions[group.left].dtype;
+    buffers_.push_back({.dtype = dtype, .elements = group.batches * group.rows * stride});
+
+    summing_.expressions.push_back({.kind = Expression::Kind::Result, .dtype = dtype});
+    summing_.stores = {{sums, place, static_cast<int>(group.expressions.size())}};
+    for (Expression& expression : storing_.expressions) {
+      if (expression.kind != Expression::Kind::Result) continue;
+      expression = {.kind = Expression::Kind::Load, .dtype = dtype, .index = place, .buffer = sums};
+    }
+    Nest nest(storing_, {kBatch, kRow, kColumn});
+    nest.split_axes(storing_);
+    nest.follow_memory(nest.whole().axes(), storing_.stores[0].index);
+    first_ = make_product_job({summing_, buffers_}, machine);
+    second_ = make_map_job({storing_, buffers_}, nest, {.stores = storing_.stores});
+  }
+
+  void run(const Context& context) const override {
+    const Memory sums = allocate_memory(buffers_.back().size_bytes());
+    std::vector<std::byte*> addresses(context.buffers.begin(), context.buffers.end());
+    addresses.push_back(sums.get());
+    Context extended = context;
+    extended.buffers = addresses;
+    first_->run(extended);
+    second_->run(extended);
+  }
+
+  std::string describe() const override {
+    return text("{}; then {}", first_->describe(), second_->describe());
+  }
+
+ private:
+  std::vector<compiler::ProgramBuffer> buffers_;
+  Group summing_;
+  Group storing_;
+  std::unique_ptr<Job> first_;
+  std::unique_ptr<Job> second_;
+};
+
+}  // namespace
+
+std::unique_ptr<Job> try_staged_job(const Source& source, const Machine& machine) {
+  // The sums are outside the program's memory plan, so they must stay small.
+  constexpr std::int64_t kMostSums = 1 << 22;
+  const Group& group = source.group;
+  const auto is_scattered = [](const compiler::Store& store) {
+    return store.index.first_step(kColumn) > 1;
+  };
+  if (std::count_if(group.stores.begin(), group.stores.end(), is_scattered) < 2) return nullptr;
+  if (group.batches * group.rows * round_up<std::int64_t>(group.columns, 16) > kMostSums)
+    return nullptr;
+  return std::make_unique<StagedJob>(source, machine);
+}
+
+}  // namespace winesap::cpu
