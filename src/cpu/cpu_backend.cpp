@@ -35,7 +35,9 @@ std::unique_ptr<Job> make_job(const Source& source, int thread_count) {
     case compiler::Anchor::Reduce: return make_reduce_job(source);
     case compiler::Anchor::Product: return make_product_job(source, {thread_count});
     case compiler::Anchor::Scatter: return make_scatter_job(source);
-    default: return make_map_job(source, {compiler::kRow}, {.stores = source.group.stores});
+    default:
+      return make_map_job(source, {compiler::kRow},
+                          {.stores = source.group.stores, .fetches_ahead = true});
   }
 }
 

@@ -38,7 +38,8 @@ Evaluator::Evaluator(const Routine& routine, const Context& context, Scratch& sc
       uniforms_(scratch.take(std::ssize(routine.steps) * kUniformBytes)),
       blocks_(scratch.take(routine.block_count * kBlockBytes)),
       starts_(scratch.take<std::int64_t>(kBlockPoints)),
-      spare_(scratch.take<std::int64_t>(kBlockPoints)) {
+      spare_(scratch.take<std::int64_t>(kBlockPoints)),
+      lookahead_(scratch.take<Lookahead::Run>(routine.fetches_ahead ? Lookahead::kMostRuns : 0)) {
   const Box one_point;
   std::uninitialized_fill_n(memos_, routine.memo_count, one_point);
   for (int id = 0; id < std::ssize(routine.steps); ++id) {
@@ -52,6 +53,7 @@ void Evaluator::bind(int local, void* data, std::int64_t first_element) {
 
 void Evaluator::run_block(const Box& block) {
   const std::int64_t count = block.point_count(block.axes());
+  if (routine_.fetches_ahead) announce_next(block, count);
   std::optional<Box> rows;
   for (int id = 0; id < std::ssize(routine_.steps); ++id) {
     const Step& step = routine_.steps[id];
@@ -60,6 +62,7 @@ void Evaluator::run_block(const Box& block) {
     if (by_row && !rows) rows = first_along(block, routine_.column_axes);
     const Box& box = by_row ? *rows : block;
     if (step.memo >= 0 && recall(step, box)) continue;
+    if (routine_.fetches_ahead) lookahead_.advance();
     run_step(id, box, by_row ? box.point_count(routine_.row_axes) : count);
   }
   for (const StoreStep& step : routine_.stores) store(step, block, count);
@@ -72,6 +75,17 @@ void Evaluator::run_region(const Box& region) {
     tiling.place(number, block);
     run_block(block);
   }
+}
+
+void Evaluator::announce_next(const Box& block, std::int64_t count) {
+  lookahead_.clear();
+  for (const Access* stream : routine_.streams) {
+    const std::int64_t size_bytes = count * stream->element_bytes;
+    // A guess that is wrong, or lies past the buffer, costs only a useless fetch.
+    if (const std::byte* start = find_in_place(*stream, block))
+      lookahead_.add(start + size_bytes, size_bytes);
+  }
+  lookahead_.start(std::ssize(routine_.steps) / 2 + 1);
 }
 
 bool Evaluator::recall(const Step& step, const Box& block) {

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "cpu/job.hpp"
+#include "cpu/kernels/lookahead.hpp"
 #include "cpu/routine.hpp"
 #include "cpu/scratch.hpp"
 
@@ -30,6 +31,7 @@ class Evaluator {
 
   /// Whether a step's kept value serves for `block`. If not, notes that it is about to.
   bool recall(const Step& step, const Box& block);
+  void announce_next(const Box& block, std::int64_t count);
   void run_step(int id, const Box& block, std::int64_t count);
   void compute(const Step& step, int id, const Box& block, std::int64_t count);
   void load(const Step& step, int id, const Box& block, std::int64_t count);
@@ -64,6 +66,7 @@ class Evaluator {
   std::int64_t* starts_;
   /// A block for any step to use while it runs.
   std::int64_t* spare_;
+  Lookahead lookahead_;
 };
 
 }  // namespace winesap::cpu

@@ -145,7 +145,8 @@ class ReduceJob final : public Job {
     Duties duties{.fold_layout = layout_,
                   .result_index = nest_.position(kRow),
                   .hoists_rows = true,
-                  .keeps_rows = !one_pass};
+                  .keeps_rows = !one_pass,
+                  .fetches_ahead = true};
     for (int reduction = 0; reduction < std::ssize(group.reductions); ++reduction) {
       duties.reductions.push_back(reduction);
       if (one_pass) continue;

@@ -30,6 +30,14 @@ bool keeps_bits(const Expression& expression, DType operand) {
   return expression.op == Op::Cast && (operand == expression.dtype || same_integer_width);
 }
 
+std::int64_t point_count_along(const Box& box, std::uint64_t axis_bits) {
+  std::int64_t count = 1;
+  for (int axis = 0; axis < box.rank; ++axis) {
+    if (((axis_bits >> axis) & 1U) != 0) count *= box.size[axis];
+  }
+  return count;
+}
+
 class Lowering {
  public:
   Lowering(const Source& source, const Nest& nest, const Duties& duties, Routine& routine)
@@ -150,10 +158,7 @@ class Lowering {
   bool repeats(std::uint64_t axis_bits) const {
     if (duties_.keeps_rows && reach_of(axis_bits) == Reach::EachRow) return true;
     const Box& whole = nest_.whole();
-    std::int64_t distinct = 1;
-    for (int axis = 0; axis < whole.rank; ++axis) {
-      if (((axis_bits >> axis) & 1U) != 0) distinct *= whole.size[axis];
-    }
+    const std::int64_t distinct = point_count_along(whole, axis_bits);
     return axis_bits != 0 && (axis_bits & kResultBit) == 0 && distinct <= kBlockPoints &&
            whole.point_count(whole.axes()) > 4 * kBlockPoints;
   }
@@ -296,12 +301,26 @@ class Lowering {
   std::vector<Usage> usages_;
 };
 
+void note_stream(const Access& access, const Box& whole, std::vector<const Access*>& streams) {
+  const Offsets& offsets = access.offsets;
+  if (access.buffer < 0 || !access.mask.empty() || access.operand_stride != 0) return;
+  if (!offsets.is_separable() || !offsets.is_contiguous_along(whole.rank - 1)) return;
+  if (point_count_along(whole, offsets.axis_bits()) * access.element_bytes <= kStreamBytes) return;
+  const auto same_buffer = [&](const Access* other) { return other->buffer == access.buffer; };
+  if (std::none_of(streams.begin(), streams.end(), same_buffer)) streams.push_back(&access);
+}
+
 }  // namespace
 
 Routine::Routine(const Source& source, const Nest& nest, const Duties& duties)
     : row_axes(nest.pieces(compiler::kRow)), column_axes(nest.pieces(compiler::kColumn)) {
   Lowering(source, nest, duties, *this).run();
   place_values(*this);
+  for (const Access& access : accesses) note_stream(access, nest.whole(), streams);
+  for (const StoreStep& store : stores) note_stream(store.access, nest.whole(), streams);
+  // With few passes, the processor's own fetching keeps up.
+  fetches_ahead = duties.fetches_ahead && !streams.empty() &&
+                  pass_count() > 2 * std::ssize(streams);
 }
 
 std::int64_t Routine::pass_count() const {

@@ -35,6 +35,8 @@ struct Duties {
   /// and whether it then holds for the following blocks of those rows.
   bool hoists_rows = false;
   bool keeps_rows = false;
+  /// Whether blocks tend to follow each other in memory, so that the next can be fetched early.
+  bool fetches_ahead = false;
 };
 
 /// The elements that a load or a store reaches.
@@ -98,13 +100,20 @@ struct StoreStep {
   StoreKernel kernel = nullptr;
 };
 
+/// Less than this stays in the L2 cache from one step of training to the next.
+constexpr std::int64_t kStreamBytes = 256 << 10;
+
 struct Routine {
   Routine(const Source& source, const Nest& nest, const Duties& duties);
+  Routine(Routine&&) = default;
 
   std::vector<Step> steps;
   std::vector<Access> accesses;
   /// They follow the last step.
   std::vector<StoreStep> stores;
+  /// The loads and stores that sweep more memory than a cache holds, with one for each buffer.
+  std::vector<const Access*> streams;
+  bool fetches_ahead = false;
   int block_count = 0;
   int local_count = 0;
   int memo_count = 0;

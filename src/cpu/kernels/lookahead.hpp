@@ -64,7 +64,7 @@ class Lookahead {
  private:
   static constexpr std::int64_t kLineBytes = 64;
   /// A core can wait for only so many lines at a time.
-  static constexpr std::int64_t kMostBurstBytes = 16 * kLineBytes;
+  static constexpr std::int64_t kMostBurstBytes = 24 * kLineBytes;
   static constexpr int kToSecondLevel = 2;
 
   Run* runs_;

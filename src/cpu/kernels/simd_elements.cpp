@@ -43,14 +43,38 @@ HWY_INLINE Floats less_integers(Floats a, Floats b) {
   return hn::BitCast(kFloats, hn::VecFromMask(kIntegers, hn::Lt(as_integers(a), as_integers(b))));
 }
 
+/// Where a fused tree is being worked out: `kVectors` vectors from `position` on, each of `count`
+/// values. An op is done on all of them before the next op, so that their latencies overlap.
+template <int kVectors>
+struct Place {
+  using Values = std::array<Floats, kVectors>;
+  const ElementArguments& arguments;
+  std::int64_t position;
+  std::int64_t count;
+
+  HWY_INLINE Values load(std::size_t operand) const {
+    const float* const from = arguments.in[operand].from<float>(position);
+    Values values;
+    for (int i = 0; i < kVectors; ++i) values[i] = load_some(from + i * kLanes, count);
+    return values;
+  }
+
+  HWY_INLINE void store(const Values& values, void* room) const {
+    float* const to = static_cast<float*>(room) + position;
+    for (int i = 0; i < kVectors; ++i) store_some(values[i], to + i * kLanes, count);
+  }
+};
+
 /// A leaf of a fused tree: the kernel's next operand.
 struct X {
   static constexpr std::size_t kLeaves = 1;
   static constexpr std::size_t kSides = 0;
+
   static void list(std::vector<FusedKernel::Node>& tree) { tree.emplace_back(); }
-  template <std::size_t kFirst>
-  static HWY_INLINE Floats evaluate(const Floats* leaves, Floats* /*sides*/) {
-    return leaves[kFirst];
+
+  template <std::size_t kFirst, class At, class Values>
+  static HWY_INLINE Values evaluate(const At& at, Values* /*sides*/) {
+    return at.load(kFirst);
   }
 };
 
@@ -64,9 +88,9 @@ struct Apply {
     (Operands::list(tree), ...);
   }
 
-  template <std::size_t kFirst>
-  static HWY_INLINE Floats evaluate(const Floats* leaves, Floats* sides) {
-    return apply<kFirst>(leaves, sides, std::index_sequence_for<Operands...>());
+  template <std::size_t kFirst, class At, class Values>
+  static HWY_INLINE Values evaluate(const At& at, Values* sides) {
+    return apply<kFirst>(at, sides, std::index_sequence_for<Operands...>());
   }
 
  private:
@@ -75,10 +99,14 @@ struct Apply {
     return std::accumulate(counts.begin(), counts.begin() + place, std::size_t{0});
   }
 
-  template <std::size_t kFirst, std::size_t... kPlace>
-  static HWY_INLINE Floats apply(const Floats* leaves, Floats* sides,
+  template <std::size_t kFirst, class At, class Values, std::size_t... kPlace>
+  static HWY_INLINE Values apply(const At& at, Values* sides,
                                  std::index_sequence<kPlace...> /*places*/) {
-    return kFunction(Operands::template evaluate<kFirst + leaves_before(kPlace)>(leaves, sides)...);
+    const Values operands[] = {
+        Operands::template evaluate<kFirst + leaves_before(kPlace)>(at, sides)...};
+    Values values;
+    for (std::size_t i = 0; i < values.size(); ++i) values[i] = kFunction(operands[kPlace][i]...);
+    return values;
   }
 };
 
@@ -94,9 +122,9 @@ struct Side {
     tree[root].is_side_result = true;
   }
 
-  template <std::size_t kFirst>
-  static HWY_INLINE Floats evaluate(const Floats* leaves, Floats* sides) {
-    return sides[kNumber] = Tree::template evaluate<kFirst>(leaves, sides);
+  template <std::size_t kFirst, class At, class Values>
+  static HWY_INLINE Values evaluate(const At& at, Values* sides) {
+    return sides[kNumber] = Tree::template evaluate<kFirst>(at, sides);
   }
 };
 
@@ -121,37 +149,24 @@ using SamePlace = Apply<Op::Equal, DType::Int32, equal_integers, X, X>;
 using SameOrNaN =
     Apply<Op::Or, DType::Bool, bit_or, Same, Apply<Op::Not, DType::Bool, bit_not, Same>>;
 
-/// Works out `count` values, at most a vector's worth, from `position` + `lane` on.
-template <class Tree, std::size_t... kLeaf>
-HWY_INLINE void run_vector(const ElementArguments& arguments, std::int64_t position,
-                           std::int64_t lane, std::int64_t count,
-                           std::index_sequence<kLeaf...> /*leaves*/) {
-  const Floats leaves[] = {
-      load_some(arguments.in[kLeaf].template from<float>(position) + lane, count)...};
-  Floats sides[Tree::kSides + 1];
-  const Floats root = Tree::template evaluate<0>(leaves, sides);
-  store_some(root, static_cast<float*>(arguments.out) + position + lane, count);
+/// Stores come last, as a result may take the place of an operand.
+template <class Tree, int kVectors>
+HWY_INLINE void run_at(const Place<kVectors>& at) {
+  typename Place<kVectors>::Values sides[Tree::kSides + 1];
+  at.store(Tree::template evaluate<0>(at, sides), at.arguments.out);
   for (std::size_t side = 0; side != Tree::kSides; ++side) {
-    void* const room = const_cast<void*>(arguments.in[Tree::kLeaves + side].data);
-    store_some(sides[side], static_cast<float*>(room) + position + lane, count);
+    at.store(sides[side], const_cast<void*>(at.arguments.in[Tree::kLeaves + side].data));
   }
 }
 
 template <class Tree>
 void run_tree(const ElementArguments& arguments) {
   static_assert(Tree::kLeaves + Tree::kSides <= kMostOperands);
-  constexpr auto kLeaves = std::make_index_sequence<Tree::kLeaves>();
   constexpr std::int64_t kStride = kUsualUnroll * kLanes;
-  // A copy, which the stores cannot be suspected of changing.
-  const ElementArguments held = arguments;
+  const std::int64_t count = arguments.count;
   std::int64_t i = 0;
-  for (; i + kStride <= held.count; i += kStride) {
-    HWY_UNROLL(4)
-    for (std::int64_t lane = 0; lane < kStride; lane += kLanes)
-      run_vector<Tree>(held, i, lane, kLanes, kLeaves);
-  }
-  for (; i < held.count; i += kLanes)
-    run_vector<Tree>(held, i, 0, std::min(kLanes, held.count - i), kLeaves);
+  for (; i + kStride <= count; i += kStride) run_at<Tree, kUsualUnroll>({arguments, i, kLanes});
+  for (; i < count; i += kLanes) run_at<Tree, 1>({arguments, i, std::min(kLanes, count - i)});
 }
 
 template <class Tree>

@@ -1,7 +1,5 @@
 #include "cpu/product/finisher.hpp"
 
-#include <algorithm>
-
 #include "cpu/product/factor.hpp"
 
 namespace winesap::cpu {
@@ -15,17 +13,6 @@ using compiler::kRow;
 constexpr int kRowAxis = 1;
 constexpr int kColumnAxis = 2;
 
-/// Less than this stays in the L2 cache from one step to the next, and more would overflow it.
-constexpr std::int64_t kStreamBytes = 256 << 10;
-
-bool is_stream(const Access& access) {
-  const Offsets& offsets = access.offsets;
-  const bool plain = access.buffer >= 0 && access.mask.empty() && access.operand_stride == 0 &&
-                     offsets.is_separable();
-  return plain && offsets.is_contiguous_along(kColumnAxis) &&
-         ((offsets.axis_bits() >> kRowAxis) & 1U) != 0;
-}
-
 }  // namespace
 
 Epilogue::Epilogue(const Source& source, std::int64_t stride)
@@ -34,22 +21,14 @@ Epilogue::Epilogue(const Source& source, std::int64_t stride)
       routine(source, nest,
               {.stores = source.group.stores,
                .result_index = nest.position(kRow) * stride + nest.position(kColumn)}) {
-  const Box& outputs = nest.whole();
-  cycles = estimate_cycles(routine, outputs);
-  const auto consider = [&](const Access& access) {
-    const auto same_buffer = [&](const Access* other) { return other->buffer == access.buffer; };
-    const bool large = outputs.point_count(outputs.axes()) * access.element_bytes > kStreamBytes;
-    if (large && is_stream(access) && std::none_of(streams.begin(), streams.end(), same_buffer))
-      streams.push_back(&access);
-  };
-  for (const Access& access : routine.accesses) consider(access);
-  for (const StoreStep& store : routine.stores) consider(store.access);
+  cycles = estimate_cycles(routine, nest.whole());
 }
 
 void Finisher::announce(const Box& outputs, Lookahead& lookahead) const {
   std::int64_t size_bytes = 0;
-  for (const Access* access : epilogue_.streams) {
+  for (const Access* access : epilogue_.routine.streams) {
     size_bytes += outputs.point_count(outputs.axes()) * access->element_bytes;
+    // More would push the first out of the cache again.
     if (size_bytes > kStreamBytes) return;
     announce_runs(access->offsets, outputs, context_.buffers[access->buffer], access->element_bytes,
                   lookahead);

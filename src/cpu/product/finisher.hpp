@@ -1,8 +1,6 @@
 /// Runs a product's stores on its finished sums.
 #pragma once
 
-#include <vector>
-
 #include "cpu/evaluator.hpp"
 #include "cpu/kernels/lookahead.hpp"
 
@@ -11,16 +9,12 @@ namespace winesap::cpu {
 /// The stores, for sums whose rows lie `stride` elements apart.
 struct Epilogue {
   Epilogue(const Source& source, std::int64_t stride);
-  Epilogue(const Epilogue&) = delete;
-  Epilogue& operator=(const Epilogue&) = delete;
 
   Nest nest;
   std::int64_t result_stride;
   Routine routine;
   /// A rough cost for the whole output.
   double cycles = 0;
-  /// The routine's loads and stores that sweep more memory than a cache holds.
-  std::vector<const Access*> streams;
 };
 
 /// One thread's way to run an epilogue. `outputs` is some rows and columns of one batch.

@@ -28,6 +28,11 @@ double packing_cycles_per_element(const Factor& factor) {
   return factor.step_distance() == 1 ? 0.6 : 1.5;
 }
 
+/// Whether steps lie so far apart that the processor does not fetch them ahead.
+bool jumps(const Factor& factor, const ProductKernels& kernels) {
+  return factor.is_plain() && factor.step_distance() * kernels.element_bytes >= 1024;
+}
+
 /// A rough cost for one batch, to choose which operand is broadcast.
 double estimate_cycles(const Factor& broadcast, const Factor& vectors, std::int64_t inner,
                        const ProductKernels& kernels, bool swapped) {
@@ -35,8 +40,8 @@ double estimate_cycles(const Factor& broadcast, const Factor& vectors, std::int6
   const auto width = static_cast<double>(vectors.line_count());
   const auto vector_count = static_cast<double>(divide_up(vectors.line_count(), kernels.lanes));
   const double multiplying = height * vector_count * (vector_count == 1 ? 0.75 : 0.5);
-  const double packing =
-      width * packing_cycles_per_element(vectors) + (broadcast.is_plain() ? 0 : height * 1.5);
+  const double broadcasting = !broadcast.is_plain() ? 1.5 : jumps(broadcast, kernels) ? 0.3 : 0;
+  const double packing = width * packing_cycles_per_element(vectors) + height * broadcasting;
   return static_cast<double>(inner) * (multiplying + packing) +
          (swapped ? height * width * 0.6 : 0);
 }
@@ -77,9 +82,8 @@ class Planner {
     choose_width_and_steps();
     choose_height();
     if (thread_count > 1) spread_over(thread_count);
-    const bool jumps =
-        broadcast_.is_plain() && broadcast_.step_distance() * kernels_.element_bytes >= 1024;
-    plan_.packs_broadcast = !broadcast_.is_plain() || (jumps && plan_.step_count > 64 && !narrow);
+    plan_.packs_broadcast =
+        !broadcast_.is_plain() || (jumps(broadcast_, kernels_) && plan_.step_count > 64 && !narrow);
     choose_fetches();
   }
 
