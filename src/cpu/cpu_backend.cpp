@@ -30,15 +30,13 @@ std::byte* address_of(Placement placement) {
   return static_cast<HostBuffer*>(placement.buffer)->data() + placement.offset_bytes;
 }
 
-std::unique_ptr<Job> make_job(const Source& source, int thread_count) {
-  switch (source.group.anchor) {
-    case compiler::Anchor::Reduce: return make_reduce_job(source);
-    case compiler::Anchor::Product: return make_product_job(source, {thread_count});
-    case compiler::Anchor::Scatter: return make_scatter_job(source);
-    default:
-      return make_map_job(source, {compiler::kRow},
-                          {.stores = source.group.stores, .fetches_ahead = true});
-  }
+DeviceInfo info_for(const Options& options) {
+  const int threads = options.thread_count;
+  return {.id = options.id,
+          .name = processor().name,
+          .kind = DeviceKind::Cpu,
+          .memory_bytes = processor().usable_memory_bytes,
+          .driver = text("{}, {} thread{}", instruction_set(), threads, threads == 1 ? "" : "s")};
 }
 
 bool uses_float64(const compiler::Group& group) {
@@ -51,12 +49,13 @@ bool uses_float64(const compiler::Group& group) {
 class HostExecutable final : public Executable {
  public:
   HostExecutable(std::shared_ptr<const compiler::Program> program, ThreadPool& pool,
-                 std::atomic<bool>& index_error)
+                 Accelerate& accelerate, std::atomic<bool>& index_error)
       : program_(std::move(program)), pool_(pool), index_error_(index_error) {
     for (const compiler::Launch& launch : program_->launches) {
       std::vector<Task>& tasks = launches_.emplace_back();
       for (const compiler::Group& group : launch.groups) {
-        tasks.push_back({&group, make_job({group, program_->buffers}, pool.thread_count()),
+        tasks.push_back({&group,
+                         make_job({group, program_->buffers}, {pool.thread_count(), accelerate}),
                          !uses_float64(group)});
       }
     }
@@ -119,7 +118,10 @@ class HostExecutable final : public Executable {
 /// Every call does its work before it returns.
 class HostBackend final : public Backend {
  public:
-  HostBackend() : info_(describe()), pool_(default_thread_count()) {
+  explicit HostBackend(const Options& options)
+      : info_(info_for(options)),
+        pool_(options.thread_count),
+        accelerate_(options.accelerate, pool_) {
     // Jobs cut long sums into parts themselves. Operands that are plain loads are read in place.
     target_.stores_padded_images = true;
     target_.computes_in_operands = false;
@@ -147,7 +149,7 @@ class HostBackend final : public Backend {
 
   std::unique_ptr<Executable> prepare(std::shared_ptr<const compiler::Program> program,
                                       Tier /*tier*/) override {
-    return std::make_unique<HostExecutable>(std::move(program), pool_, index_error_);
+    return std::make_unique<HostExecutable>(std::move(program), pool_, accelerate_, index_error_);
   }
 
   void wait() override {}
@@ -157,20 +159,20 @@ class HostBackend final : public Backend {
   DeviceInfo info_;
   compiler::Target target_;
   ThreadPool pool_;
+  Accelerate accelerate_;
   std::atomic<bool> index_error_ = false;
 };
 
 }  // namespace
 
-DeviceInfo describe() {
-  const int threads = default_thread_count();
-  return {.id = "cpu",
-          .name = processor().name,
-          .kind = DeviceKind::Cpu,
-          .memory_bytes = processor().usable_memory_bytes,
-          .driver = text("{}, {} thread{}", instruction_set(), threads, threads == 1 ? "" : "s")};
+DeviceInfo describe() { return info_for({.thread_count = default_thread_count()}); }
+
+std::unique_ptr<Backend> open() {
+  return open({.thread_count = default_thread_count(), .accelerate = default_accelerate_options()});
 }
 
-std::unique_ptr<Backend> open() { return std::make_unique<HostBackend>(); }
+std::unique_ptr<Backend> open(const Options& options) {
+  return std::make_unique<HostBackend>(options);
+}
 
 }  // namespace winesap::cpu

@@ -1,4 +1,4 @@
-/// A fused group, made ready to run on the CPU. There is one kind of job for each anchor.
+/// A fused group, made ready to run on the CPU.
 #pragma once
 
 #include <algorithm>
@@ -8,6 +8,7 @@
 #include <string>
 
 #include "cpu/float_mode.hpp"
+#include "cpu/product/accelerate.hpp"
 #include "cpu/routine.hpp"
 #include "cpu/thread_pool.hpp"
 
@@ -50,16 +51,24 @@ class Job {
 /// What jobs are planned for.
 struct Machine {
   int thread_count = 1;
+  Accelerate& accelerate;
 };
+
+/// The job that suits the group. It refers to `source`, which must outlive it.
+std::unique_ptr<Job> make_job(const Source& source, const Machine& machine);
 
 /// Does `duties` at each point of the group's axes in `order`, which go from slowest to fastest.
 std::unique_ptr<Job> make_map_job(const Source& source, const std::vector<int>& order,
                                   const Duties& duties);
 std::unique_ptr<Job> make_map_job(const Source& source, const Nest& nest, const Duties& duties);
 std::unique_ptr<Job> make_reduce_job(const Source& source);
-std::unique_ptr<Job> make_product_job(const Source& source, const Machine& machine);
-/// For a product with scattered stores, and otherwise null.
-std::unique_ptr<Job> try_staged_job(const Source& source, const Machine& machine);
 std::unique_ptr<Job> make_scatter_job(const Source& source);
+
+// The three ways to run a product, each in a file of product/.
+std::unique_ptr<Job> make_tiled_job(const Source& source, int thread_count);
+bool suits_staging(const compiler::Group& product);
+std::unique_ptr<Job> make_staged_job(const Source& source, const Machine& machine);
+bool suits_accelerate(const Source& source);
+std::unique_ptr<Job> make_accelerated_job(const Source& source, Sgemm sgemm);
 
 }  // namespace winesap::cpu

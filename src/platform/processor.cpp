@@ -1,5 +1,6 @@
 #include "platform/processor.hpp"
 
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #ifdef __APPLE__
@@ -42,14 +43,18 @@ void count_mac_cores(const SystemControl& control, Processor& chip) {
   chip.usable_cores = chip.fast_cores;
 }
 
+#ifdef __APPLE__
+std::optional<std::string> read_control(const std::string& name) {
+  std::string bytes(256, '\0');
+  std::size_t size = bytes.size();
+  if (sysctlbyname(name.c_str(), bytes.data(), &size, nullptr, 0) != 0) return std::nullopt;
+  return bytes.substr(0, size);
+}
+#endif
+
 Processor read_this_processor() {
 #ifdef __APPLE__
-  Processor chip = read_mac_processor([](const std::string& name) -> std::optional<std::string> {
-    std::string bytes(256, '\0');
-    std::size_t size = bytes.size();
-    if (sysctlbyname(name.c_str(), bytes.data(), &size, nullptr, 0) != 0) return std::nullopt;
-    return bytes.substr(0, size);
-  });
+  Processor chip = read_mac_processor(read_control);
 #else
   Processor chip = read_linux_processor("");
 #endif
@@ -79,6 +84,18 @@ const Processor& processor() {
   // Never destroyed, since buffers may be freed while the process exits.
   static const Processor& chip = *new Processor(read_this_processor());
   return chip;
+}
+
+std::string system_name() {
+  utsname names{};
+  uname(&names);
+#ifdef __APPLE__
+  const std::string version = control_text(read_control, "kern.osproductversion");
+  // macOS 26 tells programs that were built for an older one that it is 16.
+  if (!version.empty())
+    return text("macOS {} ({})", version.starts_with("16.") ? "26" : version, names.machine);
+#endif
+  return text("{} {} ({})", names.sysname, names.release, names.machine);
 }
 
 void prefer_fast_cores() {

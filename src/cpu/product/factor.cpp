@@ -8,13 +8,11 @@ namespace winesap::cpu {
 
 void announce_runs(const Offsets& offsets, const Box& box, const std::byte* data,
                    std::int64_t element_bytes, Lookahead& lookahead) {
-  const int along = offsets.is_contiguous_along(2) ? 2 : 1;
-  const int across = 3 - along;
-  if (!offsets.is_contiguous_along(along) || box.size[along] <= 0) return;
-  const std::int64_t first = offsets.constant() + offsets.along(0, box.start[0]) + box.start[along];
-  for (std::int64_t i = 0; i < box.size[across]; ++i) {
-    const std::int64_t start = first + offsets.along(across, box.start[across] + i);
-    lookahead.add(data + start * element_bytes, box.size[along] * element_bytes);
+  if (!offsets.is_contiguous_along(2)) return;
+  const std::int64_t first = offsets.constant() + offsets.along(0, box.start[0]) + box.start[2];
+  for (std::int64_t row = box.start[1]; row < box.start[1] + box.size[1]; ++row) {
+    lookahead.add(data + (first + offsets.along(1, row)) * element_bytes,
+                  box.size[2] * element_bytes);
   }
 }
 

@@ -22,7 +22,7 @@ constexpr std::int64_t kMostLines = 1024;
 constexpr std::int64_t kMostSteps = 1024;
 
 /// Adds the elements at `offsets`, which are separable, over one batch of a box of three axes.
-/// Adds nothing unless they are contiguous along one of the other two.
+/// Adds nothing unless they are contiguous along the last axis.
 void announce_runs(const Offsets& offsets, const Box& box, const std::byte* data,
                    std::int64_t element_bytes, Lookahead& lookahead);
 

@@ -95,13 +95,6 @@ void Multiplier::plan_lookahead(const Patch& patch, Stretch steps, const Finishe
   lookahead_.clear();
   const Stretch& lines = patch.broadcast_lines;
   const Stretch next{steps.end(), std::min(plan_.step_count, patch.steps.end() - steps.end())};
-  if (plan_.fetches_broadcast) {
-    // The fetches stay a tile ahead, so the last ones are for the first tile of the next stretch.
-    const std::int64_t lead = std::min(kMostTileLines, lines.count);
-    broadcast_reader_.announce(patch.batch, {lines.first + lead, lines.count - lead}, steps,
-                               lookahead_);
-    broadcast_reader_.announce(patch.batch, {lines.first, lead}, next, lookahead_);
-  }
   if (plan_.fetches_vectors)
     vector_reader_.announce(patch.batch, patch.vector_lines, next, lookahead_);
   if (finisher != nullptr && next.count == 0)

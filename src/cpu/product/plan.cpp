@@ -84,32 +84,25 @@ class Planner {
     if (thread_count > 1) spread_over(thread_count);
     plan_.packs_broadcast =
         !broadcast_.is_plain() || (jumps(broadcast_, kernels_) && plan_.step_count > 64 && !narrow);
-    choose_fetches();
+    plan_.fetches_vectors =
+        plan_.streams_vectors && width_ * part_steps_ * kernels_.element_bytes > kStreamBytes;
   }
 
  private:
-  void choose_fetches() {
-    const auto is_large = [this](std::int64_t lines) {
-      return lines * part_steps_ * kernels_.element_bytes > kStretchBytes;
-    };
-    plan_.fetches_vectors = plan_.streams_vectors && is_large(width_);
-    plan_.fetches_broadcast = !plan_.packs_broadcast && !plan_.streams_vectors &&
-                              is_large(height_) &&
-                              broadcast_.offsets().is_contiguous_along(Factor::kStepAxis);
-  }
-
   void choose_width_and_steps() {
     const std::int64_t bytes = kernels_.element_bytes;
     std::int64_t step_limit = 256;
-    if (plan_.streams_vectors) step_limit = 32;
+    if (plan_.streams_vectors) step_limit = 64;
     // Long stretches let the processor prefetch a large broadcast operand.
     if (height_ > width_ && broadcast_.is_plain() && broadcast_.step_distance() == 1) {
       step_limit = std::clamp(kStretchBytes / (round_up(width_, kernels_.lanes) * bytes),
                               step_limit, kMostSteps);
     }
     plan_.step_count = std::min(part_steps_, even_piece(part_steps_, step_limit, 16));
+    // A stream shares the cache with its next stretch.
+    const std::int64_t stretch_bytes = plan_.streams_vectors ? kStretchBytes / 2 : kStretchBytes;
     plan_.patch_width =
-        even_piece(width_, std::min(kMostLines, kStretchBytes / (plan_.step_count * bytes)),
+        even_piece(width_, std::min(kMostLines, stretch_bytes / (plan_.step_count * bytes)),
                    plan_.panel_width);
     plan_.keeps_vectors =
         plan_.packs_vectors && part_steps_ * plan_.patch_width * bytes <= kKeptBytes;

@@ -32,8 +32,7 @@ struct ProductPlan {
   /// Whether a panel meets all of a patch's tiles before the next panel does. That suits a large
   /// vector operand that is read in place, and only once.
   bool streams_vectors = false;
-  /// Whether an operand is a large matrix that is fetched ahead of its use.
-  bool fetches_broadcast = false;
+  /// Whether the next stretch of such an operand is fetched during the current one.
   bool fetches_vectors = false;
 };
 

@@ -38,7 +38,7 @@ class StagedJob final : public Job {
     Nest nest(storing_, {kBatch, kRow, kColumn});
     nest.split_axes(storing_);
     nest.follow_memory(nest.whole().axes(), storing_.stores[0].index);
-    first_ = make_product_job({summing_, buffers_}, machine);
+    first_ = make_job({summing_, buffers_}, machine);
     second_ = make_map_job({storing_, buffers_}, nest, {.stores = storing_.stores});
   }
 
@@ -66,16 +66,17 @@ class StagedJob final : public Job {
 
 }  // namespace
 
-std::unique_ptr<Job> try_staged_job(const Source& source, const Machine& machine) {
+bool suits_staging(const Group& product) {
   // The sums are outside the program's memory plan, so they must stay small.
   constexpr std::int64_t kMostSums = 1 << 22;
-  const Group& group = source.group;
   const auto is_scattered = [](const compiler::Store& store) {
     return store.index.first_step(kColumn) > 1;
   };
-  if (std::count_if(group.stores.begin(), group.stores.end(), is_scattered) < 2) return nullptr;
-  if (group.batches * group.rows * round_up<std::int64_t>(group.columns, 16) > kMostSums)
-    return nullptr;
+  return std::count_if(product.stores.begin(), product.stores.end(), is_scattered) > 1 &&
+         product.batches * product.rows * round_up<std::int64_t>(product.columns, 16) <= kMostSums;
+}
+
+std::unique_ptr<Job> make_staged_job(const Source& source, const Machine& machine) {
   return std::make_unique<StagedJob>(source, machine);
 }
 

@@ -12,9 +12,9 @@ using compiler::Group;
 using compiler::kColumn;
 using compiler::kRow;
 
-class ProductJob final : public Job {
+class TiledJob final : public Job {
  public:
-  ProductJob(const Source& source, int thread_count)
+  TiledJob(const Source& source, int thread_count)
       : group_(source.group),
         dtype_(group_.expressions[group_.left].dtype),
         kernels_(product_kernels(dtype_)),
@@ -73,7 +73,7 @@ class ProductJob final : public Job {
   /// Transposes one thread's patches, if they come out with rows and columns swapped.
   class Turner {
    public:
-    Turner(const ProductJob& job, Scratch& scratch) : job_(job) {
+    Turner(const TiledJob& job, Scratch& scratch) : job_(job) {
       const ProductPlan& plan = job.plan_;
       if (!plan.swapped) return;
       turned_ = scratch.take(plan.patch_width * job.result_stride_ * job.kernels_.element_bytes);
@@ -89,7 +89,7 @@ class ProductJob final : public Job {
     }
 
    private:
-    const ProductJob& job_;
+    const TiledJob& job_;
     std::byte* turned_ = nullptr;
     const std::int64_t* lines_ = nullptr;
     const std::int64_t* steps_ = nullptr;
@@ -161,9 +161,8 @@ class ProductJob final : public Job {
 
 }  // namespace
 
-std::unique_ptr<Job> make_product_job(const Source& source, const Machine& machine) {
-  if (std::unique_ptr<Job> job = try_staged_job(source, machine)) return job;
-  return std::make_unique<ProductJob>(source, machine.thread_count);
+std::unique_ptr<Job> make_tiled_job(const Source& source, int thread_count) {
+  return std::make_unique<TiledJob>(source, thread_count);
 }
 
 }  // namespace winesap::cpu

@@ -1,0 +1,28 @@
+#include "cpu/job.hpp"
+
+namespace winesap::cpu {
+namespace {
+
+std::unique_ptr<Job> make_product_job(const Source& source, const Machine& machine) {
+  if (suits_staging(source.group)) return make_staged_job(source, machine);
+  if (machine.accelerate.is_enabled() && suits_accelerate(source)) {
+    if (const Sgemm sgemm = machine.accelerate.choose(source.group))
+      return make_accelerated_job(source, sgemm);
+  }
+  return make_tiled_job(source, machine.thread_count);
+}
+
+}  // namespace
+
+std::unique_ptr<Job> make_job(const Source& source, const Machine& machine) {
+  switch (source.group.anchor) {
+    case compiler::Anchor::Reduce: return make_reduce_job(source);
+    case compiler::Anchor::Product: return make_product_job(source, machine);
+    case compiler::Anchor::Scatter: return make_scatter_job(source);
+    case compiler::Anchor::Map: break;
+  }
+  return make_map_job(source, {compiler::kRow},
+                      {.stores = source.group.stores, .fetches_ahead = true});
+}
+
+}  // namespace winesap::cpu
