@@ -95,8 +95,9 @@ std::array<double, kernels::kTilingFamilies> time_families(Engine& engine,
 bool is_quick(Engine& engine) {
   Probe product = unchecked_product({1, 128, 128, 128}, false);
   Trial trial(engine, product.buffers, product.group);
-  return trial.time({choose_tiling(engine.machine(), kernels::describe_work(product.group))})[0] <
-         1e-3;
+  const kernels::Request request = trial.request();
+  const ReadyKernel kernel = std::move(engine.make_ready({&request, 1})[0]);
+  return kernel.pipeline && trial.time(kernel) < 2e-3;
 }
 
 void time_tilings(Engine& engine) {

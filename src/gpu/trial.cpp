@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include "platform/stopwatch.hpp"
 
 namespace winesap::gpu {
 
@@ -68,11 +69,29 @@ double Trial::time(const ReadyKernel& kernel) {
   return *std::min_element(seconds.begin(), seconds.end());
 }
 
+// A GPU that sat idle while kernels were compiled runs five times slower for its first 0.2 s.
+void Trial::warm_up(const ReadyKernel& kernel) {
+  constexpr double kWarmingSeconds = 0.4;
+  if (!engine_.machine().unrolls) return;
+  const std::vector<Region> regions = regions_of(kernel);
+  const Stopwatch stopwatch;
+  for (int burst = 1; stopwatch.seconds() < kWarmingSeconds;) {
+    const Stopwatch lap;
+    for (int count = 0; count < burst; ++count) {
+      engine_.driver().dispatch(
+          {kernel.pipeline.get(), regions, kernel.launch.parameters, 0, kernel.launch.group_count});
+    }
+    engine_.wait();
+    if (lap.seconds() < kWarmingSeconds / 32) burst *= 2;
+  }
+}
+
 std::vector<double> Trial::time(const std::vector<kernels::Tiling>& tilings) {
   std::vector<kernels::Request> requests;
   for (const kernels::Tiling& tiling : tilings) requests.push_back(request(tiling));
   std::vector<double> seconds;
   for (const ReadyKernel& kernel : engine_.make_ready(requests)) {
+    if (kernel.pipeline && seconds.empty()) warm_up(kernel);
     seconds.push_back(kernel.pipeline ? time(kernel) : INFINITY);
   }
   return seconds;

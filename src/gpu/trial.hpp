@@ -27,6 +27,7 @@ class Trial {
   };
   using OwnedBlock = std::unique_ptr<const SlabAllocator::Block, GiveBack>;
 
+  void warm_up(const ReadyKernel& kernel);
   void add_zeros(compiler::BufferId id, std::uint64_t size_bytes);
   std::vector<Region> regions_of(const ReadyKernel& kernel) const;
 
