@@ -3,6 +3,7 @@
 #include <cctype>
 #include <map>
 
+#include "gpu/metal/survey.hpp"
 #include "gpu/vulkan/survey.hpp"
 #include "platform/environment.hpp"
 #include "support/requirements.hpp"
@@ -20,6 +21,7 @@ const std::map<std::string, gpu::Adapter>& wanted_adapters() {
         if (!wanted || wanted->find(id) != std::string::npos) found[id + suffix] = adapter;
       }
     };
+    add(gpu::metal::survey(), "");
     if (!wanted || wanted->find("vulkan") != std::string::npos) {
       gpu::vulkan::Options options = gpu::vulkan::default_options();
       add(gpu::vulkan::survey(options), "");

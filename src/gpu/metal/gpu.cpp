@@ -1,0 +1,70 @@
+#include "gpu/metal/gpu.hpp"
+
+#include <algorithm>
+
+#include "platform/text.hpp"
+
+namespace winesap::gpu::metal {
+namespace {
+
+bool mentions(const std::string& name, const char* word) {
+  return name.find(word) != std::string::npos;
+}
+
+/// Metal does not tell, so this is about the least that each class of chip is sold with.
+std::uint32_t estimate_compute_units(const DeviceInfo& info) {
+  if (info.kind == DeviceKind::Discrete) return 32;
+  if (mentions(info.name, "Ultra")) return 48;
+  if (mentions(info.name, "Max")) return 24;
+  return mentions(info.name, "Apple") && mentions(info.name, "Pro") ? 14 : 8;
+}
+
+/// The width is a pipeline's own: AMD's compilers choose 32 or 64, and Intel's 8 to 32.
+std::uint32_t narrowest_simd_group(const std::string& name, bool is_apple7, bool is_mac2) {
+  if (is_apple7) return 32;
+  if (!is_mac2 || mentions(name, "Paravirtual")) return 1;
+  return mentions(name, "AMD") ? 32 : 8;
+}
+
+}  // namespace
+
+Gpu examine_gpu(Id device, const objc::SystemVersion& system) {
+  const auto supports = [&](std::int64_t family) {
+    return is_true(kSupportsFamily(device, family));
+  };
+  const bool is_apple7 = supports(kGPUFamilyApple7);
+  const bool is_metal3 = supports(kGPUFamilyMetal3);
+  const bool has_msl_3_1 = system.major_version >= 14;
+
+  Gpu gpu;
+  gpu.device = Reference::retain(device);
+  gpu.is_low_power = is_true(kIsLowPower(device));
+  gpu.working_set_bytes = kWorkingSetSize(device);
+  gpu.language_version = has_msl_3_1 ? kLanguageVersion3_1 : kLanguageVersion3_0;
+  gpu.target.has_64_bit_integers = is_metal3 || supports(kGPUFamilyApple3);
+  gpu.target.has_addresses = is_metal3;
+
+  Capabilities& limits = gpu.capabilities;
+  limits.unified_memory = is_true(kHasUnifiedMemory(device));
+  limits.max_allocation_bytes = kMaxBufferLength(device);
+  gpu.info.name = objc::read_string(kName(device));
+  gpu.info.kind = limits.unified_memory ? DeviceKind::Integrated : DeviceKind::Discrete;
+  gpu.info.memory_bytes =
+      gpu.working_set_bytes > 0 ? gpu.working_set_bytes : limits.max_allocation_bytes;
+  gpu.info.driver = text("Metal, MSL {}, macOS {}.{}.{}", has_msl_3_1 ? "3.1" : "3.0",
+                         system.major_version, system.minor_version, system.patch_version);
+
+  // Offsets into slabs, and indices that are cut to one word, have 32 bits.
+  if (!is_metal3) {
+    limits.max_allocation_bytes = std::min<std::uint64_t>(limits.max_allocation_bytes, UINT32_MAX);
+  }
+  limits.subgroup_width = narrowest_simd_group(gpu.info.name, is_apple7, supports(kGPUFamilyMac2));
+  limits.max_group_threads = static_cast<std::uint32_t>(kMaxThreads(device).width);
+  limits.shared_memory_bytes = static_cast<std::uint32_t>(kMaxThreadgroupMemory(device));
+  limits.compute_units = estimate_compute_units(gpu.info);
+  if (is_apple7) limits.tile_elements = {ir::Element::F32, ir::Element::F16};
+  if (is_apple7 && has_msl_3_1) limits.tile_elements.push_back(ir::Element::BF16);
+  return gpu;
+}
+
+}  // namespace winesap::gpu::metal
