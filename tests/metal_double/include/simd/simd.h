@@ -1,0 +1,1 @@
+// The vector types that this header stands for are built in.

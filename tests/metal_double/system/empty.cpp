@@ -1,0 +1,1 @@
+/// Stands in for Foundation and CoreGraphics, which are opened only for what that brings about.
