@@ -5,6 +5,7 @@
 
 #include "cpu/cpu_backend.hpp"
 #include "gpu/gpu_backend.hpp"
+#include "gpu/metal/survey.hpp"
 #include "gpu/vulkan/survey.hpp"
 #include "graph/node.hpp"
 #include "platform/environment.hpp"
@@ -31,14 +32,14 @@ thread_local Backend* scoped_default = nullptr;
 
 /// In order of preference.
 const std::vector<std::string>& gpu_apis() {
-  static const auto* const apis = new std::vector<std::string>{"vulkan"};
+  static const auto* const apis = new std::vector<std::string>{"metal", "vulkan"};
   return *apis;
 }
 
 /// An API is loaded only when it is asked for, so that work on the CPU touches no GPU driver.
-const gpu::Survey& survey_of(const std::string& api) {
+gpu::Survey& survey_of(const std::string& api) {
   const auto [entry, is_new] = registry().surveys.try_emplace(api);
-  if (is_new) entry->second = gpu::vulkan::survey();
+  if (is_new) entry->second = api == "metal" ? gpu::metal::survey() : gpu::vulkan::survey();
   return entry->second;
 }
 
@@ -66,6 +67,9 @@ const gpu::Adapter* best_real_gpu() {
   for (const DeviceProblem& problem : device_problems()) {
     if (api.empty() || problem.api == api) causes += text(" ({}; {})", problem.cause, problem.fix);
   }
+  if (api == "metal" && causes.empty() && survey_of("metal").adapters.empty()) {
+    causes = " (only macOS has Metal)";
+  }
   const auto describe = [](const DeviceInfo& info) {
     return info.kind == DeviceKind::Software ? info.id + " (software)" : info.id;
   };
@@ -86,7 +90,6 @@ const gpu::Adapter* find_adapter(std::string_view name) {
     throw UsageError(
         text("\"{}\" is not a device name; use auto, gpu, cpu, metal[:N] or vulkan[:N]", name));
   }
-  if (api == "metal") refuse_device(name, api);
   const gpu::Survey& survey = survey_of(api);
   if (name == api && !survey.adapters.empty()) return best_adapter(survey);
   for (const gpu::Adapter& adapter : survey.adapters) {
@@ -95,20 +98,55 @@ const gpu::Adapter* find_adapter(std::string_view name) {
   refuse_device(name, api);
 }
 
+/// A GPU that fails to open leaves the list, and becomes one of its API's problems.
+void withdraw(const gpu::Adapter& adapter, const std::string& cause) {
+  const std::string id = adapter.info.id;
+  gpu::Survey& survey = survey_of(id.substr(0, id.find(':')));
+  survey.problems.push_back(
+      {cause, "update the system or the GPU's driver, or use another device"});
+  std::erase_if(survey.adapters, [&](const gpu::Adapter& one) { return one.info.id == id; });
+}
+
+/// Says why "auto" came to a device, with a warning if it had to pass over a better one.
+void explain_choice(const DeviceInfo& chosen, std::vector<std::string> failures) {
+  if (failures.empty() && !chosen.id.starts_with("metal")) {
+    for (const gpu::Problem& problem : survey_of("metal").problems)
+      failures.push_back(problem.cause);
+  }
+  const char* found =
+      chosen.kind == DeviceKind::Cpu ? "no GPU was found" : "no better GPU was found";
+  log_line(failures.empty() ? LogLevel::Info : LogLevel::Warning,
+           text("using {} ({}), as {}", chosen.id, chosen.name,
+                failures.empty() ? found : join(failures, "; ")));
+}
+
+/// "auto" and "gpu" go on to the next best device when a GPU fails to open. A name never does.
 Backend* open_backend(std::string_view name) {
   const std::scoped_lock lock(graph_mutex());
-  const gpu::Adapter* adapter = find_adapter(name);
-  std::unique_ptr<Backend>& backend =
-      registry().open[adapter != nullptr ? adapter->info.id : "cpu"];
-  if (!backend) {
-    backend = adapter != nullptr ? gpu::open_backend(*adapter) : cpu::open();
-    const std::string reason =
-        name != "auto" ? text("\"{}\" was asked for", name)
-                       : text("{} GPU was found", adapter != nullptr ? "no better" : "no");
-    log_line(LogLevel::Info,
-             text("using {} ({}), as {}", backend->info().id, backend->info().name, reason));
+  const bool may_choose = name == "auto" || name == "gpu";
+  std::vector<std::string> failures;
+  for (;;) {
+    const gpu::Adapter* adapter = find_adapter(name);
+    std::unique_ptr<Backend>& backend =
+        registry().open[adapter != nullptr ? adapter->info.id : "cpu"];
+    const bool is_new = !backend;
+    try {
+      if (is_new) backend = adapter != nullptr ? gpu::open_backend(*adapter) : cpu::open();
+    } catch (const DeviceError& error) {
+      if (adapter == nullptr || !may_choose) throw;
+      failures.push_back(text("{} cannot be opened: {}", adapter->info.id, error.what()));
+      withdraw(*adapter, failures.back());
+      continue;
+    }
+    const DeviceInfo& info = backend->info();
+    if (may_choose && (is_new || !failures.empty())) {
+      explain_choice(info, failures);
+    } else if (is_new) {
+      log_line(LogLevel::Info,
+               text("using {} ({}), as \"{}\" was asked for", info.id, info.name, name));
+    }
+    return backend.get();
   }
-  return backend.get();
 }
 
 }  // namespace
