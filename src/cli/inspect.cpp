@@ -7,6 +7,7 @@
 #include "data/download.hpp"
 #include "data/json.hpp"
 #include "platform/environment.hpp"
+#include "platform/power.hpp"
 #include "platform/processor.hpp"
 #include "platform/staged_file.hpp"
 #include "platform/stopwatch.hpp"
@@ -56,7 +57,9 @@ std::string format_devices(const std::string& default_id) {
 }
 
 std::string describe_chip(const Processor& chip) {
-  return text("{}, {} cores{}{}", chip.name, chip.fast_cores + chip.efficiency_cores,
+  std::string_view kind = chip.mac_kind == MacKind::Intel ? " (Intel Mac)" : " (Apple Silicon)";
+  if (chip.mac_kind == MacKind::NotAMac) kind = "";
+  return text("{}{}, {} cores{}{}", chip.name, kind, chip.fast_cores + chip.efficiency_cores,
               chip.efficiency_cores > 0 ? text(" ({} fast)", chip.fast_cores) : "",
               chip.is_translated ? ", under Rosetta" : "");
 }
@@ -66,8 +69,8 @@ Facts machine_facts() {
               {"system", describe_system()},
               {"chip", describe_chip(processor())},
               {"memory", describe_bytes(processor().usable_memory_bytes)}};
-  for (const char* name :
-       {"WINESAP_DEVICE", "WINESAP_THREADS", "WINESAP_CACHE_DIR", "WINESAP_LOG"}) {
+  for (const char* name : {"WINESAP_DEVICE", "WINESAP_THREADS", "WINESAP_ACCELERATE",
+                           "WINESAP_CACHE_DIR", "WINESAP_LOG"}) {
     if (const std::optional<std::string> value = environment_variable(name))
       facts.emplace_back(name, *value);
   }
@@ -103,6 +106,23 @@ void try_cache(std::vector<DeviceProblem>& problems) {
   }
 }
 
+void note_slowdowns(std::vector<DeviceProblem>& problems) {
+  if (processor().is_translated) {
+    problems.push_back({"Rosetta", "this is an Intel program on Apple Silicon, which is slow",
+                        "install the arm64 build, from a terminal that does not use Rosetta"});
+  }
+  if (in_low_power_mode()) {
+    problems.push_back({"power", "Low Power Mode is on, which slows training down",
+                        "turn it off in System Settings, under Battery or Energy"});
+  }
+  if (const ThermalPressure pressure = thermal_pressure(); pressure >= ThermalPressure::Serious) {
+    problems.push_back(
+        {"heat",
+         text("thermal pressure is {}, so macOS is slowing the chip down", to_string(pressure)),
+         "give the Mac air, and close other heavy programs"});
+  }
+}
+
 std::string_view outcome_name(verify::Outcome outcome) {
   if (outcome == verify::Outcome::Passed) return "passed";
   return outcome == verify::Outcome::Failed ? "failed" : "unsupported";
@@ -125,10 +145,7 @@ int run_doctor(const CommonArguments& arguments) {
     problems.push_back(
         {"WINESAP_DEVICE", error.what(), "unset it, or set it to a device of the list"});
   }
-  if (processor().is_translated) {
-    problems.push_back({"Rosetta", "this is an Intel program on Apple Silicon, which is slow",
-                        "install the arm64 build, from a terminal that does not use Rosetta"});
-  }
+  note_slowdowns(problems);
   try_cache(problems);
   for (const DeviceInfo& device : devices()) try_device(device, problems);
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "cli/console.hpp"
+#include "platform/power.hpp"
 #include "platform/terminal.hpp"
 #include "platform/text.hpp"
 
@@ -23,6 +24,13 @@ std::string describe_duration(double seconds) {
 
 double share_done(const train::Progress& progress) {
   return static_cast<double>(progress.steps) / static_cast<double>(progress.planned_steps);
+}
+
+/// Empty while the machine is cool.
+std::string describe_heat() {
+  const ThermalPressure pressure = thermal_pressure();
+  return pressure == ThermalPressure::Nominal ? ""
+                                              : text("  thermal pressure {}", to_string(pressure));
 }
 
 void redraw_line(const std::string& line) {
@@ -48,9 +56,9 @@ void ProgressDisplay::attach(train::FitOptions& options) {
 
 std::string ProgressDisplay::describe_state(const train::Progress& progress) const {
   const double seconds_left = progress.seconds * (1 / share_done(progress) - 1);
-  return text("{}  {:.0f} samples/s  {}{} left", describe(progress.train),
+  return text("{}  {:.0f} samples/s  {}{} left{}", describe(progress.train),
               static_cast<double>(progress.samples) / progress.seconds, may_stop_early_ ? "<" : "",
-              describe_duration(seconds_left));
+              describe_duration(seconds_left), describe_heat());
 }
 
 void ProgressDisplay::show_progress(const train::Progress& progress) {
@@ -82,7 +90,8 @@ void ProgressDisplay::show_epoch(const train::Progress& progress) {
   const std::string held_out =
       progress.validation ? text("  |  {} {}", held_out_, describe(*progress.validation)) : "";
   note(text("epoch {}  {}{}  |  {:.0f} samples/s", progress.epoch, describe(progress.train),
-            held_out, static_cast<double>(progress.samples) / progress.seconds));
+            held_out, static_cast<double>(progress.samples) / progress.seconds) +
+       describe_heat());
 }
 
 void ProgressDisplay::erase_bar() {

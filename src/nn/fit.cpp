@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "nn/evaluator.hpp"
+#include "platform/power.hpp"
 #include "platform/stopwatch.hpp"
 #include "platform/text.hpp"
 #include "winesap/train.hpp"
@@ -109,6 +110,7 @@ std::vector<Progress> fit(const nn::Layer& model, const optim::Optimizer& optimi
                           const Loss& loss, const data::Dataset& dataset,
                           const FitOptions& options) {
   check_options(options, optimizer, dataset);
+  const KeepAwake awake("Training a model with Winesap");
   Trainer trainer(model, optimizer, loss, dataset, options);
   std::vector<Progress> history;
   std::size_t best = 0;

@@ -1,6 +1,5 @@
 #include "platform/processor.hpp"
 
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #ifdef __APPLE__
@@ -84,18 +83,6 @@ const Processor& processor() {
   // Never destroyed, since buffers may be freed while the process exits.
   static const Processor& chip = *new Processor(read_this_processor());
   return chip;
-}
-
-std::string system_name() {
-  utsname names{};
-  uname(&names);
-#ifdef __APPLE__
-  const std::string version = control_text(read_control, "kern.osproductversion");
-  // macOS 26 tells programs that were built for an older one that it is 16.
-  if (!version.empty())
-    return text("macOS {} ({})", version.starts_with("16.") ? "26" : version, names.machine);
-#endif
-  return text("{} {} ({})", names.sysname, names.release, names.machine);
 }
 
 void prefer_fast_cores() {

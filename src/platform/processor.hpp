@@ -27,9 +27,6 @@ struct Processor {
 
 const Processor& processor();
 
-/// Such as "macOS 14.5 (arm64)" or "Linux 6.1.0 (x86_64)".
-std::string system_name();
-
 /// Asks the system to keep the calling thread on the fast cores.
 void prefer_fast_cores();
 

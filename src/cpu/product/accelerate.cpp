@@ -11,6 +11,7 @@
 #include "platform/processor.hpp"
 #include "platform/shared_library.hpp"
 #include "platform/stopwatch.hpp"
+#include "platform/system_name.hpp"
 #include "platform/text.hpp"
 #include "winesap/error.hpp"
 
@@ -121,9 +122,9 @@ Sgemm Accelerate::open() {
 
 bool Accelerate::recall_or_calibrate(Proportions proportions) {
   DiskCache cache(options_.cache_directory, kCalibrationCacheBytes);
-  const std::string key =
-      text("{}|{}|{}|{}|{}|{}|{}", kCalibrationVersion, options_.library_path, processor().name,
-           system_name(), instruction_set(), pool_.thread_count(), static_cast<int>(proportions));
+  const std::string key = text("{}|{}|{}|{}|{}|{}|{}", kCalibrationVersion, options_.library_path,
+                               processor().name, describe_system(), instruction_set(),
+                               pool_.thread_count(), static_cast<int>(proportions));
   if (const std::optional<std::string> stored = cache.load(key)) return *stored == "accelerate";
   const bool is_faster = calibrate(proportions);
   cache.store(key, is_faster ? "accelerate" : "own");
