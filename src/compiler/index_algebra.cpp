@@ -59,8 +59,9 @@ struct IndexAlgebra {
       });
       if (place == sum.terms_.end() || !(*place->atom == *term.atom)) {
         sum.terms_.insert(place, term);
-      } else if ((place->coefficient += term.coefficient) == 0) {
-        sum.terms_.erase(place);
+      } else {
+        place->coefficient += term.coefficient;
+        if (place->coefficient == 0) sum.terms_.erase(place);
       }
     }
     return sum;

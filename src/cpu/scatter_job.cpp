@@ -12,25 +12,26 @@ using compiler::kColumn;
 using compiler::kInner;
 
 // The axes of the nest of updates.
-constexpr int kBatchAxis = 0;
-constexpr int kInnerAxis = 1;
-constexpr int kColumnAxis = 2;
+constexpr int kUpdateBatchAxis = 0;
+constexpr int kUpdateInnerAxis = 1;
+constexpr int kUpdateColumnAxis = 2;
 
 constexpr int kTargets = 0;
 constexpr int kUpdates = 1;
 
 PerAxis choose_block_size(const Group& group) {
   PerAxis size;
-  size[kColumnAxis] = std::min<std::int64_t>(group.columns, 128);
-  size[kInnerAxis] = std::min(group.inner, kBlockPoints / size[kColumnAxis]);
-  size[kBatchAxis] = std::min(group.batches, kBlockPoints / (size[kColumnAxis] * size[kInnerAxis]));
+  size[kUpdateColumnAxis] = std::min<std::int64_t>(group.columns, 128);
+  size[kUpdateInnerAxis] = std::min(group.inner, kBlockPoints / size[kUpdateColumnAxis]);
+  size[kUpdateBatchAxis] =
+      std::min(group.batches, kBlockPoints / (size[kUpdateColumnAxis] * size[kUpdateInnerAxis]));
   return size;
 }
 
 /// Targets and updates go to locals that are laid out as a whole block.
 Duties make_duties(const Group& group, const PerAxis& size) {
   const compiler::Index place =
-      (group.axis(kBatch) * size[kInnerAxis] + group.axis(kInner)) * size[kColumnAxis] +
+      (group.axis(kBatch) * size[kUpdateInnerAxis] + group.axis(kInner)) * size[kUpdateColumnAxis] +
       group.axis(kColumn);
   return {.stores = {{local_buffer(kTargets), place, group.target},
                      {local_buffer(kUpdates), place, group.update}}};
@@ -50,9 +51,9 @@ class ScatterJob final : public Job {
   void run(const Context& context) const override {
     base_->run(context);
     const Box& whole = nest_.whole();
-    const Tiling batches(whole, {kBatchAxis, kBatchAxis + 1}, block_size_);
-    const Tiling steps(whole, {kInnerAxis, kInnerAxis + 1}, block_size_);
-    const Tiling columns(whole, {kColumnAxis, kColumnAxis + 1}, block_size_);
+    const Tiling batches(whole, {kUpdateBatchAxis, kUpdateBatchAxis + 1}, block_size_);
+    const Tiling steps(whole, {kUpdateInnerAxis, kUpdateInnerAxis + 1}, block_size_);
+    const Tiling columns(whole, {kUpdateColumnAxis, kUpdateColumnAxis + 1}, block_size_);
     const double cycles = 4 * estimate_cycles(routine_, whole);
     context.share(batches.block_count() * columns.block_count(), cycles, [&](Worker& worker) {
       Scratch& scratch = worker.scratch();
@@ -66,7 +67,8 @@ class ScatterJob final : public Job {
         for (std::int64_t step = 0; step < steps.block_count(); ++step) {
           steps.place(step, block);
           const std::int64_t first =
-              place_of(block.start[kBatchAxis], block.start[kInnerAxis]) + block.start[kColumnAxis];
+              place_of(block.start[kUpdateBatchAxis], block.start[kUpdateInnerAxis]) +
+              block.start[kUpdateColumnAxis];
           evaluator.bind(kTargets, room.targets, first);
           evaluator.bind(kUpdates, room.updates, first);
           evaluator.run_block(block);
@@ -88,24 +90,24 @@ class ScatterJob final : public Job {
   };
 
   std::int64_t place_of(std::int64_t batch, std::int64_t step) const {
-    return (batch * block_size_[kInnerAxis] + step) * block_size_[kColumnAxis];
+    return (batch * block_size_[kUpdateInnerAxis] + step) * block_size_[kUpdateColumnAxis];
   }
 
   void land_block(const Box& block, const Room& room, std::byte* buffer) const {
     const bool wide_targets = group_.expressions[group_.target].dtype == DType::Int64;
     const std::int64_t update_bytes = value_bytes(group_.expressions[group_.update].dtype);
-    const std::int64_t width = block.size[kColumnAxis];
+    const std::int64_t width = block.size[kUpdateColumnAxis];
     const Runs runs =
         moves_whole_rows_ ? Runs{room.offsets, 1, width, 1} : Runs{room.offsets, width, 1, 0};
-    for (std::int64_t batch = 0; batch < block.size[kBatchAxis]; ++batch) {
-      const std::int64_t first_row = (block.start[kBatchAxis] + batch) * group_.rows;
-      for (std::int64_t step = 0; step < block.size[kInnerAxis]; ++step) {
+    for (std::int64_t batch = 0; batch < block.size[kUpdateBatchAxis]; ++batch) {
+      const std::int64_t first_row = (block.start[kUpdateBatchAxis] + batch) * group_.rows;
+      for (std::int64_t step = 0; step < block.size[kUpdateInnerAxis]; ++step) {
         const std::int64_t place = place_of(batch, step);
         for (std::int64_t i = 0; i < runs.count; ++i) {
           const std::int64_t row = wide_targets
                                        ? static_cast<const std::int64_t*>(room.targets)[place + i]
                                        : static_cast<const std::int32_t*>(room.targets)[place + i];
-          room.offsets[i] = (first_row + row) * group_.columns + block.start[kColumnAxis] + i;
+          room.offsets[i] = (first_row + row) * group_.columns + block.start[kUpdateColumnAxis] + i;
         }
         land_(buffer, room.updates + place * update_bytes, runs);
       }
@@ -120,7 +122,7 @@ class ScatterJob final : public Job {
   StoreKernel land_;
   /// Whether all columns have the same target, as in the gradient of an embedding.
   bool moves_whole_rows_ =
-      ((routine_.steps[routine_.stores[kTargets].value].axis_bits >> kColumnAxis) & 1U) == 0;
+      ((routine_.steps[routine_.stores[kTargets].value].axis_bits >> kUpdateColumnAxis) & 1U) == 0;
 };
 
 }  // namespace

@@ -52,9 +52,9 @@ void Tensor::read_bytes(std::span<std::byte> destination) const {
   throw_index_errors(backend);
 }
 
-void Tensor::read_as(DType wanted, std::span<std::byte> destination) const {
-  const DType stored = dtype();
-  if (wanted == stored) {
+void Tensor::read_as(DType dtype, std::span<std::byte> destination) const {
+  const DType stored = this->dtype();
+  if (dtype == stored) {
     read_bytes(destination);
     return;
   }
@@ -62,7 +62,7 @@ void Tensor::read_as(DType wanted, std::span<std::byte> destination) const {
   read_bytes(bytes);
   const std::size_t count = bytes.size() / size_bytes(stored);
   for (std::size_t place = 0; place < count; ++place) {
-    store_scalar(&destination[place * size_bytes(wanted)], wanted,
+    store_scalar(&destination[place * size_bytes(dtype)], dtype,
                  load_scalar(&bytes[place * size_bytes(stored)], stored));
   }
 }
@@ -72,17 +72,17 @@ void Tensor::require_one_element() const {
   throw ShapeError(text("item: {} does not have one element; use to_vector", to_string(shape())));
 }
 
-Tensor Tensor::to(Device destination) const {
-  if (destination == device()) return *this;
+Tensor Tensor::to(Device device) const {
+  if (device == this->device()) return *this;
   if (node_->traced || (is_floating(dtype()) && GradientScope::covers(*node_))) {
     throw UsageError(
         text("a tensor cannot move from {} to {} inside compile or grad; move it "
              "before the call",
-             device().id(), destination.id()));
+             this->device().id(), device.id()));
   }
   std::vector<std::byte> bytes(total_bytes(shape(), dtype()));
   read_bytes(bytes);
-  const DeviceScope scope(destination);
+  const DeviceScope scope(device);
   return from_bytes(bytes, shape(), dtype());
 }
 

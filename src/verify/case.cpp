@@ -86,7 +86,7 @@ std::string check_run(const Case& test, const Reference& reference,
     return {};
   }
   if (reference.index_error) return "an index out of range raised no error";
-  const std::string differences = describe_differences(results, reference.arrays);
+  std::string differences = describe_differences(results, reference.arrays);
   if (!differences.empty()) return differences;
   const std::string unexpected = compare_known_values(test, results);
   return unexpected.empty() ? "" : "against the known values, " + unexpected;
