@@ -7,7 +7,7 @@ export PATH := $(CURDIR)/.tools/venv/bin:$(CURDIR)/.tools/bin:$(PATH)
 
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 PREFIX ?= $(HOME)/.local
-CTEST = ctest --output-on-failure --no-tests=error --parallel $(JOBS) --test-dir
+CTEST_OPTIONS = --output-on-failure --no-tests=error --parallel $(JOBS)
 
 .PHONY: build demo test test-all test-kernels test-sanitize test-aarch64 macos lint format bench \
         install clean
@@ -25,24 +25,22 @@ demo:
 test:
 	@scripts/setup test
 	@scripts/build default
-	$(CTEST) build
+	ctest $(CTEST_OPTIONS) --test-dir build
 
-test-all: test test-kernels test-sanitize test-aarch64 macos
+test-all: test-kernels test-sanitize test-aarch64 macos
 
 test-kernels:
-	@scripts/setup test
-	@scripts/build default
-	scripts/check-kernels
+	scripts/check-kernels $(MAKE) test
 
 test-sanitize:
 	@scripts/setup test
 	@scripts/build sanitize
-	$(CTEST) build-sanitize
+	scripts/test-sanitize $(CTEST_OPTIONS)
 
 test-aarch64:
 	@scripts/setup aarch64
 	@scripts/build aarch64 cpu_tests ops_tests
-	$(CTEST) build-aarch64 --tests-regex '^(cpu|ops)$$'
+	ctest $(CTEST_OPTIONS) --test-dir build-aarch64 --tests-regex '^(cpu|ops)$$'
 
 macos:
 	@scripts/setup macos

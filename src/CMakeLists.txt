@@ -5,10 +5,9 @@ endforeach()
 
 winesap_add_layer(cpu -O3)
 # Highway compiles a file once for each instruction set by including it again.
-if(TARGET winesap_cpu)
-  set_target_properties(winesap_cpu PROPERTIES UNITY_BUILD OFF)
-  target_link_libraries(winesap_cpu PRIVATE winesap_simd)
-endif()
+file(GLOB simd_sources CONFIGURE_DEPENDS cpu/kernels/simd_*.cpp cpu/kernels/instruction_set.cpp)
+set_source_files_properties(${simd_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+target_link_libraries(winesap_cpu PRIVATE winesap_simd)
 
 winesap_add_layer(verify -O2 EXCEPT /verify/cases/)
 # The tables only build graphs. Optimizing them would take longer than running them ever does.

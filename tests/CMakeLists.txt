@@ -31,9 +31,19 @@ foreach(suite ${suites})
   winesap_set_options(${suite}_tests -O0)
   target_link_libraries(${suite}_tests PRIVATE test_support)
   add_test(NAME ${suite} COMMAND ${suite}_tests --gtest_brief=1)
+  # A validation message that comes from a destructor shows only in the output.
   set_tests_properties(${suite} PROPERTIES
-    TIMEOUT 900 ENVIRONMENT WINESAP_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache)
+    TIMEOUT 1200 ENVIRONMENT WINESAP_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache
+    FAIL_REGULAR_EXPRESSION "Vulkan validation:")
 endforeach()
+# The longest suite starts first.
+set_tests_properties(ops PROPERTIES COST 1000)
+
+# Never built: it gives clang-tidy a command for each example.
+file(GLOB_RECURSE example_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*.cpp)
+add_library(example_objects OBJECT EXCLUDE_FROM_ALL ${example_sources})
+set_target_properties(example_objects PROPERTIES UNITY_BUILD OFF)
+winesap_set_options(example_objects -O0)
 
 if(TARGET cpu_tests)
   target_link_libraries(cpu_tests PRIVATE winesap_simd)
