@@ -115,7 +115,10 @@ Tensor remainder(const Operand& a, const Operand& b) {
   if (!is_floating(form.dtype)) return binary(Op::Remainder, a, b);
   const Tensor dividend = as_wide_floating(form.of(a));
   const Tensor divisor = as_wide_floating(form.of(b));
-  return astype(dividend - floor_divide(dividend, divisor) * divisor, form.dtype);
+  const Tensor rest = dividend - floor_divide(dividend, divisor) * divisor;
+  const Tensor whole = where(dividend * sign(divisor) < 0, divisor, dividend);
+  const Tensor result = where(isinf(divisor) & isfinite(dividend), whole, rest);
+  return astype(where(equal(result, 0), copysign(result, divisor), result), form.dtype);
 }
 
 Tensor pow(const Operand& base, const Operand& exponent) {

@@ -1,0 +1,179 @@
+/// Convolution and pooling with sliding windows. Both work channels-last inside.
+#include <algorithm>
+
+#include "graph/scalar.hpp"
+#include "graph/shape.hpp"
+#include "ops/common.hpp"
+#include "ops/spatial_axes.hpp"
+#include "platform/text.hpp"
+#include "winesap/error.hpp"
+#include "winesap/ops.hpp"
+
+namespace winesap {
+namespace {
+
+[[noreturn]] void refuse_kernel(std::string_view op, const Shape& kernel, const Tensor& input) {
+  throw ShapeError(
+      text("{}: a kernel of {} leaves nothing of the input {}; change the padding or "
+           "the kernel",
+           op, to_string(kernel), to_string(input.shape())));
+}
+
+/// The checked arguments of a convolution or its transpose.
+struct ConvolutionCall {
+  std::string_view op;
+  Convolution attributes;
+  Shape kernel;
+  Tensors operands;
+
+  ConvolutionCall(std::string_view name, const Tensor& input, const Tensor& weight,
+                  const ConvOptions& options, bool transposed)
+      : op(name),
+        attributes{for_spatial_axes(op, "stride", options.stride, input, 1),
+                   for_spatial_axes(op, "padding", options.padding, input, 0),
+                   for_spatial_axes(op, "dilation", options.dilation, input, 1), options.groups} {
+    const std::int64_t groups = options.groups;
+    if (weight.ndim() != input.ndim() || groups < 1 || weight.dim(0) % groups != 0 ||
+        input.dim(1) != (transposed ? weight.dim(0) : weight.dim(1) * groups)) {
+      throw ShapeError(text("{}: the input {} does not fit the weight {} in {} groups, which is {}",
+                            op, to_string(input.shape()), to_string(weight.shape()), groups,
+                            transposed ? "[channels, out channels / groups, space...]"
+                                       : "[out channels, channels / groups, space...]"));
+    }
+    kernel = for_spatial_axes(op, "kernel size", {weight.shape().begin() + 2, weight.shape().end()},
+                              input, 1);
+    const DType dtype = promote_types(input.dtype(), weight.dtype());
+    operands = {
+        moveaxis(astype(input, dtype), 1, -1),
+        permute_dims(astype(weight, dtype), joined(other_axes({0, 1}, input.ndim()), {1, 0}))};
+  }
+
+  std::int64_t span(std::size_t axis) const {
+    return (kernel[axis] - 1) * attributes.dilations[axis] + 1;
+  }
+
+  Tensor finish(const Tensor& output, const Tensor& bias) const {
+    if (bias.defined() && bias.shape() != Shape{output.dim(-1)}) {
+      throw ShapeError(text("{}: the bias is {}, but must be [{}]", op, to_string(bias.shape()),
+                            output.dim(-1)));
+    }
+    return moveaxis(bias.defined() ? output + bias : output, -1, 1);
+  }
+};
+
+class PoolingWindows {
+ public:
+  PoolingWindows(std::string_view op, const Tensor& input, const Shape& kernel_size,
+                 const PoolOptions& options)
+      : margins_(input.ndim()), overhangs_(input.ndim()) {
+    const Shape kernel = for_spatial_axes(op, "kernel size", kernel_size, input, 1);
+    const Shape strides =
+        options.stride.empty() ? kernel : for_spatial_axes(op, "stride", options.stride, input, 1);
+    const Shape padding = for_spatial_axes(op, "padding", options.padding, input, 0);
+    const Shape dilations = for_spatial_axes(op, "dilation", options.dilation, input, 1);
+    for (int axis = 0; axis < input.ndim() - 2; ++axis) {
+      if (2 * padding[axis] > kernel[axis]) {
+        throw ShapeError(text("{}: the padding {} must be at most half the kernel size {}", op,
+                              to_string(padding), to_string(kernel)));
+      }
+      const std::int64_t length = input.dim(axis + 2) + 2 * padding[axis];
+      const std::int64_t span = (kernel[axis] - 1) * dilations[axis] + 1;
+      const std::int64_t next_start = window_count(length, span, strides[axis], 1) * strides[axis];
+      const std::int64_t overhang = next_start + span - length;
+      const bool hangs_over =
+          options.ceil_mode && overhang < strides[axis] && next_start < length - padding[axis];
+      if (next_start == 0 && !hangs_over) refuse_kernel(op, kernel, input);
+      margins_[axis + 1] = {padding[axis], padding[axis]};
+      overhangs_[axis + 1].second = hangs_over ? overhang : 0;
+      windows_.push_back({2 * axis + 1, kernel[axis], strides[axis], dilations[axis]});
+      taps_.push_back(2 * axis + 2);
+    }
+  }
+
+  /// Reduces each window of a channels-last tensor.
+  Tensor reduce(Op op, const Tensor& x, Scalar margin, Scalar overhang) const {
+    Tensor patches = pad(pad(x, margins_, margin), overhangs_, overhang);
+    for (const Window& window : windows_) patches = windows(patches, window);
+    return make_tensor({op, {patches}, taps_});
+  }
+
+ private:
+  Padding margins_;
+  Padding overhangs_;
+  std::vector<Window> windows_;
+  Axes taps_;
+};
+
+}  // namespace
+
+Shape for_spatial_axes(std::string_view op, std::string_view what, const Shape& given,
+                       const Tensor& input, std::int64_t least) {
+  if (input.ndim() < 3) {
+    throw ShapeError(text("{}: the input is {}, but must be [batch, channels, space...]", op,
+                          to_string(input.shape())));
+  }
+  const std::size_t axes = input.shape().size() - 2;
+  const auto fits = [&](std::int64_t entry) { return entry >= least && entry <= INT32_MAX; };
+  if ((given.size() != 1 && given.size() != axes) || !std::ranges::all_of(given, fits)) {
+    throw ShapeError(text("{}: the {} is {}; the input {} needs {} numbers from {} up, or one", op,
+                          what, to_string(given), to_string(input.shape()), axes, least));
+  }
+  return given.size() == 1 ? Shape(axes, given[0]) : given;
+}
+
+Tensor conv(const Tensor& input, const Tensor& weight, const Tensor& bias,
+            const ConvOptions& options) {
+  const ConvolutionCall call("conv", input, weight, options, false);
+  for (std::size_t axis = 0; axis < call.kernel.size(); ++axis) {
+    if (input.shape()[axis + 2] + 2 * call.attributes.padding[axis] < call.span(axis)) {
+      refuse_kernel(call.op, call.kernel, input);
+    }
+  }
+  return call.finish(make_tensor({Op::Conv, call.operands, call.attributes}), bias);
+}
+
+Tensor conv_transpose(const Tensor& input, const Tensor& weight, const Tensor& bias,
+                      const ConvOptions& options, const Shape& output_padding) {
+  const ConvolutionCall call("conv_transpose", input, weight, options, true);
+  const Shape extra = for_spatial_axes(call.op, "output padding", output_padding, input, 0);
+  Shape shape = call.operands[0].shape();
+  shape.back() = weight.dim(1) * options.groups;
+  for (std::size_t axis = 0; axis < extra.size(); ++axis) {
+    const std::int64_t stride = call.attributes.strides[axis];
+    if (extra[axis] >= stride) {
+      throw ShapeError(text("conv_transpose: the output padding {} must be less than the stride {}",
+                            to_string(extra), to_string(call.attributes.strides)));
+    }
+    shape[axis + 1] = (shape[axis + 1] - 1) * stride + call.span(axis) + extra[axis] -
+                      2 * call.attributes.padding[axis];
+    if (shape[axis + 1] < 1) refuse_kernel(call.op, call.kernel, input);
+  }
+  return call.finish(make_tensor({Op::ConvInputGradient, call.operands, call.attributes, shape}),
+                     bias);
+}
+
+Tensor max_pool(const Tensor& input, const Shape& kernel_size, const PoolOptions& options) {
+  const PoolingWindows pooling("max_pool", input, kernel_size, options);
+  const Tensor numbers = input.dtype() == DType::Bool ? astype(input, DType::UInt8) : input;
+  const Scalar lowest = lowest_value(numbers.dtype());
+  const Tensor largest =
+      pooling.reduce(Op::ReduceFirstMax, moveaxis(numbers, 1, -1), lowest, lowest);
+  return moveaxis(astype(largest, input.dtype()), -1, 1);
+}
+
+Tensor avg_pool(const Tensor& input, const Shape& kernel_size, const PoolOptions& options) {
+  const PoolingWindows pooling("avg_pool", input, kernel_size, options);
+  const Tensor wide = moveaxis(as_wide_floating(input), 1, -1);
+  const Tensor totals = pooling.reduce(Op::ReduceSum, wide, 0, 0);
+  Operand counts =
+      element_count(for_spatial_axes("avg_pool", "kernel size", kernel_size, input, 1));
+  if (options.ceil_mode || !options.count_include_pad) {
+    const Shape one_channel = collapsed(wide.shape(), {0, wide.ndim() - 1});
+    counts =
+        pooling.reduce(Op::ReduceSum, make_constant(1, one_channel, wide.dtype(), wide.device()),
+                       options.count_include_pad, 0);
+  }
+  return moveaxis(astype(totals / counts, floating_dtype(input)), -1, 1);
+}
+
+}  // namespace winesap
