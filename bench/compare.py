@@ -19,7 +19,7 @@ from typing import Any
 
 FOLDER = Path(__file__).resolve().parent
 SMALL_MODELS = ["mlp", "cnn", "dense1k", "dense10k"]
-DEFAULT_WORKLOADS = SMALL_MODELS
+DEFAULT_WORKLOADS = [*SMALL_MODELS, "resnet18", "gpt"]
 WORKLOADS = [*DEFAULT_WORKLOADS, "matmul"]
 PEERS = ["torch-eager", "torch-graph", "torch-compile", "torch-compile-graph", "jax-jit"]
 

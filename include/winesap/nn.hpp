@@ -2,7 +2,9 @@
 #pragma once
 
 #include "winesap/nn/activations.hpp"
+#include "winesap/nn/attention.hpp"
 #include "winesap/nn/functional.hpp"
 #include "winesap/nn/layers.hpp"
 #include "winesap/nn/losses.hpp"
 #include "winesap/nn/module.hpp"
+#include "winesap/nn/normalization.hpp"

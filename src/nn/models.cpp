@@ -1,5 +1,6 @@
 #include "nn/models.hpp"
 
+#include "nn/deep_models.hpp"
 #include "platform/text.hpp"
 #include "winesap/error.hpp"
 #include "winesap/nn/activations.hpp"
@@ -26,12 +27,15 @@ Shape append_convolutions(Sequential& model, const Shape& image) {
 }  // namespace
 
 Sequential build_model(const Architecture& architecture) {
+  if (architecture.name == "resnet18") return build_resnet18(architecture);
+  if (architecture.name == "gpt") return build_gpt(architecture);
   Sequential model;
   Shape sample = architecture.input_shape;
   if (architecture.name == "cnn") {
     sample = append_convolutions(model, sample);
   } else if (architecture.name != "mlp") {
-    throw UsageError(text("there is no model \"{}\"; there are mlp and cnn", architecture.name));
+    throw UsageError(
+        text("there is no model \"{}\"; there are mlp, cnn, resnet18 and gpt", architecture.name));
   }
   if (sample.size() > 1) model.append(Flatten());
 

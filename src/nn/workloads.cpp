@@ -15,23 +15,27 @@ namespace {
 
 constexpr std::int64_t kBatch = 32;
 
-/// One output is a regression on binary columns. More are the classes of images.
-Workload training_workload(const Architecture& architecture) {
+/// One output is a regression on binary columns. More are classes: of an image, or for gpt of the
+/// symbol that follows each one.
+Workload training_workload(const Architecture& architecture, std::int64_t batch_size = kBatch) {
   const Sequential model = build_model(architecture);
   const optim::Adam optimizer(model.parameters());
-  const bool regression = architecture.outputs == 1;
+  const auto classes = static_cast<std::int32_t>(architecture.outputs);
+  const bool regression = classes == 1;
+  const bool sequences = architecture.name == "gpt";
 
   Shape shape = architecture.input_shape;
-  shape.insert(shape.begin(), kBatch);
-  const Tensor inputs = regression ? round(random::uniform(shape)) : random::uniform(shape);
+  shape.insert(shape.begin(), batch_size);
+  Tensor inputs = sequences ? random::randint(shape, 0, classes) : random::uniform(shape);
+  if (regression) inputs = round(inputs);
   const Tensor targets =
-      regression ? random::uniform({kBatch, 1})
-                 : random::randint({kBatch}, 0, static_cast<std::int32_t>(architecture.outputs));
+      regression ? random::uniform({batch_size, 1})
+                 : random::randint({sequences ? inputs.size() : batch_size}, 0, classes);
 
   const Variable loss(zeros({}));
   const auto step = [=](const Tensors& batch) {
     loss.assign(optimizer.step([&] {
-      const Tensor outputs = model(batch[0]);
+      const Tensor outputs = reshape(model(batch[0]), {-1, classes});
       return regression ? functional::mse_loss(outputs, batch[1])
                         : functional::cross_entropy(outputs, batch[1]);
     }));
@@ -60,7 +64,9 @@ Workload matmul_workload() {
 
 }  // namespace
 
-std::vector<std::string> training_workloads() { return {"mlp", "cnn", "dense1k", "dense10k"}; }
+std::vector<std::string> training_workloads() {
+  return {"mlp", "cnn", "dense1k", "dense10k", "resnet18", "gpt"};
+}
 
 void check_workload_name(std::string_view name) {
   const std::vector<std::string> names = training_workloads();
@@ -75,6 +81,8 @@ Workload make_workload(std::string_view name) {
   if (name == "cnn") return training_workload({"cnn", {3, 32, 32}, {64}, 10});
   if (name == "dense1k") return training_workload({"mlp", {1000}, {1000, 1000}, 1});
   if (name == "dense10k") return training_workload({"mlp", {1000}, {10000, 10000}, 1});
+  if (name == "resnet18") return training_workload({"resnet18", {3, 32, 32}, {}, 10}, 128);
+  if (name == "gpt") return training_workload({"gpt", {256}, {}, 256}, 16);
   return matmul_workload();
 }
 

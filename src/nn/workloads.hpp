@@ -20,7 +20,7 @@ struct Workload {
   double floating_point_operations = 0;
 };
 
-/// mlp, cnn, dense1k and dense10k.
+/// mlp, cnn, dense1k, dense10k, resnet18 and gpt.
 std::vector<std::string> training_workloads();
 /// Throws UsageError unless `make_workload` knows the name.
 void check_workload_name(std::string_view name);

@@ -30,6 +30,7 @@ std::vector<Case> all_cases() {
   add_indexing_cases({"indexing/", cases});
   add_random_cases({"random/", cases});
   add_autodiff_cases({"autodiff/", cases});
+  add_composed_cases({"composed/", cases});
   add_large_cases({std::string(kLargeFamily), cases});
   return cases;
 }
