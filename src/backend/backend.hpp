@@ -28,6 +28,8 @@ class Buffer {
   Buffer& operator=(const Buffer&) = delete;
 
   std::uint64_t size_bytes() const { return size_bytes_; }
+  /// Where the host can read the bytes once the device's work is done, or null if it cannot.
+  virtual std::byte* host_address() const { return nullptr; }
 
  private:
   Backend& backend_;

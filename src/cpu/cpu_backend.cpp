@@ -20,6 +20,7 @@ class HostBuffer final : public Buffer {
       : Buffer(backend, size_bytes), memory_(std::move(memory)) {}
 
   std::byte* data() const { return memory_.get(); }
+  std::byte* host_address() const override { return data(); }
 
  private:
   Memory memory_;
