@@ -1,14 +1,17 @@
-/// `winesap bench`: times the reference workloads the way bench/peers.py times the peers.
+/// `winesap bench`: times the reference workloads the way bench/timing.py times the peers.
 #include <algorithm>
 #include <cmath>
+#include <map>
+#include <tuple>
 
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "data/json.hpp"
 #include "nn/workloads.hpp"
+#include "platform/staged_file.hpp"
 #include "platform/stopwatch.hpp"
 #include "platform/text.hpp"
-#include "runtime/diagnostics.hpp"
+#include "runtime/profiler.hpp"
 #include "winesap/error.hpp"
 #include "winesap/ops.hpp"
 #include "winesap/random.hpp"
@@ -31,7 +34,7 @@ struct Measurement {
   std::int64_t launches = 0;
   std::uint64_t peak_bytes = 0;
   double teraflops = 0;
-  std::vector<LaunchTime> profile;
+  std::vector<KernelProfile> profile;
 };
 
 double median(std::vector<double> values) {
@@ -47,21 +50,36 @@ double time_steps(const Workload& workload, int steps) {
   return stopwatch.seconds() / steps;
 }
 
-/// The median time of each launch.
-std::vector<LaunchTime> profile_step(const Workload& workload) {
-  std::vector<std::vector<LaunchTime>> runs(kRounds);
-  for (auto& run : runs) run = profile_launches([&] { workload.step(workload.arguments); });
-  std::vector<LaunchTime> launches = runs.front();
-  for (std::size_t i = 0; i < launches.size(); ++i) {
-    std::vector<double> seconds(kRounds);
-    std::ranges::transform(runs, seconds.begin(),
-                           [i](const auto& run) { return run.at(i).seconds; });
+/// The launches of a step in their order, each with its median time.
+std::vector<KernelProfile> profile_step(const Workload& workload, const std::string& trace_path) {
+  const Profiler profiler;
+  for (int round = 0; round < kRounds; ++round) workload.step(workload.arguments);
+  if (!trace_path.empty()) profiler.save_trace(trace_path);
+  std::vector<KernelProfile> launches = ProfilerAccess::launches(profiler);
+  const std::size_t count = launches.size() / kRounds;
+  for (std::size_t i = 0; i < count; ++i) {
+    std::vector<double> seconds;
+    for (std::size_t same = i; same < launches.size(); same += count)
+      seconds.push_back(launches[same].seconds);
     launches[i].seconds = median(seconds);
   }
+  launches.resize(count);
   return launches;
 }
 
-Measurement measure(const std::string& name, bool profile) {
+/// Adds up the launches that do the same work.
+std::vector<KernelProfile> by_kernel(const std::vector<KernelProfile>& launches) {
+  std::vector<KernelProfile> kernels;
+  std::map<std::tuple<std::string, double, double>, std::size_t> places;
+  for (const KernelProfile& launch : launches) {
+    const auto [place, is_new] =
+        places.try_emplace({launch.name, launch.flops, launch.bytes}, kernels.size());
+    is_new ? kernels.push_back(launch) : add_to(kernels[place->second], launch);
+  }
+  return kernels;
+}
+
+Measurement measure(const std::string& name, const BenchArguments& arguments) {
   random::manual_seed(0);
   const Workload workload = nn::make_workload(name);
   synchronize();
@@ -80,7 +98,8 @@ Measurement measure(const std::string& name, bool profile) {
   result.launches = workload.step.stats(workload.arguments).launches;
   result.peak_bytes = memory_stats().peak_bytes;
   result.teraflops = workload.floating_point_operations / result.step_seconds / 1e12;
-  if (profile) result.profile = profile_step(workload);
+  if (arguments.profile || !arguments.trace.empty())
+    result.profile = profile_step(workload, arguments.trace);
 
   const std::vector<float> values = workload.result.value().to_vector<float>();
   if (!std::ranges::all_of(values, [](float value) { return std::isfinite(value); })) {
@@ -100,23 +119,14 @@ Json to_json(const Measurement& result, const std::string& device) {
                         {"peak_bytes", result.peak_bytes}};
   if (result.teraflops > 0) members.emplace_back("tflops", result.teraflops);
   Json::List profile;
-  for (const LaunchTime& launch : result.profile) {
-    profile.push_back(Json::object({{"name", launch.name}, {"ms", launch.seconds * 1e3}}));
+  for (const KernelProfile& launch : result.profile) {
+    profile.push_back(Json::object({{"name", launch.name},
+                                    {"ms", launch.seconds * 1e3},
+                                    {"flops", launch.flops},
+                                    {"bytes", launch.bytes}}));
   }
   if (!profile.empty()) members.emplace_back("profile", Json::list(profile));
   return Json::object(members);
-}
-
-void print_profile(const Measurement& result) {
-  double total_seconds = 0;
-  for (const LaunchTime& launch : result.profile) total_seconds += launch.seconds;
-  Rows rows{{text("launches of {}", result.workload), "us", "share"}};
-  for (const LaunchTime& launch : result.profile) {
-    rows.push_back({launch.name, text("{:.1f}", launch.seconds * 1e6),
-                    text("{:.1f}%", 100 * launch.seconds / total_seconds)});
-  }
-  rows.push_back({"total", text("{:.1f}", total_seconds * 1e6)});
-  print("\n" + format_table(rows, 1));
 }
 
 void print_results(const std::vector<Measurement>& results, const std::string& device) {
@@ -129,7 +139,9 @@ void print_results(const std::vector<Measurement>& results, const std::string& d
   }
   print(format_table(rows, 2));
   for (const Measurement& result : results) {
-    if (!result.profile.empty()) print_profile(result);
+    if (result.profile.empty()) continue;
+    print(text("\nA step of {}:", result.workload));
+    print(format_kernel_table(by_kernel(result.profile), SIZE_MAX));
   }
 }
 
@@ -145,6 +157,10 @@ int run_bench(const BenchArguments& arguments) {
   const std::vector<std::string> names =
       arguments.workloads.empty() ? nn::training_workloads() : arguments.workloads;
   for (const std::string& name : names) nn::check_workload_name(name);
+  if (!arguments.trace.empty()) {
+    if (names.size() > 1) throw UsageError("--trace takes the steps of one workload; name it");
+    const StagedFile probe(arguments.trace);
+  }
   const Device device = open_device(arguments);
 
   if (!arguments.show.empty()) {
@@ -159,7 +175,7 @@ int run_bench(const BenchArguments& arguments) {
   Json::List values;
   for (const std::string& name : names) {
     note(text("Timing {} on {}", name, describe(device.info())));
-    results.push_back(measure(name, arguments.profile));
+    results.push_back(measure(name, arguments));
     values.push_back(to_json(results.back(), device.id()));
   }
   if (arguments.json) {

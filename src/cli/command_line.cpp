@@ -104,16 +104,19 @@ void add_precision(CLI::App& command) {
 void add_bench(CLI::App& command, BenchArguments& arguments) {
   command
       .add_option("workloads", arguments.workloads,
-                  "mlp, cnn, dense1k, dense10k (by default these four) or matmul")
+                  "mlp, cnn, dense1k, dense10k, resnet18, gpt (by default these six) or matmul")
       ->type_name("NAME");
   add_common(command, arguments);
   add_precision(command);
   command.add_flag_callback(
-      "--profile", [&arguments] { arguments.profile = true; }, "Also time each launch");
+      "--profile", [&arguments] { arguments.profile = true; }, "Also list the kernels by time");
+  add(command, "--trace", "FILE", "As --profile, and write a trace that Perfetto opens",
+      store(arguments.trace));
   add(command, "--show", "WHAT", "Print the step's graph, program or kernels, and time nothing",
       store_choice(arguments.show, "--show", {"graph", "program", "kernels"}))
       ->excludes("--json")
-      ->excludes("--profile");
+      ->excludes("--profile")
+      ->excludes("--trace");
   add_unbuilt(command, "--memory-limit");
 }
 

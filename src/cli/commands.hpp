@@ -20,6 +20,7 @@ struct CommonArguments {
 struct BenchArguments : CommonArguments {
   std::vector<std::string> workloads;
   bool profile = false;
+  std::string trace;
   std::string show;  ///< "graph", "program", "kernels", or empty.
 };
 

@@ -1,7 +1,6 @@
-/// What the program's `doctor`, `verify` and `--profile` need beyond the public interface.
+/// What the program's `doctor` and `verify` need beyond the public interface.
 #pragma once
 
-#include <functional>
 #include <string>
 #include <vector>
 
@@ -20,9 +19,6 @@ std::vector<DeviceProblem> device_problems();
 
 /// The id of the device that `Device(name)` would open. It opens nothing.
 std::string resolve_device_name(std::string_view name);
-
-/// Calls `work`, with every program that it starts run a launch at a time and timed.
-std::vector<LaunchTime> profile_launches(const std::function<void()>& work);
 
 /// While one lives, each buffer that a program writes gets an allocation of its own between two
 /// guard zones. A run that changes a guard throws InternalError.

@@ -8,6 +8,7 @@
 #include "platform/environment.hpp"
 #include "platform/text.hpp"
 #include "runtime/diagnostics.hpp"
+#include "runtime/profiler.hpp"
 #include "winesap/error.hpp"
 
 namespace winesap {
@@ -20,7 +21,6 @@ constexpr std::uint64_t kGuardBytes = 256;
 constexpr std::byte kGuardByte{0xFF};
 
 thread_local int guard_scopes = 0;
-thread_local std::vector<LaunchTime>* launch_times = nullptr;
 
 void check_guards(Backend& backend, Buffer& guarded, std::size_t id) {
   std::vector<std::byte> zone(kGuardBytes);
@@ -84,12 +84,11 @@ Buffers Plan::run(Buffers inputs) {
 
 void Plan::start(std::span<const Placement> placements) {
   if (log_enabled(LogLevel::Kernels)) log_launches(backend_, *program_);
-  if (launch_times == nullptr) {
+  if (ProfilerAccess::any_running()) {
+    ProfilerAccess::run_and_record(backend_, *program_, executable(), placements);
+  } else {
     executable().run(placements);
-    return;
   }
-  for (LaunchTime& time : executable().profile(placements))
-    launch_times->push_back(std::move(time));
 }
 
 void Plan::run_guarded(const Buffers& buffers) {
@@ -131,18 +130,5 @@ void throw_index_errors(Backend& backend) {
 
 GuardedAllocations::GuardedAllocations() { ++guard_scopes; }
 GuardedAllocations::~GuardedAllocations() { --guard_scopes; }
-
-std::vector<LaunchTime> profile_launches(const std::function<void()>& work) {
-  std::vector<LaunchTime> times;
-  std::vector<LaunchTime>* const outer = std::exchange(launch_times, &times);
-  try {
-    work();
-  } catch (...) {
-    launch_times = outer;
-    throw;
-  }
-  launch_times = outer;
-  return times;
-}
 
 }  // namespace winesap
