@@ -26,6 +26,8 @@ winesap_pin(json nlohmann/json/releases/download/v3.11.2/json.tar.xz
             8c4b26bf4b422252e13f332bc5e388ec0ab5c3443d24399acb675e68278d341f)
 winesap_pin(spirv KhronosGroup/SPIRV-Headers/archive/refs/tags/sdk-1.3.239.0.tar.gz
             fdaf6670e311cd1c08ae90bf813e89dd31630205bc60030ffd25fb0af39b51fe)
+winesap_pin(stb nothings/stb/archive/f0569113c93ad095470c54bf34a17b36646bbbb5.tar.gz
+            4d05c96640ae3a8cbdafdad8d344b50ce610802f78aee80154acdb8e266282e0)
 winesap_pin(vulkan KhronosGroup/Vulkan-Headers/archive/refs/tags/sdk-1.3.239.0.tar.gz
             865fa8e8e8314fcca60777a92f50bd0cf612205a36e719d6975482d3366f619e)
 winesap_pin(zlib madler/zlib/releases/download/v1.3.1/zlib-1.3.1.tar.gz

@@ -38,10 +38,13 @@ PUBLIC_LAYERS = {
     "random": "ops",
     "autodiff": "autodiff",
     "compile": "runtime",
+    "profile": "runtime",
     "nn": "nn",
     "optim": "nn",
+    "saved_model": "nn",
     "train": "nn",
     "data": "data",
+    "npy": "data",
     "safetensors": "data",
     "winesap": "verify",
 }

@@ -36,7 +36,7 @@ data::Dataset read_image_samples(const std::string& path, const Shape& expected)
              "a table",
              path));
   }
-  const data::Images images = data::read_unlabelled_images(path);
+  const data::Images images = data::read_unlabelled_images(path, expected.back());
   if (images.sample_shape() != expected) {
     throw DataError(text("the images of {} have shape {}, and the model was trained on {}", path,
                          to_string(images.sample_shape()), to_string(expected)));

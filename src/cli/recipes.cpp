@@ -84,7 +84,8 @@ TrainedModel train_on_images(const TrainArguments& arguments) {
              arguments.data));
   }
   // Decompressing the images and starting a GPU driver each take a good part of a second.
-  auto reading = std::async(std::launch::async, data::read_image_collection, arguments.data);
+  auto reading = std::async(std::launch::async, data::read_image_collection, arguments.data,
+                            data::ImageOptions{});
   const Device device = open_device(arguments);
   data::ImageCollection images = reading.get();
 

@@ -1,49 +1,145 @@
-/// Data sets on a device, and images on their way there.
-#include "data/images.hpp"
+#include "data/dataset.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include "data/npy.hpp"
+#include "platform/environment.hpp"
 #include "platform/text.hpp"
-#include "winesap/data.hpp"
 #include "winesap/error.hpp"
 #include "winesap/ops.hpp"
 
 namespace winesap::data {
 
-Dataset::Dataset(Tensor inputs, Tensor targets, Transform transform)
-    : inputs_(std::move(inputs)), targets_(std::move(targets)), transform_(std::move(transform)) {
-  if (inputs_.ndim() == 0)
-    throw ShapeError("Dataset: the inputs are a scalar, with no axis of samples");
-  Tensors stored{inputs_};
-  if (targets_.defined()) {
-    if (targets_.ndim() == 0 || targets_.dim(0) != size()) {
-      throw ShapeError(
-          text("Dataset: the inputs {} and the targets {} differ in their count of samples",
-               to_string(inputs_.shape()), to_string(targets_.shape())));
-    }
-    if (targets_.device() != device()) {
-      throw UsageError(text("Dataset: the inputs are on {} and the targets on {}", device().id(),
-                            targets_.device().id()));
-    }
-    stored.push_back(targets_);
+/// The inputs, and maybe the targets, in one of the two places.
+struct Dataset::Store {
+  Device device;
+  Tensors resident;
+  std::vector<HostArray> streamed;
+};
+
+namespace {
+
+void require_samples(const Shape& inputs, const Shape& targets) {
+  if (inputs.empty()) throw ShapeError("Dataset: the inputs are a scalar, with no axis of samples");
+  if (targets.empty() || targets.front() != inputs.front()) {
+    throw ShapeError(
+        text("Dataset: the inputs {} and the targets {} differ in their count of samples",
+             to_string(inputs), to_string(targets)));
+  }
+}
+
+Dataset::BatchTransform on_inputs(Dataset::Transform transform) {
+  if (!transform) return nullptr;
+  return [transform = std::move(transform)](const Batch& batch) {
+    return Batch{transform(batch.inputs), batch.targets};
+  };
+}
+
+}  // namespace
+
+Dataset::Dataset(Tensor inputs, Tensor targets, Transform transform) {
+  Tensors stored{inputs};
+  if (targets.defined()) stored.push_back(targets);
+  require_samples(inputs.shape(), stored.back().shape());
+  if (stored.back().device() != inputs.device()) {
+    throw UsageError(text("Dataset: the inputs are on {} and the targets on {}",
+                          inputs.device().id(), targets.device().id()));
   }
   // Pending work would otherwise become part of every step that gathers a batch.
   evaluate(stored);
+  store_ = std::make_shared<const Store>(Store{inputs.device(), stored, {}});
+  if (transform) stages_.push_back({on_inputs(std::move(transform))});
 }
 
-Batch Dataset::batch(const Tensor& indices) const {
-  const Tensor inputs = take(inputs_, indices);
-  return {transform_ ? transform_(inputs) : inputs,
-          targets_.defined() ? take(targets_, indices) : Tensor()};
+Dataset Dataset::stream(const std::string& inputs_path, const std::string& targets_path) {
+  std::vector arrays{npy::open(inputs_path)};
+  if (!targets_path.empty()) arrays.push_back(npy::open(targets_path));
+  return DatasetAccess::stream(std::move(arrays));
 }
 
-Dataset to_dataset(const Images& images) {
-  return Dataset(
-      Tensor::from_bytes(std::as_bytes(std::span(images.pixels)), images.shape, DType::UInt8),
-      images.labels.empty() ? Tensor() : Tensor::from(images.labels),
-      [](const Tensor& pixels) { return astype(pixels, DType::Float32) * (1.0 / kWhite); });
+Dataset Dataset::with(Stage stage) const {
+  if (!stage.transform) throw UsageError("Dataset: the transform is an empty function");
+  Dataset result = *this;
+  result.stages_.push_back(std::move(stage));
+  return result;
 }
 
-ImageSplits load_images(const std::string& name_or_folder) {
-  const ImageCollection collection = read_image_collection(name_or_folder);
-  return {to_dataset(collection.train), to_dataset(collection.test), collection.classes};
+Dataset Dataset::map(Transform transform) const { return map(on_inputs(std::move(transform))); }
+Dataset Dataset::map(BatchTransform transform) const { return with({std::move(transform), false}); }
+Dataset Dataset::augment(Transform transform) const {
+  return augment(on_inputs(std::move(transform)));
+}
+Dataset Dataset::augment(BatchTransform transform) const {
+  return with({std::move(transform), true});
+}
+
+std::int64_t Dataset::size() const {
+  return streamed() ? store_->streamed.front().shape.front() : store_->resident.front().dim(0);
+}
+
+Device Dataset::device() const { return store_->device; }
+bool Dataset::streamed() const { return store_->resident.empty(); }
+
+Batch Dataset::batch(const Tensor& indices, bool augmented) const {
+  if (indices.ndim() != 1 || !is_integer(indices.dtype())) {
+    throw UsageError(text("Dataset: the indices must be a vector of integers, and are {}{}",
+                          to_string(indices.dtype()), to_string(indices.shape())));
+  }
+  Tensors stored;
+  if (streamed()) {
+    using Limits = std::numeric_limits<std::int32_t>;
+    std::vector<std::int32_t> rows;
+    for (const double index : indices.to_vector<double>())
+      rows.push_back(
+          static_cast<std::int32_t>(std::clamp<double>(index, Limits::min(), Limits::max())));
+    stored = DatasetAccess::fetch(*this, rows);
+  }
+  for (const Tensor& tensor : store_->resident) stored.push_back(take(tensor, indices));
+  return DatasetAccess::transform(*this, stored, augmented);
+}
+
+Dataset DatasetAccess::stream(std::vector<HostArray> arrays) {
+  require_samples(arrays.front().shape, arrays.back().shape);
+  return Dataset(std::make_shared<const Dataset::Store>(
+      Dataset::Store{default_device(), {}, std::move(arrays)}));
+}
+
+Dataset DatasetAccess::place(std::vector<HostArray> arrays) {
+  const DeviceInfo& device = default_device().info();
+  const std::uint64_t size_bytes = arrays.front().bytes.size();
+  if (size_bytes <= device.memory_bytes / 4) {
+    try {
+      return Dataset(arrays.front().upload(), arrays.size() > 1 ? arrays[1].upload() : Tensor());
+    } catch (const MemoryError& error) {
+      // A device may also limit the size of one allocation.
+      log_line(LogLevel::Info, error.what());
+    }
+  }
+  log_line(LogLevel::Info,
+           text("{} of samples are streamed to {}", describe_bytes(size_bytes), device.id));
+  return stream(std::move(arrays));
+}
+
+Tensors DatasetAccess::fetch(const Dataset& dataset, std::span<const std::int32_t> rows) {
+  const DeviceScope scope(dataset.device());
+  Tensors stored;
+  for (const HostArray& array : dataset.store_->streamed) stored.push_back(array.upload_rows(rows));
+  return stored;
+}
+
+void DatasetAccess::prefetch(const Dataset& dataset, std::span<const std::int32_t> rows) {
+  for (const HostArray& array : dataset.store_->streamed) array.prefetch_rows(rows);
+}
+
+Batch DatasetAccess::transform(const Dataset& dataset, const Tensors& stored, bool augmented) {
+  const DeviceScope scope(dataset.device());
+  Batch batch{stored.front(), stored.size() > 1 ? stored[1] : Tensor()};
+  for (const Dataset::Stage& stage : dataset.stages_) {
+    if (augmented || !stage.augments) batch = stage.transform(batch);
+  }
+  return batch;
 }
 
 }  // namespace winesap::data

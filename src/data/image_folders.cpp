@@ -7,6 +7,7 @@
 #include "data/download.hpp"
 #include "data/images.hpp"
 #include "data/input_file.hpp"
+#include "data/npy.hpp"
 #include "data/strings.hpp"
 #include "platform/environment.hpp"
 #include "platform/text.hpp"
@@ -38,17 +39,22 @@ class Folder {
       if (!ignored && !is_folder(path_of(name))) names_.push_back(name);
     }
     if (error) {
-      throw DataError(text(
-          "cannot read the folder {}: {}; give fashion-mnist, or a folder of IDX or CIFAR-10 files",
-          path_, error.message()));
+      throw DataError(
+          text("cannot read the folder {}: {}; give fashion-mnist, or a folder of images", path_,
+               error.message()));
     }
     std::ranges::sort(names_);
   }
 
+  bool holds_cifar() const { return has_name_with("_batch") && has_name_with(".bin"); }
+  bool holds_idx() const {
+    return has_name_with("-idx") || has_name_with(".idx") || has_name_with("ubyte");
+  }
+  bool holds_photos() const { return !holds_cifar() && !holds_idx() && has_photos(path_); }
+
   Images read(Split split) const {
-    if (has_name_with("_batch") && has_name_with(".bin"))
-      return read_cifar_batches(cifar_paths(split));
-    if (!has_name_with("idx") && !has_name_with("ubyte")) refuse_unknown();
+    if (holds_cifar()) return read_cifar_batches(cifar_paths(split));
+    if (!holds_idx()) refuse_unknown();
     const std::string images_path = idx_path(split, "images");
     const std::string labels_path = idx_path(split, "labels");
     Images images = read_idx_images(images_path);
@@ -90,8 +96,11 @@ class Folder {
     }
     throw DataError(
         text("{} holds neither IDX files, such as train-images-idx3-ubyte.gz, nor CIFAR-10 files, "
-             "such as data_batch_1.bin{}",
-             path_, has_name_with(".csv") ? "; for a table, name the CSV file itself" : ""));
+             "such as data_batch_1.bin, nor JPEG or PNG photos{}",
+             path_,
+             has_name_with(".csv")
+                 ? "; for a table, name the CSV file itself"
+                 : "; on a Mac, `sips -s format jpeg` converts HEIC and other photos"));
   }
 
   std::string idx_path(Split split, std::string_view content) const {
@@ -139,24 +148,48 @@ class Folder {
   std::vector<std::string> names_;
 };
 
+ImageCollection read_splits(const std::string& name_or_path, const ImageOptions& options) {
+  if (is_array_collection(name_or_path))
+    return {read_array_images(name_or_path, "train"), read_array_images(name_or_path, "test"), {}};
+  const Folder folder(name_or_path);
+  if (folder.holds_photos()) return read_photo_collection(name_or_path, options);
+  std::future<Images> test =
+      std::async(std::launch::async, [&] { return folder.read(Split::Test); });
+  return {folder.read(Split::Train), test.get(), folder.class_names()};
+}
+
+Images read_samples(const std::string& name_or_path, std::int64_t photo_side) {
+  if (is_array_collection(name_or_path)) return read_array_images(name_or_path, "test");
+  if (is_image_collection(name_or_path)) {
+    const Folder folder(name_or_path);
+    return folder.holds_photos() ? read_photos({name_or_path}, photo_side)
+                                 : folder.read(Split::Test);
+  }
+  const std::string name = lowercase(name_or_path);
+  if (name.ends_with(".bin")) return read_cifar_batches({name_or_path});
+  if (name.ends_with(".npy")) return to_images(npy::open(name_or_path), name_or_path);
+  // That is how an IDX file of bytes starts.
+  const bool idx = InputFile(name_or_path).read(3) == std::string_view("\0\0\x08", 3);
+  return idx ? read_idx_images(name_or_path) : read_photos({name_or_path}, photo_side);
+}
+
 }  // namespace
 
 bool is_image_collection(const std::string& name_or_path) {
-  return name_or_path == kFashionMnist || is_folder(name_or_path);
+  return name_or_path == kFashionMnist || is_folder(name_or_path) ||
+         is_array_collection(name_or_path);
 }
 
-ImageCollection read_image_collection(const std::string& name_or_folder) {
-  const Folder folder(name_or_folder);
-  std::future<Images> test =
-      std::async(std::launch::async, [&] { return folder.read(Split::Test); });
-  ImageCollection collection{folder.read(Split::Train), test.get(), folder.class_names()};
+ImageCollection read_image_collection(const std::string& name_or_path,
+                                      const ImageOptions& options) {
+  ImageCollection collection = read_splits(name_or_path, options);
   if (collection.train.sample_shape() != collection.test.sample_shape()) {
-    throw DataError(text("in {}, a training image has shape {} and a test image {}", name_or_folder,
+    throw DataError(text("in {}, a training image has shape {} and a test image {}", name_or_path,
                          to_string(collection.train.sample_shape()),
                          to_string(collection.test.sample_shape())));
   }
 
-  if (name_or_folder == kFashionMnist) {
+  if (name_or_path == kFashionMnist) {
     collection.classes = {"T-shirt/top", "Trouser", "Pullover", "Dress", "Coat",
                           "Sandal",      "Shirt",   "Sneaker",  "Bag",   "Ankle boot"};
   }
@@ -167,14 +200,8 @@ ImageCollection read_image_collection(const std::string& name_or_folder) {
   return collection;
 }
 
-Images read_unlabelled_images(const std::string& name_or_path) {
-  Images images;
-  if (is_image_collection(name_or_path)) {
-    images = Folder(name_or_path).read(Split::Test);
-  } else {
-    images = name_or_path.ends_with(".bin") ? read_cifar_batches({name_or_path})
-                                            : read_idx_images(name_or_path);
-  }
+Images read_unlabelled_images(const std::string& name_or_path, std::int64_t photo_side) {
+  Images images = read_samples(name_or_path, photo_side);
   images.labels.clear();
   return images;
 }

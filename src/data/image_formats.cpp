@@ -70,33 +70,11 @@ IdxArray read_idx(const std::string& path) {
   return array;
 }
 
-Images to_channels_first(const IdxArray& array) {
-  const Shape& shape = array.shape;
-  const auto area = static_cast<std::size_t>(shape[1] * shape[2]);
-  const auto channels = static_cast<std::size_t>(shape[3]);
-  std::string pixels;
-  pixels.reserve(array.bytes.size());
-  for (std::size_t image = 0; image < array.bytes.size(); image += area * channels) {
-    for (std::size_t channel = 0; channel < channels; ++channel) {
-      for (std::size_t pixel = 0; pixel < area; ++pixel)
-        pixels += array.bytes[image + pixel * channels + channel];
-    }
-  }
-  return {{shape[0], shape[3], shape[1], shape[2]}, std::move(pixels), {}};
-}
-
 }  // namespace
 
 Images read_idx_images(const std::string& path) {
   IdxArray array = read_idx(path);
-  Shape& shape = array.shape;
-  if (shape.size() == 1) {
-    throw DataError(
-        text("{} has shape {}, which is that of labels and not of images", path, to_string(shape)));
-  }
-  if (shape.size() == 4 && shape[3] < shape[1] && shape[3] <= 4) return to_channels_first(array);
-  if (shape.size() == 3) shape.insert(shape.begin() + 1, 1);
-  return {shape, std::move(array.bytes), {}};
+  return to_images({array.shape, DType::UInt8, std::move(array.bytes)}, path);
 }
 
 std::vector<std::int32_t> read_idx_labels(const std::string& path) {
@@ -114,6 +92,7 @@ Images read_cifar_batches(const std::vector<std::string>& paths) {
   constexpr std::size_t kRecordBytes = 1 + 3 * 32 * 32;
   constexpr int kClasses = 10;
   Images images;
+  std::string pixels;
   for (const std::string& path : paths) {
     const std::string bytes = read_file(path);
     if (bytes.empty() || bytes.size() % kRecordBytes != 0) {
@@ -129,9 +108,10 @@ Images read_cifar_batches(const std::vector<std::string>& paths) {
                  path, start / kRecordBytes + 1, label));
       }
       images.labels.push_back(label);
-      images.pixels.append(bytes, start + 1, kRecordBytes - 1);
+      pixels.append(bytes, start + 1, kRecordBytes - 1);
     }
   }
+  images.pixels = std::move(pixels);
   images.shape = {std::ssize(images.labels), 3, 32, 32};
   return images;
 }

@@ -17,7 +17,7 @@ Tensor batch_loss(const Loss& loss, const Tensor& output, const data::Batch& bat
 
 Evaluator::Evaluator(const nn::Layer& model, const Loss& loss, const data::Dataset& dataset,
                      std::int64_t batch_size)
-    : sweep_(dataset, even_batch_size(dataset.size(), batch_size), false,
+    : sweep_(dataset, {.batch_size = data::even_batch_size(dataset.size(), batch_size)},
              [this, &model, &loss, size = dataset.size()](const data::Batch& batch) {
                const ModeScope mode(model, false);
                const Tensor output = model(batch.inputs);
@@ -41,17 +41,17 @@ Metrics evaluate(const nn::Layer& model, const Loss& loss, const data::Dataset& 
 }
 
 Tensor predict(const nn::Layer& model, const data::Dataset& dataset, std::int64_t batch_size) {
-  Sweep sweep(dataset, even_batch_size(dataset.size(), batch_size), false,
-              [&](const data::Batch& batch) {
-                const ModeScope mode(model, false);
-                const Tensor output = model(batch.inputs);
-                if (output.ndim() == 0 || output.dim(0) != batch.inputs.dim(0)) {
-                  throw ShapeError(
-                      text("predict: the model maps {} to {}, which is not a row for each sample",
-                           to_string(batch.inputs.shape()), to_string(output.shape())));
-                }
-                return Tensors{output};
-              });
+  data::Sweep sweep(dataset, {.batch_size = data::even_batch_size(dataset.size(), batch_size)},
+                    [&](const data::Batch& batch) {
+                      const ModeScope mode(model, false);
+                      const Tensor output = model(batch.inputs);
+                      if (output.ndim() == 0 || output.dim(0) != batch.inputs.dim(0)) {
+                        throw ShapeError(text(
+                            "predict: the model maps {} to {}, which is not a row for each sample",
+                            to_string(batch.inputs.shape()), to_string(output.shape())));
+                      }
+                      return Tensors{output};
+                    });
 
   // Joined on the host: a concat of hundreds of batches would be a graph of its own to compile.
   std::vector<std::byte> bytes;

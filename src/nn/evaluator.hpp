@@ -1,7 +1,7 @@
 /// Evaluation that is compiled once and run after every epoch.
 #pragma once
 
-#include "nn/sweep.hpp"
+#include "data/sweep.hpp"
 #include "nn/tally.hpp"
 #include "winesap/train.hpp"
 
@@ -38,7 +38,7 @@ class Evaluator {
   Metrics run();
 
  private:
-  Sweep sweep_;
+  data::Sweep sweep_;
   Tally tally_;
 };
 

@@ -34,7 +34,8 @@ class Trainer {
   Trainer(const nn::Layer& model, const optim::Optimizer& optimizer, const Loss& loss,
           const data::Dataset& dataset, const FitOptions& options)
       : options_(options),
-        sweep_(dataset, options.batch_size, options.shuffle,
+        sweep_(dataset,
+               {.batch_size = options.batch_size, .shuffled = options.shuffle, .augmented = true},
                [this, &model, &optimizer, &loss](const data::Batch& batch) {
                  const ModeScope mode(model, true);
                  Tensor output;
@@ -96,7 +97,7 @@ class Trainer {
   }
 
   const FitOptions& options_;
-  Sweep sweep_;
+  data::Sweep sweep_;
   Tally tally_;
   std::optional<Evaluator> evaluator_;
   Progress state_;

@@ -11,6 +11,7 @@
 #include "support/paths.hpp"
 #include "support/requirements.hpp"
 #include "winesap/error.hpp"
+#include "winesap/ops/elementwise.hpp"
 
 namespace winesap::data {
 namespace {
@@ -55,7 +56,9 @@ TEST_F(ImageFiles, ColourIdxBecomesChannelsFirst) {
   const Images images =
       read_idx_images(write_file(folder_ / "idx", idx_bytes({1, 4, 1, 3}, "rgbRGBrgbRGB")));
   EXPECT_EQ(images.shape, (Shape{1, 3, 4, 1}));
-  EXPECT_EQ(images.pixels, "rRrRgGgGbBbB");
+  const Tensor batch = to_dataset(images).batch(Tensor::from<int>({0})).inputs;
+  EXPECT_TRUE(test::has_values(batch * kWhite,
+                               {'r', 'R', 'r', 'R', 'g', 'G', 'g', 'G', 'b', 'B', 'b', 'B'}, 1e-6));
 }
 
 TEST_F(ImageFiles, EveryCutOfAnIdxFileIsRefused) {

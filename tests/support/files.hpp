@@ -16,4 +16,9 @@ std::string file_bytes(const std::string& path);
 /// An IDX file of unsigned bytes.
 std::string idx_bytes(const std::vector<std::uint32_t>& shape, const std::string& elements);
 
+/// `pixels` holds rows of `width` pixels, each of 1 to 4 `channels`.
+std::string png_bytes(int width, int channels, const std::string& pixels);
+/// Of RGB pixels, with an EXIF orientation unless that is 0.
+std::string jpeg_bytes(int width, const std::string& pixels, char orientation = 0);
+
 }  // namespace winesap::test

@@ -1,4 +1,5 @@
-/// A pass over a data set, a batch at a time, in which the host only starts compiled steps.
+/// A pass over a data set, a batch at a time, in which the host only starts compiled steps, and
+/// feeds them if the data set is streamed.
 #pragma once
 
 #include <cstdint>
@@ -9,20 +10,26 @@
 #include "winesap/compile.hpp"
 #include "winesap/data.hpp"
 
-namespace winesap::train {
+namespace winesap::data {
+
+struct SweepOptions {
+  std::int64_t batch_size = 1;
+  bool shuffled = false;
+  bool augmented = false;
+};
 
 class Sweep {
  public:
   /// Traced once for the full batches, and once more if the last one is shorter.
-  using Body = std::function<Tensors(const data::Batch&)>;
+  using Body = std::function<Tensors(const Batch&)>;
 
-  Sweep(const data::Dataset& dataset, std::int64_t batch_size, bool shuffled, const Body& body);
+  Sweep(const Dataset& dataset, const SweepOptions& options, const Body& body);
 
   std::int64_t batch_size() const { return batch_size_; }
   std::int64_t step_count() const;
   /// Of the present pass.
   std::int64_t samples_done() const { return samples_done_; }
-  bool finished() const { return samples_done_ == size_; }
+  bool finished() const { return samples_done_ == dataset_.size(); }
 
   /// Goes back to the start. A shuffled sweep takes the order that the two numbers decide.
   void restart(std::uint64_t seed = 0, std::uint64_t epoch = 0);
@@ -30,14 +37,18 @@ class Sweep {
   Tensors next();
 
  private:
-  CompiledFunction compile_step(const data::Dataset& dataset, std::int64_t samples,
-                                const Body& body) const;
+  CompiledFunction compile_step(std::int64_t samples, const Body& body) const;
+  /// The rows of the batch that starts at `position`, for a streamed data set.
+  std::vector<std::int32_t> rows_from(std::int64_t position) const;
 
-  std::int64_t size_;
+  Dataset dataset_;
+  SweepOptions options_;
   std::int64_t batch_size_;
   std::int64_t samples_done_ = 0;
-  Variable cursor_;
-  std::optional<Variable> order_;
+  /// The order is on the side that gathers. It is absent unless the sweep is shuffled.
+  std::vector<std::int32_t> host_order_;
+  std::optional<Variable> device_order_;
+  std::optional<Variable> cursor_;
   std::optional<CompiledFunction> full_step_;
   std::optional<CompiledFunction> short_step_;
 };
@@ -45,4 +56,4 @@ class Sweep {
 /// A batch size up to `largest` that divides `samples` if one near it does, to save a compile.
 std::int64_t even_batch_size(std::int64_t samples, std::int64_t largest);
 
-}  // namespace winesap::train
+}  // namespace winesap::data

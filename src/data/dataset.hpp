@@ -1,0 +1,25 @@
+/// What the readers and the training loop need of a Dataset beyond its public interface.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "data/host_array.hpp"
+#include "winesap/data.hpp"
+
+namespace winesap::data {
+
+struct DatasetAccess {
+  /// `arrays` holds the inputs, and maybe the targets. Batches go to the default device.
+  static Dataset stream(std::vector<HostArray> arrays);
+  /// Uploads the arrays if they take at most a quarter of the default device's memory.
+  static Dataset place(std::vector<HostArray> arrays);
+
+  /// Of a streamed data set: the stored inputs of `rows`, and the targets if it has any.
+  static Tensors fetch(const Dataset& dataset, std::span<const std::int32_t> rows);
+  static void prefetch(const Dataset& dataset, std::span<const std::int32_t> rows);
+  /// Applies the transforms to what `fetch` gave.
+  static Batch transform(const Dataset& dataset, const Tensors& stored, bool augmented);
+};
+
+}  // namespace winesap::data

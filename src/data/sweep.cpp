@@ -1,0 +1,88 @@
+#include "data/sweep.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include "data/dataset.hpp"
+#include "platform/arithmetic.hpp"
+#include "platform/shuffle.hpp"
+#include "platform/text.hpp"
+#include "winesap/error.hpp"
+#include "winesap/ops.hpp"
+
+namespace winesap::data {
+
+Sweep::Sweep(const Dataset& dataset, const SweepOptions& options, const Body& body)
+    : dataset_(dataset),
+      options_(options),
+      batch_size_(std::min(options.batch_size, dataset.size())) {
+  const std::int64_t size = dataset.size();
+  if (options.batch_size < 1)
+    throw UsageError(text("batch_size must be 1 or more, and is {}", options.batch_size));
+  if (size == 0) throw UsageError("the data set has no samples");
+  if (size > std::numeric_limits<std::int32_t>::max())
+    throw UsageError(text("the data set has {} samples, and the most is 2^31 - 1", size));
+  if (!dataset.streamed()) {
+    // Unlike `zeros`, an upload needs no kernel to be compiled.
+    const DeviceScope scope(dataset.device());
+    cursor_.emplace(Tensor::from<std::int32_t>({0}, {}));
+    if (options.shuffled) device_order_.emplace(Tensor::from(std::vector<std::int32_t>(size)));
+  }
+  full_step_ = compile_step(batch_size_, body);
+  if (size % batch_size_ != 0) short_step_ = compile_step(size % batch_size_, body);
+}
+
+CompiledFunction Sweep::compile_step(std::int64_t samples, const Body& body) const {
+  return compile([dataset = dataset_, augmented = options_.augmented, samples, body,
+                  cursor = cursor_, order = device_order_](const Tensors& fetched) {
+    if (!cursor) return body(DatasetAccess::transform(dataset, fetched, augmented));
+    const Tensor start = cursor->value();
+    const Tensor positions = start + arange(samples);
+    cursor->assign(start + samples);
+    return body(dataset.batch(order ? take(order->value(), positions) : positions, augmented));
+  });
+}
+
+std::int64_t Sweep::step_count() const { return divide_up(dataset_.size(), batch_size_); }
+
+void Sweep::restart(std::uint64_t seed, std::uint64_t epoch) {
+  const DeviceScope scope(dataset_.device());
+  samples_done_ = 0;
+  if (cursor_) cursor_->assign(Tensor::from<std::int32_t>({0}, {}));
+  if (options_.shuffled) host_order_ = shuffled_indices(dataset_.size(), seed, epoch);
+  if (device_order_) device_order_->assign(Tensor::from(std::exchange(host_order_, {})));
+}
+
+std::vector<std::int32_t> Sweep::rows_from(std::int64_t position) const {
+  std::vector<std::int32_t> rows;
+  for (const std::int64_t end = std::min(position + batch_size_, dataset_.size()); position < end;
+       ++position) {
+    rows.push_back(host_order_.empty() ? static_cast<std::int32_t>(position)
+                                       : host_order_[position]);
+  }
+  return rows;
+}
+
+Tensors Sweep::next() {
+  const DeviceScope scope(dataset_.device());
+  const std::int64_t samples = std::min(batch_size_, dataset_.size() - samples_done_);
+  Tensors fetched;
+  if (dataset_.streamed()) {
+    fetched = DatasetAccess::fetch(dataset_, rows_from(samples_done_));
+    // The disk works on the next batch while the device works on this one.
+    DatasetAccess::prefetch(dataset_, rows_from(samples_done_ + samples));
+  }
+  samples_done_ += samples;
+  return samples == batch_size_ ? (*full_step_)(fetched) : (*short_step_)(fetched);
+}
+
+std::int64_t even_batch_size(std::int64_t samples, std::int64_t largest) {
+  if (samples <= largest) return largest;
+  for (std::int64_t size = largest; size > largest / 2; --size) {
+    if (samples % size == 0) return size;
+  }
+  return largest;
+}
+
+}  // namespace winesap::data
