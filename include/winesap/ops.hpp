@@ -1,6 +1,7 @@
 /// Every op on tensors.
 #pragma once
 
+#include "winesap/ops/autocast.hpp"
 #include "winesap/ops/creation.hpp"
 #include "winesap/ops/einsum.hpp"
 #include "winesap/ops/elementwise.hpp"

@@ -10,6 +10,7 @@
 #include "winesap/error.hpp"
 #include "winesap/nn/module.hpp"
 #include "winesap/optim.hpp"
+#include "winesap/train/step.hpp"
 
 namespace winesap::train {
 
@@ -51,6 +52,8 @@ struct FitOptions {
   bool shuffle = true;
   /// Decides the order of the samples, on every device and platform alike.
   std::uint64_t seed = 0;
+  /// Precision, clipping, accumulation and a schedule. Validation runs in float32.
+  StepOptions step = {};
 
   /// Evaluated after each epoch.
   std::optional<data::Dataset> validation = std::nullopt;

@@ -25,6 +25,11 @@ class Variable {
   DType dtype() const;
   Device device() const;
 
+  /// Off, the variable is a frozen parameter: optimizers neither differentiate nor change it.
+  /// A compiled function keeps the setting with which it was traced.
+  bool requires_grad() const;
+  void set_requires_grad(bool value) const;
+
   /// Whether the two are the same variable.
   bool operator==(const Variable&) const = default;
 

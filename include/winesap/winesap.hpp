@@ -11,6 +11,8 @@
 #include "winesap/npy.hpp"
 #include "winesap/ops.hpp"
 #include "winesap/optim.hpp"
+#include "winesap/optim/gradients.hpp"
+#include "winesap/optim/lr_scheduler.hpp"
 #include "winesap/profile.hpp"
 #include "winesap/random.hpp"
 #include "winesap/safetensors.hpp"

@@ -43,6 +43,7 @@ void pull_back(const Tensor& output, const Tensor& grad, Gradients& gradients) {
 Tensors backward(const Tensors& results, const Tensors& cotangents, const Tensors& sources) {
   if (sources.empty()) return {};
   const std::scoped_lock lock(graph_mutex());
+  const AutocastScope as_written(DType::Float32);
   Gradients gradients;
   std::uint64_t newest_source = 0;
   for (const Tensor& source : sources) {

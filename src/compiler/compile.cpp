@@ -4,6 +4,7 @@
 
 #include "compiler/passes.hpp"
 #include "graph/walk.hpp"
+#include "winesap/ops/autocast.hpp"
 
 namespace winesap::compiler {
 namespace {
@@ -39,6 +40,7 @@ Tensors rewrite(const Tensors& outputs, const std::function<Tensor(Operation, De
 
 Program compile(const Computation& computation, const Target& target, bool fuse) {
   const SymbolicScope symbolic;
+  const AutocastScope as_written(DType::Float32);
   Replacements placeholders;
   for (const Tensor& input : computation.inputs) {
     placeholders.emplace(&node_of(input), make_placeholder(input));

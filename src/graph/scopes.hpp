@@ -17,6 +17,7 @@ struct VariableState {
   Shape shape;
   DType dtype;
   Device device;
+  bool requires_grad = true;
 };
 
 struct VariableAccess {

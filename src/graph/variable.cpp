@@ -41,4 +41,14 @@ const Shape& Variable::shape() const { return state_->shape; }
 DType Variable::dtype() const { return state_->dtype; }
 Device Variable::device() const { return state_->device; }
 
+bool Variable::requires_grad() const {
+  const std::scoped_lock lock(graph_mutex());
+  return state_->requires_grad;
+}
+
+void Variable::set_requires_grad(bool value) const {
+  const std::scoped_lock lock(graph_mutex());
+  state_->requires_grad = value;
+}
+
 }  // namespace winesap

@@ -34,12 +34,13 @@ class Trainer {
   Trainer(const nn::Layer& model, const optim::Optimizer& optimizer, const Loss& loss,
           const data::Dataset& dataset, const FitOptions& options)
       : options_(options),
+        step_(optimizer, options.step),
         sweep_(dataset,
                {.batch_size = options.batch_size, .shuffled = options.shuffle, .augmented = true},
-               [this, &model, &optimizer, &loss](const data::Batch& batch) {
+               [this, &model, &loss](const data::Batch& batch) {
                  const ModeScope mode(model, true);
                  Tensor output;
-                 const Tensor value = optimizer.step([&] {
+                 const Tensor value = step_([&] {
                    output = model(batch.inputs);
                    return batch_loss(loss, output, batch);
                  });
@@ -97,6 +98,7 @@ class Trainer {
   }
 
   const FitOptions& options_;
+  Step step_;
   data::Sweep sweep_;
   Tally tally_;
   std::optional<Evaluator> evaluator_;

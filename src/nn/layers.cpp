@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "ops/autocast.hpp"
 #include "platform/text.hpp"
 #include "winesap/error.hpp"
 #include "winesap/nn/functional.hpp"
@@ -73,8 +74,8 @@ Tensor functional::linear(const Tensor& input, const Tensor& weight, const Tenso
     throw ShapeError(text("linear: the bias {} does not fit the weight {}", to_string(bias.shape()),
                           to_string(weight.shape())));
   }
-  const Tensor product = matmul(input, matrix_transpose(weight));
-  return bias.defined() ? product + bias : product;
+  const Tensor product = matmul(input, matrix_transpose(autocast_narrow(weight)));
+  return bias.defined() ? product + autocast_narrow(bias) : product;
 }
 
 Tensor functional::dropout(const Tensor& input, double p, bool training) {

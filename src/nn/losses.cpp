@@ -4,6 +4,7 @@
 #include <limits>
 #include <string_view>
 
+#include "ops/autocast.hpp"
 #include "platform/text.hpp"
 #include "winesap/error.hpp"
 #include "winesap/nn/functional.hpp"
@@ -27,7 +28,7 @@ void require_equal_shapes(std::string_view op, const Tensor& input, const Tensor
 Tensor classes_last(std::string_view op, const Tensor& input, const Tensor& weight) {
   if (input.ndim() == 0)
     throw ShapeError(text("{}: the input is a scalar, with no class axis", op));
-  Tensor scores = input.ndim() > 2 ? moveaxis(input, 1, -1) : input;
+  Tensor scores = autocast_wide(input.ndim() > 2 ? moveaxis(input, 1, -1) : input);
   if (weight.defined() && weight.shape() != Shape{scores.dim(-1)}) {
     throw ShapeError(text("{}: the weight {} must hold one value for each of {} classes", op,
                           to_string(weight.shape()), scores.dim(-1)));
@@ -116,12 +117,12 @@ Tensor nll_loss(const Tensor& input, const Tensor& target, const NLLLossOptions&
 
 Tensor mse_loss(const Tensor& input, const Tensor& target, Reduction reduction) {
   require_equal_shapes("mse_loss", input, target);
-  return reduce(square(input - target), reduction);
+  return reduce(square(autocast_wide(input) - target), reduction);
 }
 
 Tensor l1_loss(const Tensor& input, const Tensor& target, Reduction reduction) {
   require_equal_shapes("l1_loss", input, target);
-  return reduce(abs(input - target), reduction);
+  return reduce(abs(autocast_wide(input) - target), reduction);
 }
 
 Tensor huber_loss(const Tensor& input, const Tensor& target, Reduction reduction, double delta) {
@@ -129,7 +130,7 @@ Tensor huber_loss(const Tensor& input, const Tensor& target, Reduction reduction
   if (std::isnan(delta) || delta <= 0) {
     throw UsageError(text("huber_loss: delta must be positive, and is {}", delta));
   }
-  const Tensor distance = abs(input - target);
+  const Tensor distance = abs(autocast_wide(input) - target);
   const Tensor slope = where(distance < delta, distance, delta);
   return reduce(slope * (distance - slope * 0.5), reduction);
 }
@@ -138,9 +139,10 @@ Tensor binary_cross_entropy_with_logits(const Tensor& input, const Tensor& targe
                                         const BCEWithLogitsOptions& options) {
   require_equal_shapes("binary_cross_entropy_with_logits", input, target);
   constexpr double kNever = std::numeric_limits<double>::infinity();
-  const Tensor truth = astype(target, input.dtype());
-  const Tensor if_positive = weigh(softplus(-input, 1, kNever), options.pos_weight);
-  const Tensor losses = truth * if_positive + (1 - truth) * softplus(input, 1, kNever);
+  const Tensor logits = autocast_wide(input);
+  const Tensor truth = astype(target, logits.dtype());
+  const Tensor if_positive = weigh(softplus(-logits, 1, kNever), options.pos_weight);
+  const Tensor losses = truth * if_positive + (1 - truth) * softplus(logits, 1, kNever);
   return reduce(weigh(losses, options.weight), options.reduction);
 }
 

@@ -78,6 +78,10 @@ Variables Module::parameters() const {
   return variables;
 }
 
+void Module::set_requires_grad(bool value) const {
+  for (const Variable& parameter : parameters()) parameter.set_requires_grad(value);
+}
+
 StateDict Module::state_dict() const { return read_state(registry_->collect(true)); }
 
 void Module::load_state_dict(const StateDict& state) const {

@@ -1,10 +1,11 @@
-/// SGD, Adam and AdamW. Each update is one elementwise expression of the gradient, so the compiler
+/// The optimizers. Each update is one elementwise expression of the gradient, so the compiler
 /// can apply it where the gradient is computed. What all elements share is computed once, as
 /// scalars.
 #include <algorithm>
 #include <cmath>
 #include <string_view>
 
+#include "nn/options.hpp"
 #include "nn/state.hpp"
 #include "platform/text.hpp"
 #include "winesap/autodiff.hpp"
@@ -17,14 +18,17 @@ namespace {
 
 using nn::assign_converted;
 
-double not_negative(std::string_view name, double value) {
-  if (std::isfinite(value) && value >= 0) return value;
-  throw UsageError(text("optimizer: {} must be 0 or more, and is {}", name, value));
+void check_setting(std::string_view name, double value) {
+  nn::not_negative("optimizer", name, value);
 }
 
-void check_beta(double beta) {
-  if (not_negative("each of betas", beta) < 1) return;
-  throw UsageError(text("optimizer: each of betas must be below 1, and one is {}", beta));
+void check_betas(const std::pair<double, double>& betas) {
+  nn::proper_fraction("optimizer", "each of betas", betas.first);
+  nn::proper_fraction("optimizer", "each of betas", betas.second);
+}
+
+Tensor with_decay(const Tensor& gradient, const Tensor& weight, double weight_decay) {
+  return weight_decay == 0 ? gradient : gradient + weight * weight_decay;
 }
 
 Variables checked_parameters(Variables parameters) {
@@ -51,7 +55,7 @@ Tensor rate_for(const Variables& parameters, double lr) {
   const DeviceScope scope(parameters.front().device());
   const bool wide = std::ranges::any_of(
       parameters, [](const Variable& parameter) { return parameter.dtype() == DType::Float64; });
-  not_negative("lr", lr);
+  check_setting("lr", lr);
   return wide ? Tensor::from<double>({lr}, {}) : Tensor::from<float>({static_cast<float>(lr)}, {});
 }
 
@@ -65,16 +69,17 @@ Tensor bias_correction(double beta, const Tensor& step) {
 Optimizer::Optimizer(Variables parameters, double lr)
     : parameters_(checked_parameters(std::move(parameters))),
       lr_(rate_for(parameters_, lr)),
+      initial_lr_(lr_.value()),
       steps_(nn::upload_zeros({}, DType::Int64, lr_.device())),
       state_{{"lr", lr_}, {"step", steps_}} {}
 
-Variables Optimizer::register_state(const std::string& name) {
+Variables Optimizer::register_state(const std::string& name, double initial) {
   Variables variables;
   for (const Variable& parameter : parameters_) {
     const DeviceScope scope(parameter.device());
     // Squared gradients vanish in 16 bits, so state is at least float32.
     const Variable state(
-        zeros(parameter.shape(), promote_types(parameter.dtype(), DType::Float32)));
+        full(parameter.shape(), initial, promote_types(parameter.dtype(), DType::Float32)));
     state_.emplace_back(text("{}.{}", variables.size(), name), state);
     variables.push_back(state);
   }
@@ -86,9 +91,10 @@ void Optimizer::step(const Tensors& gradients) const {
     throw UsageError(
         text("optimizer: {} gradients for {} parameters", gradients.size(), parameters_.size()));
   }
-  Tensors widened;
+  Tensors widened(gradients.size());
   for (std::size_t i = 0; i < gradients.size(); ++i) {
     const Variable& parameter = parameters_[i];
+    if (!gradients[i].defined() || !parameter.requires_grad()) continue;
     if (gradients[i].shape() != parameter.shape()) {
       throw ShapeError(text("optimizer: gradient {} has shape {}, and its parameter {}", i,
                             to_string(gradients[i].shape()), to_string(parameter.shape())));
@@ -97,19 +103,38 @@ void Optimizer::step(const Tensors& gradients) const {
       throw UsageError(text("optimizer: gradient {} is on {}, and its parameter on {}", i,
                             gradients[i].device().id(), parameter.device().id()));
     }
-    widened.push_back(astype(gradients[i], promote_types(parameter.dtype(), DType::Float32)));
+    widened[i] = astype(gradients[i], promote_types(parameter.dtype(), DType::Float32));
   }
   steps_.assign(steps_.value() + 1);
   update(widened);
 }
 
 Tensor Optimizer::step(const std::function<Tensor()>& loss) const {
-  ValueAndGradients result = value_and_grad(loss, parameters_);
+  ValueAndGradients result = differentiate(loss);
   step(result.gradients);
   return std::move(result.value);
 }
 
-void Optimizer::set_lr(double lr) const { lr_.assign(rate_for(parameters_, lr)); }
+ValueAndGradients Optimizer::differentiate(const std::function<Tensor()>& loss) const {
+  Variables trained = parameters_;
+  std::erase_if(trained, [](const Variable& parameter) { return !parameter.requires_grad(); });
+  if (trained.empty()) {
+    throw UsageError("optimizer: every parameter is frozen; set requires_grad on those to train");
+  }
+  const ValueAndGradients found = value_and_grad(loss, trained);
+  Tensors gradients;
+  std::size_t next = 0;
+  for (const Variable& parameter : parameters_) {
+    const bool is_trained = next < trained.size() && parameter == trained[next];
+    gradients.push_back(is_trained ? found.gradients[next++] : Tensor());
+  }
+  return {found.value, gradients};
+}
+
+void Optimizer::set_lr(double lr) const {
+  lr_.assign(rate_for(parameters_, lr));
+  initial_lr_.assign(lr_.value());
+}
 
 nn::StateDict Optimizer::state_dict() const { return nn::read_state(state_); }
 
@@ -119,13 +144,13 @@ void Optimizer::load_state_dict(const nn::StateDict& state) const {
 
 SGD::SGD(Variables parameters, const SGDOptions& options)
     : Optimizer(std::move(parameters), options.lr), options_(options) {
-  not_negative("dampening", options.dampening);
-  not_negative("weight_decay", options.weight_decay);
+  check_setting("dampening", options.dampening);
+  check_setting("weight_decay", options.weight_decay);
   if (options.nesterov && (options.momentum <= 0 || options.dampening != 0)) {
     throw UsageError("optimizer: nesterov needs a positive momentum and no dampening");
   }
-  if (not_negative("momentum", options.momentum) > 0)
-    momentum_buffers_ = register_state("momentum_buffer");
+  check_setting("momentum", options.momentum);
+  if (options.momentum > 0) momentum_buffers_ = register_state("momentum_buffer");
 }
 
 void SGD::update(const Tensors& gradients) const {
@@ -135,9 +160,9 @@ void SGD::update(const Tensors& gradients) const {
                             ? Tensor()
                             : where(steps().value() > 1, 1 - options_.dampening, ones_like(rate));
   for (std::size_t i = 0; i < gradients.size(); ++i) {
+    if (!gradients[i].defined()) continue;
     const Tensor weight = parameters()[i].value();
-    Tensor direction = gradients[i];
-    if (options_.weight_decay != 0) direction = direction + weight * options_.weight_decay;
+    Tensor direction = with_decay(gradients[i], weight, options_.weight_decay);
     if (options_.momentum != 0) {
       const Tensor velocity = momentum_buffers_[i].value() * options_.momentum +
                               (intake.defined() ? direction * intake : direction);
@@ -153,10 +178,9 @@ Adam::Adam(Variables parameters, const AdamOptions& options)
       options_(options),
       means_(register_state("exp_avg")),
       squares_(register_state("exp_avg_sq")) {
-  check_beta(options.betas.first);
-  check_beta(options.betas.second);
-  not_negative("eps", options.eps);
-  not_negative("weight_decay", options.weight_decay);
+  check_betas(options.betas);
+  check_setting("eps", options.eps);
+  check_setting("weight_decay", options.weight_decay);
   if (options.amsgrad) largest_squares_ = register_state("max_exp_avg_sq");
 }
 
@@ -172,6 +196,7 @@ void Adam::update(const Tensors& gradients) const {
   const Tensor shrinkage = 1 - rate * decay;
 
   for (std::size_t i = 0; i < gradients.size(); ++i) {
+    if (!gradients[i].defined()) continue;
     Tensor weight = parameters()[i].value();
     Tensor gradient = gradients[i];
     if (decay != 0 && options_.decoupled_weight_decay) weight = weight * shrinkage;
@@ -196,5 +221,84 @@ AdamW::AdamW(Variables parameters, const AdamWOptions& options)
                                    .weight_decay = options.weight_decay,
                                    .amsgrad = options.amsgrad,
                                    .decoupled_weight_decay = true}) {}
+
+RMSprop::RMSprop(Variables parameters, const RMSpropOptions& options)
+    : Optimizer(std::move(parameters), options.lr),
+      options_(options),
+      squares_(register_state("square_avg")) {
+  nn::fraction("optimizer", "alpha", options.alpha);
+  check_setting("eps", options.eps);
+  check_setting("weight_decay", options.weight_decay);
+  check_setting("momentum", options.momentum);
+  if (options.centered) means_ = register_state("grad_avg");
+  if (options.momentum > 0) momentum_buffers_ = register_state("momentum_buffer");
+}
+
+void RMSprop::update(const Tensors& gradients) const {
+  const Tensor rate = lr().value();
+  const auto blend = [&](const Variable& average, const Tensor& latest) {
+    assign_converted(average, average.value() * options_.alpha + latest * (1 - options_.alpha));
+    return average.value();
+  };
+  for (std::size_t i = 0; i < gradients.size(); ++i) {
+    if (!gradients[i].defined()) continue;
+    const Tensor weight = parameters()[i].value();
+    const Tensor gradient = with_decay(gradients[i], weight, options_.weight_decay);
+    Tensor spread = blend(squares_[i], square(gradient));
+    // Rounding can take the variance of a steady gradient below zero.
+    if (options_.centered) spread = maximum(spread - square(blend(means_[i], gradient)), 0);
+    Tensor direction = gradient / (sqrt(spread) + options_.eps);
+    if (options_.momentum > 0) {
+      direction = momentum_buffers_[i].value() * options_.momentum + direction;
+      assign_converted(momentum_buffers_[i], direction);
+    }
+    assign_converted(parameters()[i], weight - direction * rate);
+  }
+}
+
+Adagrad::Adagrad(Variables parameters, const AdagradOptions& options)
+    : Optimizer(std::move(parameters), options.lr),
+      options_(options),
+      sums_(register_state("sum", options.initial_accumulator_value)) {
+  check_setting("lr_decay", options.lr_decay);
+  check_setting("weight_decay", options.weight_decay);
+  check_setting("initial_accumulator_value", options.initial_accumulator_value);
+  check_setting("eps", options.eps);
+}
+
+void Adagrad::update(const Tensors& gradients) const {
+  const Tensor earlier_steps = astype(steps().value() - 1, lr().dtype());
+  const Tensor rate = lr().value() / (1 + earlier_steps * options_.lr_decay);
+  for (std::size_t i = 0; i < gradients.size(); ++i) {
+    if (!gradients[i].defined()) continue;
+    const Tensor weight = parameters()[i].value();
+    const Tensor gradient = with_decay(gradients[i], weight, options_.weight_decay);
+    const Tensor total = sums_[i].value() + square(gradient);
+    assign_converted(sums_[i], total);
+    assign_converted(parameters()[i], weight - rate * (gradient / (sqrt(total) + options_.eps)));
+  }
+}
+
+Lion::Lion(Variables parameters, const LionOptions& options)
+    : Optimizer(std::move(parameters), options.lr),
+      options_(options),
+      means_(register_state("exp_avg")) {
+  check_betas(options.betas);
+  check_setting("weight_decay", options.weight_decay);
+}
+
+void Lion::update(const Tensors& gradients) const {
+  const Tensor rate = lr().value();
+  const Tensor shrinkage = 1 - rate * options_.weight_decay;
+  for (std::size_t i = 0; i < gradients.size(); ++i) {
+    if (!gradients[i].defined()) continue;
+    const Tensor momentum = means_[i].value();
+    const auto mixed = [&](double beta) { return momentum * beta + gradients[i] * (1 - beta); };
+    Tensor weight = parameters()[i].value();
+    if (options_.weight_decay != 0) weight = weight * shrinkage;
+    assign_converted(parameters()[i], weight - sign(mixed(options_.betas.first)) * rate);
+    assign_converted(means_[i], mixed(options_.betas.second));
+  }
+}
 
 }  // namespace winesap::optim

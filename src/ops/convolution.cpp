@@ -3,6 +3,7 @@
 
 #include "graph/scalar.hpp"
 #include "graph/shape.hpp"
+#include "ops/autocast.hpp"
 #include "ops/common.hpp"
 #include "platform/text.hpp"
 #include "winesap/error.hpp"
@@ -90,13 +91,15 @@ Tensor pooling_windows(std::string_view op, const Tensor& input, Size2d kernel,
 Tensor conv2d(const Tensor& input, const Tensor& weight, const Tensor& bias,
               const Conv2dOptions& options) {
   check_convolution(input, weight, bias, options);
-  const DType dtype = promote_types(input.dtype(), weight.dtype());
-  const Tensors operands{moveaxis(astype(input, dtype), 1, -1),
-                         permute_dims(astype(weight, dtype), {2, 3, 1, 0})};
+  const Tensor images = autocast_narrow(input);
+  const Tensor kernel = autocast_narrow(weight);
+  const DType dtype = promote_types(images.dtype(), kernel.dtype());
+  const Tensors operands{moveaxis(astype(images, dtype), 1, -1),
+                         permute_dims(astype(kernel, dtype), {2, 3, 1, 0})};
   const Convolution convolution{as_shape(options.stride), as_shape(options.padding),
                                 as_shape(options.dilation), options.groups};
   const Tensor output = make_tensor({Op::Conv, operands, convolution});
-  return moveaxis(bias.defined() ? output + bias : output, -1, 1);
+  return moveaxis(bias.defined() ? output + autocast_narrow(bias) : output, -1, 1);
 }
 
 Tensor max_pool2d(const Tensor& input, Size2d kernel_size, const Pool2dOptions& options) {

@@ -1,4 +1,5 @@
 #include "graph/shape.hpp"
+#include "ops/autocast.hpp"
 #include "ops/common.hpp"
 #include "platform/text.hpp"
 #include "winesap/error.hpp"
@@ -44,9 +45,11 @@ Tensor matmul(const Tensor& a, const Tensor& b) {
     throw ShapeError(text("matmul: {} @ {} has an operand with no axes; use multiply",
                           to_string(a.shape()), to_string(b.shape())));
   }
-  const DType dtype = promote_types(a.dtype(), b.dtype());
-  const Tensor left = astype(a.ndim() == 1 ? expand_dims(a, 0) : a, dtype);
-  const Tensor right = astype(b.ndim() == 1 ? expand_dims(b, 1) : b, dtype);
+  Tensor left = autocast_narrow(a.ndim() == 1 ? expand_dims(a, 0) : a);
+  Tensor right = autocast_narrow(b.ndim() == 1 ? expand_dims(b, 1) : b);
+  const DType dtype = promote_types(left.dtype(), right.dtype());
+  left = astype(left, dtype);
+  right = astype(right, dtype);
   if (left.dim(-1) != right.dim(-2)) {
     throw ShapeError(text("matmul: inner sizes differ in {} @ {}; is a transpose missing?",
                           to_string(a.shape()), to_string(b.shape())));

@@ -3,6 +3,7 @@
 #include "platform/recent_cache.hpp"
 #include "runtime/trace.hpp"
 #include "winesap/error.hpp"
+#include "winesap/ops/autocast.hpp"
 
 namespace winesap {
 
@@ -14,7 +15,7 @@ class CompiledFunction::Cache {
   const Function& function() const { return function_; }
 
   std::shared_ptr<Trace> trace_for(const Tensors& arguments) {
-    std::string key = default_device().id();
+    std::string key = default_device().id() + static_cast<char>(autocast_dtype());
     for (const Tensor& argument : arguments) {
       key += argument.device().id();
       append_key(key, {.shape = argument.shape(), .dtype = argument.dtype()});

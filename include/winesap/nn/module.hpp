@@ -24,6 +24,8 @@ class Module {
   /// What an optimizer trains, in the order of registration. A shared one is listed once.
   Variables parameters() const;
   NamedVariables named_parameters() const;
+  /// Freezes or thaws every parameter; see `Variable::requires_grad`.
+  void set_requires_grad(bool value) const;
 
   /// The present values of the parameters and the buffers. Later training does not change them.
   StateDict state_dict() const;

@@ -1,0 +1,59 @@
+/// One training step: mixed precision, accumulation, clipping, the update and the schedule.
+#pragma once
+
+#include <optional>
+
+#include "winesap/compile.hpp"
+#include "winesap/optim/gradients.hpp"
+#include "winesap/optim/lr_scheduler.hpp"
+
+namespace winesap::train {
+
+struct StepOptions {
+  /// The dtype of products; see AutocastScope. With float16 the loss is scaled.
+  DType precision = DType::Float32;
+  /// Clips the total norm of the gradients.
+  std::optional<double> max_grad_norm = std::nullopt;
+  /// Each update applies the mean gradient of this many calls.
+  std::int64_t accumulation_steps = 1;
+  /// Stepped after each update.
+  std::optional<optim::lr_scheduler::LRScheduler> scheduler = std::nullopt;
+  optim::GradScalerOptions loss_scaling = {};
+};
+
+/// Everything around an optimizer's update, as graph, so that a call can be part of a compiled
+/// function. Copies share the state.
+class Step {
+ public:
+  /// `optimizer` must outlive the step.
+  explicit Step(const optim::Optimizer& optimizer, StepOptions options = {});
+
+  /// Differentiates `loss`, takes the step, and returns the loss from before it.
+  Tensor operator()(const std::function<Tensor()>& loss) const;
+
+  /// What a checkpoint needs beside the optimizer's state: the loss scale, the gradients gathered
+  /// so far, and the place in the schedule. Empty with the default options.
+  nn::NamedVariables named_state() const;
+
+ private:
+  void accumulate(Tensors gradients) const;
+  void apply(Tensors gradients) const;
+
+  const optim::Optimizer* optimizer_;
+  StepOptions options_;
+  std::optional<optim::GradScaler> scaler_;
+  std::optional<Variable> gathered_count_;
+  Variables gathered_;
+};
+
+/// A compiled Step that passes its arguments to `loss`, and returns the loss as its only result.
+/// `optimizer` must outlive it.
+///
+///     auto step = train::compile_step(adam, [&](const Tensors& batch) {
+///       return nn::functional::cross_entropy(model(batch[0]), batch[1]);
+///     });
+///     step({images, labels});
+CompiledFunction compile_step(const optim::Optimizer& optimizer, ScalarFunction loss,
+                              StepOptions options = {});
+
+}  // namespace winesap::train

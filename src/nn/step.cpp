@@ -1,0 +1,86 @@
+#include "winesap/train/step.hpp"
+
+#include "nn/options.hpp"
+#include "nn/state.hpp"
+#include "platform/text.hpp"
+#include "winesap/ops.hpp"
+
+namespace winesap::train {
+
+Step::Step(const optim::Optimizer& optimizer, StepOptions options)
+    : optimizer_(&optimizer), options_(std::move(options)) {
+  const AutocastScope refuses_other_dtypes(options_.precision);
+  nn::not_negative("step", "max_grad_norm", options_.max_grad_norm.value_or(0));
+  const DeviceScope scope(optimizer.lr().device());
+  if (options_.precision == DType::Float16) scaler_.emplace(options_.loss_scaling);
+  if (nn::at_least("step", "accumulation_steps", options_.accumulation_steps, 1) == 1) return;
+  gathered_count_.emplace(nn::upload_zeros({}, DType::Int64, default_device()));
+  for (const Variable& parameter : optimizer.parameters()) {
+    gathered_.emplace_back(
+        zeros(parameter.shape(), promote_types(parameter.dtype(), DType::Float32)));
+  }
+}
+
+Tensor Step::operator()(const std::function<Tensor()>& loss) const {
+  Tensor value;
+  const auto scaled_loss = [&] {
+    const bool mixed = options_.precision != DType::Float32;
+    const AutocastScope autocast(mixed ? options_.precision : autocast_dtype());
+    value = loss();
+    return scaler_ ? scaler_->scale(value) : value;
+  };
+  Tensors gradients = optimizer_->differentiate(scaled_loss).gradients;
+  if (scaler_) gradients = scaler_->unscale(gradients);
+  gathered_count_ ? accumulate(std::move(gradients)) : apply(std::move(gradients));
+  return value;
+}
+
+// An overflow stays in the sum, so the scaler sees it when the update is due.
+void Step::accumulate(Tensors gradients) const {
+  const Tensor count = gathered_count_->value() + 1;
+  const Tensor due = count >= options_.accumulation_steps;
+  gathered_count_->assign(where(due, 0, count));
+  const double share = 1 / static_cast<double>(options_.accumulation_steps);
+  for (std::size_t i = 0; i < gradients.size(); ++i) {
+    if (!gradients[i].defined()) continue;
+    gradients[i] = gathered_[i].value() + astype(gradients[i], gathered_[i].dtype()) * share;
+    gathered_[i].assign(where(due, 0, gradients[i]));
+  }
+  const auto update = [&] {
+    apply(gradients);
+    return Tensors{};
+  };
+  cond(due, update, [] { return Tensors{}; });
+}
+
+void Step::apply(Tensors gradients) const {
+  if (options_.max_grad_norm) {
+    gradients = optim::clip_grad_norm(gradients, *options_.max_grad_norm).gradients;
+  }
+  scaler_ ? void(scaler_->step(*optimizer_, gradients)) : optimizer_->step(gradients);
+  if (options_.scheduler) options_.scheduler->step();
+}
+
+nn::NamedVariables Step::named_state() const {
+  nn::NamedVariables state;
+  const auto add_all = [&](const std::string& prefix, const nn::NamedVariables& variables) {
+    for (const auto& [name, variable] : variables) state.emplace_back(prefix + name, variable);
+  };
+  if (scaler_) add_all("scaler.", scaler_->named_state());
+  if (options_.scheduler) add_all("scheduler.", options_.scheduler->named_state());
+  if (gathered_count_) state.emplace_back("gathered.count", *gathered_count_);
+  for (std::size_t i = 0; i < gathered_.size(); ++i) {
+    state.emplace_back(text("gathered.{}", i), gathered_[i]);
+  }
+  return state;
+}
+
+CompiledFunction compile_step(const optim::Optimizer& optimizer, ScalarFunction loss,
+                              StepOptions options) {
+  return compile([step = Step(optimizer, std::move(options)),
+                  loss = std::move(loss)](const Tensors& arguments) {
+    return Tensors{step([&] { return loss(arguments); })};
+  });
+}
+
+}  // namespace winesap::train
