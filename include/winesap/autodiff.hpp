@@ -33,4 +33,17 @@ ValueAndGradients value_and_grad(const std::function<Tensor()>& function,
                                  const Variables& variables);
 Tensors grad(const std::function<Tensor()>& function, const Variables& variables);
 
+/// The values of `results`, with a derivative of your own. `pull_back` gets a gradient for each
+/// result and returns one for each of `inputs`, or an undefined tensor for none. No gradient flows
+/// through the ops that computed the results, so `inputs` must list the weights too.
+///
+///     // Rounds, and passes the gradient straight through.
+///     custom_vjp({x}, {round(x)}, [](const Tensors& gradients) { return gradients; });
+Tensors custom_vjp(const Tensors& inputs, const Tensors& results, const Function& pull_back);
+
+/// Calls `function` once. The backward pass computes again whatever it computed from `inputs`, so
+/// that none of that is held in memory meanwhile. Random numbers come out the same, and variables
+/// are written once. Variables and captured tensors get their gradients as usual.
+Tensors checkpoint(const Function& function, const Tensors& inputs);
+
 }  // namespace winesap

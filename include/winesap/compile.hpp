@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "winesap/autodiff.hpp"
@@ -49,5 +50,32 @@ CompiledFunction compile(Function function, CompileOptions options = {});
 /// are traced and computed. Only the chosen one writes variables and raises index errors.
 Tensors cond(const Tensor& predicate, const std::function<Tensors()>& if_true,
              const std::function<Tensors()>& if_false);
+
+struct ScanResult {
+  Tensors carry;
+  Tensors outputs;
+};
+
+/// From the carry and a row of each sequence, to the next carry and a row of each output.
+using ScanBody = std::function<ScanResult(const Tensors& carry, const Tensors& rows)>;
+
+struct ScanOptions {
+  /// Needed only if there are no sequences.
+  std::optional<std::int64_t> length = std::nullopt;
+  /// Goes from the last row to the first. Each output still lands in the row of its input.
+  bool reverse = false;
+};
+
+/// Runs `body` along the first axis of `sequences`, and returns the last carry and the stacked
+/// outputs. The carry keeps its shapes and dtypes. The body is compiled once, whatever the length.
+/// It is called once, or twice if it writes variables or draws random numbers.
+ScanResult scan(const ScanBody& body, const Tensors& initial, const Tensors& sequences,
+                const ScanOptions& options = {});
+
+/// Replaces the state by `body(state)` while `condition(state)`, a single bool, holds. The host
+/// waits for the device after each turn. The loop has a derivative only with `maximum_iterations`,
+/// and under `grad` it then costs that many turns.
+Tensors while_loop(const ScalarFunction& condition, const Function& body, const Tensors& initial,
+                   std::optional<std::int64_t> maximum_iterations = std::nullopt);
 
 }  // namespace winesap

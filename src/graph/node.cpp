@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/loop.hpp"
 #include "graph/primitive.hpp"
 #include "graph/scalar.hpp"
 #include "graph/scopes.hpp"
@@ -50,6 +51,7 @@ void note_pending_inputs(Node& node) {
 
 /// A large node is left to wait for its readers, as fusion may mean that it is never stored.
 bool is_overdue(const Node& node) {
+  if (node.op == Op::Loop || (node.op == Op::LoopResult && !is_last_result(node))) return false;
   if (node.pending_depth > kMaxPendingDepth) return true;
   return node.pending_depth > 0 && data_bytes_made - node.pending_since_bytes > kMaxPendingBytes &&
          stored_bytes(node) <= kMaxPendingBytes;
@@ -91,6 +93,7 @@ class KeyWriter {
     (*this)(convolution.dilations);
     (*this)(convolution.groups);
   }
+  void operator()(const std::shared_ptr<const Loop>& loop) const { key_ += loop->key; }
 
  private:
   std::string& key_;

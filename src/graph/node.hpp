@@ -16,6 +16,7 @@
 namespace winesap {
 
 class Buffer;
+struct Loop;
 
 /// A start and a positive step for every axis.
 struct Strided {
@@ -38,7 +39,8 @@ struct Convolution {
   std::int64_t groups = 1;
 };
 
-using Attributes = std::variant<std::monostate, Scalar, Axes, Strided, Window, Convolution>;
+using Attributes = std::variant<std::monostate, Scalar, Axes, Strided, Window, Convolution,
+                                std::shared_ptr<const Loop>>;
 
 /// Everything that defines a node. `shape` and `dtype` are arguments of the primitives that cannot
 /// work them out, such as Reshape and Cast, and are filled in for the others.

@@ -90,6 +90,10 @@ enum class Op : std::uint8_t {
   /// Updates land in order along the axis.
   ScatterSet,
   ScatterAdd,
+
+  // Loops. The runtime takes them out of a graph before the compiler sees it.
+  Loop,        ///< Loop: an input for each parameter of the body. It has no value of its own.
+  LoopResult,  ///< One axis, which is a place among the results: (loop).
 };
 
 std::string_view to_string(Op op);

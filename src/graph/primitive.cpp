@@ -15,13 +15,19 @@ constexpr std::array kSources{
     Primitive{Op::Iota, "arange", given_shape, given_dtype, Fusion::Source},
 };
 
+/// Their derivatives are custom ones, as a loop has several results.
+constexpr std::array kLoops{
+    Primitive{Op::Loop, "loop", given_shape, given_dtype, Fusion::Expanded},
+    Primitive{Op::LoopResult, "loop_result", given_shape, given_dtype, Fusion::Expanded},
+};
+
 using PrimitiveTable = std::array<const Primitive*, 256>;
 
 PrimitiveTable collect_primitives() {
   PrimitiveTable table{};
-  for (const auto family :
-       {std::span<const Primitive>(kSources), elementwise_primitives(), view_primitives(),
-        reduction_primitives(), product_primitives(), indexing_primitives()}) {
+  for (const auto family : {std::span<const Primitive>(kSources), elementwise_primitives(),
+                            view_primitives(), reduction_primitives(), product_primitives(),
+                            indexing_primitives(), std::span<const Primitive>(kLoops)}) {
     for (const Primitive& primitive : family) {
       table[static_cast<std::size_t>(primitive.op)] = &primitive;
     }

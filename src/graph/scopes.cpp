@@ -8,6 +8,7 @@ namespace {
 thread_local TransformScope* innermost_scope = nullptr;
 thread_local const Tensor* innermost_condition = nullptr;
 thread_local GradientScope* outermost_gradient = nullptr;
+thread_local int open_gradients = 0;
 
 }  // namespace
 
@@ -65,9 +66,11 @@ void BranchScope::write(const Variable& variable, const Tensor& value) {
 
 GradientScope::GradientScope() : first_serial_(next_serial()) {
   if (outermost_gradient == nullptr) outermost_gradient = this;
+  ++open_gradients;
 }
 
 GradientScope::~GradientScope() {
+  --open_gradients;
   if (outermost_gradient != this) return;
   outermost_gradient = nullptr;
   const std::scoped_lock lock(graph_mutex());
@@ -86,6 +89,22 @@ void GradientScope::release_inputs(const Tensor& tensor) {
   }
   node.inputs.clear();
   node.condition = {};
+}
+
+int GradientScope::depth() { return open_gradients; }
+
+void GradientScope::add_custom_derivative(CustomDerivative derivative) {
+  const auto shared = std::make_shared<const CustomDerivative>(std::move(derivative));
+  for (const Tensor& output : shared->outputs) {
+    outermost_gradient->custom_derivatives_.emplace(&node_of(output), shared);
+  }
+}
+
+const CustomDerivative* GradientScope::custom_derivative(const Node& node) {
+  if (outermost_gradient == nullptr || node.op != Op::Identity) return nullptr;
+  const auto& known = outermost_gradient->custom_derivatives_;
+  const auto found = known.find(&node);
+  return found == known.end() ? nullptr : found->second.get();
 }
 
 Tensor GradientScope::read(const Variable& variable) {

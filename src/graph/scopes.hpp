@@ -4,6 +4,7 @@
 /// variables go to the innermost scope, which answers them or passes them outwards.
 #pragma once
 
+#include <functional>
 #include <unordered_map>
 
 #include "graph/node.hpp"
@@ -73,6 +74,16 @@ class BranchScope : public TransformScope {
   const Tensor* outer_condition_;
 };
 
+/// A derivative that takes the place of those of the nodes behind `outputs`.
+struct CustomDerivative {
+  /// From the gradients of the outputs to one for each input. An undefined one stands for zeros.
+  using Rule = std::function<Tensors(const Tensors& outputs, const Tensors& cotangents)>;
+
+  Tensors inputs;
+  Tensors outputs;
+  Rule rule;
+};
+
 /// A gradient in progress. Nodes made under it keep their inputs when they run, until the outermost
 /// such scope ends.
 class GradientScope : public TransformScope {
@@ -85,6 +96,13 @@ class GradientScope : public TransformScope {
   /// Drops the inputs of a node that has run, now or when no gradient can need them.
   static void release_inputs(const Tensor& tensor);
 
+  /// How many gradients are in progress on this thread.
+  static int depth();
+  /// It holds until the outermost gradient ends.
+  static void add_custom_derivative(CustomDerivative derivative);
+  /// Null unless the node is an output of one.
+  static const CustomDerivative* custom_derivative(const Node& node);
+
   /// Makes reads of `variable` give `alias`, until it is written.
   void watch(const Variable& variable, Tensor alias) { aliases_.set(variable, std::move(alias)); }
   Tensor read(const Variable& variable) override;
@@ -94,6 +112,7 @@ class GradientScope : public TransformScope {
   std::uint64_t first_serial_;
   VariableValues aliases_;
   Tensors kept_;
+  std::unordered_map<const Node*, std::shared_ptr<const CustomDerivative>> custom_derivatives_;
 };
 
 }  // namespace winesap

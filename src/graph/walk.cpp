@@ -3,6 +3,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "graph/loop.hpp"
 #include "graph/scalar.hpp"
 #include "platform/text.hpp"
 
@@ -24,6 +25,11 @@ struct AttributePrinter {
     return text(" strides {} padding {} dilations {} groups {}", to_string(convolution.strides),
                 to_string(convolution.padding), to_string(convolution.dilations),
                 convolution.groups);
+  }
+  std::string operator()(const std::shared_ptr<const Loop>& loop) const {
+    const std::optional<std::int64_t>& length = loop->iterations.length;
+    return text(" {} {{\n{}}}", length ? text("{} times", *length) : "while",
+                describe_graph(loop->results));
   }
 };
 

@@ -46,8 +46,8 @@ Tensors CompiledFunction::operator()(const Tensors& arguments) const {
 
 ProgramStats CompiledFunction::stats(const Tensors& arguments) const {
   const std::scoped_lock lock(graph_mutex());
-  const compiler::Program& program = cache_->trace_for(arguments)->plan().program();
-  return {std::ssize(program.launches), compiler::peak_bytes(program)};
+  const Plan& plan = cache_->trace_for(arguments)->plan();
+  return {plan.launch_count(), plan.peak_bytes()};
 }
 
 std::string CompiledFunction::describe_graph(const Tensors& arguments) const {
@@ -57,7 +57,7 @@ std::string CompiledFunction::describe_graph(const Tensors& arguments) const {
 
 std::string CompiledFunction::describe_program(const Tensors& arguments) const {
   const std::scoped_lock lock(graph_mutex());
-  return compiler::to_string(cache_->trace_for(arguments)->plan().program());
+  return cache_->trace_for(arguments)->plan().describe();
 }
 
 std::string CompiledFunction::describe_kernels(const Tensors& arguments) const {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "graph/loop.hpp"
 #include "graph/primitive.hpp"
 #include "graph/scopes.hpp"
 #include "graph/walk.hpp"
@@ -44,8 +45,8 @@ Tensors results_to_keep(const Tensors& roots, const Tensors& order) {
     if (node.buffer) continue;
     const Use use = uses[&node];
     const bool wanted = use.wanted || TensorAccess::pointer(*tensor).use_count() > use.references;
-    const bool keep =
-        use.root || (wanted && fusion_of(node) != Fusion::View && !node.inputs.empty());
+    const bool keep = use.root || (wanted && fusion_of(node) != Fusion::View &&
+                                   !node.inputs.empty() && node.op != Op::Loop);
     if (keep) kept.push_back(*tensor);
     for (const Tensor& input : node.inputs) {
       Use& input_use = uses[&node_of(input)];
@@ -80,8 +81,13 @@ std::string structure_key(const Tensors& order, const Tensors& outputs) {
   return key;
 }
 
-void run_pending(const Tensors& roots) {
-  const Tensors order = pending_order(roots);
+void run_pending(Tensors roots) {
+  Tensors order = pending_order(roots);
+  // A result that was left out would run its whole loop again.
+  if (const Tensors others = pending_loop_results(order); !others.empty()) {
+    roots.insert(roots.end(), others.begin(), others.end());
+    order = pending_order(roots);
+  }
   compiler::Computation computation;
   computation.outputs = results_to_keep(roots, order);
   Buffers inputs;

@@ -8,6 +8,7 @@
 #include "platform/environment.hpp"
 #include "platform/text.hpp"
 #include "runtime/diagnostics.hpp"
+#include "runtime/prelude.hpp"
 #include "runtime/profiler.hpp"
 #include "winesap/error.hpp"
 
@@ -42,14 +43,19 @@ void log_launches(const Backend& backend, const compiler::Program& program) {
 
 }  // namespace
 
-Plan::Plan(const compiler::Computation& computation, Device device, Tier tier, bool fuse)
+Plan::Plan(compiler::Computation computation, Device device, Tier tier, bool fuse)
     : backend_(DeviceAccess::backend(device)), tier_(tier) {
+  bool has_loops = false;
   for (const Tensor& tensor : pending_order(computation.outputs)) {
     require_dtype(backend_, tensor.dtype());
+    has_loops |= node_of(tensor).op == Op::Loop;
   }
+  if (has_loops) prelude_ = std::make_unique<Prelude>(computation, device, tier, fuse);
   program_ = std::make_shared<const compiler::Program>(
       compiler::compile(computation, backend_.target(), fuse));
 }
+
+Plan::~Plan() = default;
 
 Executable& Plan::executable() {
   if (!executable_) executable_ = backend_.prepare(program_, tier_);
@@ -59,6 +65,11 @@ Executable& Plan::executable() {
 Buffers Plan::run(Buffers inputs) {
   const std::vector<compiler::ProgramBuffer>& declared = program_->buffers;
   Buffers buffers = std::move(inputs);
+  if (prelude_) {
+    std::vector<Placement> given;
+    for (const std::shared_ptr<Buffer>& buffer : buffers) given.push_back({buffer.get()});
+    for (std::shared_ptr<Buffer>& added : prelude_->run(given)) buffers.push_back(std::move(added));
+  }
   buffers.resize(declared.size());
   for (std::size_t id = 0; id < declared.size(); ++id) {
     if (declared[id].role == Role::Output)
@@ -80,6 +91,37 @@ Buffers Plan::run(Buffers inputs) {
   outputs.reserve(program_->outputs.size());
   for (const compiler::BufferId id : program_->outputs) outputs.push_back(buffers[id]);
   return outputs;
+}
+
+void Plan::run_at(std::span<const Placement> inputs, std::span<const Placement> outputs) {
+  const std::vector<compiler::ProgramBuffer>& declared = program_->buffers;
+  std::vector<Placement> placements(inputs.begin(), inputs.end());
+  const Buffers added = prelude_ ? prelude_->run(inputs) : Buffers();
+  for (const std::shared_ptr<Buffer>& buffer : added) placements.push_back({buffer.get()});
+  const std::shared_ptr<Buffer> arena = backend_.allocate(program_->arena_bytes);
+  for (std::size_t id = placements.size(); id < declared.size(); ++id) {
+    placements.push_back({arena.get(), declared[id].offset_bytes});
+  }
+  for (std::size_t place = 0; place < outputs.size(); ++place) {
+    placements[program_->outputs[place]] = outputs[place];
+  }
+  start(placements);
+}
+
+std::int64_t Plan::launch_count() const {
+  return std::ssize(program_->launches) + (prelude_ ? prelude_->launch_count() : 0);
+}
+
+std::uint64_t Plan::peak_bytes() const {
+  return compiler::peak_bytes(*program_) + (prelude_ ? prelude_->peak_bytes() : 0);
+}
+
+std::uint64_t Plan::scratch_bytes() const {
+  return program_->arena_bytes + (prelude_ ? prelude_->peak_bytes() : 0);
+}
+
+std::string Plan::describe() const {
+  return (prelude_ ? prelude_->describe() : "") + compiler::to_string(*program_);
 }
 
 void Plan::start(std::span<const Placement> placements) {

@@ -12,16 +12,29 @@ namespace winesap {
 
 using Buffers = std::vector<std::shared_ptr<Buffer>>;
 
+class Prelude;
+
 /// A compiled computation. Its kernels are made when they are first needed.
 class Plan {
  public:
-  Plan(const compiler::Computation& computation, Device device, Tier tier, bool fuse);
+  Plan(compiler::Computation computation, Device device, Tier tier, bool fuse);
+  ~Plan();
 
+  /// If there are loops, this is what follows the last of them.
   const compiler::Program& program() const { return *program_; }
   Executable& executable();
 
   /// Starts a run, and returns the buffer of each output.
   Buffers run(Buffers inputs);
+  /// Starts a run that writes its outputs to the given places. It must overwrite no input.
+  void run_at(std::span<const Placement> inputs, std::span<const Placement> outputs);
+
+  /// These count the loops too. With loops, the bytes are an upper bound.
+  std::int64_t launch_count() const;
+  std::uint64_t peak_bytes() const;
+  /// What a run holds beside its inputs and its outputs.
+  std::uint64_t scratch_bytes() const;
+  std::string describe() const;
 
  private:
   void start(std::span<const Placement> placements);
@@ -29,6 +42,8 @@ class Plan {
 
   Backend& backend_;
   Tier tier_;
+  /// Null unless there are loops.
+  std::unique_ptr<Prelude> prelude_;
   std::shared_ptr<const compiler::Program> program_;
   std::unique_ptr<Executable> executable_;
 };

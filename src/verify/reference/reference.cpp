@@ -4,6 +4,7 @@
 
 #include "graph/scalar.hpp"
 #include "platform/text.hpp"
+#include "verify/reference/loops.hpp"
 #include "verify/reference/primitives.hpp"
 #include "winesap/error.hpp"
 
@@ -80,7 +81,8 @@ bool compute_node(const Operation& node, const Operands& operands, Array& result
 
 Reference compute_reference(const Tensors& tensors) {
   Reference reference;
-  Entries entries = collect_nodes(tensors);
+  const Tensors roots = unroll_loops(tensors);
+  Entries entries = collect_nodes(roots);
   const auto entry_of = [&](const Tensor& tensor) -> Entry& {
     return entries.at(node_of(tensor).serial);
   };
@@ -99,7 +101,7 @@ Reference compute_reference(const Tensors& tensors) {
       if (--entry_of(input).reads_left == 0) entry_of(input).array = {};
     }
   }
-  for (const Tensor& tensor : tensors) reference.arrays.push_back(entry_of(tensor).array);
+  for (const Tensor& tensor : roots) reference.arrays.push_back(entry_of(tensor).array);
   return reference;
 }
 

@@ -1,0 +1,46 @@
+/// The compiler knows no loops. A computation that has some is cut at them: the prelude runs each
+/// loop, after a program that makes its inputs, and a last program computes the outputs. Only that
+/// last one overwrites variables.
+#pragma once
+
+#include "runtime/loop_plan.hpp"
+
+namespace winesap {
+
+class Prelude {
+ public:
+  /// Leaves in `computation` what follows its last loop. That takes more inputs than before.
+  Prelude(compiler::Computation& computation, Device device, Tier tier, bool fuse);
+
+  /// Given the original inputs, starts the work, and returns the buffers of the added ones.
+  Buffers run(std::span<const Placement> inputs);
+
+  std::int64_t launch_count() const;
+  /// The most that a run holds at once, beside its inputs.
+  std::uint64_t peak_bytes() const;
+  std::string describe() const;
+
+ private:
+  /// The values that pass between the steps are numbered, the original inputs first.
+  using Slots = std::vector<std::size_t>;
+  class Builder;
+
+  struct Step {
+    /// Null if the loop's inputs are all there.
+    std::unique_ptr<Plan> feeder;
+    Slots feeder_inputs;
+    Slots feeder_outputs;
+    std::unique_ptr<LoopPlan> loop;
+    Slots loop_inputs;
+    Slots loop_outputs;
+    /// What no later step reads.
+    Slots finished;
+  };
+
+  Backend& backend_;
+  std::vector<Step> steps_;
+  std::vector<std::uint64_t> slot_bytes_;
+  Slots added_inputs_;
+};
+
+}  // namespace winesap

@@ -1,0 +1,150 @@
+/// `scan` and `while_loop`: their checks, and the tracing of their bodies.
+#include "autodiff/traced_loop.hpp"
+#include "graph/scopes.hpp"
+#include "graph/shape.hpp"
+#include "platform/text.hpp"
+#include "winesap/compile.hpp"
+#include "winesap/error.hpp"
+#include "winesap/ops.hpp"
+
+namespace winesap {
+namespace {
+
+/// Holds back the writes of a loop's body.
+class BodyScope : public TransformScope {
+ public:
+  Tensor read(const Variable& variable) override {
+    const Tensor* value = values.find(variable);
+    return value != nullptr ? *value : TransformScope::read(variable);
+  }
+  void write(const Variable& variable, const Tensor& value) override {
+    values.set(variable, value);
+  }
+
+  VariableValues values;
+};
+
+std::string describe_carry(const Tensors& carry) {
+  return join(carry, ", ", [](const Tensor& x) {
+    return text("{}{}", to_string(x.dtype()), to_string(x.shape()));
+  });
+}
+
+/// A body, traced with `carried` as its last carries.
+struct Tracing {
+  TracedLoop loop;
+  /// The variables from outside the body that it wrote.
+  Variables written;
+
+  Tracing(const ScanBody& body, const Tensors& initial, const Tensors& sequences,
+          const Variables& carried) {
+    const std::uint64_t first_serial = next_serial();
+    for (const Tensor& first : initial) loop.carries.push_back(make_placeholder(first));
+    for (const Tensor& sequence : sequences) loop.rows.push_back(make_row_placeholder(sequence));
+    const Tensors carry = loop.carries;
+    BodyScope scope;
+    for (const Variable& variable : carried) {
+      scope.values.set(variable, loop.carries.emplace_back(make_placeholder(variable.value())));
+    }
+    const ScanResult result = body(carry, loop.rows);
+    check_carry("scan", initial, result.carry);
+    loop.results = result.carry;
+    for (const Variable& variable : carried) loop.results.push_back(variable.value());
+    loop.results = joined(loop.results, result.outputs);
+
+    const std::scoped_lock lock(graph_mutex());
+    for (const Variable& variable : scope.values.variables()) {
+      const Node& stored = node_of(VariableAccess::state(variable).value);
+      if (!stored.traced || stored.serial < first_serial) written.push_back(variable);
+    }
+  }
+
+  static void check_carry(std::string_view name, const Tensors& given, const Tensors& returned) {
+    if (describe_carry(given) == describe_carry(returned)) return;
+    throw ShapeError(text("{}: the body takes ({}) and returns ({}); they must be alike", name,
+                          describe_carry(given), describe_carry(returned)));
+  }
+};
+
+ScanResult run_loop(const ScanBody& body, const Tensors& initial, const Tensors& sequences,
+                    const Iterations& iterations) {
+  // Which variables are carried shows only once the body has been traced.
+  Tracing tracing(body, initial, sequences, {});
+  const Variables carried = tracing.written;
+  if (!carried.empty()) tracing = Tracing(body, initial, sequences, carried);
+  tracing.loop.iterations = iterations;
+
+  Tensors first = initial;
+  for (const Variable& variable : carried) first.push_back(variable.value());
+  const Tensors results = make_loop(tracing.loop, first, sequences);
+  auto next = results.begin() + std::ssize(initial);
+  ScanResult result{{results.begin(), next}, {}};
+  for (const Variable& variable : carried) variable.assign(*next++);
+  result.outputs.assign(next, results.end());
+  return result;
+}
+
+std::int64_t scan_length(const Tensors& sequences, std::optional<std::int64_t> length) {
+  for (const Tensor& sequence : sequences) {
+    if (sequence.ndim() == 0) throw ShapeError("scan: a sequence has no axis to run along");
+    if (length && *length != sequence.dim(0)) {
+      throw ShapeError(text("scan: a sequence is {}, but the length is {}; first axes must agree",
+                            to_string(sequence.shape()), *length));
+    }
+    length = sequence.dim(0);
+  }
+  if (length.value_or(-1) < 0) {
+    throw UsageError("scan: with no sequences, give a length of 0 or more");
+  }
+  return *length;
+}
+
+Tensor test_state(const ScalarFunction& condition, const Tensors& state) {
+  const Tensor holds = condition(state);
+  if (holds.size() != 1 || holds.dtype() != DType::Bool) {
+    throw TypeError(text("while_loop: the condition returns {}, but must return one bool",
+                         describe_carry({holds})));
+  }
+  return reshape(holds, {});
+}
+
+}  // namespace
+
+ScanResult scan(const ScanBody& body, const Tensors& initial, const Tensors& sequences,
+                const ScanOptions& options) {
+  return run_loop(body, initial, sequences,
+                  {scan_length(sequences, options.length), options.reverse});
+}
+
+// The carry is whether to go on, the turns that are left, and then the state.
+Tensors while_loop(const ScalarFunction& condition, const Function& body, const Tensors& initial,
+                   std::optional<std::int64_t> maximum_iterations) {
+  const std::int64_t most = maximum_iterations.value_or(INT64_MAX);
+  if (most < 0) throw UsageError(text("while_loop: maximum_iterations is {}, below 0", most));
+  const auto turn = [&](const Tensors& carry) {
+    const Tensors state(carry.begin() + 2, carry.end());
+    const Tensors next = body(state);
+    Tracing::check_carry("while_loop", state, next);
+    const Tensor left = carry[1] - 1;
+    return joined({test_state(condition, next) & (left > 0), left}, next);
+  };
+  // A derivative needs a length, so every turn is taken, and the late ones change nothing.
+  const bool masked = maximum_iterations && GradientScope::depth() > 0;
+  const auto step = [&](const Tensors& carry, const Tensors& /*rows*/) {
+    if (!masked) return ScanResult{turn(carry), {}};
+    return ScanResult{cond(carry[0], [&] { return turn(carry); }, [&] { return carry; }), {}};
+  };
+
+  Tensor starts = test_state(condition, initial) & (most > 0);
+  // A branch that was not chosen runs too, on values for which its loop might never end.
+  if (const Tensor chosen = BranchScope::active_condition(); chosen.defined()) {
+    starts = starts & chosen;
+  }
+  const Tensors first =
+      joined({starts, make_constant(most, {}, DType::Int64, starts.device())}, initial);
+  const Tensors last =
+      run_loop(step, first, {}, {masked ? maximum_iterations : std::nullopt}).carry;
+  return {last.begin() + 2, last.end()};
+}
+
+}  // namespace winesap
