@@ -39,4 +39,30 @@ Tensor bernoulli(const Shape& shape, double probability,
 Tensor randint(const Shape& shape, std::int32_t low, std::int32_t high,
                const Generator& generator = default_generator());
 
+/// These give float32 values.
+Tensor truncated_normal(const Shape& shape, double mean = 0, double deviation = 1, double low = -2,
+                        double high = 2, const Generator& generator = default_generator());
+Tensor exponential(const Shape& shape, double rate = 1,
+                   const Generator& generator = default_generator());
+Tensor gumbel(const Shape& shape, const Generator& generator = default_generator());
+Tensor laplace(const Shape& shape, double location = 0, double scale = 1,
+               const Generator& generator = default_generator());
+Tensor gamma(const Shape& shape, double alpha, double scale = 1,
+             const Generator& generator = default_generator());
+Tensor beta(const Shape& shape, double a, double b,
+            const Generator& generator = default_generator());
+
+/// These give int32 counts.
+Tensor poisson(const Shape& shape, double rate, const Generator& generator = default_generator());
+Tensor binomial(const Shape& shape, std::int32_t trials, double probability,
+                const Generator& generator = default_generator());
+
+/// An int64 class for each row of `logits` [..., classes], with the chances of their softmax.
+Tensor categorical(const Tensor& logits, const Generator& generator = default_generator());
+/// int64 classes [..., samples], with chances in proportion to `weights` [..., classes].
+Tensor multinomial(const Tensor& weights, std::int64_t samples, bool replacement = false,
+                   const Generator& generator = default_generator());
+/// The int64 numbers below `count`, in a random order.
+Tensor permutation(std::int64_t count, const Generator& generator = default_generator());
+
 }  // namespace winesap::random

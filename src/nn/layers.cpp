@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "nn/state.hpp"
 #include "ops/autocast.hpp"
 #include "platform/text.hpp"
 #include "winesap/error.hpp"
@@ -12,19 +13,6 @@
 
 namespace winesap::nn {
 namespace {
-
-/// A parameter of the layer whose weight has `weight_shape`.
-Variable draw_parameter(const Shape& shape, const Shape& weight_shape) {
-  double fan_in = 1;
-  for (std::size_t axis = 1; axis < weight_shape.size(); ++axis) {
-    fan_in *= static_cast<double>(weight_shape[axis]);
-  }
-  if (fan_in == 0) return Variable(zeros(shape));
-  const double bound = 1 / std::sqrt(fan_in);
-  return Variable(random::uniform(shape, -bound, bound));
-}
-
-Variable draw_weight(const Shape& shape) { return draw_parameter(shape, shape); }
 
 Variable draw_bias(const Variable& weight) {
   return draw_parameter({weight.shape().front()}, weight.shape());
@@ -49,10 +37,6 @@ Shape conv_weight_shape(std::int64_t in_channels, std::int64_t out_channels, Siz
                           in_channels, out_channels));
   }
   return {out_channels, in_channels / groups, kernel_size.height, kernel_size.width};
-}
-
-Tensor value_or_nothing(const std::optional<Variable>& variable) {
-  return variable ? variable->value() : Tensor();
 }
 
 double checked_probability(double p) {

@@ -4,6 +4,8 @@
 #include <limits>
 #include <string_view>
 
+#include "nn/loss_parts.hpp"
+#include "nn/options.hpp"
 #include "ops/autocast.hpp"
 #include "platform/text.hpp"
 #include "winesap/error.hpp"
@@ -11,7 +13,6 @@
 #include "winesap/ops.hpp"
 
 namespace winesap::nn::functional {
-namespace {
 
 Tensor reduce(const Tensor& losses, Reduction reduction) {
   if (reduction == Reduction::None) return losses;
@@ -23,6 +24,8 @@ void require_equal_shapes(std::string_view op, const Tensor& input, const Tensor
   throw ShapeError(text("{}: the input {} and the target {} differ in shape; reshape one of them",
                         op, to_string(input.shape()), to_string(target.shape())));
 }
+
+namespace {
 
 /// Checks the scores and the class weights, and moves the class axis to the end.
 Tensor classes_last(std::string_view op, const Tensor& input, const Tensor& weight) {
@@ -133,6 +136,12 @@ Tensor huber_loss(const Tensor& input, const Tensor& target, Reduction reduction
   const Tensor distance = abs(autocast_wide(input) - target);
   const Tensor slope = where(distance < delta, distance, delta);
   return reduce(slope * (distance - slope * 0.5), reduction);
+}
+
+Tensor smooth_l1_loss(const Tensor& input, const Tensor& target, Reduction reduction, double beta) {
+  require_equal_shapes("smooth_l1_loss", input, target);
+  if (not_negative("smooth_l1_loss", "beta", beta) == 0) return l1_loss(input, target, reduction);
+  return huber_loss(input, target, reduction, beta) / beta;
 }
 
 Tensor binary_cross_entropy_with_logits(const Tensor& input, const Tensor& target,

@@ -3,6 +3,7 @@
 
 #include "graph/scalar.hpp"
 #include "graph/shape.hpp"
+#include "ops/autocast.hpp"
 #include "ops/common.hpp"
 #include "ops/spatial_axes.hpp"
 #include "platform/text.hpp"
@@ -14,8 +15,7 @@ namespace {
 
 [[noreturn]] void refuse_kernel(std::string_view op, const Shape& kernel, const Tensor& input) {
   throw ShapeError(
-      text("{}: a kernel of {} leaves nothing of the input {}; change the padding or "
-           "the kernel",
+      text("{}: a kernel of {} does not fit into the input {}; change the padding or the kernel",
            op, to_string(kernel), to_string(input.shape())));
 }
 
@@ -35,17 +35,21 @@ struct ConvolutionCall {
     const std::int64_t groups = options.groups;
     if (weight.ndim() != input.ndim() || groups < 1 || weight.dim(0) % groups != 0 ||
         input.dim(1) != (transposed ? weight.dim(0) : weight.dim(1) * groups)) {
-      throw ShapeError(text("{}: the input {} does not fit the weight {} in {} groups, which is {}",
-                            op, to_string(input.shape()), to_string(weight.shape()), groups,
-                            transposed ? "[channels, out channels / groups, space...]"
-                                       : "[out channels, channels / groups, space...]"));
+      throw ShapeError(
+          text("{}: the input {} has {} channels, and does not fit the weight {} in {} groups, "
+               "which is {}",
+               op, to_string(input.shape()), input.dim(1), to_string(weight.shape()), groups,
+               transposed ? "[channels, out channels / groups, space...]"
+                          : "[out channels, channels / groups, space...]"));
     }
     kernel = for_spatial_axes(op, "kernel size", {weight.shape().begin() + 2, weight.shape().end()},
                               input, 1);
-    const DType dtype = promote_types(input.dtype(), weight.dtype());
+    const Tensor images = autocast_narrow(input);
+    const Tensor taps = autocast_narrow(weight);
+    const DType dtype = promote_types(images.dtype(), taps.dtype());
     operands = {
-        moveaxis(astype(input, dtype), 1, -1),
-        permute_dims(astype(weight, dtype), joined(other_axes({0, 1}, input.ndim()), {1, 0}))};
+        moveaxis(astype(images, dtype), 1, -1),
+        permute_dims(astype(taps, dtype), joined(other_axes({0, 1}, input.ndim()), {1, 0}))};
   }
 
   std::int64_t span(std::size_t axis) const {
@@ -57,7 +61,7 @@ struct ConvolutionCall {
       throw ShapeError(text("{}: the bias is {}, but must be [{}]", op, to_string(bias.shape()),
                             output.dim(-1)));
     }
-    return moveaxis(bias.defined() ? output + bias : output, -1, 1);
+    return moveaxis(bias.defined() ? output + autocast_narrow(bias) : output, -1, 1);
   }
 };
 
@@ -104,6 +108,54 @@ class PoolingWindows {
   Axes taps_;
 };
 
+Tensor convolve(std::string_view op, const Tensor& input, const Tensor& weight, const Tensor& bias,
+                const ConvOptions& options) {
+  const ConvolutionCall call(op, input, weight, options, false);
+  for (std::size_t axis = 0; axis < call.kernel.size(); ++axis) {
+    if (input.shape()[axis + 2] + 2 * call.attributes.padding[axis] < call.span(axis)) {
+      refuse_kernel(call.op, call.kernel, input);
+    }
+  }
+  return call.finish(make_tensor({Op::Conv, call.operands, call.attributes}), bias);
+}
+
+Tensor pool_largest(std::string_view op, const Tensor& input, const Shape& kernel_size,
+                    const PoolOptions& options) {
+  const PoolingWindows pooling(op, input, kernel_size, options);
+  const Tensor numbers = input.dtype() == DType::Bool ? astype(input, DType::UInt8) : input;
+  const Scalar lowest = lowest_value(numbers.dtype());
+  const Tensor largest =
+      pooling.reduce(Op::ReduceFirstMax, moveaxis(numbers, 1, -1), lowest, lowest);
+  return moveaxis(astype(largest, input.dtype()), -1, 1);
+}
+
+Tensor pool_average(std::string_view op, const Tensor& input, const Shape& kernel_size,
+                    const PoolOptions& options) {
+  const PoolingWindows pooling(op, input, kernel_size, options);
+  const Tensor wide = moveaxis(as_wide_floating(input), 1, -1);
+  const Tensor totals = pooling.reduce(Op::ReduceSum, wide, 0, 0);
+  Operand counts = element_count(for_spatial_axes(op, "kernel size", kernel_size, input, 1));
+  if (options.ceil_mode || !options.count_include_pad) {
+    const Shape one_channel = collapsed(wide.shape(), {0, wide.ndim() - 1});
+    counts =
+        pooling.reduce(Op::ReduceSum, make_constant(1, one_channel, wide.dtype(), wide.device()),
+                       options.count_include_pad, 0);
+  }
+  return moveaxis(astype(totals / counts, floating_dtype(input)), -1, 1);
+}
+
+const Tensor& checked_images(std::string_view op, const Tensor& input) {
+  if (input.ndim() == 4) return input;
+  throw ShapeError(text("{}: the input is {}, but must be [batch, channels, height, width]", op,
+                        to_string(input.shape())));
+}
+
+Shape as_shape(Size2d size) { return {size.height, size.width}; }
+
+PoolOptions as_general(const Pool2dOptions& options) {
+  return {options.stride ? as_shape(*options.stride) : Shape(), as_shape(options.padding)};
+}
+
 }  // namespace
 
 Shape for_spatial_axes(std::string_view op, std::string_view what, const Shape& given,
@@ -119,17 +171,6 @@ Shape for_spatial_axes(std::string_view op, std::string_view what, const Shape& 
                           what, to_string(given), to_string(input.shape()), axes, least));
   }
   return given.size() == 1 ? Shape(axes, given[0]) : given;
-}
-
-Tensor conv(const Tensor& input, const Tensor& weight, const Tensor& bias,
-            const ConvOptions& options) {
-  const ConvolutionCall call("conv", input, weight, options, false);
-  for (std::size_t axis = 0; axis < call.kernel.size(); ++axis) {
-    if (input.shape()[axis + 2] + 2 * call.attributes.padding[axis] < call.span(axis)) {
-      refuse_kernel(call.op, call.kernel, input);
-    }
-  }
-  return call.finish(make_tensor({Op::Conv, call.operands, call.attributes}), bias);
 }
 
 Tensor conv_transpose(const Tensor& input, const Tensor& weight, const Tensor& bias,
@@ -152,28 +193,34 @@ Tensor conv_transpose(const Tensor& input, const Tensor& weight, const Tensor& b
                      bias);
 }
 
+Tensor conv(const Tensor& input, const Tensor& weight, const Tensor& bias,
+            const ConvOptions& options) {
+  return convolve("conv", input, weight, bias, options);
+}
+
 Tensor max_pool(const Tensor& input, const Shape& kernel_size, const PoolOptions& options) {
-  const PoolingWindows pooling("max_pool", input, kernel_size, options);
-  const Tensor numbers = input.dtype() == DType::Bool ? astype(input, DType::UInt8) : input;
-  const Scalar lowest = lowest_value(numbers.dtype());
-  const Tensor largest =
-      pooling.reduce(Op::ReduceFirstMax, moveaxis(numbers, 1, -1), lowest, lowest);
-  return moveaxis(astype(largest, input.dtype()), -1, 1);
+  return pool_largest("max_pool", input, kernel_size, options);
 }
 
 Tensor avg_pool(const Tensor& input, const Shape& kernel_size, const PoolOptions& options) {
-  const PoolingWindows pooling("avg_pool", input, kernel_size, options);
-  const Tensor wide = moveaxis(as_wide_floating(input), 1, -1);
-  const Tensor totals = pooling.reduce(Op::ReduceSum, wide, 0, 0);
-  Operand counts =
-      element_count(for_spatial_axes("avg_pool", "kernel size", kernel_size, input, 1));
-  if (options.ceil_mode || !options.count_include_pad) {
-    const Shape one_channel = collapsed(wide.shape(), {0, wide.ndim() - 1});
-    counts =
-        pooling.reduce(Op::ReduceSum, make_constant(1, one_channel, wide.dtype(), wide.device()),
-                       options.count_include_pad, 0);
-  }
-  return moveaxis(astype(totals / counts, floating_dtype(input)), -1, 1);
+  return pool_average("avg_pool", input, kernel_size, options);
+}
+
+Tensor conv2d(const Tensor& input, const Tensor& weight, const Tensor& bias,
+              const Conv2dOptions& options) {
+  return convolve("conv2d", checked_images("conv2d", input), weight, bias,
+                  {as_shape(options.stride), as_shape(options.padding), as_shape(options.dilation),
+                   options.groups});
+}
+
+Tensor max_pool2d(const Tensor& input, Size2d kernel_size, const Pool2dOptions& options) {
+  return pool_largest("max_pool2d", checked_images("max_pool2d", input), as_shape(kernel_size),
+                      as_general(options));
+}
+
+Tensor avg_pool2d(const Tensor& input, Size2d kernel_size, const Pool2dOptions& options) {
+  return pool_average("avg_pool2d", checked_images("avg_pool2d", input), as_shape(kernel_size),
+                      as_general(options));
 }
 
 }  // namespace winesap

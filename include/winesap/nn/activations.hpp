@@ -1,4 +1,4 @@
-/// The activations of nn/functional.hpp as layers.
+/// The activations of nn/functional.hpp as layers. `Lambda` makes a layer of any other.
 #pragma once
 
 #include "winesap/nn/functional.hpp"
@@ -51,6 +51,17 @@ class Sigmoid : public Layer {
 class SiLU : public Layer {
  public:
   Tensor forward(const Tensor& input) const override { return functional::silu(input); }
+};
+
+class PReLU : public Layer {
+ public:
+  explicit PReLU(std::int64_t num_parameters = 1, double init = 0.25);
+  Tensor forward(const Tensor& input) const override {
+    return functional::prelu(input, weight_.value());
+  }
+
+ private:
+  Variable weight_;
 };
 
 class Tanh : public Layer {

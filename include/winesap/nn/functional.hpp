@@ -64,6 +64,24 @@ Tensor gelu(const Tensor& input, GeluApproximation approximate = GeluApproximati
 Tensor sigmoid(const Tensor& input);
 Tensor silu(const Tensor& input);
 Tensor softplus(const Tensor& input, double beta = 1, double threshold = 20);
+Tensor celu(const Tensor& input, double alpha = 1);
+Tensor selu(const Tensor& input);
+Tensor mish(const Tensor& input);
+Tensor logsigmoid(const Tensor& input);
+Tensor softsign(const Tensor& input);
+Tensor hardtanh(const Tensor& input, double min_val = -1, double max_val = 1);
+Tensor relu6(const Tensor& input);
+Tensor hardsigmoid(const Tensor& input);
+Tensor hardswish(const Tensor& input);
+Tensor hardshrink(const Tensor& input, double lambd = 0.5);
+Tensor softshrink(const Tensor& input, double lambd = 0.5);
+Tensor tanhshrink(const Tensor& input);
+/// `value` wherever the input is at most `limit`.
+Tensor threshold(const Tensor& input, double limit, double value);
+/// `weight` holds one slope, or one for each channel along the second axis.
+Tensor prelu(const Tensor& input, const Tensor& weight);
+/// The first half along `dim`, times the sigmoid of the second.
+Tensor glu(const Tensor& input, int dim = -1);
 
 /// `input` holds logits: [classes], [batch, classes] or [batch, classes, ...]. `target` holds
 /// integer labels, without the class axis, or probabilities in the shape of `input`.
@@ -79,6 +97,8 @@ Tensor mse_loss(const Tensor& input, const Tensor& target, Reduction reduction =
 Tensor l1_loss(const Tensor& input, const Tensor& target, Reduction reduction = Reduction::Mean);
 Tensor huber_loss(const Tensor& input, const Tensor& target, Reduction reduction = Reduction::Mean,
                   double delta = 1);
+Tensor smooth_l1_loss(const Tensor& input, const Tensor& target,
+                      Reduction reduction = Reduction::Mean, double beta = 1);
 Tensor binary_cross_entropy_with_logits(const Tensor& input, const Tensor& target,
                                         const BCEWithLogitsOptions& options = {});
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <concepts>
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -71,6 +72,18 @@ class Layer : public Module {
  public:
   virtual Tensor forward(const Tensor& input) const = 0;
   Tensor operator()(const Tensor& input) const { return forward(input); }
+};
+
+/// Any function of one tensor as a layer with no parameters.
+///
+///     nn::Lambda(nn::functional::softsign);
+class Lambda : public Layer {
+ public:
+  explicit Lambda(std::function<Tensor(const Tensor&)> function) : function_(std::move(function)) {}
+  Tensor forward(const Tensor& input) const override { return function_(input); }
+
+ private:
+  std::function<Tensor(const Tensor&)> function_;
 };
 
 /// Applies its layers in order. They are named "0", "1" and so on.
