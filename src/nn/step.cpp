@@ -59,6 +59,7 @@ void Step::apply(Tensors gradients) const {
   }
   scaler_ ? void(scaler_->step(*optimizer_, gradients)) : optimizer_->step(gradients);
   if (options_.scheduler) options_.scheduler->step();
+  if (options_.after_update) options_.after_update();
 }
 
 nn::NamedVariables Step::named_state() const {

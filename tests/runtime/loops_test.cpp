@@ -1,5 +1,7 @@
 /// `scan`, `while_loop`, `checkpoint` and `custom_vjp`, beyond the values that the case table
 /// holds.
+#include <algorithm>
+
 
 #include "support/devices.hpp"
 #include "support/expectations.hpp"

@@ -18,6 +18,8 @@ struct StepOptions {
   std::int64_t accumulation_steps = 1;
   /// Stepped after each update.
   std::optional<optim::lr_scheduler::LRScheduler> scheduler = std::nullopt;
+  /// Made part of each update: a moving average of the weights, say. It is traced with the step.
+  std::function<void()> after_update = nullptr;
   optim::GradScalerOptions loss_scaling = {};
 };
 
