@@ -1,0 +1,38 @@
+/// A convolution and its gradients as matmuls of windows. As windows are views, no unfolded copy is
+/// ever made.
+#pragma once
+
+#include "compiler/target.hpp"
+#include "graph/node.hpp"
+
+namespace winesap::compiler {
+
+/// A batched matmul or, where tiles would only waste work, the same as a reduction.
+Tensor multiply_matrices(const Tensor& a, const Tensor& b);
+
+Strided unmoved(const Tensor& x);
+/// A Pad, unless it would change nothing.
+Tensor placed(const Tensor& x, const Strided& placement, const Shape& shape);
+
+/// The steps that the expansions of one Conv, ConvInputGradient or ConvWeightGradient share.
+struct ConvolutionParts {
+  const Operation& operation;
+  const Target& target;
+  const Convolution& convolution = operation.get<Convolution>();
+  int dimensions = static_cast<int>(convolution.strides.size());
+
+  /// These two are stored if the target wants that.
+  Tensor padded(const Tensor& images, const Strided& placement, const Shape& shape) const;
+  Tensor arranged(const Tensor& weights) const;
+  /// [groups, images * places, taps * channels of a group]
+  Tensor patches(Tensor images, const Shape& kernel, const Shape& strides) const;
+};
+
+/// From [groups, rows, inner] and [groups, inner, columns] to [rows, groups, columns].
+Tensor grouped_product(const Tensor& a, const Tensor& b);
+
+Tensor expand_convolution(const ConvolutionParts& parts);
+/// The input gradient of a convolution with strides and no dilation.
+Tensor strided_input_gradient(const ConvolutionParts& parts);
+
+}  // namespace winesap::compiler
