@@ -136,6 +136,9 @@ class Chooser {
     if (fusion_of(node) == Fusion::View || node.inputs.empty()) return false;
     const Demand& demand = demands_[&node];
     if (!fuse_ || (demand.feeds_product && !target_.computes_in_operands)) return true;
+    // Matrix tiles take 16-bit operands straight from memory.
+    if (demand.feeds_product && compute_type(node.dtype) != node.dtype && is_floating(node.dtype))
+      return true;
     if (is_transparent(node) && target_.computes_in_operands) return false;
     if (demand.readers <= 1 && !demand.stretched && !demand.feeds_product) return false;
     // What follows a result is free in the group that makes the result. Masks are the exception,

@@ -23,7 +23,8 @@ Tensor cut(const Tensor& x, int axis, std::int64_t parts, Scalar filling) {
 Tensor split_product(const Operation& product, const Target& target) {
   const Tensor& a = product.inputs[0];
   const Tensor& b = product.inputs[1];
-  const std::int64_t parts = target.product_parts({a.dim(0), a.dim(1), b.dim(2), a.dim(2)});
+  const std::int64_t parts =
+      target.product_parts({a.dim(0), a.dim(1), b.dim(2), a.dim(2), a.dtype()});
   if (parts <= 1) return make_tensor(product);
   const Tensor partial = matmul(moveaxis(cut(a, 2, parts, 0), 2, 1), cut(b, 1, parts, 0));
   return astype(sum(partial, {1}), product.dtype);

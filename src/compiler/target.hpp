@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <functional>
 
+#include "winesap/dtype.hpp"
+
 namespace winesap::compiler {
 
 struct ProductSize {
@@ -11,6 +13,8 @@ struct ProductSize {
   std::int64_t rows = 1;
   std::int64_t columns = 1;
   std::int64_t inner = 1;
+  /// Of the operands.
+  DType dtype = DType::Float32;
 };
 
 struct Target {

@@ -45,12 +45,19 @@ std::vector<Check> checks_of(const Machine& machine, Variant variant) {
   if (variant == Variant::Shuffles) {
     return {{reduce_probe(5, 704, false)}, {reduce_probe(20, 300, true)}};
   }
-  // Ragged on every side, and long enough to use both stages.
-  const compiler::ProductSize size{1, 68, 36, variant == Variant::SlicedProducts ? 300 : 76};
-  const auto tiling =
-      best_tiling(machine, size, [&](const Tiling& t) { return uses_variant(t, variant); });
-  if (!tiling) return {};
-  return {{product_probe(size, false), tiling}, {product_probe(size, true), tiling}};
+  // Ragged on every side, and several steps long.
+  compiler::ProductSize size{1, 72, 40, variant == Variant::SlicedProducts ? 300 : 88};
+  const auto has_variant = [&](const Tiling& tiling) { return uses_variant(tiling, variant); };
+  std::vector<Check> checks;
+  for (const DType dtype : {DType::Float32, DType::Float16, DType::BFloat16}) {
+    if ((dtype != DType::Float32) != (variant == Variant::PackedTiles)) continue;
+    size.dtype = dtype;
+    const std::optional<Tiling> tiling = best_tiling(machine, size, has_variant);
+    if (!tiling) continue;
+    for (const bool transposed : {false, true})
+      checks.push_back({product_probe(size, transposed), tiling});
+  }
+  return checks;
 }
 
 void check_variants(Engine& engine) {
@@ -108,9 +115,11 @@ void time_tilings(Engine& engine) {
   const double best = *std::max_element(rates.begin(), rates.end());
   if (best <= 0 || !std::isfinite(best)) return;
   for (std::size_t family = 0; family < rates.size(); ++family) {
-    // Small differences are noise, which must not make two calibrations choose differently.
+    // Small differences are noise, which must not make two calibrations choose differently. A
+    // family that has no float32 tilings was not timed.
     const double speed = rates.at(family) / best;
-    machine.family_speeds.at(family) = speed > 0.85 ? 1 : std::max(std::round(speed * 8), 1.0) / 8;
+    machine.family_speeds.at(family) =
+        speed > 0.85 || speed == 0 ? 1 : std::max(std::round(speed * 8), 1.0) / 8;
   }
 }
 
@@ -141,10 +150,7 @@ std::string find_failure(Engine& engine, const std::vector<Check>& checks) {
   for (std::size_t place = 0; place < checks.size(); ++place) {
     const Probe& probe = checks[place].probe;
     if (!ready[place].pipeline) return ready[place].failure;
-    for (const compiler::BufferId id : {0, 1}) {
-      const std::vector<float> input = probe_input(probe, id);
-      trials[place].write(id, std::as_bytes(std::span(input)));
-    }
+    for (const compiler::BufferId id : {0, 1}) trials[place].write(id, probe_input(probe, id));
     trials[place].run(ready[place]);
     std::vector<float> found(probe.expected.size());
     trials[place].read(2, std::as_writable_bytes(std::span(found)));

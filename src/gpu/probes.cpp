@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "graph/scalar.hpp"
 #include "platform/arithmetic.hpp"
 
 namespace winesap::gpu {
@@ -66,12 +67,14 @@ Index matrix_index(const compiler::Group& group, int major, int minor, bool tran
 
 }  // namespace
 
-std::vector<float> probe_input(const Probe& probe, compiler::BufferId id) {
-  std::vector<float> values;
-  for (std::int64_t position = 0; position < probe.buffers[id].elements; ++position) {
-    values.push_back(probe_value(id, position));
+std::vector<std::byte> probe_input(const Probe& probe, compiler::BufferId id) {
+  const compiler::ProgramBuffer& buffer = probe.buffers[id];
+  std::vector<std::byte> bytes(buffer.size_bytes());
+  for (std::int64_t position = 0; position < buffer.elements; ++position) {
+    store_scalar(&bytes[position * size_bytes(buffer.dtype)], buffer.dtype,
+                 probe_value(id, position));
   }
-  return values;
+  return bytes;
 }
 
 Probe map_probe(std::int64_t count) {
@@ -121,6 +124,7 @@ Probe unchecked_product(const compiler::ProductSize& size, bool transposed) {
   add_loads(probe, matrix_index(group, kRow, kInner, transposed),
             matrix_index(group, kInner, kColumn, transposed));
   group.expressions.pop_back();
+  for (compiler::ProgramBuffer& operand : probe.buffers) operand.dtype = size.dtype;
   group.left = 0;
   group.right = 1;
   add_store(probe, matrix_index(group, kRow, kColumn, false), {.kind = Kind::Result});

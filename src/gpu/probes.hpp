@@ -9,14 +9,14 @@
 
 namespace winesap::gpu {
 
-/// Buffers 0 and 1 are loaded, and buffer 2 is stored. All hold float32, and all values are whole.
+/// Buffers 0 and 1 are loaded, and buffer 2 is stored, as float32. All values are whole.
 struct Probe {
   std::vector<compiler::ProgramBuffer> buffers;
   compiler::Group group;
   std::vector<float> expected = {};
 };
 
-std::vector<float> probe_input(const Probe& probe, compiler::BufferId id);
+std::vector<std::byte> probe_input(const Probe& probe, compiler::BufferId id);
 
 Probe map_probe(std::int64_t count);
 Probe reduce_probe(std::int64_t rows, std::int64_t columns, bool transposed);

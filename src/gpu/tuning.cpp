@@ -34,7 +34,7 @@ std::optional<kernels::Tiling> tune_product(Engine& engine, DiskCache& cache,
                                             const compiler::Group& product) {
   const std::string key = identify(engine) + describe_product(product, program);
   std::vector<kernels::Tiling> tilings =
-      rank_tilings(engine.machine(), kernels::describe_work(product));
+      rank_tilings(engine.machine(), kernels::describe_work(program.buffers, product));
   if (const std::optional<std::string> stored = cache.load(key)) {
     for (const kernels::Tiling& tiling : tilings) {
       if (to_string(tiling) == *stored) return tiling;

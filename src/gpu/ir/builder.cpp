@@ -271,10 +271,10 @@ void Builder::set_tile_shape(TileShape shape) { state_->kernel.tile_shape = shap
 Value Builder::tile_zero() { return emit(Opcode::TileZero, kSumTile, {}); }
 
 Value Builder::tile_load(TileRole role, int array, Value index, std::uint32_t stride,
-                         bool transposed) {
+                         bool transposed, std::optional<Element> element) {
   return emit(transposed ? Opcode::TileLoadTransposed : Opcode::TileLoad,
-              Type{state_->entry_type(array).element, 1, role}, {index, u32(stride)},
-              immediate_of(array));
+              Type{element.value_or(state_->entry_type(array).element), 1, role},
+              {index, u32(stride)}, immediate_of(array));
 }
 
 void Builder::tile_store(int array, Value index, std::uint32_t stride, Value sum) {

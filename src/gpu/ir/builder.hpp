@@ -84,9 +84,10 @@ class Builder {
   /// All tiles of a kernel have one shape, which must be the device's.
   void set_tile_shape(TileShape shape);
   Value tile_zero();
-  /// `index` and `stride` count entries of the array, as for `shared_load`.
+  /// `index` and `stride` count entries of the array, as for `shared_load`. The tile has the
+  /// element of the array, unless one is given.
   Value tile_load(TileRole role, int array, Value index, std::uint32_t stride,
-                  bool transposed = false);
+                  bool transposed = false, std::optional<Element> element = std::nullopt);
   void tile_store(int array, Value index, std::uint32_t stride, Value sum);
 
   /// Appends any instruction. The functions above and below are built on it.

@@ -99,6 +99,12 @@ class Folder {
     if (opcode_ == Opcode::Bitcast && inner.opcode == Opcode::Bitcast) {
       return bitcast(value(inner.operands[0]), instruction_.type);
     }
+    // A value that was rounded for its dtype need not be rounded again to be stored.
+    if (opcode_ == Opcode::Convert && inner.opcode == Opcode::Convert &&
+        is_narrow(instruction_.type.element) &&
+        value(inner.operands[0]).type == instruction_.type) {
+      return value(inner.operands[0]);
+    }
     const auto known = bits(x);
     if (!known) return std::nullopt;
     if (opcode_ == Opcode::Not) return result(~*known);

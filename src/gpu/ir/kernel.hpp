@@ -154,8 +154,9 @@ enum class Opcode : std::uint8_t {
   // Tiles need a device that offers them. All threads of the group must reach these, and those of
   // one subgroup must give the same operands. Subgroup n is the threads from n * subgroup width on.
   TileZero,  ///< A Sum of zeros.
-  /// (u32 index, u32 stride) in shared array `immediate`, which has the tile's element. Row r of
-  /// the tile starts at entry `index + r * stride`. Both are a multiple of 16 bytes.
+  /// (u32 index, u32 stride) in shared array `immediate`, which has the tile's element, or holds
+  /// its bits as u32. Row r of the tile starts at entry `index + r * stride`. Both are a multiple
+  /// of 16 bytes.
   TileLoad,
   TileLoadTransposed,  ///< As TileLoad, but it is the tile's columns that lie `stride` apart.
   TileMultiplyAdd,     ///< (Left, Right, Sum) gives a Sum. Left and Right have one element.

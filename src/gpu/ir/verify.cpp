@@ -180,13 +180,16 @@ class TypeRules {
              takes({Type{element, 1, TileRole::Left}, Type{element, 1, TileRole::Right}, kSumTile});
     }
     if (shared_array() == nullptr) return false;
-    const Element element = shared_array()->type.element;
+    const auto holds = [&](Element element) {
+      return shared_array()->type.element == element ||
+             shared_array()->type.element == Element::U32;
+    };
     if (instruction_.opcode == Opcode::TileStore) {
-      return result_ == kVoid && element == Element::F32 && takes({kU32, kU32, kSumTile});
+      return result_ == kVoid && holds(Element::F32) && takes({kU32, kU32, kSumTile});
     }
     const bool is_factor = result_.tile == TileRole::Left || result_.tile == TileRole::Right;
-    return takes({kU32, kU32}) && result_.element == element && result_.lanes == 1 &&
-           (result_ == kSumTile || (is_factor && is_float(element)));
+    return takes({kU32, kU32}) && holds(result_.element) && result_.lanes == 1 &&
+           (result_ == kSumTile || (is_factor && is_float(result_.element)));
   }
 
   const Kernel& kernel_;

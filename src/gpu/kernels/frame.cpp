@@ -103,6 +103,10 @@ Coordinate operator*(const Coordinate& a, std::int64_t factor) {
   return {a.index * factor, a.value * factor, a.is_real};
 }
 
+Coordinate operator/(const Coordinate& a, std::int64_t divisor) {
+  return {a.index / divisor, a.value / divisor, a.is_real};
+}
+
 Value is_real(const Point& point) {
   return point[0].is_real & point[1].is_real & point[2].is_real & point[3].is_real;
 }

@@ -21,6 +21,7 @@ struct Coordinate {
 Coordinate operator+(const Coordinate& a, const Coordinate& b);
 Coordinate operator+(const Coordinate& a, std::int64_t offset);
 Coordinate operator*(const Coordinate& a, std::int64_t factor);
+Coordinate operator/(const Coordinate& a, std::int64_t divisor);
 
 /// A coordinate for each `compiler::Axis`.
 using Point = std::array<Coordinate, compiler::kAxisCount>;

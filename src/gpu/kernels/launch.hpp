@@ -39,7 +39,8 @@ struct LaunchKernel {
 
 LaunchKernel write_kernel(const Request& request);
 
-ProductWork describe_work(const compiler::Group& product);
+ProductWork describe_work(std::span<const compiler::ProgramBuffer> buffers,
+                          const compiler::Group& product);
 
 /// What the compiler must know to make groups that these templates run well.
 compiler::Target describe_target(const Machine& machine);

@@ -15,17 +15,18 @@ enum class Variant : std::uint8_t {
   Shuffles,          ///< Reductions within a subgroup that need no shared memory.
   SlicedProducts,    ///< The threads of a group share out a product's inner axis.
   LargeThreadTiles,  ///< A thread holds more than 4x4 of a product's sums.
-  MatrixTiles,       ///< Subgroups multiply whole tiles.
+  MatrixTiles,       ///< Subgroups multiply whole tiles of float32.
+  PackedTiles,       ///< Subgroups multiply whole tiles of 16-bit floats.
 };
 
 /// From the simplest on. The check of a variant may rely on those before it.
-inline constexpr std::array kVariants{Variant::VectorAccess, Variant::Shuffles,
+inline constexpr std::array kVariants{Variant::VectorAccess,   Variant::Shuffles,
                                       Variant::SlicedProducts, Variant::LargeThreadTiles,
-                                      Variant::MatrixTiles};
+                                      Variant::MatrixTiles,    Variant::PackedTiles};
 
 constexpr std::string_view to_string(Variant variant) {
-  constexpr std::array kNames{"vector-access", "shuffles", "sliced-products", "large-thread-tiles",
-                              "matrix-tiles"};
+  constexpr std::array kNames{"vector-access",      "shuffles",     "sliced-products",
+                              "large-thread-tiles", "matrix-tiles", "packed-tiles"};
   return kNames.at(static_cast<std::size_t>(variant));
 }
 

@@ -25,6 +25,8 @@ constexpr std::uint32_t kPatchPoints = 16;
 struct Patch {
   Evaluation evaluation;
   std::function<Values()> sums;
+  /// If the sums are gathered, the round that brings them.
+  std::uint32_t round = 0;
 };
 
 class ProductWriter {
@@ -33,7 +35,7 @@ class ProductWriter {
       : product_(request.groups[0]),
         tiling_(tiling),
         threads_(tiling.threads(*request.machine)),
-        stages_(tiling.stages(*request.machine)),
+
         writer_(request, "product", threads_),
         code_(writer_.code()),
         tile_{product_, tiling, Frame(writer_), {}} {}
@@ -43,9 +45,11 @@ class ProductWriter {
     ProductOperand left(tile_, kRow, 0);
     ProductOperand right(tile_, kColumn, left.layout().entries);
     stage_entries_ = left.layout().entries + right.layout().entries;
-    tile_.shared_array = code_.add_shared_array(
-        {ir::Element::F32, 4}, std::max(stages_ * stage_entries_, tiling_.sum_vectors()));
-    if (tiling_.matrix_tiles) {
+    const bool is_packed = tiling_.multiplier == Multiplier::PackedTiles;
+    tile_.shared_array =
+        code_.add_shared_array({is_packed ? ir::Element::U32 : ir::Element::F32, 4},
+                               std::max(tiling_.stages * stage_entries_, tiling_.sum_entries()));
+    if (tiling_.has_matrix_tiles()) {
       MatrixSums sums(tile_, left.layout(), right.layout());
       plan_gathered_patches();
       multiply(left, right, sums);
@@ -81,7 +85,7 @@ class ProductWriter {
   void multiply(ProductOperand& left, ProductOperand& right, ProductSums& sums) {
     const std::int64_t steps = divide_up<std::int64_t>(product_.inner, tiling_.depth);
     const Value last_step = writer_.number(ir::kU32, steps - 1);
-    const auto stage_of = [&](Value turn) { return turn % stages_ * stage_entries_; };
+    const auto stage_of = [&](Value turn) { return turn % tiling_.stages * stage_entries_; };
     // In a short product, waiting for the stores' loads would take as long as all the rest.
     const bool preloads_stores = patches_.size() == 1;
     const bool is_short = writer_.is_specialized() && steps <= 8;
@@ -93,19 +97,24 @@ class ProductWriter {
     code_.loop(0, last_step, 1, [&](Value step) {
       for (ProductOperand* operand : {&left, &right}) operand->fetch(step, steps, false);
       sums.accumulate(stage_of(step));
-      if (stages_ == 1) code_.barrier();
+      if (tiling_.stages == 1) code_.barrier();
       for (ProductOperand* operand : {&left, &right}) operand->stash(stage_of(step + 1));
       code_.barrier();
     });
     if (preloads_stores) patches_[0].evaluation.preload(stored_values(product_.stores));
     sums.accumulate(stage_of(last_step));
+    store(sums);
+  }
 
-    if (tiling_.gathers_sums()) {
-      code_.barrier();
-      sums.publish();
-      code_.barrier();
-    }
+  void store(ProductSums& sums) {
+    std::optional<std::uint32_t> published;
     for (Patch& patch : patches_) {
+      if (tiling_.gathers_sums() && published != patch.round) {
+        patch.evaluation.preload(stored_values(product_.stores));
+        code_.barrier();
+        sums.publish(published.emplace(patch.round));
+        code_.barrier();
+      }
       patch.evaluation.set_result(0, patch.sums());
       patch.evaluation.store(product_.stores);
     }
@@ -118,8 +127,7 @@ class ProductWriter {
     const int width = std::min(count, writer_.vector_width(product_.extent(axis_id)));
     std::optional<Extent>& pieces = pieces_[axis_id];
     if (!pieces) pieces = writer_.extent(product_.extent(axis_id) / width);
-    const Coordinate start = tile_.corner[axis_id] + first;
-    const Coordinate first_piece{start.index / width, start.value / width, start.is_real};
+    const Coordinate first_piece = (tile_.corner[axis_id] + first) / width;
     std::vector<Coordinate> places;
     for (int piece = 0; piece < count / width; ++piece) {
       for (const Coordinate& place : frame.piece(first_piece + piece, *pieces, width)) {
@@ -156,24 +164,34 @@ class ProductWriter {
 
   /// The threads share out the tile anew, and each adds up the slices at its points.
   void plan_gathered_patches() {
-    const std::uint32_t width = tiling_.rows * tiling_.columns >= 4 * threads_ ? 4 : 1;
+    const std::uint32_t round_rows = tiling_.rows / tiling_.sum_rounds();
+    const std::uint32_t width =
+        round_rows * tiling_.columns >= 4 * threads_ || tiling_.columns > threads_ ? 4 : 1;
     const std::uint32_t across = tiling_.columns / width;
-    const std::uint32_t down = std::min(tiling_.rows, threads_ / across);
+    const std::uint32_t down = std::min(round_rows, threads_ / across);
     const Value thread = code_.thread_id();
     const Value own_row = thread / across % down;
     const Value own_column = thread % across * width;
+    // A round has some rows of each part.
+    const auto in_tile = [&](auto row) {
+      return row / Tiling::kRoundRows * (Tiling::kRoundRows * tiling_.sum_rounds()) +
+             row % Tiling::kRoundRows;
+    };
 
     Frame own = tile_.frame;
-    Coordinate first_row = own.declare(own_row, down);
+    Coordinate first_row = own.declare(in_tile(own_row), in_tile(down - 1) + 1);
     if (across * down < threads_) first_row.is_real = thread < across * down;
     const auto columns = places_from(own, kColumn, own.declare(thread % across, across) * width,
                                      static_cast<int>(width));
-    const std::uint32_t patch_rows = std::min(tiling_.rows, down * kPatchPoints / width);
-    for (std::uint32_t top = 0; top < tiling_.rows; top += patch_rows) {
+    const std::uint32_t patch_rows = std::min(round_rows, down * kPatchPoints / width);
+    for (std::uint32_t start = 0; start < tiling_.rows; start += patch_rows) {
+      const std::uint32_t round = start / round_rows;
+      const std::uint32_t top = start % round_rows;
       Frame frame = own;
       std::vector<Coordinate> rows;
       for (std::uint32_t row = top; row < top + patch_rows; row += down) {
-        rows.push_back(places_from(frame, kRow, first_row + row, 1)[0]);
+        rows.push_back(places_from(frame, kRow,
+                                   first_row + (in_tile(row) + round * Tiling::kRoundRows), 1)[0]);
       }
       const auto totals = [=, this] {
         Values values;
@@ -184,20 +202,20 @@ class ProductWriter {
         return values;
       };
       const Points points = spread(spread({tile_.corner}, kRow, rows), kColumn, columns);
-      patches_.push_back({{product_, frame, points}, totals});
+      patches_.push_back({{product_, frame, points}, totals, round});
     }
   }
 
   Values add_slices(Value row, Value column, std::uint32_t width) {
-    const Value first = row * (tiling_.columns / 4) + column / 4;
+    const Value first = row * tiling_.sum_row_entries() + column / 4;
     Values totals(width);
     for (std::uint32_t slice = 0; slice < tiling_.slices; ++slice) {
-      const Value entry = first + slice * tiling_.rows * tiling_.columns / 4;
+      const Value entry = first + slice * tiling_.rows * tiling_.sum_row_entries();
       const Value terms = width == 4
                               ? code_.shared_load(tile_.shared_array, entry)
                               : code_.shared_load_lane(tile_.shared_array, entry, column % 4);
       for (std::uint32_t place = 0; place < width; ++place) {
-        const Value term = lane(terms, static_cast<int>(place));
+        const Value term = bitcast(lane(terms, static_cast<int>(place)), ir::kF32);
         totals[place] = slice == 0 ? term : totals[place] + term;
       }
     }
@@ -207,7 +225,7 @@ class ProductWriter {
   const compiler::Group& product_;
   Tiling tiling_;
   std::uint32_t threads_;
-  std::uint32_t stages_;
+
   Writer writer_;
   ir::Builder& code_;
   ProductTile tile_;
@@ -218,21 +236,36 @@ class ProductWriter {
 
 }  // namespace
 
-ProductWork describe_work(const compiler::Group& product) {
-  auto accesses = static_cast<int>(product.stores.size());
+ProductWork describe_work(std::span<const compiler::ProgramBuffer> buffers,
+                          const compiler::Group& product) {
+  std::size_t bytes = 0;
+  for (const compiler::Store& store : product.stores)
+    bytes += size_bytes(buffers[store.buffer].dtype);
   for (const compiler::ExpressionId id :
        reachable_expressions(product, stored_values(product.stores))) {
     const compiler::Expression& load = product.expressions[id];
-    const bool is_full_size = load.index.depends_on(kRow) && load.index.depends_on(kColumn);
-    accesses += load.kind == compiler::Expression::Kind::Load && is_full_size ? 1 : 0;
+    if (load.kind == compiler::Expression::Kind::Load && load.index.depends_on(kRow) &&
+        load.index.depends_on(kColumn)) {
+      bytes += size_bytes(buffers[load.buffer].dtype);
+    }
   }
-  return {{product.batches, product.rows, product.columns, product.inner}, accesses};
+  const auto stored_dtype = [&](compiler::ExpressionId id) {
+    const compiler::Expression& load = product.expressions[id];
+    const bool is_plain = load.kind == compiler::Expression::Kind::Load && load.operands.empty();
+    return is_plain ? buffers[load.buffer].dtype : DType::Float32;
+  };
+  const DType left = stored_dtype(product.left);
+  const DType dtype =
+      left == stored_dtype(product.right) && is_floating(left) ? left : DType::Float32;
+  return {{product.batches, product.rows, product.columns, product.inner, dtype},
+          static_cast<int>(bytes)};
 }
 
 LaunchKernel write_product(const Request& request) {
   const auto choose = request.tier == Tier::Specialized ? choose_tiling : choose_generic_tiling;
   const Tiling tiling =
-      request.tiling ? *request.tiling : choose(*request.machine, describe_work(request.groups[0]));
+      request.tiling ? *request.tiling
+                     : choose(*request.machine, describe_work(request.buffers, request.groups[0]));
   LaunchKernel result = ProductWriter(request, tiling).write();
   result.tiling = tiling;
   return result;

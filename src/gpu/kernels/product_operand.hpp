@@ -4,15 +4,17 @@
 #include <optional>
 
 #include "gpu/kernels/evaluation.hpp"
+#include "gpu/kernels/packed_load.hpp"
 
 namespace winesap::gpu::kernels {
 
-/// Where one step of an operand lies in the shared array, whose entries are vectors of four. The
+/// Where one step of an operand lies in the shared array, whose entries are 16 bytes. The
 /// step is a table of lines, each of which is contiguous.
 struct StageLayout {
   std::uint32_t first_entry = 0;
   /// Whether a line runs along the inner axis, or else along the rows or columns.
   bool lines_along_inner = false;
+  std::uint32_t entry_elements = 4;
   std::uint32_t line_entries = 0;
   /// Left empty after every four lines, so that storing across lines meets no bank conflict.
   std::uint32_t skew_entries = 0;
@@ -24,7 +26,7 @@ struct StageLayout {
   Place offset(Place outer, Place inner) const {
     const Place line = lines_along_inner ? outer : inner;
     return line * line_entries + line / 4U * skew_entries +
-           (lines_along_inner ? inner : outer) / 4U;
+           (lines_along_inner ? inner : outer) / entry_elements;
   }
 };
 
@@ -54,6 +56,8 @@ class ProductOperand {
   /// A thread's pieces along one axis: `width` places each, at `first`, then `threads` apart.
   struct Share {
     int width = 1;
+    /// The places that are always inside or outside the axis together. It divides `width`.
+    int grain = 1;
     std::uint32_t threads = 1;
     std::uint32_t rounds = 1;
     Value first;
@@ -62,7 +66,12 @@ class ProductOperand {
   };
 
   void share_out(Share& along, std::uint32_t length, Share& across, std::uint32_t breadth);
-  void stash_piece(Value stage, std::uint32_t outer, std::uint32_t inner, const Values& elements);
+  /// Appends the places of piece number `piece`, each held within `grains` if that is given.
+  static void add_places(std::vector<Coordinate>& places, Frame& frame, const Coordinate& piece,
+                         const Share& share, const Extent* grains);
+  /// The words of a piece, given the first of its points.
+  Values words_of_piece(std::size_t first_point);
+  void stash_piece(Value stage, std::uint32_t outer, std::uint32_t inner, const Values& words);
 
   const ProductTile& tile_;
   Writer& writer_;
@@ -77,8 +86,10 @@ class ProductOperand {
   Frame frame_;
   Points outer_points_;
   Coordinate first_inner_piece_;
-  Extent inner_pieces_;
+  Extent inner_grains_;
+  /// One of these holds what was fetched.
   std::optional<Evaluation> fetched_;
+  std::optional<PackedLoad> packed_;
 };
 
 }  // namespace winesap::gpu::kernels

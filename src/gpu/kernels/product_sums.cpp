@@ -69,7 +69,7 @@ void RegisterSums::add_products(Value left, Value right, std::uint32_t count) {
   for (std::size_t place = 0; place < sums.size(); ++place) sums_[place].set(sums[place]);
 }
 
-void RegisterSums::publish() {
+void RegisterSums::publish(std::uint32_t /*round*/) {
   const std::uint32_t row_entries = tiling_.columns / 4;
   const Value first = (slice_ * tiling_.rows + row_block_ * 4) * row_entries + column_block_;
   for (std::uint32_t row = 0; row < tiling_.part_rows; ++row) {
@@ -91,6 +91,10 @@ MatrixSums::MatrixSums(const ProductTile& tile, const StageLayout& left, const S
       left_(left),
       right_(right) {
   code_.set_tile_shape(shape_);
+  if (tiling_.multiplier == Multiplier::PackedTiles) {
+    element_ = stored_element(
+        tile.frame.writer().buffer_dtype(tile.product.expressions[tile.product.left].buffer));
+  }
   const Value subgroup =
       code_.thread_id() / tile.frame.writer().machine().capabilities.subgroup_width;
   const std::uint32_t across = tiling_.columns / tiling_.part_columns;
@@ -108,7 +112,7 @@ void MatrixSums::accumulate(Value stage) {
     const Value entry = layout.offset(first, code_.u32(0)) + stage +
                         (layout.first_entry + layout.offset(outer, inner));
     return code_.tile_load(role, shared_array_, entry, layout.line_entries,
-                           layout.lines_along_inner != is_left);
+                           layout.lines_along_inner != is_left, element_);
   };
   for (std::uint32_t inner = 0; inner < tiling_.depth; inner += shape_.depth) {
     Values rights;
@@ -126,11 +130,11 @@ void MatrixSums::accumulate(Value stage) {
   }
 }
 
-void MatrixSums::publish() {
-  const std::uint32_t row_entries = tiling_.columns / 4;
-  const Value first = first_row_ * row_entries + first_column_ / 4;
-  auto sum = sums_.begin();
-  for (std::uint32_t row = 0; row < tiling_.part_rows; row += shape_.rows) {
+void MatrixSums::publish(std::uint32_t round) {
+  const std::uint32_t row_entries = tiling_.sum_row_entries();
+  const Value first = first_row_ / tiling_.sum_rounds() * row_entries + first_column_ / 4;
+  auto sum = sums_.begin() + std::ssize(sums_) / tiling_.sum_rounds() * round;
+  for (std::uint32_t row = 0; row < Tiling::kRoundRows; row += shape_.rows) {
     for (std::uint32_t column = 0; column < tiling_.part_columns; column += shape_.columns) {
       code_.tile_store(shared_array_, first + (row * row_entries + column / 4), row_entries,
                        sum->get());

@@ -11,8 +11,8 @@ class ProductSums {
 
   /// Adds the products of the step that is staged from entry `stage` on.
   virtual void accumulate(Value stage) = 0;
-  /// Writes each slice's sums to the shared array, row by row.
-  virtual void publish() = 0;
+  /// Writes each slice's sums to the shared array, row by row, for one of the tiling's rounds.
+  virtual void publish(std::uint32_t round) = 0;
 };
 
 /// A thread's sums are blocks of 4x4, spread over the tile so that neighbours read neighbours.
@@ -21,7 +21,7 @@ class RegisterSums final : public ProductSums {
   RegisterSums(const ProductTile& tile, const StageLayout& left, const StageLayout& right);
 
   void accumulate(Value stage) override;
-  void publish() override;
+  void publish(std::uint32_t round) override;
 
   /// Counted in fours from the tile's corner: where the thread's first block is, and how far apart
   /// its blocks lie.
@@ -54,12 +54,13 @@ class MatrixSums final : public ProductSums {
   MatrixSums(const ProductTile& tile, const StageLayout& left, const StageLayout& right);
 
   void accumulate(Value stage) override;
-  void publish() override;
+  void publish(std::uint32_t round) override;
 
  private:
   ir::Builder& code_;
   Tiling tiling_;
   ir::TileShape shape_;
+  ir::Element element_ = ir::Element::F32;
   int shared_array_;
   StageLayout left_;
   StageLayout right_;

@@ -10,9 +10,20 @@
 
 namespace winesap::gpu::kernels {
 
+/// What multiplies a tile.
+enum class Multiplier : std::uint8_t {
+  Registers,
+  MatrixTiles,
+  /// Matrix tiles of 16-bit floats, which stay packed from device memory on.
+  PackedTiles,
+};
+
 /// A group computes `rows` x `columns` sums. In each step it stages `depth` of the inner axis in
 /// shared memory. All sizes are powers of two.
 struct Tiling {
+  /// Matrix tiles give up their sums this many rows of each part at a time.
+  static constexpr std::uint32_t kRoundRows = 16;
+
   std::uint32_t rows = 32;
   std::uint32_t columns = 32;
   std::uint32_t depth = 16;
@@ -21,42 +32,52 @@ struct Tiling {
   std::uint32_t part_columns = 4;
   /// Each slice of the threads holds all the sums, over its own share of each step's depth.
   std::uint32_t slices = 1;
-  bool matrix_tiles = false;
+  /// With two, the next step is stored while this one is still being read.
+  std::uint32_t stages = 1;
+  Multiplier multiplier = Multiplier::Registers;
 
   bool operator==(const Tiling&) const = default;
 
-  std::uint32_t parts() const { return (rows / part_rows) * (columns / part_columns); }
+  bool has_matrix_tiles() const { return multiplier != Multiplier::Registers; }
   std::uint32_t threads(const Machine& machine) const {
-    return parts() * slices * (matrix_tiles ? machine.capabilities.subgroup_width : 1);
+    return (rows / part_rows) * (columns / part_columns) * slices *
+           (has_matrix_tiles() ? machine.capabilities.subgroup_width : 1);
   }
   /// Tilings that ask alike of a GPU: 16, 32 or 64 sums to a thread, and smaller or larger parts
   /// in matrix tiles.
   std::size_t family() const {
     const std::uint32_t sums = part_rows * part_columns;
-    if (matrix_tiles) return sums <= 512 ? 3 : 4;
+    if (has_matrix_tiles()) return sums <= 512 ? 3 : 4;
     return sums / 32;
   }
-  /// Whether the sums pass through shared memory on their way to the stores.
-  bool gathers_sums() const { return slices > 1 || matrix_tiles; }
-  /// The vectors of four that one step takes in shared memory, at most, and that the sums take.
-  std::uint32_t stage_vectors() const;
-  std::uint32_t sum_vectors() const { return gathers_sums() ? slices * rows * columns / 4 : 0; }
-  /// With two stages, the next step is stored while this one is still being read.
-  std::uint32_t stages(const Machine& machine) const;
+
+  /// Shared memory is an array of 16-byte entries.
+  std::uint32_t entry_elements() const { return multiplier == Multiplier::PackedTiles ? 8 : 4; }
+  /// The most that a group needs.
+  std::uint32_t shared_entries() const;
+
+  /// Whether the sums pass through shared memory on their way to the stores, and how.
+  bool gathers_sums() const { return slices > 1 || has_matrix_tiles(); }
+  std::uint32_t sum_rounds() const { return has_matrix_tiles() ? part_rows / kRoundRows : 1; }
+  std::uint32_t sum_row_entries() const { return columns / 4 + (has_matrix_tiles() ? 1 : 0); }
+  std::uint32_t sum_entries() const {
+    return gathers_sums() ? slices * rows / sum_rounds() * sum_row_entries() : 0;
+  }
 };
 
-/// Such as "128x128x16/8x8/1".
+/// Such as "128x128x16/8x8/1/2": the tile, the part, the slices or the multiplier, and the stages.
 std::string to_string(const Tiling& tiling);
 
 bool uses_variant(const Tiling& tiling, Variant variant);
 
-/// Every tiling that the machine can run.
-std::vector<Tiling> possible_tilings(const Machine& machine);
+/// `dtype` is that in which memory holds both operands.
+bool can_run(const Machine& machine, const Tiling& tiling, DType dtype);
+std::vector<Tiling> possible_tilings(const Machine& machine, DType dtype);
 
-/// A product, and the elements that its stores load and store beside each sum.
+/// A product, and the bytes that its stores load and store beside each sum.
 struct ProductWork {
   compiler::ProductSize size;
-  int accesses_per_sum = 1;
+  int bytes_per_sum = 4;
 };
 
 /// Roughly in cycles. It is meant for ranking.

@@ -1,8 +1,9 @@
 /// Estimates how long a product takes with each tiling, and chooses by that.
 ///
-/// The model is a core with 128 lanes, 64K registers and four schedulers, which describes NVIDIA's
-/// and Apple's cores alike. Its constants are fitted to timings on an H100.
+/// The model is a core with 128 lanes and 64K registers, which describes NVIDIA's and Apple's cores
+/// alike. Its constants are a least-squares fit to timings of many shapes and tilings on an H100.
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "gpu/kernels/tiling.hpp"
@@ -12,53 +13,63 @@ namespace winesap::gpu::kernels {
 namespace {
 
 constexpr double kLaunchCycles = 4500;
-constexpr double kMemoryLatency = 600;
-constexpr double kBytesPerCycle = 32;
-
-/// What one step of one group costs.
-struct StepCost {
-  /// The instructions of one thread.
-  double instructions = 0;
-  /// The time for which it keeps its core's busiest part occupied.
-  double occupied = 0;
-};
+/// What one core moves, of operands that are mostly in the cache and of results that are not.
+constexpr double kOperandBytesPerCycle = 25;
+constexpr double kResultBytesPerCycle = 15;
+/// The shared memory that the groups on one core have between them.
+constexpr double kCoreSharedBytes = 50000;
 
 double ceiling(std::int64_t count, std::int64_t divisor) {
   return static_cast<double>(divide_up(count, divisor));
 }
 
-StepCost cost_of_step(const Machine& machine, const Tiling& tiling) {
-  const double threads = tiling.threads(machine);
-  const double staged = (tiling.rows + tiling.columns) * tiling.depth / threads;
-  const double products =
-      static_cast<double>(tiling.rows) * tiling.columns * tiling.depth / threads;
-  // A thread's share of a matrix tile is two elements, which it reads at once.
-  const double reads = products * (tiling.part_rows + tiling.part_columns) /
-                       (tiling.part_rows * tiling.part_columns) * (tiling.matrix_tiles ? 1 : 0.25);
-  const double instructions = products + reads + 3 * staged + 20;
-  const double arithmetic = instructions * threads / 128;
-  const double shared = (2 * reads + staged) * threads / 32;
-  const double memory = staged * threads * 4 / kBytesPerCycle;
-  return {instructions,
-          std::cbrt(std::pow(arithmetic, 3) + std::pow(shared, 3) + std::pow(memory, 3))};
-}
+/// What one thread does in one step.
+struct StepWork {
+  StepWork(const Machine& machine, const ProductWork& work, const Tiling& tiling)
+      : threads(tiling.threads(machine)),
+        sums(tiling.rows * tiling.columns * tiling.slices / threads),
+        staged_words((tiling.rows + tiling.columns) * tiling.depth * 4.0 / tiling.entry_elements() /
+                     threads) {
+    const double products = sums * tiling.depth / tiling.slices;
+    shared_reads = products * (tiling.part_rows + tiling.part_columns) /
+                   (tiling.part_rows * tiling.part_columns * tiling.entry_elements());
+    // Tiles this deep are multiplied by units of their own.
+    const bool has_matrix_units =
+        tiling.has_matrix_tiles() && machine.capabilities.tile_shape.depth >= 16;
+    const bool widens =
+        work.size.dtype != DType::Float32 && tiling.multiplier != Multiplier::PackedTiles;
+    instructions = products / (has_matrix_units ? 20 : 1) + shared_reads +
+                   (widens ? 4 : 3) * staged_words + 45;
+  }
 
-double resident_groups(const Machine& machine, const Tiling& tiling) {
-  const std::uint32_t threads = tiling.threads(machine);
-  const std::uint32_t sums = tiling.rows * tiling.columns * tiling.slices / threads;
-  const std::uint32_t registers =
-      sums * 5 / 4 + (tiling.rows + tiling.columns) * tiling.depth / threads + 32;
-  const std::uint32_t vectors =
-      std::max(tiling.stages(machine) * tiling.stage_vectors(), tiling.sum_vectors());
-  return std::max(1U, std::min(65536 / (threads * registers),
-                               machine.capabilities.shared_memory_bytes * 4 / (vectors * 16)));
+  /// The time for which a group keeps the busiest part of its core occupied.
+  double occupied_cycles() const {
+    const double arithmetic = instructions * threads / 128;
+    const double shared = 1.8 * shared_reads * threads / 32;
+    const double memory = staged_words * threads * 4 / kOperandBytesPerCycle;
+    return std::cbrt(arithmetic * arithmetic * arithmetic + shared * shared * shared +
+                     memory * memory * memory);
+  }
+
+  double threads;
+  double sums;
+  double staged_words;
+  double shared_reads;
+  double instructions;
+};
+
+double resident_groups(const StepWork& step, const ProductWork& work, const Tiling& tiling) {
+  const double registers =
+      step.sums * 1.25 + step.staged_words + (work.bytes_per_sum > 8 ? 40 : 24);
+  return std::max(1.0, std::floor(std::min(65536 / (step.threads * registers),
+                                           kCoreSharedBytes / (16 * tiling.shared_entries()))));
 }
 
 /// What the length of a kernel costs a software device, which compiles far slower than it runs.
-double compile_cycles(const Machine& machine, const Tiling& tiling) {
-  const double held =
-      tiling.rows * tiling.columns * tiling.slices + (tiling.rows + tiling.columns) * tiling.depth;
-  return machine.unrolls ? 0 : 2e4 * held / tiling.threads(machine);
+double compile_cycles(const Machine& machine, const ProductWork& work, const Tiling& tiling) {
+  if (machine.unrolls) return 0;
+  const StepWork step(machine, work, tiling);
+  return 2e4 * (step.sums + step.staged_words);
 }
 
 Tiling fastest(const Machine& machine, const ProductWork& work,
@@ -66,7 +77,8 @@ Tiling fastest(const Machine& machine, const ProductWork& work,
   Tiling best;
   double least = INFINITY;
   for (const Tiling& tiling : tilings) {
-    const double cycles = estimate_cycles(machine, work, tiling) + compile_cycles(machine, tiling);
+    const double cycles =
+        estimate_cycles(machine, work, tiling) + compile_cycles(machine, work, tiling);
     if (cycles < least) best = tiling;
     least = std::min(least, cycles);
   }
@@ -77,27 +89,33 @@ Tiling fastest(const Machine& machine, const ProductWork& work,
 
 double estimate_cycles(const Machine& machine, const ProductWork& work, const Tiling& tiling) {
   const compiler::ProductSize& size = work.size;
-  const double threads = tiling.threads(machine);
+  const StepWork step(machine, work, tiling);
+  const double steps = ceiling(size.inner, tiling.depth);
+  const double points = tiling.rows * tiling.columns;
+
+  // One group's claim on its core, and the time that it would take with the core to itself.
+  const double gathering = tiling.gathers_sums() ? points * tiling.slices * 0.04 : 0;
+  const double busy = steps * step.occupied_cycles() +
+                      points * work.bytes_per_sum / kResultBytesPerCycle + gathering;
+  const double patches = work.bytes_per_sum > 4 ? std::ceil(points / step.threads / 16) : 0;
+  const double alone =
+      steps * (std::max(250.0, 0.9 * step.instructions) + 200.0 * (3 - tiling.stages)) +
+      step.instructions + 23.0 * tiling.slices + 350 * patches + 830;
+
   const double groups = static_cast<double>(size.batches) * ceiling(size.rows, tiling.rows) *
                         ceiling(size.columns, tiling.columns);
-  const double steps = ceiling(size.inner, tiling.depth);
   const double in_core = std::ceil(groups / machine.capabilities.compute_units);
-  const double waves = std::ceil(in_core / resident_groups(machine, tiling));
-  const StepCost step = cost_of_step(machine, tiling);
-
-  const double sums = tiling.rows * tiling.columns;
-  const double gathering = tiling.gathers_sums() ? sums * tiling.slices / 12 : 0;
-  const double storing = sums * work.accesses_per_sum * 4 / kBytesPerCycle + gathering + threads;
-  const double busy = in_core * (steps * step.occupied + storing);
-  const double batches_of_stores = work.accesses_per_sum > 1 ? std::ceil(sums / threads / 16) : 1;
-  const double waiting =
-      waves * (steps * (std::max(kMemoryLatency, step.instructions) + 100) +
-               batches_of_stores * kMemoryLatency + step.instructions + 8.0 * tiling.slices);
-  return std::hypot(busy, waiting) / machine.family_speeds.at(tiling.family());
+  const double resident = resident_groups(step, work, tiling);
+  const auto wave = [&](double count) {
+    return count > 0 ? std::sqrt(count * busy * count * busy + alone * alone) : 0;
+  };
+  const double full_waves = std::floor(in_core / resident);
+  const double cycles = full_waves * wave(resident) + wave(in_core - full_waves * resident);
+  return cycles / machine.family_speeds.at(tiling.family());
 }
 
 std::vector<Tiling> rank_tilings(const Machine& machine, const ProductWork& work) {
-  std::vector<Tiling> tilings = possible_tilings(machine);
+  std::vector<Tiling> tilings = possible_tilings(machine, work.size.dtype);
   std::stable_sort(tilings.begin(), tilings.end(), [&](const Tiling& a, const Tiling& b) {
     return estimate_cycles(machine, work, a) < estimate_cycles(machine, work, b);
   });
@@ -105,19 +123,20 @@ std::vector<Tiling> rank_tilings(const Machine& machine, const ProductWork& work
 }
 
 Tiling choose_tiling(const Machine& machine, const ProductWork& work) {
-  return fastest(machine, work, possible_tilings(machine));
+  return fastest(machine, work, possible_tilings(machine, work.size.dtype));
 }
 
 Tiling choose_generic_tiling(const Machine& machine, const ProductWork& work) {
-  std::vector<Tiling> tilings = possible_tilings(machine);
-  const std::vector<Tiling> common{{32, 32, 16, 4, 4, 1},
-                                   {16, 16, 64, 4, 4, 16},
-                                   {64, 64, 16, 8, 4, 1},
-                                   {128, 128, 8, 8, 8, 1},
-                                   {64, 64, 16, 32, 32, 1, true}};
-  std::erase_if(tilings, [&](const Tiling& tiling) {
-    return std::find(common.begin(), common.end(), tiling) == common.end();
-  });
+  constexpr std::array<Tiling, 6> kCommon{{{32, 32, 16, 4, 4},
+                                           {16, 16, 64, 4, 4, 16},
+                                           {64, 64, 16, 8, 4},
+                                           {128, 128, 8, 8, 8, 1, 2},
+                                           {64, 64, 16, 32, 32, 1, 1, Multiplier::MatrixTiles},
+                                           {64, 64, 32, 32, 32, 1, 1, Multiplier::PackedTiles}}};
+  std::vector<Tiling> tilings;
+  for (const Tiling& tiling : kCommon) {
+    if (can_run(machine, tiling, work.size.dtype)) tilings.push_back(tiling);
+  }
   return fastest(machine, work, tilings);
 }
 
@@ -126,28 +145,28 @@ std::int64_t choose_product_parts(const Machine& machine, const compiler::Produc
   const std::int64_t longest = machine.unrolls ? 1 << 16 : 1 << 13;
   constexpr std::int64_t kShortest = 64;
   const std::int64_t fewest = divide_up(size.inner, longest);
+  if (size.inner < 4 * kShortest) return 1;
   const auto sums = static_cast<double>(size.batches * size.rows * size.columns);
-  const std::vector<Tiling> tilings = possible_tilings(machine);
+  const std::vector<Tiling> tilings = possible_tilings(machine, size.dtype);
   std::int64_t best = fewest;
   double least = INFINITY;
   for (std::int64_t wanted = fewest; wanted == fewest || wanted <= size.inner / kShortest;
-       wanted += divide_up<std::int64_t>(wanted, 4)) {
+       wanted += divide_up<std::int64_t>(wanted, 8)) {
     const std::int64_t length =
         round_up(divide_up(size.inner, wanted), compiler::Target::kPartMultiple);
     const std::int64_t parts = divide_up(size.inner, length);
-    const ProductWork work{
-        {size.batches * parts, size.rows, size.columns, std::min(length, size.inner)}};
-    const double summing =
-        sums * static_cast<double>(parts) * 8 / kBytesPerCycle / machine.capabilities.compute_units;
-    double multiplying = INFINITY;
-    for (const Tiling& tiling : tilings) {
-      multiplying = std::min(multiplying, estimate_cycles(machine, work, tiling));
-    }
-    const double cycles =
-        multiplying + (parts > 1 ? kLaunchCycles + 2 * kMemoryLatency + summing : 0);
-    if (cycles < least) best = wanted;
-    least = std::min(least, cycles);
+    const double summing = parts == 1 ? 0
+                                      : kLaunchCycles + sums * static_cast<double>(parts) * 4 /
+                                                            kResultBytesPerCycle /
+                                                            machine.capabilities.compute_units;
     if (summing > least) break;
+    const ProductWork work{
+        {size.batches * parts, size.rows, size.columns, std::min(length, size.inner), size.dtype}};
+    for (const Tiling& tiling : tilings) {
+      const double cycles = estimate_cycles(machine, work, tiling) + summing;
+      if (cycles < least) best = wanted;
+      least = std::min(least, cycles);
+    }
   }
   return best;
 }

@@ -78,10 +78,16 @@ Writer::Writer(const Request& request, std::string name, std::uint32_t group_thr
       index_type_(choose_index_type(request)) {}
 
 int Writer::buffer(compiler::BufferId id) {
-  const auto found = std::find(result_.buffers.begin(), result_.buffers.end(), id);
-  if (found != result_.buffers.end()) return static_cast<int>(found - result_.buffers.begin());
-  result_.buffers.push_back(id);
-  return code_.add_buffer(id == kErrorFlag ? ir::Element::U32 : stored_element(buffer_dtype(id)));
+  return buffer(id, id == kErrorFlag ? ir::Element::U32 : stored_element(buffer_dtype(id)));
+}
+
+int Writer::buffer(compiler::BufferId id, ir::Element element) {
+  const auto [entry, is_new] = buffers_.try_emplace({id, element});
+  if (is_new) {
+    entry->second = code_.add_buffer(element);
+    result_.buffers.push_back(id);
+  }
+  return entry->second;
 }
 
 int Writer::scratch(std::uint32_t words) {

@@ -35,6 +35,8 @@ class Writer {
   DType buffer_dtype(compiler::BufferId id) const { return request_.buffers[id].dtype; }
   /// The kernel's number for a buffer of the program, or for `kErrorFlag`.
   int buffer(compiler::BufferId id);
+  /// A buffer that is only loaded may also be seen as one of other elements.
+  int buffer(compiler::BufferId id, ir::Element element);
   /// An array of u32 that the groups of a shared launch may all use.
   int scratch(std::uint32_t words);
 
@@ -68,6 +70,7 @@ class Writer {
   ir::Type index_type_;
   LaunchKernel result_;
   std::map<std::pair<const void*, int>, Value> parameters_;
+  std::map<std::pair<compiler::BufferId, ir::Element>, int> buffers_;
   std::map<std::uint32_t, int> scratch_arrays_;
 };
 

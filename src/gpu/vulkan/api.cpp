@@ -21,6 +21,7 @@ PFN_vkVoidFunction required_function(PFN_vkVoidFunction function, const char* na
 InstanceFunctions load_functions(PFN_vkGetInstanceProcAddr find, VkInstance owner) {
   InstanceFunctions functions;
   WINESAP_VULKAN_INSTANCE_FUNCTIONS(WINESAP_LOAD_FUNCTION)
+  functions.list_matrices = find(owner, "vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR");
   return functions;
 }
 

@@ -77,6 +77,8 @@ namespace winesap::gpu::vulkan {
 #define WINESAP_DECLARE_FUNCTION(name) PFN_##name name = nullptr;
 struct InstanceFunctions {
   WINESAP_VULKAN_INSTANCE_FUNCTIONS(WINESAP_DECLARE_FUNCTION)
+  /// vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR, or null.
+  PFN_vkVoidFunction list_matrices = nullptr;
 };
 
 /// These lead straight into the GPU's driver, past the loader.

@@ -35,13 +35,13 @@ Context::Context(Instance& instance, PhysicalDevice physical)
   queue.pQueuePriorities = &priority;
 
   Features features;
-  for (const auto& feature : features.needed()) *feature.second = VK_TRUE;
+  const std::vector<const char*> extensions = features.enable(physical_);
   auto info = make<VkDeviceCreateInfo>(VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO);
   info.pNext = &features.core;
   info.queueCreateInfoCount = 1;
   info.pQueueCreateInfos = &queue;
-  info.enabledExtensionCount = physical_.is_portability_subset ? 1 : 0;
-  info.ppEnabledExtensionNames = &kPortabilitySubsetExtension;
+  info.enabledExtensionCount = static_cast<std::uint32_t>(extensions.size());
+  info.ppEnabledExtensionNames = extensions.data();
   check(instance.api().vkCreateDevice(physical_.handle, &info, nullptr, &device_),
         "open " + physical_.info.name);
   api_ = load_functions(instance.api().vkGetDeviceProcAddr, device_);

@@ -125,6 +125,24 @@ std::vector<std::pair<const char*, VkBool32*>> Features::needed() {
           {"bufferDeviceAddress", &vulkan12.bufferDeviceAddress}};
 }
 
+std::vector<const char*> Features::enable(const PhysicalDevice& device) {
+  for (const auto& feature : needed()) *feature.second = VK_TRUE;
+  std::vector<const char*> extensions;
+  if (device.is_portability_subset) extensions.push_back(kPortabilitySubsetExtension);
+  for (const ir::Element element : device.capabilities.tile_elements) {
+    if (element == ir::Element::F16) {
+      matrices.cooperativeMatrix = vulkan12.shaderFloat16 = vulkan12.vulkanMemoryModel = VK_TRUE;
+      chain(core, matrices);
+      extensions.push_back(kMatrixExtension);
+    } else {
+      bfloat.shaderBFloat16Type = bfloat.shaderBFloat16CooperativeMatrix = VK_TRUE;
+      chain(core, bfloat);
+      extensions.push_back(kBfloatExtension);
+    }
+  }
+  return extensions;
+}
+
 std::variant<PhysicalDevice, Problem> examine(const InstanceFunctions& api,
                                               VkPhysicalDevice handle) {
   VkPhysicalDeviceProperties core = {};
@@ -160,6 +178,9 @@ std::variant<PhysicalDevice, Problem> examine(const InstanceFunctions& api,
       text("{} {}, Vulkan {}", std::string_view(properties.vulkan12.driverName),
            std::string_view(properties.vulkan12.driverInfo), describe_version(core.apiVersion));
   device.capabilities = capabilities_of(properties, device.info);
+  if (device.capabilities.subgroup_width == properties.subgroup_sizes.maxSubgroupSize) {
+    find_matrix_tiles(api, handle, extensions, device.capabilities);
+  }
   device.target.push_constant_bytes = std::min(core.limits.maxPushConstantsSize, kMaxArgumentBytes);
   device.target.preserves_special_floats =
       properties.vulkan12.shaderSignedZeroInfNanPreserveFloat32 != VK_FALSE;

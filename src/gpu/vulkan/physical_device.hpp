@@ -9,6 +9,7 @@
 
 #include "gpu/driver.hpp"
 #include "gpu/vulkan/api.hpp"
+#include "gpu/vulkan/matrix_api.hpp"
 #include "gpu/vulkan/spirv_writer.hpp"
 
 namespace winesap::gpu::vulkan {
@@ -41,9 +42,15 @@ struct Features {
   /// Each feature that is needed, with its name.
   std::vector<std::pair<const char*, VkBool32*>> needed();
 
+  /// Turns on what the device's kernels may use, and gives the extensions that this takes.
+  std::vector<const char*> enable(const PhysicalDevice& device);
+
   VkPhysicalDeviceFeatures2 core;
   VkPhysicalDeviceVulkan11Features vulkan11;
   VkPhysicalDeviceVulkan12Features vulkan12;
+  /// These two are not in the chain to begin with.
+  MatrixFeatures matrices;
+  BfloatFeatures bfloat;
 };
 
 constexpr const char* kPortabilitySubsetExtension = "VK_KHR_portability_subset";

@@ -115,9 +115,14 @@ Words SpirvModule::finish() {
 
   for (const spv::Capability capability : capabilities_)
     encode(words, spv::OpCapability, {capability});
+  for (const std::string_view extension : extensions_) {
+    encode(words, spv::OpExtension, {}, string_words(extension));
+  }
+  const bool has_vulkan_model = capabilities_.contains(spv::CapabilityVulkanMemoryModel);
   encode(words, spv::OpExtInstImport, {glsl_}, string_words("GLSL.std.450"));
   encode(words, spv::OpMemoryModel,
-         {spv::AddressingModelPhysicalStorageBuffer64, spv::MemoryModelGLSL450});
+         {spv::AddressingModelPhysicalStorageBuffer64,
+          has_vulkan_model ? spv::MemoryModelVulkan : spv::MemoryModelGLSL450});
   encode(words, spv::OpEntryPoint, {spv::ExecutionModelGLCompute, function_},
          concatenated(string_words("main"), interface_));
   add(modes_);

@@ -8,6 +8,7 @@
 #include <map>
 #include <set>
 #include <spirv/unified1/spirv.hpp>
+#include <string_view>
 #include <vector>
 
 namespace winesap::gpu::vulkan {
@@ -19,6 +20,7 @@ class SpirvModule {
  public:
   SpirvId new_id() { return next_id_++; }
   void require(spv::Capability capability) { capabilities_.insert(capability); }
+  void require(std::string_view extension) { extensions_.insert(extension); }
   void set_mode(spv::ExecutionMode mode, const Words& literals);
   void decorate(SpirvId target, spv::Decoration decoration, const Words& literals = {});
   void decorate_member(SpirvId structure, std::uint32_t member, spv::Decoration decoration,
@@ -49,6 +51,7 @@ class SpirvModule {
   SpirvId current_block_ = entry_block_;
 
   std::set<spv::Capability> capabilities_;
+  std::set<std::string_view> extensions_;
   std::map<Words, SpirvId> declared_;
   Words interface_;
   Words modes_;

@@ -6,6 +6,7 @@
 #include "gpu/vulkan/arguments.hpp"
 #include "gpu/vulkan/spirv_arithmetic.hpp"
 #include "gpu/vulkan/spirv_module.hpp"
+#include "gpu/vulkan/spirv_tiles.hpp"
 #include "platform/text.hpp"
 #include "winesap/error.hpp"
 
@@ -24,6 +25,7 @@ class SpirvWriter {
     spirv_.require(spv::CapabilityInt64);
     spirv_.require(spv::CapabilityPhysicalStorageBufferAddresses);
     spirv_.set_mode(spv::ExecutionModeLocalSize, {kernel.group_threads, 1, 1});
+    if (has_tiles_) spirv_.require(spv::CapabilityVulkanMemoryModel);
     if (target.preserves_special_floats) {
       spirv_.require(spv::CapabilitySignedZeroInfNanPreserve);
       spirv_.set_mode(spv::ExecutionModeSignedZeroInfNanPreserve, {32});
@@ -94,7 +96,9 @@ class SpirvWriter {
       write_statement(instruction, operands);
       return 0;
     }
-    const SpirvId type = math_.held_type(instruction.type);
+    const SpirvId type = instruction.type.tile == ir::TileRole::None
+                             ? math_.held_type(instruction.type)
+                             : tiles_.type(instruction.type);
     const auto number = static_cast<std::uint32_t>(instruction.immediate);
     switch (opcode) {
       case Opcode::Constant: return math_.constant(instruction.type, instruction.immediate);
@@ -107,7 +111,14 @@ class SpirvWriter {
       case Opcode::ThreadId: return load_built_in(spv::BuiltInLocalInvocationId);
       case Opcode::Load: return load(instruction, operands[0]);
       case Opcode::SharedLoad:
-        return spirv_.value(spv::OpLoad, type, {shared_pointer(number, type, operands)});
+        return spirv_.value(spv::OpLoad, type,
+                            {shared_pointer(number, type, operands), shared_access()});
+      case Opcode::TileZero: return tiles_.zero();
+      case Opcode::TileMultiplyAdd: return tiles_.multiply_add(operands);
+      case Opcode::TileLoad:
+      case Opcode::TileLoadTransposed:
+        return tiles_.load(instruction.type, entry_pointer(number, operands[0]), operands[1],
+                           opcode == Opcode::TileLoadTransposed);
       case Opcode::Variable: {
         const SpirvId variable = spirv_.new_variable(spv::StorageClassFunction, type);
         spirv_.statement(spv::OpStore, {variable, operands[0]});
@@ -130,10 +141,13 @@ class SpirvWriter {
       case Opcode::SharedStore: {
         const SpirvId type = math_.held_type(operand_type(instruction, operands.size() - 1));
         const Words indices(operands.begin(), operands.end() - 1);
-        spirv_.statement(spv::OpStore,
-                         {shared_pointer(instruction.immediate, type, indices), operands.back()});
+        spirv_.statement(spv::OpStore, {shared_pointer(instruction.immediate, type, indices),
+                                        operands.back(), shared_access()});
         break;
       }
+      case Opcode::TileStore:
+        tiles_.store(entry_pointer(instruction.immediate, operands[0]), operands[1], operands[2]);
+        break;
       case Opcode::Write: spirv_.statement(spv::OpStore, {operands[0], operands[1]}); break;
       case Opcode::If: begin_branch(operands[0]); break;
       case Opcode::Else: begin_else(); break;
@@ -142,8 +156,7 @@ class SpirvWriter {
       case Opcode::Barrier:
         spirv_.statement(spv::OpControlBarrier,
                          {math_.u32(spv::ScopeWorkgroup), math_.u32(spv::ScopeWorkgroup),
-                          math_.u32(spv::MemorySemanticsAcquireReleaseMask |
-                                    spv::MemorySemanticsWorkgroupMemoryMask)});
+                          math_.u32(barrier_semantics())});
         break;
       default:
         throw InternalError(text("SPIR-V cannot hold '{}'", ir::to_string(instruction.opcode)));
@@ -249,6 +262,23 @@ class SpirvWriter {
                         indices);
   }
 
+  SpirvId entry_pointer(std::size_t array, SpirvId index) {
+    return shared_pointer(array, math_.held_type(kernel_.shared_arrays[array].type), {index});
+  }
+
+  // Tiles need Vulkan's own memory model, in which sharing between threads must be spelled out.
+  std::uint32_t shared_access() const {
+    return has_tiles_ ? spv::MemoryAccessNonPrivatePointerMask : spv::MemoryAccessMaskNone;
+  }
+
+  std::uint32_t barrier_semantics() const {
+    const auto ordering =
+        spv::MemorySemanticsAcquireReleaseMask | spv::MemorySemanticsWorkgroupMemoryMask;
+    return has_tiles_ ? ordering | spv::MemorySemanticsMakeAvailableMask |
+                            spv::MemorySemanticsMakeVisibleMask
+                      : ordering;
+  }
+
   void continue_in(SpirvId block) {
     spirv_.statement(spv::OpBranch, {block});
     spirv_.begin_block(block);
@@ -306,6 +336,9 @@ class SpirvWriter {
   spv::StorageClass argument_storage_;
   SpirvModule spirv_;
   SpirvArithmetic math_{spirv_};
+  SpirvTiles tiles_{spirv_, math_, kernel_.tile_shape};
+  bool has_tiles_ =
+      ir::uses(kernel_, Opcode::TileMultiplyAdd) || ir::uses(kernel_, Opcode::TileStore);
 
   /// For each instruction written so far.
   Words ids_;

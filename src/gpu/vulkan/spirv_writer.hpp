@@ -15,7 +15,7 @@ struct SpirvTarget {
   bool preserves_special_floats = false;
 };
 
-/// The kernel must be valid and have no tiles. The entry point is "main".
+/// The kernel must be valid. The entry point is "main".
 std::vector<std::uint32_t> write_spirv(const ir::Kernel& kernel, const SpirvTarget& target);
 
 }  // namespace winesap::gpu::vulkan
