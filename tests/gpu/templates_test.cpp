@@ -1,0 +1,101 @@
+/// The case table meets only the tilings that this device would choose. These reach the others.
+/// WINESAP_TEST_TILINGS sets how many are drawn.
+#include <random>
+#include <set>
+
+#include "gpu/calibration.hpp"
+#include "gpu/gpus.hpp"
+#include "platform/environment.hpp"
+
+namespace winesap::gpu {
+namespace {
+
+using kernels::Tiling;
+
+class Templates : public test::OnEachGpu {
+ protected:
+  Engine engine_{adapter().info, adapter().open()};
+
+  std::string text_of(const Probe& probe, Tier tier) {
+    return to_string(
+        kernels::write_kernel({&engine_.machine(), probe.buffers, {&probe.group, 1}, tier}).kernel);
+  }
+};
+WINESAP_ON_EACH_GPU(Templates);
+
+TEST_P(Templates, MultiplyRightlyWithAnyTiling) {
+  std::mt19937 dice(1);
+  const int count = std::stoi(environment_variable("WINESAP_TEST_TILINGS").value_or("12"));
+  for (int turn = 0; turn < count; ++turn) {
+    const DType dtype = std::array{DType::Float32, DType::Float16, DType::BFloat16}[turn % 3];
+    std::vector<Tiling> tilings = possible_tilings(engine_.machine(), dtype);
+    const auto has_matrix_tiles = [](const Tiling& tiling) { return tiling.has_matrix_tiles(); };
+    if (turn % 2 == 1 && std::any_of(tilings.begin(), tilings.end(), has_matrix_tiles)) {
+      std::erase_if(tilings, std::not_fn(has_matrix_tiles));
+    }
+    const Tiling tiling = tilings[dice() % tilings.size()];
+    const auto length = [&](std::uint32_t limit) {
+      const std::int64_t grain = std::int64_t{1} << (dice() % 4);
+      return static_cast<std::int64_t>(dice() % limit / grain + 2) * grain;
+    };
+    const compiler::ProductSize size{1, length(tiling.rows + 9), length(tiling.columns + 9),
+                                     length(3 * tiling.depth), dtype};
+    EXPECT_EQ(find_failure(engine_, {{product_probe(size, dice() % 2 == 0), tiling}}), "")
+        << to_string(tiling) << " on " << to_string(dtype);
+  }
+}
+
+TEST_P(Templates, AreRightUnrolledAndWithNoVariants) {
+  const std::vector<Check> checks{{map_probe(40004)},
+                                  {reduce_probe(3, 4100, false)},
+                                  {reduce_probe(70, 900, false)},
+                                  {reduce_probe(4000, 6, true)},
+                                  {reduce_probe(9, 1001, true)},
+                                  {product_probe({1, 20, 36, 50}, true), Tiling{32, 32, 8}},
+                                  {scatter_probe()}};
+  engine_.machine().unrolls = true;
+  EXPECT_EQ(find_failure(engine_, checks), "");
+  engine_.machine() = engine_.machine().without_variants();
+  EXPECT_EQ(find_failure(engine_, checks), "");
+}
+
+TEST_P(Templates, ShareGenericKernelsBetweenSizes) {
+  std::set<std::string> generic;
+  std::set<std::string> specialized;
+  for (const std::int64_t length : {1001, 1003, 1005, 1203}) {
+    for (const Probe& probe : {map_probe(length), reduce_probe(length, 41, false),
+                               unchecked_product({1, length, length + 2, 33}, false)}) {
+      generic.insert(text_of(probe, Tier::Generic));
+      specialized.insert(text_of(probe, Tier::Specialized));
+    }
+  }
+  EXPECT_EQ(generic.size(), 3);
+  EXPECT_EQ(specialized.size(), 12);
+}
+
+TEST_P(Templates, UseWideIndicesOnlyForHugeTensors) {
+  const auto is_wide = [&](std::int64_t rows) {
+    return text_of(unchecked_product({1, rows, 8, 1024}, false), Tier::Specialized).find("u64") !=
+           std::string::npos;
+  };
+  EXPECT_FALSE(is_wide(1 << 19));
+  EXPECT_TRUE(is_wide(1 << 21));
+}
+
+// No test can afford a huge tensor, but one that merely claims to be huge gets the same kernel.
+TEST_P(Templates, AreRightWithWideIndices) {
+  std::vector<Check> checks{{map_probe(1001)},
+                            {reduce_probe(5, 704, false)},
+                            {product_probe({1, 36, 35, 52}, false)},
+                            {scatter_probe()}};
+  for (Check& check : checks) {
+    const compiler::Index far = check.probe.group.axis(compiler::kRow) * (std::int64_t{1} << 32);
+    check.probe.group.expressions.push_back(
+        {.kind = compiler::Expression::Kind::Position, .dtype = DType::Int64, .index = far});
+    EXPECT_NE(text_of(check.probe, Tier::Specialized).find("u64"), std::string::npos);
+  }
+  EXPECT_EQ(find_failure(engine_, checks), "");
+}
+
+}  // namespace
+}  // namespace winesap::gpu
