@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 
+#include "gpu/metal/survey.hpp"
 #include "gpu/vulkan/survey.hpp"
 
 namespace winesap::test {
@@ -13,7 +14,9 @@ std::vector<std::string> gpu_ids() {
 }
 
 gpu::Adapter OnEachGpu::adapter() {
-  for (gpu::Adapter& found : gpu::vulkan::survey().adapters) {
+  gpu::Survey survey =
+      GetParam().starts_with("metal") ? gpu::metal::survey() : gpu::vulkan::survey();
+  for (gpu::Adapter& found : survey.adapters) {
     if (found.info.id == GetParam()) return std::move(found);
   }
   throw std::runtime_error("there is no GPU " + GetParam());

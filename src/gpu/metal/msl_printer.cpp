@@ -195,11 +195,13 @@ class MslPrinter {
   /// The pointer and the stride of a tile in shared memory, which Metal counts in scalars.
   std::string tile_place(const ir::Instruction& access) const {
     const ir::Type entry = kernel_.shared_arrays[access.immediate].type;
-    const std::string scalar =
-        entry.element == ir::Element::BF16 ? "bfloat" : type_name({entry.element});
+    const ir::Element element =
+        access.opcode == Opcode::TileStore ? ir::Element::F32 : access.type.element;
+    const std::string scalar = element == ir::Element::BF16 ? "bfloat" : type_name({element});
+    const int in_entry = entry.lanes * ir::size_bytes(entry.element) / ir::size_bytes(element);
     return text("(threadgroup {}*)(shared{} + {}), {}{}", scalar, access.immediate,
                 operands_[0].as_operand(), operands_[1].as_operand(),
-                entry.lanes == 1 ? "" : text(" * {}u", +entry.lanes));
+                in_entry == 1 ? "" : text(" * {}u", in_entry));
   }
 
   Expression print_tile(const ir::Instruction& instruction) {
