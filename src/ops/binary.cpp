@@ -108,7 +108,12 @@ Tensor divide(const Operand& a, const Operand& b) {
   return binary(Op::Divide, a, b, is_floating(dtype) ? dtype : DType::Float32);
 }
 
-Tensor floor_divide(const Operand& a, const Operand& b) { return floor(binary(Op::Divide, a, b)); }
+Tensor floor_divide(const Operand& a, const Operand& b) {
+  const Form form = common_form(Op::Divide, a, b);
+  if (!is_floating(form.dtype)) return binary(Op::Divide, a, b);
+  // Rounded to 16 bits first, a quotient just below a whole number would reach it.
+  return astype(floor(as_wide_floating(form.of(a)) / as_wide_floating(form.of(b))), form.dtype);
+}
 
 Tensor remainder(const Operand& a, const Operand& b) {
   const Form form = common_form(Op::Remainder, a, b);

@@ -88,15 +88,6 @@ Tensor logarithmic_when_huge(const Tensor& x, Tensor (*formula)(const Tensor&)) 
   return where(huge, log(where(huge, x, 1)) + ln2, formula(where(huge, 2, x)));
 }
 
-/// A logarithm that is exact at the whole powers of its base.
-Tensor logarithm(const Tensor& x, double base) {
-  const Tensor wide = as_wide_floating(x);
-  const Tensor rough = log(wide) * (1 / std::log(base));
-  const Tensor whole = round(rough);
-  const Tensor error = where(isfinite(rough) & equal(pow(base, whole), wide), rough - whole, 0);
-  return astype(rough - stop_gradient(error), floating_dtype(x));
-}
-
 struct FloatFormat {
   int digits;
   int lowest_exponent;
@@ -110,6 +101,17 @@ FloatFormat format_of(DType dtype) {
     case DType::Float32: return {24, -126, 127};
     default: return {53, -1022, 1023};
   }
+}
+
+/// A logarithm that is exact at the whole powers of its base. A GPU's `pow` is not, so an argument
+/// counts as a power if the difference is below the result's own rounding.
+Tensor logarithm(const Tensor& x, double base) {
+  const Tensor wide = as_wide_floating(x);
+  const Tensor rough = log(wide) * (1 / std::log(base));
+  const Tensor whole = round(rough);
+  const double roundoff = std::ldexp(std::log(base), -format_of(wide.dtype()).digits);
+  const Tensor is_power = abs(pow(base, whole) / wide - 1) <= abs(whole) * roundoff;
+  return astype(rough - stop_gradient(where(is_power, rough - whole, 0)), floating_dtype(x));
 }
 
 }  // namespace

@@ -36,7 +36,7 @@ HWY_INLINE Floats exponential(Floats x) {
 }
 
 HWY_INLINE Floats exponential_minus_one(Floats x) {
-  return keep_nan(x, hn::Expm1(kFloats, clamp(x, -30, 100)));
+  return keep_nan(x, hn::CopySign(hn::Expm1(kFloats, clamp(x, -30, 100)), x));
 }
 
 /// `result` inside the domain, which starts at `pole`.
@@ -87,7 +87,8 @@ HWY_INLINE Floats sine_or_cosine(Floats x) {
   constexpr float kLargestAngle = 1000;
   const Truths usual = hn::Lt(hn::Abs(x), splat(kLargestAngle));
   const Floats angle = hn::IfThenElseZero(usual, x);
-  const Floats result = kSine ? hn::Sin(kFloats, angle) : hn::Cos(kFloats, angle);
+  Floats result = kSine ? hn::Sin(kFloats, angle) : hn::Cos(kFloats, angle);
+  if (kSine) result = hn::IfThenElse(hn::Eq(x, splat(0)), x, result);  // Keeps the sign of -0.
   if (hn::AllTrue(kFloats, usual)) return result;
   std::array<float, kLanes> lanes = {};
   hn::StoreU(x, kFloats, lanes.data());
