@@ -1,0 +1,33 @@
+# What a wheel holds beside the Python files: the extension module and the program.
+cmake_minimum_required(VERSION 3.25)
+set(CMAKE_OSX_DEPLOYMENT_TARGET 13.0 CACHE STRING "The oldest macOS that the build runs on")
+project(winesap_python LANGUAGES CXX)
+
+cmake_path(SET repository NORMALIZE ${CMAKE_CURRENT_SOURCE_DIR}/../..)
+if(winesap_ROOT)
+  # The tests name an installation of these same sources, so that they are not compiled twice.
+  if(NOT APPLE)
+    set(ZLIB_USE_STATIC_LIBS ON)
+  endif()
+  find_package(winesap REQUIRED)
+  set(program ${winesap_ROOT}/bin/winesap)
+else()
+  add_subdirectory(${repository} library)
+  set(program $<TARGET_FILE:winesap_program>)
+endif()
+
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(nanobind CONFIG REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
+nanobind_add_module(_core NB_SUPPRESS_WARNINGS ${sources})
+# Each file would spend most of its time on nanobind's headers.
+set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+target_include_directories(_core PRIVATE ${repository}/src)
+target_compile_options(_core PRIVATE -Wall -Wextra $<$<BOOL:${WINESAP_WARNINGS_AS_ERRORS}>:-Werror>)
+target_link_libraries(_core PRIVATE winesap::winesap)
+# Hides the static libraries' symbols, which also lets a static zlib go into a shared object.
+target_link_options(_core PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:--exclude-libs,ALL>)
+
+install(TARGETS _core DESTINATION winesap COMPONENT python)
+install(PROGRAMS ${program} DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)

@@ -1,0 +1,129 @@
+/// The base of `Array`, the dtypes, and the conversions of binding.hpp.
+#include "binding.hpp"
+#include "graph/node.hpp"
+
+namespace winesap::python {
+namespace {
+
+/// Set once, when the package is imported, and never released.
+struct PackageObjects {
+  nb::handle array_type;
+  nb::handle variable_type;
+  nb::handle convert;
+} package;
+
+Handle* handle_in(nb::handle object) {
+  static auto* const type = reinterpret_cast<PyTypeObject*>(nb::type<Handle>().ptr());
+  const bool is_handle = PyObject_TypeCheck(object.ptr(), type) != 0 && nb::inst_ready(object);
+  return is_handle ? nb::inst_ptr<Handle>(object) : nullptr;
+}
+
+Tensor value_of(const Handle& handle) {
+  if (!handle.variable) return handle.tensor;
+  const Exclusive exclusive;
+  return handle.variable->value();
+}
+
+const Shape& shape_of(const Handle& handle) {
+  return handle.variable ? handle.variable->shape() : handle.tensor.shape();
+}
+
+void bind_handle(nb::module_& module) {
+  nb::class_<Handle> handle(module, "Handle");
+  handle.def(
+      "__init__",
+      [](Handle* self, const Tensor& value, bool variable) {
+        new (self) Handle(variable ? Handle{{}, Variable(value)} : Handle{value, std::nullopt});
+      },
+      nb::arg("value"), nb::arg("variable") = false);
+  handle.def_prop_ro("shape", [](const Handle& self) {
+    nb::list lengths;
+    for (const std::int64_t length : shape_of(self)) lengths.append(length);
+    return nb::typed<nb::tuple, int, nb::ellipsis>(nb::tuple(lengths));
+  });
+  handle.def_prop_ro("ndim", [](const Handle& self) { return shape_of(self).size(); });
+  handle.def_prop_ro("dtype", [](const Handle& self) {
+    return self.variable ? self.variable->dtype() : self.tensor.dtype();
+  });
+  handle.def_prop_ro("_device_id", [](const Handle& self) {
+    return (self.variable ? self.variable->device() : self.tensor.device()).id();
+  });
+  handle.def_prop_ro("_traced", [](const Handle& self) { return node_of(value_of(self)).traced; });
+  handle.def("_value", value_of);
+  define(handle, "_assign", [](Handle& self, const Tensor& value) {
+    if (self.variable) return self.variable->assign(value);
+    self.tensor = value;
+  });
+  handle.def("_share", [](Handle& self, const Variable& variable) { self = {{}, variable}; });
+}
+
+}  // namespace
+
+Exclusive::Exclusive() {
+  if (graph_mutex().try_lock()) return;
+  const nb::gil_scoped_release released;
+  graph_mutex().lock();
+}
+
+Exclusive::~Exclusive() { graph_mutex().unlock(); }
+
+std::optional<Tensor> to_tensor(nb::handle object, bool convert) noexcept {
+  try {
+    if (const Handle* handle = handle_in(object)) return value_of(*handle);
+    if (convert && !object.is_none()) return to_tensor(package.convert(object), false);
+  } catch (const std::exception&) {
+    return std::nullopt;  // nanobind then reports the argument as one of the wrong type.
+  }
+  return std::nullopt;
+}
+
+std::optional<Scalar> to_scalar(nb::handle object) noexcept {
+  if (PyBool_Check(object.ptr())) return object.ptr() == Py_True;
+  if (PyFloat_Check(object.ptr())) return PyFloat_AsDouble(object.ptr());
+  if (!PyLong_Check(object.ptr())) return std::nullopt;
+  if (std::int64_t whole = 0; nb::try_cast(object, whole)) return whole;
+  if (std::uint64_t whole = 0; nb::try_cast(object, whole)) return whole;
+  return std::nullopt;
+}
+
+std::optional<Operand> to_operand(nb::handle object, bool convert) noexcept {
+  if (const std::optional<Scalar> number = to_scalar(object)) {
+    switch (number->dtype()) {
+      case DType::Bool: return number->as<bool>();
+      case DType::Int64: return number->as<std::int64_t>();
+      case DType::UInt64: return number->as<std::uint64_t>();
+      default: return number->as<double>();
+    }
+  }
+  if (std::optional<Tensor> tensor = to_tensor(object, convert)) return std::move(*tensor);
+  return std::nullopt;
+}
+
+std::optional<Variable> to_variable(nb::handle object) noexcept {
+  const Handle* handle = handle_in(object);
+  return handle == nullptr ? std::nullopt : handle->variable;
+}
+
+nb::handle to_python(Handle handle) noexcept {
+  if (!handle.variable && !handle.tensor.defined()) return nb::none().release();
+  nb::object array = nb::inst_alloc(handle.variable ? package.variable_type : package.array_type);
+  new (nb::inst_ptr<Handle>(array)) Handle(std::move(handle));
+  nb::inst_mark_ready(array);
+  return array.release();
+}
+
+void bind_arrays(nb::module_& module) {
+  nb::enum_<DType> dtypes(module, "DType");
+  for (int code = 0; code <= static_cast<int>(DType::Float64); ++code) {
+    const auto dtype = static_cast<DType>(code);
+    dtypes.value(std::string(to_string(dtype)).c_str(), dtype);
+  }
+  module.def("promote_types", promote_types);
+  module.def("size_bytes", size_bytes);
+  bind_handle(module);
+  module.def("set_package_objects", [](nb::handle array, nb::handle variable, nb::handle convert) {
+    package = {array.inc_ref(), variable.inc_ref(), convert.inc_ref()};
+  });
+}
+
+}  // namespace winesap::python

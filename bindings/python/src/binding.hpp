@@ -1,0 +1,141 @@
+/// What every file of the extension module needs: the conversions, and the way to define a
+/// function.
+///
+/// Tensors cross as instances of the Python class `Array`, so Python code never wraps or unwraps.
+/// An undefined tensor is `None`.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <optional>
+
+#include "winesap/ops/elementwise.hpp"
+#include "winesap/variable.hpp"
+
+namespace winesap::python {
+
+namespace nb = nanobind;
+
+/// Holds the graph lock, and never waits for it while holding the GIL. A thread that traces holds
+/// the graph lock and needs the GIL, so any other order would deadlock.
+class Exclusive {
+ public:
+  Exclusive();
+  ~Exclusive();
+  Exclusive(const Exclusive&) = delete;
+  Exclusive& operator=(const Exclusive&) = delete;
+};
+
+/// Defines a function that builds graphs.
+template <class Scope, class Body, class... Extras>
+void define(Scope& scope, const char* name, Body&& body, const Extras&... extras) {
+  scope.def(name, std::forward<Body>(body), nb::call_guard<Exclusive>(), extras...);
+}
+
+/// Defines a function that may run work or wait for it. Other Python threads go on meanwhile, so
+/// the body takes the GIL itself before it touches a Python object.
+template <class Scope, class Body, class... Extras>
+void define_waiting(Scope& scope, const char* name, Body&& body, const Extras&... extras) {
+  scope.def(name, std::forward<Body>(body), nb::call_guard<nb::gil_scoped_release>(), extras...);
+}
+
+/// The base of `Array`: a tensor that assignment replaces, or a variable.
+struct Handle {
+  Tensor tensor;
+  std::optional<Variable> variable;
+};
+
+/// These give nothing if `object` is of another kind. With `convert`, NumPy arrays and lists count.
+std::optional<Tensor> to_tensor(nb::handle object, bool convert) noexcept;
+std::optional<Scalar> to_scalar(nb::handle object) noexcept;
+std::optional<Operand> to_operand(nb::handle object, bool convert) noexcept;
+std::optional<Variable> to_variable(nb::handle object) noexcept;
+/// A new reference to an `Array`, or to a `Variable` if the handle holds one.
+nb::handle to_python(Handle handle) noexcept;
+
+inline Tensor or_undefined(const std::optional<Tensor>& tensor) {
+  return tensor.value_or(Tensor());
+}
+
+void bind_arrays(nb::module_& module);
+void bind_devices(nb::module_& module);
+void bind_exchange(nb::module_& module);
+void bind_nn(nb::module_& module);
+void bind_ops(nb::module_& module);
+void bind_optim(nb::module_& module);
+void bind_transforms(nb::module_& module);
+
+/// nanobind's own macro for a caster needs a type with a default constructor.
+template <class Held>
+struct Caster {
+  using Value = Held;
+  template <class T>
+  using Cast = nb::detail::movable_cast_t<T>;
+  template <class T>
+  static constexpr bool can_cast() {
+    return true;
+  }
+  explicit operator Held*() { return &*held; }
+  explicit operator Held&() { return *held; }
+  explicit operator Held&&() { return std::move(*held); }
+
+  bool hold(std::optional<Held> candidate) {
+    held = std::move(candidate);
+    return held.has_value();
+  }
+  static bool converts(std::uint32_t flags) {
+    return (flags & static_cast<std::uint32_t>(nb::detail::cast_flags::convert)) != 0;
+  }
+
+  std::optional<Held> held;
+};
+
+}  // namespace winesap::python
+
+namespace nanobind::detail {
+
+template <>
+struct type_caster<winesap::Tensor> : winesap::python::Caster<winesap::Tensor> {
+  static constexpr auto Name = const_name("winesap._array.Array");
+  bool from_python(handle object, std::uint32_t flags, cleanup_list* /*cleanup*/) noexcept {
+    return hold(winesap::python::to_tensor(object, converts(flags)));
+  }
+  static handle from_cpp(winesap::Tensor tensor, rv_policy /*policy*/,
+                         cleanup_list* /*cleanup*/) noexcept {
+    return winesap::python::to_python({std::move(tensor), std::nullopt});
+  }
+};
+
+template <>
+struct type_caster<winesap::Variable> : winesap::python::Caster<winesap::Variable> {
+  static constexpr auto Name = const_name("winesap._array.Variable");
+  bool from_python(handle object, std::uint32_t /*flags*/, cleanup_list* /*cleanup*/) noexcept {
+    return hold(winesap::python::to_variable(object));
+  }
+  static handle from_cpp(winesap::Variable variable, rv_policy /*policy*/,
+                         cleanup_list* /*cleanup*/) noexcept {
+    return winesap::python::to_python({{}, std::move(variable)});
+  }
+};
+
+template <>
+struct type_caster<winesap::Operand> : winesap::python::Caster<winesap::Operand> {
+  static constexpr auto Name = const_name("winesap._array.Array | float");
+  bool from_python(handle object, std::uint32_t flags, cleanup_list* /*cleanup*/) noexcept {
+    return hold(winesap::python::to_operand(object, converts(flags)));
+  }
+};
+
+template <>
+struct type_caster<winesap::Scalar> : winesap::python::Caster<winesap::Scalar> {
+  static constexpr auto Name = const_name("float");
+  bool from_python(handle object, std::uint32_t /*flags*/, cleanup_list* /*cleanup*/) noexcept {
+    return hold(winesap::python::to_scalar(object));
+  }
+};
+
+}  // namespace nanobind::detail

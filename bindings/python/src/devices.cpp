@@ -1,0 +1,47 @@
+/// Devices cross as their ids, so that Python can list them without opening any.
+#include <list>
+
+#include "backend/backend.hpp"
+#include "binding.hpp"
+
+namespace winesap::python {
+
+void bind_devices(nb::module_& module) {
+  nb::class_<DeviceInfo>(module, "DeviceInfo")
+      .def_ro("id", &DeviceInfo::id)
+      .def_ro("name", &DeviceInfo::name)
+      .def_ro("memory_bytes", &DeviceInfo::memory_bytes)
+      .def_ro("driver", &DeviceInfo::driver)
+      .def_prop_ro("kind",
+                   [](const DeviceInfo& info) { return std::string(to_string(info.kind)); });
+
+  define_waiting(module, "devices", devices);
+  define_waiting(module, "open_device",
+                 [](const std::string& name) { return Device(name).info(); });
+  define_waiting(module, "default_device", [] { return default_device().info(); });
+  define_waiting(module, "set_default_device",
+                 [](const std::string& id) { set_default_device(Device(id)); });
+  define_waiting(module, "supports", [](const std::string& id, DType dtype) {
+    return DeviceAccess::backend(Device(id)).supports(dtype);
+  });
+
+  static thread_local std::list<DeviceScope> scopes;
+  define_waiting(module, "enter_device",
+                 [](const std::string& id) { scopes.emplace_back(Device(id)); });
+  module.def("leave_device", [] {
+    if (!scopes.empty()) scopes.pop_back();
+  });
+
+  define_waiting(module, "to_device",
+                 [](const Tensor& x, const std::string& id) { return x.to(Device(id)); });
+  define_waiting(module, "evaluate", evaluate);
+  define_waiting(module, "synchronize", [](const std::string& id) { synchronize(Device(id)); });
+  define_waiting(module, "memory_stats", [](const std::string& id) {
+    const MemoryStats stats = memory_stats(Device(id));
+    return std::pair(stats.current_bytes, stats.peak_bytes);
+  });
+  define_waiting(module, "reset_peak_memory",
+                 [](const std::string& id) { reset_peak_memory(Device(id)); });
+}
+
+}  // namespace winesap::python

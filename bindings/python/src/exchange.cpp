@@ -1,0 +1,82 @@
+/// Elements on their way from and to other libraries, by DLPack or the buffer protocol.
+#include <nanobind/ndarray.h>
+
+#include <memory>
+
+#include "backend/backend.hpp"
+#include "binding.hpp"
+#include "graph/node.hpp"
+#include "winesap/error.hpp"
+
+namespace winesap::python {
+namespace {
+
+nb::dlpack::dtype dlpack_type(DType dtype) {
+  using Code = nb::dlpack::dtype_code;
+  Code code = is_unsigned(dtype) ? Code::UInt : Code::Int;
+  if (dtype == DType::Bool) code = Code::Bool;
+  if (is_floating(dtype)) code = dtype == DType::BFloat16 ? Code::Bfloat : Code::Float;
+  return {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * size_bytes(dtype)), 1};
+}
+
+Tensor import_elements(const nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu>& array) {
+  for (int code = 0; code <= static_cast<int>(DType::Float64); ++code) {
+    const auto dtype = static_cast<DType>(code);
+    if (dlpack_type(dtype) != array.dtype()) continue;
+    return Tensor::from_bytes({static_cast<const std::byte*>(array.data()), array.nbytes()},
+                              Shape(array.shape_ptr(), array.shape_ptr() + array.ndim()), dtype);
+  }
+  throw TypeError("the array's elements are not bools, integers or real floats of 16 to 64 bits");
+}
+
+/// `owner` lives as long as any array that another library makes from the result.
+template <class... Access, class Owner>
+nb::object lend(std::byte* elements, const Tensor& model, std::unique_ptr<Owner> owner) {
+  const nb::capsule keeper(owner.release(),
+                           [](void* kept) noexcept { delete static_cast<Owner*>(kept); });
+  const std::vector<std::size_t> shape(model.shape().begin(), model.shape().end());
+  return nb::ndarray<nb::array_api, Access...>(elements, shape.size(), shape.data(), keeper,
+                                               nullptr, dlpack_type(model.dtype()),
+                                               nb::device::cpu::value)
+      .cast();
+}
+
+nb::object copy_elements(const Tensor& x) {
+  const std::size_t size = static_cast<std::size_t>(x.size()) * size_bytes(x.dtype());
+  // One byte more, since consumers refuse a null pointer even to no elements.
+  auto bytes = std::make_unique<std::vector<std::byte>>(size + 1);
+  std::byte* const elements = bytes->data();
+  {
+    const nb::gil_scoped_release released;
+    x.read_bytes({elements, size});
+  }
+  return lend(elements, x, std::move(bytes));
+}
+
+/// Read-only, and None if the host cannot reach the elements. A buffer that has a second owner is
+/// never updated in place, so they stay as they are.
+nb::object share_elements(const Tensor& x) {
+  auto buffer = std::make_unique<std::shared_ptr<Buffer>>();
+  {
+    const nb::gil_scoped_release released;
+    const std::scoped_lock lock(graph_mutex());
+    evaluate({x});
+    *buffer = node_of(x).buffer;
+    if ((*buffer)->host_address() != nullptr) synchronize(x.device());
+  }
+  std::byte* const elements = (*buffer)->host_address();
+  return elements == nullptr ? nb::none() : lend<nb::ro>(elements, x, std::move(buffer));
+}
+
+}  // namespace
+
+void bind_exchange(nb::module_& module) {
+  define_waiting(module, "import_elements", import_elements,
+                 nb::sig("def import_elements(source: object, /) -> winesap._array.Array"));
+  module.def("copy_elements", copy_elements,
+             nb::sig("def copy_elements(x: winesap._array.Array, /) -> typing.Any"));
+  module.def("share_elements", share_elements,
+             nb::sig("def share_elements(x: winesap._array.Array, /) -> typing.Any"));
+}
+
+}  // namespace winesap::python

@@ -1,0 +1,106 @@
+/// `grad`, `vjp`, `compile` and `cond`, on flat lists of arrays.
+#include <nanobind/stl/function.h>
+
+#include <unordered_map>
+
+#include "autodiff/backward.hpp"
+#include "binding.hpp"
+#include "graph/scopes.hpp"
+#include "graph/walk.hpp"
+#include "winesap/compile.hpp"
+
+namespace winesap::python {
+namespace {
+
+/// The reverse pass of one call, built at once on placeholders for the cotangents. The function
+/// then runs only once, however late and often it is pulled back.
+class Pullback {
+ public:
+  Pullback(const Function& function, const Tensors& inputs) {
+    const GradientScope scope;
+    Tensors sources;
+    for (const Tensor& input : inputs) sources.push_back(make_tensor({Op::Identity, {input}}));
+    values_ = function(sources);
+    first_serial_ = next_serial();
+    for (const Tensor& value : values_) placeholders_.push_back(make_placeholder(value));
+    gradients_ = backward(values_, placeholders_, sources);
+  }
+
+  const Tensors& values() const { return values_; }
+
+  /// The cotangents have the shapes and dtypes of the values.
+  Tensors apply(const Tensors& cotangents) const {
+    std::unordered_map<const Node*, Tensor> replaced;
+    for (std::size_t i = 0; i < placeholders_.size(); ++i) {
+      replaced.emplace(&node_of(placeholders_[i]), cotangents.at(i));
+    }
+    const auto replace_all = [&](Tensors tensors) {
+      for (Tensor& tensor : tensors) {
+        const auto found = replaced.find(&node_of(tensor));
+        if (found != replaced.end()) tensor = found->second;
+      }
+      return tensors;
+    };
+    const auto stays = [&](const Node& node) {
+      return node.serial < first_serial_ || !node.traced || node.inputs.empty();
+    };
+    for (const Tensor& tensor : topological_order(gradients_, stays)) {
+      if (stays(node_of(tensor))) continue;
+      Operation operation = node_of(tensor);
+      operation.inputs = replace_all(operation.inputs);
+      replaced.emplace(&node_of(tensor), make_tensor(std::move(operation)));
+    }
+    return replace_all(gradients_);
+  }
+
+ private:
+  Tensors values_;
+  std::uint64_t first_serial_ = 0;
+  Tensors placeholders_;
+  Tensors gradients_;
+};
+
+/// A compiled function that is lent its Python function for each call. If it kept the function, a
+/// model that holds its own step would be a cycle that Python's collector cannot see.
+class CompiledProgram {
+ public:
+  Tensors run(const Function& function, const Tensors& arguments) {
+    const std::scoped_lock lock(graph_mutex());
+    lent_ = &function;
+    return compiled_(arguments);
+  }
+
+ private:
+  const Function* lent_ = nullptr;
+  CompiledFunction compiled_{[this](const Tensors& arguments) { return (*lent_)(arguments); }};
+};
+
+}  // namespace
+
+void bind_transforms(nb::module_& module) {
+  module.def("in_transform", [] { return TransformScope::innermost() != nullptr; });
+  define_waiting(module, "value_and_grad",
+                 [](const ScalarFunction& function, const Tensors& inputs) {
+                   const ValueAndGradients result = value_and_grad(function, inputs);
+                   return std::pair(result.value, result.gradients);
+                 });
+  define_waiting(module, "value_and_grad_of_variables",
+                 [](const std::function<Tensor()>& function, const Variables& variables) {
+                   const ValueAndGradients result = value_and_grad(function, variables);
+                   return std::pair(result.value, result.gradients);
+                 });
+  define_waiting(module, "cond", cond);
+
+  nb::class_<Pullback> pullback(module, "Pullback");
+  define(pullback, "values", &Pullback::values);
+  define(pullback, "apply", &Pullback::apply);
+  define_waiting(module, "pullback", [](const Function& function, const Tensors& inputs) {
+    return Pullback(function, inputs);
+  });
+
+  nb::class_<CompiledProgram> program(module, "CompiledProgram");
+  program.def(nb::init<>());
+  define_waiting(program, "run", &CompiledProgram::run);
+}
+
+}  // namespace winesap::python

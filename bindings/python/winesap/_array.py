@@ -1,0 +1,267 @@
+"""Arrays and variables."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from types import ModuleType, NotImplementedType
+from typing import Any, SupportsIndex, TypeAlias, TypeVar, Union
+
+import numpy as np
+from numpy.typing import NDArray
+
+import winesap as ws
+from winesap import _core, _devices
+from winesap._core import DType
+from winesap._devices import Device, DeviceLike
+from winesap._dtypes import FLOATING, INTEGRAL, DTypeLike
+from winesap._shapes import Ints
+from winesap.errors import DTypeError, ShapeError, UsageError
+
+Operand: TypeAlias = Union["Array", float]
+Op: TypeAlias = Callable[[Any, Any], "Array"]
+Self = TypeVar("Self", bound="Array")
+Method: TypeAlias = Callable[["Array", Operand], "Array"]
+
+_OPERAND_TYPES = (_core.Handle, int, float, np.ndarray, np.generic, list, tuple)
+_API_VERSIONS = (None, "2021.12", "2022.12", "2023.12", "2024.12")
+_DLPACK_CPU = (1, 0)
+
+
+def _operators(op: Op) -> tuple[Method, Method, Callable[[Self, Operand], Self]]:
+    """The plain, the reflected and the in-place form of an operator."""
+
+    def plain(self: Array, other: Operand, /) -> Array | NotImplementedType:
+        return op(self, other) if isinstance(other, _OPERAND_TYPES) else NotImplemented
+
+    def reflected(self: Array, other: Operand, /) -> Array | NotImplementedType:
+        return op(other, self) if isinstance(other, _OPERAND_TYPES) else NotImplemented
+
+    def in_place(self: Self, other: Operand, /) -> Self:
+        result = op(self, other)
+        if result.shape != self.shape:
+            raise ShapeError(
+                f"an in-place op cannot turn the shape {self.shape} into {result.shape}"
+            )
+        if (result.dtype in FLOATING) != (self.dtype in FLOATING):
+            raise DTypeError(
+                f"an in-place op cannot store {result.dtype.name} in {self.dtype.name}"
+            )
+        self._assign(_core.astype(result, self.dtype))
+        return self
+
+    return plain, reflected, in_place
+
+
+class Array(_core.Handle):
+    """Elements of one dtype on a device. The work behind them runs when they are read.
+
+    No two arrays alias: assignment to an array, or to a part of it, changes no other.
+    """
+
+    __slots__ = ()
+    # Makes `ndarray + array` an op of this library.
+    __array_priority__ = 100
+
+    __add__, __radd__, __iadd__ = _operators(_core.add)
+    __sub__, __rsub__, __isub__ = _operators(_core.subtract)
+    __mul__, __rmul__, __imul__ = _operators(_core.multiply)
+    __truediv__, __rtruediv__, __itruediv__ = _operators(_core.divide)
+    __floordiv__, __rfloordiv__, __ifloordiv__ = _operators(_core.floor_divide)
+    __mod__, __rmod__, __imod__ = _operators(_core.remainder)
+    __pow__, __rpow__, __ipow__ = _operators(_core.pow)
+    __matmul__, __rmatmul__, __imatmul__ = _operators(_core.matmul)
+    __and__, __rand__, __iand__ = _operators(_core.bitwise_and)
+    __or__, __ror__, __ior__ = _operators(_core.bitwise_or)
+    __xor__, __rxor__, __ixor__ = _operators(_core.bitwise_xor)
+    __lshift__, __rlshift__, __ilshift__ = _operators(_core.bitwise_left_shift)
+    __rshift__, __rrshift__, __irshift__ = _operators(_core.bitwise_right_shift)
+    __lt__, __gt__ = _operators(_core.less)[:2]
+    __le__, __ge__ = _operators(_core.less_equal)[:2]
+    __eq__ = _operators(_core.equal)[0]  # type: ignore[assignment]
+    __ne__ = _operators(_core.not_equal)[0]  # type: ignore[assignment]
+
+    def __neg__(self) -> Array:
+        return _core.negative(self)
+
+    def __pos__(self) -> Array:
+        return self._value()
+
+    def __abs__(self) -> Array:
+        return _core.abs(self)
+
+    def __invert__(self) -> Array:
+        return _core.bitwise_invert(self)
+
+    @property
+    def device(self) -> Device:
+        return _devices.device(self._device_id)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def nbytes(self) -> int:
+        return self.size * _core.size_bytes(self.dtype)
+
+    @property
+    def T(self) -> Array:
+        if self.ndim != 2:
+            raise ShapeError(f"T: {self.shape} is not a matrix; use mT or permute_dims")
+        return self.mT
+
+    @property
+    def mT(self) -> Array:
+        return _core.matrix_transpose(self)
+
+    def __len__(self) -> int:
+        if self.ndim == 0:
+            raise TypeError("an array with no axes has no length")
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator[Array]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __getitem__(self, key: object, /) -> Array:
+        return ws._indexing.select(self, key)
+
+    def __setitem__(self, key: object, value: object, /) -> None:
+        self._assign(ws._indexing.replace(self, key, value))
+
+    def to_device(self, device: DeviceLike, /, *, stream: None = None) -> Array:
+        """The same elements on `device`."""
+        return _core.to_device(self, str(device))
+
+    def astype(self, dtype: DTypeLike) -> Array:
+        return ws.astype(self, dtype)
+
+    def reshape(self, *shape: Ints) -> Array:
+        return ws.reshape(self, [length for part in shape for length in ws._shapes.as_ints(part)])
+
+    def sum(self, axis: Ints | None = None, *, keepdims: bool = False) -> Array:
+        return ws.sum(self, axis=axis, keepdims=keepdims)
+
+    def mean(self, axis: Ints | None = None, *, keepdims: bool = False) -> Array:
+        return ws.mean(self, axis=axis, keepdims=keepdims)
+
+    def max(self, axis: Ints | None = None, *, keepdims: bool = False) -> Array:
+        return ws.max(self, axis=axis, keepdims=keepdims)
+
+    def min(self, axis: Ints | None = None, *, keepdims: bool = False) -> Array:
+        return ws.min(self, axis=axis, keepdims=keepdims)
+
+    def argmax(self, axis: int | None = None, *, keepdims: bool = False) -> Array:
+        return ws.argmax(self, axis=axis, keepdims=keepdims)
+
+    def item(self) -> Any:
+        """Waits, and gives the only element as a Python number."""
+        if self.size != 1:
+            raise ShapeError(f"an array of shape {self.shape} is not one number; reduce it first")
+        return self.numpy().item()
+
+    def tolist(self) -> Any:
+        """Waits, and gives the elements as nested lists."""
+        return self.numpy().tolist()
+
+    def numpy(self) -> NDArray[Any]:
+        """Waits, and gives the elements. On the CPU they are not copied, and are read-only."""
+        return self.__array__()
+
+    def __bool__(self) -> bool:
+        return bool(self.item())
+
+    def __int__(self) -> int:
+        return int(self.item())
+
+    def __float__(self) -> float:
+        return float(self.item())
+
+    def __complex__(self) -> complex:
+        return complex(self.item())
+
+    def __index__(self) -> int:
+        if self.dtype not in INTEGRAL or self.ndim != 0:
+            raise TypeError(f"{self.dtype.name}{list(self.shape)} is not a single integer")
+        return int(self)
+
+    def _export(self, copy: bool | None, refusal: type[Exception]) -> Any:
+        shared = None if copy else _core.share_elements(self)
+        if shared is None and copy is False:
+            raise refusal(f"the elements are on {self.device}, and cannot be shared without a copy")
+        return _core.copy_elements(self) if shared is None else shared
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        if self.dtype is DType.bfloat16:
+            if copy is False:
+                raise UsageError("NumPy has no bfloat16, so the elements must be copied")
+            return self.astype(DType.float32).__array__(dtype, copy)
+        return np.asarray(self._export(copy, UsageError), dtype)
+
+    def __dlpack__(
+        self,
+        /,
+        *,
+        stream: object = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[SupportsIndex, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        if stream is not None or dl_device not in (None, _DLPACK_CPU):
+            raise BufferError("arrays are exported only to the host's memory, with no stream")
+        # Before version 1, DLPack cannot say that shared elements are read-only.
+        if max_version is None or max_version[0] < 1:
+            if copy is False:
+                raise BufferError("sharing the elements needs DLPack 1.0 or later")
+            copy = True
+        return self._export(copy, BufferError).__dlpack__(max_version=max_version)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return _DLPACK_CPU
+
+    def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
+        if api_version not in _API_VERSIONS:
+            raise UsageError(f"the array API is at {_API_VERSIONS[-1]} here, not {api_version}")
+        return ws
+
+    def __copy__(self) -> Array:
+        return self._value()
+
+    def __deepcopy__(self, memo: object) -> Array:
+        return self.__copy__()
+
+    def __repr__(self) -> str:
+        start = f"{type(self).__name__}("
+        if self._traced:
+            elements = f"traced, shape={self.shape}"
+        else:
+            elements = np.array2string(self.numpy(), separator=", ", prefix=start)
+        return f"{start}{elements}, dtype={self.dtype.name}, device={self._device_id!r})"
+
+    def __format__(self, specification: str) -> str:
+        return format(self.item(), specification) if specification else repr(self)
+
+
+class Variable(Array):
+    """An array whose changes `compile` records: a parameter, a running mean, a counter.
+
+    Its shape, dtype and device are fixed. `assign`, `+=` and item assignment change its value.
+    """
+
+    __slots__ = ()
+    __hash__ = object.__hash__
+
+    def __init__(self, value: object) -> None:
+        super().__init__(ws.asarray(value), variable=True)
+
+    @property
+    def value(self) -> Array:
+        """The present value, which later assignments leave as it is."""
+        return self._value()
+
+    def assign(self, value: object) -> None:
+        """Takes a value of the same shape, converted to this variable's dtype and device."""
+        self._assign(ws.asarray(value, dtype=self.dtype, device=self._device_id))
+
+    def __copy__(self) -> Array:
+        return type(self)(self)

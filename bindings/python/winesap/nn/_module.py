@@ -1,0 +1,305 @@
+"""Modules: trees of named parameters and buffers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, NamedTuple, TypeVar, overload
+
+from winesap import _core
+from winesap._array import Array, Variable
+from winesap._autodiff import Result
+from winesap._compile import depend_on
+from winesap._creation import asarray, astype
+from winesap._devices import Device, DeviceLike
+from winesap._dtypes import FLOATING, DTypeLike
+from winesap.errors import DTypeError, ShapeError, UsageError
+
+Self = TypeVar("Self", bound="Module")
+
+
+class Parameter(Variable):
+    """A variable that an optimizer trains. As an attribute of a module it is found by itself."""
+
+    __slots__ = ()
+
+    def __init__(self, data: object) -> None:
+        super().__init__(data)
+        if self.dtype not in FLOATING:
+            raise DTypeError(f"Parameter: {self.dtype.name} has no gradient; use a Variable")
+
+
+class UnmatchedKeys(NamedTuple):
+    missing_keys: list[str]
+    unexpected_keys: list[str]
+
+
+def _members_of(name: str, value: object) -> Iterator[tuple[str, Module | Variable]]:
+    if isinstance(value, Module | Variable):
+        yield name, value
+    elif isinstance(value, list | tuple | dict):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _members_of(f"{name}.{key}", item)
+
+
+class Module:
+    """The base of layers and models. A subclass sets attributes and defines `forward`.
+
+    Attributes that are parameters, variables (the buffers) or modules belong to the module, and so
+    do those within lists, tuples and dicts.
+    """
+
+    training = True
+    # Counts the changes to the members, after which compiled functions must trace again.
+    _revision = 0
+    _unsaved: frozenset[str] = frozenset()
+
+    def forward(self, *args: Any, **kwargs: Any) -> Any:
+        raise NotImplementedError(f"{type(self).__name__} does not define forward")
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        self._be_watched()
+        return self.forward(*args, **kwargs)
+
+    def _be_watched(self) -> None:
+        depend_on(self, "training")
+        depend_on(self, "_revision")
+
+    def __setattr__(self, name: str, value: object) -> None:
+        present = vars(self).get(name)
+        # Replacing a variable by a plain array would drop it from the state in silence.
+        if isinstance(present, Variable) and type(value) is Array:
+            present.assign(value)
+            return
+        if value is not present and any(isinstance(x, Module | Variable) for x in (value, present)):
+            self._revision += 1
+        super().__setattr__(name, value)
+
+    def register_buffer(self, name: str, tensor: object, persistent: bool = True) -> None:
+        """Adds state that is not trained. Unless it is `persistent`, it is not saved either."""
+        setattr(self, name, None if tensor is None else Variable(tensor))
+        self._unsaved = self._unsaved - {name} if persistent else self._unsaved | {name}
+
+    def register_parameter(self, name: str, param: Parameter | None) -> None:
+        setattr(self, name, param)
+
+    def add_module(self, name: str, module: Module) -> None:
+        if not isinstance(module, Module):
+            raise TypeError(f"{type(self).__name__}: a {type(module).__name__} is not a Module")
+        setattr(self, name, module)
+
+    def _members(self) -> Iterator[tuple[str, Module | Variable]]:
+        for name, value in vars(self).items():
+            yield from _members_of(name, value)
+
+    def named_children(self) -> Iterator[tuple[str, Module]]:
+        return ((name, member) for name, member in self._members() if isinstance(member, Module))
+
+    def children(self) -> Iterator[Module]:
+        return (child for _, child in self.named_children())
+
+    def _walk(
+        self, prefix: str = "", above: tuple[Module, ...] = ()
+    ) -> Iterator[tuple[str, Module]]:
+        """Every path, so a shared module comes more than once. A way back up is not followed."""
+        yield prefix, self
+        for name, child in self.named_children():
+            if not any(child is module for module in (self, *above)):
+                yield from child._walk(f"{prefix}{name}.", (self, *above))
+
+    def named_modules(self) -> Iterator[tuple[str, Module]]:
+        """This module, under the name "", and all below it."""
+        return _distinct((prefix[:-1], module) for prefix, module in self._walk())
+
+    def modules(self) -> Iterator[Module]:
+        return (module for _, module in self.named_modules())
+
+    def _variables(self, saved_only: bool = False) -> Iterator[tuple[str, Variable]]:
+        for prefix, module in self._walk():
+            for name, member in module._members():
+                if isinstance(member, Variable) and not (saved_only and name in module._unsaved):
+                    yield prefix + name, member
+
+    def named_parameters(self) -> Iterator[tuple[str, Parameter]]:
+        """Under dotted names such as "0.weight". A shared parameter is listed once."""
+        return _distinct((name, x) for name, x in self._variables() if isinstance(x, Parameter))
+
+    def parameters(self) -> Iterator[Parameter]:
+        return (parameter for _, parameter in self.named_parameters())
+
+    def named_buffers(self) -> Iterator[tuple[str, Variable]]:
+        return _distinct((name, x) for name, x in self._variables() if not isinstance(x, Parameter))
+
+    def buffers(self) -> Iterator[Variable]:
+        return (buffer for _, buffer in self.named_buffers())
+
+    def state_dict(self) -> dict[str, Array]:
+        """The present values of the parameters and buffers. Later training leaves them alone."""
+        return {name: variable.value for name, variable in self._variables(saved_only=True)}
+
+    def load_state_dict(
+        self, state_dict: Mapping[str, object], strict: bool = True
+    ) -> UnmatchedKeys:
+        """Copies values in, from arrays of any library. If this raises, nothing has changed."""
+        own = dict(self._variables(saved_only=True))
+        unmatched = UnmatchedKeys(
+            [name for name in own if name not in state_dict],
+            [name for name in state_dict if name not in own],
+        )
+        if strict and any(unmatched):
+            missing, unexpected = unmatched
+            raise UsageError(f"load_state_dict: missing {missing}, and unexpected {unexpected}")
+        values = {}
+        for name in own.keys() & state_dict.keys():
+            variable = own[name]
+            values[name] = asarray(state_dict[name], dtype=variable.dtype, device=variable.device)
+            if values[name].shape != variable.shape:
+                shapes = f"{values[name].shape}, and {variable.shape} is needed"
+                raise ShapeError(f"load_state_dict: {name!r} has shape {shapes}")
+        for name, value in values.items():
+            own[name].assign(value)
+        return unmatched
+
+    def train(self: Self, mode: bool = True) -> Self:
+        """Sets the mode of this module and of all below it."""
+        for module in self.modules():
+            module.training = mode
+        return self
+
+    def eval(self: Self) -> Self:
+        return self.train(False)
+
+    def apply(self: Self, fn: Callable[[Module], object]) -> Self:
+        """Calls `fn` on each module, after those below it."""
+        for module in reversed(list(self.modules())):
+            fn(module)
+        return self
+
+    def to(
+        self: Self, device: DeviceLike | DTypeLike | None = None, dtype: DTypeLike | None = None
+    ) -> Self:
+        """Moves the state to a device, or converts its floats. Make optimizers afterwards."""
+        if device is None or isinstance(device, Device | str):
+            place = device
+        else:
+            place, dtype = None, device
+        for _, variable in _distinct(self._variables()):
+            wanted = variable.dtype if dtype is None or variable.dtype not in FLOATING else dtype
+            moved = astype(variable, wanted, device=place, copy=False)
+            if moved is not variable:
+                variable._share(Variable(moved))
+        for module in self.modules():
+            module._revision += 1
+        return self
+
+    def extra_repr(self) -> str:
+        """The settings to show in `repr`."""
+        settings = vars(self).items()
+        return ", ".join(
+            f"{name}={value!r}"
+            for name, value in settings
+            if isinstance(value, int | float | str | tuple)
+            and name != "training"
+            and name[0] != "_"
+        )
+
+    def __repr__(self) -> str:
+        lines = [
+            f"({name}): {child!r}".replace("\n", "\n  ") for name, child in self.named_children()
+        ]
+        inside = "".join(f"\n  {line}" for line in lines) + "\n" if lines else self.extra_repr()
+        return f"{type(self).__name__}({inside})"
+
+
+Member = TypeVar("Member")
+
+
+def _distinct(entries: Iterable[tuple[str, Member]]) -> Iterator[tuple[str, Member]]:
+    first: dict[int, tuple[str, Member]] = {}
+    for entry in entries:
+        first.setdefault(id(entry[1]), entry)
+    return iter(first.values())
+
+
+class ModuleList(Module):
+    """Modules under the names "0", "1" and so on."""
+
+    def __init__(self, modules: Iterable[Module] = ()) -> None:
+        self.extend(modules)
+
+    def append(self: Self, module: Module) -> Self:
+        self.add_module(str(len(list(self.children()))), module)
+        return self
+
+    def extend(self, modules: Iterable[Module]) -> None:
+        for module in modules:
+            self.append(module)
+
+    def __iter__(self) -> Iterator[Module]:
+        self._be_watched()
+        return self.children()
+
+    def __len__(self) -> int:
+        return len(list(self.children()))
+
+    @overload
+    def __getitem__(self, index: int) -> Any: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequential: ...
+    def __getitem__(self, index: int | slice) -> Any:
+        return Sequential(*list(self)[index]) if isinstance(index, slice) else list(self)[index]
+
+    def __setitem__(self, index: int, module: Module) -> None:
+        self.add_module(list(self.named_children())[index][0], module)
+
+
+class Sequential(ModuleList):
+    """Applies its modules in order. They may also come as one dict, which names them."""
+
+    def __init__(self, *args: Module | Mapping[str, Module]) -> None:
+        for given in args:
+            for name, module in (
+                given.items() if isinstance(given, Mapping) else [(str(len(self)), given)]
+            ):
+                self.add_module(name, module)
+
+    def forward(self, input: Any) -> Any:
+        for module in self:
+            input = module(input)
+        return input
+
+
+class ModuleDict(Module):
+    """Modules by name."""
+
+    def __init__(self, modules: Mapping[str, Module] | None = None) -> None:
+        for name, module in (modules or {}).items():
+            self[name] = module
+
+    def __getitem__(self, name: str) -> Any:
+        self._be_watched()
+        return dict(self.named_children())[name]
+
+    def __setitem__(self, name: str, module: Module) -> None:
+        self.add_module(name, module)
+
+    def __iter__(self) -> Iterator[str]:
+        return (name for name, _ in self.named_children())
+
+    def __len__(self) -> int:
+        return len(list(self.children()))
+
+
+def value_and_grad(
+    model: Module, fun: Callable[..., Any], has_aux: bool = False
+) -> Callable[..., tuple[Any, dict[str, Array]]]:
+    """A function that gives the value of `fun`, and its gradient by the model's parameter names."""
+
+    def differentiated(*args: Any, **kwargs: Any) -> tuple[Any, dict[str, Array]]:
+        parameters = dict(model.named_parameters())
+        result = Result(has_aux)
+        value, gradients = _core.value_and_grad_of_variables(
+            lambda: result.loss(fun(*args, **kwargs)), list(parameters.values())
+        )
+        return result.with_aux(value), dict(zip(parameters, gradients, strict=True))
+
+    return differentiated

@@ -1,0 +1,75 @@
+"""Arrays on their way from and to NumPy, PyTorch and other devices."""
+
+from __future__ import annotations
+
+import copy
+import gc
+from typing import cast
+
+import numpy as np
+import pytest
+import torch
+import winesap as ws
+
+from cases import EVERYTHING, Trial, assert_matches
+
+
+def test_every_dtype_and_layout_comes_back(trials: list[Trial]) -> None:
+    for trial in trials:
+        host = trial.array(trial.shape(), trial.dtype(EVERYTHING)).T
+        assert_matches(ws.asarray(host), host)
+        assert_matches(ws.asarray(host.astype(host.dtype.newbyteorder())), host)
+        assert_matches(ws.from_dlpack(host), host)
+        np.testing.assert_array_equal(np.from_dlpack(ws.asarray(host)), host, strict=True)
+
+
+def test_pytorch_takes_and_gives_bfloat16(device: ws.Device) -> None:
+    theirs = torch.tensor([[1.5, -2.0], [3.0, 1e30]], dtype=torch.bfloat16).T
+    ours = ws.from_dlpack(theirs)
+    assert (ours.dtype, ours.tolist()) == (ws.bfloat16, theirs.tolist())
+    assert torch.equal(torch.from_dlpack(ours), theirs)
+
+
+def test_the_cpu_lends_its_memory_read_only() -> None:
+    x = ws.arange(1000, device="cpu") * 2
+    lent = np.asarray(x)
+    assert np.shares_memory(lent, np.from_dlpack(x))
+    assert not lent.flags.writeable
+    np.array(x)[0] = 9
+    del x
+    gc.collect()
+    ws.evaluate(ws.arange(1000, device="cpu") * 3)
+    assert lent[:3].tolist() == [0, 2, 4]
+
+
+def test_host_memory_is_copied_on_the_way_in(device: ws.Device) -> None:
+    host = np.zeros(2, np.float32)
+    x = ws.asarray(host)
+    host[0] = 1
+    assert x.tolist() == [0, 0]
+    with pytest.raises(ValueError, match="copied"):
+        ws.asarray(host, copy=False)
+    assert ws.asarray(x, copy=False) is x
+
+
+def test_arrays_move_between_devices(device: ws.Device) -> None:
+    wide = ws.asarray(np.array([1.5]), device="cpu")
+    here = ws.asarray(wide, dtype=ws.float32, device=device)
+    assert (here.device, here.tolist()) == (device, [1.5])
+    assert here.to_device("cpu").device == wide.device
+    assert ws.zeros_like(wide).device == wide.device
+
+
+def test_python_values() -> None:
+    assert ws.asarray([[1, 2.5], [True, 4]]).dtype is ws.float32
+    assert ws.asarray([ws.ones(()), 2]).tolist() == [1, 2]
+    assert ws.asarray(2**64 - 1, dtype=ws.uint64).item() == 2**64 - 1
+    with pytest.raises(OverflowError):
+        ws.asarray([300], dtype=ws.uint8)
+    assert float(ws.sum(cast(ws.Array, np.array([0.5, 1], np.float32)))) == 1.5
+    x = ws.asarray([[1.5, 2.0]], device="cpu")
+    assert repr(x) == "Array([[1.5, 2. ]], dtype=float32, device='cpu')"
+    assert f"{x[0, 0]:.2f}" == "1.50"
+    assert [10, 20][ws.asarray(1)] == 20
+    assert [row.shape for row in x.T] == [(1,), (1,)]
+    assert copy.deepcopy(x).tolist() == x.tolist()

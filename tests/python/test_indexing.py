@@ -1,0 +1,104 @@
+"""Random keys of every kind that NumPy has, for reading and for assignment."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pytest
+import winesap as ws
+
+from cases import EVERYTHING, Trial, assert_matches, to_winesap
+
+
+def random_part(trial: Trial, lengths: tuple[int, ...]) -> tuple[Any, int]:
+    """A part of a key for the first of `lengths`, and how many axes it uses."""
+    length = lengths[0]
+    kind = trial.pick(
+        "slice", "slice", "new", "mask", *(("int", "array", "list") if length else ())
+    )
+    if kind == "slice":
+        start, stop = (trial.pick(None, trial.between(-length - 1, length + 1)) for _ in range(2))
+        return slice(start, stop, trial.pick(None, None, 2, -1, -3)), 1
+    if kind == "new":
+        return trial.pick(None, None, None, True), 0
+    if kind == "mask":
+        mask = trial.array(lengths[: trial.between(1, 2)], "bool")
+        return mask, mask.ndim
+    shape = () if kind == "int" else trial.pick((2,), (1,), (3, 1))
+    indices = trial.array(shape, "int64", -length, length - 1)
+    return indices if kind == "array" else indices.tolist(), 1
+
+
+def random_key(trial: Trial, x: Any) -> tuple[Any, ...]:
+    while True:
+        key: list[Any] = []
+        used = 0
+        while used < x.ndim and trial.between(0, 5):
+            if not any(part is Ellipsis for part in key) and not trial.between(0, 4):
+                key.append(...)
+                used += trial.between(0, x.ndim - used - 1)
+            part, axes = random_part(trial, x.shape[used:])
+            key.append(part)
+            used += axes
+        try:
+            x[tuple(key)]
+        except IndexError:
+            continue
+        return tuple(key)
+
+
+def test_reading_and_assignment(trials: list[Trial]) -> None:
+    for trial in trials:
+        for _ in range(20 if trial.on_cpu else 8):
+            expected = trial.array(trial.shape(1), trial.dtype(EVERYTHING))
+            x, key = ws.asarray(expected), random_key(trial, expected)
+            own_key = trial.pick(key, to_winesap(key))
+            assert_matches(x[own_key], expected[key], (expected.shape, key))
+            value = trial.array(trial.broadcastable(expected[key].shape), expected.dtype.name)
+            x[own_key] = expected[key] = trial.pick(value, 1)
+            assert_matches(x, expected, (expected.shape, key))
+
+
+def test_assignment_changes_no_other_array() -> None:
+    x = ws.zeros(3)
+    others = [x[:], ws.reshape(x, 3), ws.asarray(x, copy=True), ws.squeeze(x, ()), ws.tile(x, ())]
+    host = x.numpy()
+    x[1] = 5
+    assert [other.tolist() for other in others] + [host.tolist()] == [[0, 0, 0]] * 6
+
+
+def test_gradients_flow_through_keys(device: ws.Device) -> None:
+    def total(x: ws.Array) -> ws.Array:
+        y = x * 2
+        y[0] = x[2] * 10
+        return ws.sum(y[[0, 1, 1]])
+
+    assert ws.grad(total)(ws.ones(3)).tolist() == [0, 4, 10]
+
+
+@pytest.mark.parametrize(
+    "key",
+    [2, (0, -4), (0, 0, 0), (..., ...), [0, 2], 0.5, "a", np.ones(3, bool), ([0, 1], [0, 1, 2])],
+)
+def test_bad_keys_are_refused_at_once(key: object) -> None:
+    with pytest.raises(IndexError):
+        ws.zeros((2, 3))[key]
+
+
+def test_a_bad_index_on_the_device_is_reported_at_the_read(device: ws.Device) -> None:
+    picked = ws.zeros((2, 3))[ws.asarray([0]), ws.asarray([3])]
+    with pytest.raises(IndexError, match="out of range"):
+        picked.tolist()
+    assert float(ws.ones(()) + 1) == 2
+
+
+def test_masks_inside_compile(device: ws.Device) -> None:
+    def rectify(x: ws.Array) -> ws.Array:
+        x[x < 0] = 0
+        return x
+
+    assert ws.compile(rectify)(ws.asarray([-1.0, 2.0])).tolist() == [0, 2]
+    for function in (lambda x: x[x > 0], ws.unique_values, ws.nonzero):
+        with pytest.raises(ValueError, match="depends on the data"):
+            ws.compile(function)(ws.ones(2))
