@@ -52,8 +52,8 @@ macro(winesap_bundle name include_dir)
 endmacro()
 
 # An installed Highway is usually a shared library, which the program would then need wherever it
-# runs. So source that is at hand comes first.
-if(NOT IS_DIRECTORY ${WINESAP_SOURCES_DIR}/highway AND NOT CMAKE_CROSSCOMPILING AND NOT APPLE)
+# runs. So source that is at hand comes first, and a wheel never takes one.
+if(NOT (IS_DIRECTORY ${WINESAP_SOURCES_DIR}/highway OR CMAKE_CROSSCOMPILING OR APPLE OR SKBUILD))
   find_package(hwy 1.0.3 CONFIG QUIET)
 endif()
 if(hwy_FOUND)
