@@ -319,8 +319,8 @@ Routine::Routine(const Source& source, const Nest& nest, const Duties& duties)
   for (const Access& access : accesses) note_stream(access, nest.whole(), streams);
   for (const StoreStep& store : stores) note_stream(store.access, nest.whole(), streams);
   // With few passes, the processor's own fetching keeps up.
-  fetches_ahead = duties.fetches_ahead && !streams.empty() &&
-                  pass_count() > 2 * std::ssize(streams);
+  fetches_ahead =
+      duties.fetches_ahead && !streams.empty() && pass_count() > 2 * std::ssize(streams);
 }
 
 std::int64_t Routine::pass_count() const {

@@ -2,7 +2,6 @@
 /// holds.
 #include <algorithm>
 
-
 #include "support/devices.hpp"
 #include "support/expectations.hpp"
 #include "winesap/compile.hpp"
