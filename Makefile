@@ -9,8 +9,8 @@ JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 PREFIX ?= $(HOME)/.local
 CTEST_OPTIONS = --output-on-failure --no-tests=error --parallel $(JOBS)
 
-.PHONY: build demo test test-all test-kernels test-sanitize test-aarch64 macos lint format bench \
-        install clean
+.PHONY: build demo test test-all test-python test-kernels test-sanitize test-aarch64 macos lint \
+        format bench install clean
 .NOTPARALLEL:
 
 build:
@@ -26,6 +26,12 @@ test:
 	@scripts/setup test
 	@scripts/build default
 	ctest $(CTEST_OPTIONS) --test-dir build
+	scripts/test-python
+
+test-python:
+	@scripts/setup test
+	@scripts/build default winesap winesap_program
+	scripts/test-python
 
 test-all: test-kernels test-sanitize test-aarch64 macos
 
