@@ -41,7 +41,6 @@ PUBLIC_LAYERS = {
     "profile": "runtime",
     "nn": "nn",
     "optim": "nn",
-    "saved_model": "nn",
     "train": "nn",
     "data": "data",
     "npy": "data",

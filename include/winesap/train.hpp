@@ -57,6 +57,7 @@ struct FitOptions {
 
   /// Evaluated after each epoch.
   std::optional<data::Dataset> validation = std::nullopt;
+  std::int64_t validation_batch_size = 256;
   /// Stops after this many epochs in a row without a new lowest validation loss.
   std::optional<std::int64_t> patience = std::nullopt;
   /// Ends with the model as it was at the lowest validation loss. That takes a second copy of it.

@@ -81,7 +81,7 @@ std::vector<KernelProfile> by_kernel(const std::vector<KernelProfile>& launches)
 
 Measurement measure(const std::string& name, const BenchArguments& arguments) {
   random::manual_seed(0);
-  const Workload workload = nn::make_workload(name);
+  const Workload workload = nn::make_workload(name, arguments.precision);
   synchronize();
   reset_peak_memory();
 
@@ -166,7 +166,7 @@ int run_bench(const BenchArguments& arguments) {
   if (!arguments.show.empty()) {
     for (const std::string& name : names) {
       note(text("The {} of {} on {}", arguments.show, name, describe(device.info())));
-      print(describe_step(nn::make_workload(name), arguments.show));
+      print(describe_step(nn::make_workload(name, arguments.precision), arguments.show));
     }
     return kSuccess;
   }

@@ -93,12 +93,39 @@ void add_common(CLI::App& command, CommonArguments& arguments) {
   add_json(command, arguments);
 }
 
-void add_precision(CLI::App& command) {
-  add(command, "--precision", "f32", "The precision of the arithmetic",
-      [](const std::string& value) {
-        if (value == "bf16" || value == "f16") refuse_unbuilt("--precision " + value);
-        if (value != "f32") throw UsageError(text("--precision takes f32, and not \"{}\"", value));
+void add_precision(CLI::App& command, DType& precision) {
+  add(command, "--precision", "P", "f32, or bf16 or f16 for products in 16 bits (f32)",
+      [&precision](const std::string& value) {
+        std::string name;
+        store_choice(name, "--precision", {"f32", "bf16", "f16"})(value);
+        if (name != "f32") precision = name == "bf16" ? DType::BFloat16 : DType::Float16;
       });
+}
+
+void add_seed(CLI::App& command, std::uint64_t& seed, const std::string& help) {
+  add(command, "--seed", "N", help,
+      [&seed](const std::string& value) { seed = read_whole<std::uint64_t>("--seed", value, 0); });
+}
+
+template <class Count>
+CLI::Option* add_count(CLI::App& command, const std::string& name, Count& count,
+                       const std::string& help) {
+  return add(command, name, "N", help,
+             [name, &count](const std::string& value) { count = read_count(name, value); });
+}
+
+template <class Amount>
+void add_amount(CLI::App& command, const std::string& name, Amount& amount,
+                const std::string& help) {
+  add(command, name, "X", help,
+      [name, &amount](const std::string& value) { amount = read_amount(name, value); });
+}
+
+std::vector<std::string> read_augmentation(const std::string& value) {
+  if (value == "none") return {};
+  if (value == "crop" || value == "flip") return {value};
+  if (value == "crop,flip" || value == "flip,crop") return {"crop", "flip"};
+  throw UsageError(text("--augment takes crop, flip, crop,flip or none, and not \"{}\"", value));
 }
 
 void add_bench(CLI::App& command, BenchArguments& arguments) {
@@ -107,7 +134,7 @@ void add_bench(CLI::App& command, BenchArguments& arguments) {
                   "mlp, cnn, dense1k, dense10k, resnet18, gpt (by default these six) or matmul")
       ->type_name("NAME");
   add_common(command, arguments);
-  add_precision(command);
+  add_precision(command, arguments.precision);
   command.add_flag_callback(
       "--profile", [&arguments] { arguments.profile = true; }, "Also list the kernels by time");
   add(command, "--trace", "FILE", "As --profile, and write a trace that Perfetto opens",
@@ -121,51 +148,73 @@ void add_bench(CLI::App& command, BenchArguments& arguments) {
 }
 
 void add_train(CLI::App& command, TrainArguments& arguments) {
-  add(command, "--model", "NAME", "mlp or cnn", [&arguments](const std::string& value) {
-    if (value == "resnet18" || value == "gpt") refuse_unbuilt("--model " + value);
-    store_choice(arguments.model, "--model", {"mlp", "cnn"})(value);
-  })->required();
+  add(command, "--model", "NAME", "mlp, cnn, resnet18 or gpt",
+      store_choice(arguments.model, "--model", {"mlp", "cnn", "resnet18", "gpt"}))
+      ->required();
   add(command, "--data", "NAME_OR_PATH",
-      "fashion-mnist, a folder of IDX or CIFAR-10 files, or a CSV file", store(arguments.data))
+      "fashion-mnist, a folder with a folder of photos for each class, IDX, CIFAR-10 or NumPy "
+      "files, a CSV file, or for gpt a text file",
+      store(arguments.data))
       ->required();
   add(command, "--target", "COLUMN", "The column of a CSV file to predict",
       store(arguments.target));
   add(command, "--task", "TASK", "classify or regress; by default the target decides",
       store_choice(arguments.task, "--task", {"classify", "regress"}));
-  add(command, "--hidden", "N,N", "The widths of the hidden dense layers (mlp: 128, cnn: 64)",
+  add(command, "--hidden", "N,N",
+      "The widths of the hidden dense layers (mlp: 128, cnn: 64), or gpt's width, heads and layers "
+      "(384,6,6)",
       [&arguments](const std::string& value) {
         arguments.hidden = read_counts("--hidden", value);
       });
-  add(command, "--epochs", "N",
-      "Passes over the data (images: 5, a table: until it stops improving)",
-      [&arguments](const std::string& value) { arguments.epochs = read_count("--epochs", value); });
-  add(command, "--steps", "N", "Batches to train on, in place of --epochs",
-      [&arguments](const std::string& value) { arguments.steps = read_count("--steps", value); })
-      ->excludes("--epochs");
-  add(command, "--batch", "N", "Samples in a batch (32)",
-      [&arguments](const std::string& value) { arguments.batch = read_count("--batch", value); });
-  add(command, "--lr", "X", "Adam's learning rate (0.001)", [&arguments](const std::string& value) {
-    arguments.learning_rate = read_amount("--lr", value);
-  });
-  add(command, "--weight-decay", "X", "The L2 penalty (0)", [&arguments](const std::string& value) {
-    arguments.weight_decay = read_amount("--weight-decay", value);
-  });
-  add(command, "--seed", "N", "Decides the first weights, the split and the order of samples (0)",
+  add_count(command, "--image-size", arguments.image_size,
+            "The side of the square that photos are scaled to (64)");
+  add(command, "--augment", "LIST", "crop, flip, crop,flip or none (resnet18: crop,flip)",
       [&arguments](const std::string& value) {
-        arguments.seed = read_whole<std::uint64_t>("--seed", value, 0);
+        arguments.augmentation = read_augmentation(value);
       });
+  add_count(command, "--context", arguments.context, "The bytes that gpt sees at once (256)");
+  add_count(command, "--epochs", arguments.epochs,
+            "Passes over the data (images: 5, resnet18: 10, a table: until it stops improving)");
+  add_count(command, "--steps", arguments.steps,
+            "Batches to train on, in place of --epochs (gpt: up to 2000)")
+      ->excludes("--epochs");
+  add_count(command, "--batch", arguments.batch,
+            "Samples in a batch (32; resnet18: up to 128, gpt: 16)");
+  add_amount(command, "--lr", arguments.learning_rate,
+             "Adam's learning rate (0.001; resnet18: 0.002)");
+  add_amount(command, "--weight-decay", arguments.weight_decay,
+             "The L2 penalty (0), or AdamW's decay (resnet18: 0.05, gpt: 0.1)");
+  add_seed(command, arguments.seed,
+           "Decides the first weights, the split, the order of samples and their augmentation (0)");
   add(command, "--out", "DIR", "The folder for the model, its metrics and its learning curve",
       store(arguments.out));
+  add(command, "--profile", "FILE",
+      "List the kernels by time, and write a trace that Perfetto opens", store(arguments.profile));
   add_common(command, arguments);
-  add_precision(command);
-  for (const char* name : {"--resume", "--memory-limit", "--profile"}) add_unbuilt(command, name);
+  add_precision(command, arguments.precision);
+  for (const char* name : {"--resume", "--memory-limit"}) add_unbuilt(command, name);
+}
+
+void add_generate(CLI::App& command, GenerateArguments& arguments) {
+  add(command, "folder", "DIR", "The folder that train --model gpt --out wrote",
+      store(arguments.folder))
+      ->required();
+  add(command, "--prompt", "TEXT", "The text to continue", store(arguments.prompt));
+  add_count(command, "--length", arguments.length_bytes, "The bytes to add (200)");
+  add_amount(command, "--temperature", arguments.temperature,
+             "Higher is more varied, and 0 takes the likeliest byte (0.8)");
+  add_count(command, "--top-k", arguments.top_k,
+            "Draw only among this many of the likeliest bytes");
+  add_seed(command, arguments.seed, "Decides the draws (0)");
+  add_common(command, arguments);
 }
 
 void add_predict(CLI::App& command, PredictArguments& arguments) {
   add(command, "folder", "DIR", "The folder that train --out wrote", store(arguments.folder))
       ->required();
   add(command, "--data", "NAME_OR_PATH",
-      "A CSV file, an IDX or CIFAR-10 file or folder, or fashion-mnist", store(arguments.data))
+      "A CSV file, a photo or a folder of them, IDX, CIFAR-10 or NumPy files, or fashion-mnist",
+      store(arguments.data))
       ->required();
   add_common(command, arguments);
 }
@@ -180,6 +229,7 @@ int run_command_line(int count, const char* const* words) {
   CommonArguments common;
   TrainArguments train;
   PredictArguments predict;
+  GenerateArguments generate;
   BenchArguments bench;
   add_json(*program.add_subcommand("devices", "List what can run work, and which is the default"),
            common);
@@ -188,12 +238,13 @@ int run_command_line(int count, const char* const* words) {
            common);
   add_common(*program.add_subcommand("verify", "Check every op and a short training on a device"),
              common);
-  add_train(*program.add_subcommand("train", "Train a model on images or on a table"), train);
+  add_train(*program.add_subcommand("train", "Train a model on images, a table or text"), train);
   add_predict(*program.add_subcommand("predict", "Print a trained model's predictions as CSV"),
               predict);
+  add_generate(*program.add_subcommand("generate", "Continue a prompt with a trained gpt"),
+               generate);
   add_bench(*program.add_subcommand("bench", "Time a training step of the reference workloads"),
             bench);
-  program.add_subcommand("generate")->allow_extras()->group("");
 
   try {
     program.parse(count, words);
@@ -211,7 +262,7 @@ int run_command_line(int count, const char* const* words) {
   if (program.got_subcommand("train")) return run_train(train);
   if (program.got_subcommand("predict")) return run_predict(predict);
   if (program.got_subcommand("bench")) return run_bench(bench);
-  if (program.got_subcommand("generate")) refuse_unbuilt("generate");
+  if (program.got_subcommand("generate")) return run_generate(generate);
   note(program.help());
   return kUserMistake;
 }

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "winesap/dtype.hpp"
+
 namespace winesap::cli {
 
 constexpr int kSuccess = 0;
@@ -19,6 +21,7 @@ struct CommonArguments {
 
 struct BenchArguments : CommonArguments {
   std::vector<std::string> workloads;
+  DType precision = DType::Float32;
   bool profile = false;
   std::string trace;
   std::string show;  ///< "graph", "program", "kernels", or empty.
@@ -32,11 +35,17 @@ struct TrainArguments : CommonArguments {
   std::vector<std::int64_t> hidden;
   std::optional<std::int64_t> epochs;
   std::optional<std::int64_t> steps;
-  std::int64_t batch = 32;
-  double learning_rate = 1e-3;
-  double weight_decay = 0;
+  std::optional<std::int64_t> batch;
+  std::optional<double> learning_rate;
+  std::optional<double> weight_decay;
+  /// Of "crop" and "flip".
+  std::optional<std::vector<std::string>> augmentation;
+  std::optional<std::int64_t> image_size;
+  std::optional<std::int64_t> context;
+  DType precision = DType::Float32;
   std::uint64_t seed = 0;
   std::string out;
+  std::string profile;
 };
 
 struct PredictArguments : CommonArguments {
@@ -44,11 +53,21 @@ struct PredictArguments : CommonArguments {
   std::string data;
 };
 
+struct GenerateArguments : CommonArguments {
+  std::string folder;
+  std::string prompt;
+  std::int64_t length_bytes = 200;
+  double temperature = 0.8;
+  std::optional<std::int64_t> top_k;
+  std::uint64_t seed = 0;
+};
+
 int run_devices(const CommonArguments& arguments);
 int run_doctor(const CommonArguments& arguments);
 int run_verify(const CommonArguments& arguments);
 int run_train(const TrainArguments& arguments);
 int run_predict(const PredictArguments& arguments);
+int run_generate(const GenerateArguments& arguments);
 int run_bench(const BenchArguments& arguments);
 
 /// Parses the command line and runs its command.

@@ -23,6 +23,11 @@ void print(std::string_view line) {
   write(stdout, "\n");
 }
 
+void print_now(std::string_view part) {
+  write(stdout, part);
+  finish_output();
+}
+
 void note(std::string_view line) {
   // Keeps the two streams in order where they share a pipe.
   static_cast<void>(std::fflush(stdout));

@@ -13,6 +13,8 @@ namespace winesap::cli {
 
 /// A line of the result.
 void print(std::string_view line);
+/// A part of a line, which is not held back.
+void print_now(std::string_view part);
 /// A line of progress.
 void note(std::string_view line);
 void print_warning(std::string_view message);

@@ -1,4 +1,4 @@
-/// How `train` trains: one recipe for images and one for tables.
+/// How `train` trains: a recipe each for images, tables and text, and what they share.
 #pragma once
 
 #include <optional>
@@ -6,14 +6,23 @@
 #include <vector>
 
 #include "cli/commands.hpp"
-#include "cli/description.hpp"
+#include "nn/description.hpp"
 #include "winesap/train.hpp"
 
 namespace winesap::cli {
 
+/// The arguments that have a default for each model, with those defaults filled in.
+struct Settings {
+  std::int64_t batch = 0;
+  double learning_rate = 0;
+  double weight_decay = 0;
+  std::vector<std::string> augmentation = {};
+};
+
 struct TrainedModel {
-  Description description;
+  nn::Description description;
   nn::Sequential model;
+  Settings settings;
   /// Of the run that gave the model.
   std::vector<train::Progress> history;
   /// What was evaluated after each epoch: "test" or "validation".
@@ -28,5 +37,17 @@ struct TrainedModel {
 
 TrainedModel train_on_images(const TrainArguments& arguments);
 TrainedModel train_on_table(const TrainArguments& arguments);
+TrainedModel train_on_text(const TrainArguments& arguments);
+
+Settings choose_settings(const TrainArguments& arguments, std::int64_t samples);
+nn::Architecture choose_architecture(const TrainArguments& arguments, Shape input_shape,
+                                     std::int64_t outputs);
+train::Loss choose_loss(const nn::Description& description);
+/// The seed's first weights, with nothing trained yet.
+TrainedModel new_model(const TrainArguments& arguments, const nn::Description& description,
+                       std::int64_t samples);
+/// `options` holds the recipe's own length of run, which the arguments override.
+void fit_model(const TrainArguments& arguments, const data::Dataset& samples,
+               train::FitOptions options, TrainedModel& trained);
 
 }  // namespace winesap::cli

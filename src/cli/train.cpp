@@ -2,6 +2,7 @@
 #include <cmath>
 #include <filesystem>
 #include <list>
+#include <numbers>
 
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
@@ -11,6 +12,7 @@
 #include "data/safetensors.hpp"
 #include "platform/stopwatch.hpp"
 #include "platform/text.hpp"
+#include "winesap/profile.hpp"
 
 namespace winesap::cli {
 namespace {
@@ -25,7 +27,7 @@ class OutputFolder {
     created_ = std::filesystem::create_directories(path_, error);
     if (error)
       throw UsageError(text("cannot use {} as the folder for --out: {}", path, error.message()));
-    const StagedFile probe((path_ / kWeightsFile).string());
+    const StagedFile probe((path_ / nn::kWeightsFile).string());
   }
 
   /// A run that fails leaves no empty folder. `remove` passes over one that has files.
@@ -38,15 +40,15 @@ class OutputFolder {
 
   /// No older file is replaced until all the new ones are on the disk.
   void save(const TrainedModel& trained, const Json& training) const {
-    const Description& description = trained.description;
+    const nn::Description& description = trained.description;
     std::list<StagedFile> files;
     const auto stage = [&](const char* name) -> StagedFile& {
       return files.emplace_back((path_ / name).string());
     };
     const std::string title =
         text("{} predicting {}", description.architecture.name, description.target.name);
-    safetensors::write(stage(kWeightsFile), trained.model.state_dict(), {{"format", "pt"}});
-    stage(kDescriptionFile).append(to_json(description, training).dump(2) + "\n");
+    safetensors::write(stage(nn::kWeightsFile), trained.model.state_dict(), {{"format", "pt"}});
+    stage(nn::kDescriptionFile).append(nn::to_json(description, training).dump(2) + "\n");
     stage("metrics.csv").append(format_metrics_csv(trained.history, trained.held_out));
     stage("curve.svg").append(format_curve_svg(trained.history, trained.held_out, title));
     for (StagedFile& file : files) file.flush();
@@ -74,16 +76,23 @@ Json::Members list_results(const TrainedModel& trained) {
   return members;
 }
 
-Json training_record(const TrainArguments& arguments, Json::Members results) {
+Json training_record(const TrainArguments& arguments, const Settings& settings,
+                     Json::Members results) {
   results.insert(results.end(), {{"winesap", WINESAP_VERSION},
                                  {"seed", std::to_string(arguments.seed)},
-                                 {"batch", arguments.batch},
-                                 {"lr", arguments.learning_rate},
-                                 {"weight_decay", arguments.weight_decay}});
+                                 {"batch", settings.batch},
+                                 {"lr", settings.learning_rate},
+                                 {"weight_decay", settings.weight_decay},
+                                 {"augmentation", Json::list_of(settings.augmentation)},
+                                 {"precision", to_string(arguments.precision)}});
   return Json::object(results);
 }
 
 std::string describe_test(const TrainedModel& trained) {
+  if (trained.description.inputs == nn::InputKind::Text) {
+    return text("Test loss {:.4f} ({:.3f} bits a byte); test accuracy {:.4f}", trained.test.loss,
+                trained.test.loss / std::numbers::ln2, trained.test.accuracy.value());
+  }
   if (trained.test.accuracy) {
     return text("Test accuracy {:.4f}", *trained.test.accuracy) +
            (trained.baseline
@@ -97,20 +106,46 @@ std::string describe_test(const TrainedModel& trained) {
               std::sqrt(*trained.baseline));
 }
 
+/// An option that does nothing for the data at hand is more likely a mistake than not.
+TrainedModel follow_recipe(const TrainArguments& arguments) {
+  const bool gpt = arguments.model == "gpt";
+  const bool images = data::is_image_collection(arguments.data);
+  if (gpt && images)
+    throw UsageError(text("gpt needs one text file, and {} is not one", arguments.data));
+  if ((gpt || images) && (!arguments.target.empty() || arguments.task == "regress")) {
+    throw UsageError(text("--target and --task regress are for a CSV file, and {} is taken as {}",
+                          arguments.data, gpt ? "text" : "labelled images"));
+  }
+  if (!images && (arguments.image_size || arguments.augmentation))
+    throw UsageError(
+        text("--image-size and --augment are for images, and {} holds none", arguments.data));
+  if (!gpt && arguments.context) throw UsageError("--context is for --model gpt");
+  if (gpt) return train_on_text(arguments);
+  return images ? train_on_images(arguments) : train_on_table(arguments);
+}
+
 }  // namespace
 
 int run_train(const TrainArguments& arguments) {
   const Stopwatch stopwatch;
   std::optional<OutputFolder> folder;
   if (!arguments.out.empty()) folder.emplace(arguments.out);
+  std::optional<Profiler> profiler;
+  if (!arguments.profile.empty()) {
+    const StagedFile probe(arguments.profile);
+    profiler.emplace();
+  }
 
-  const TrainedModel trained = data::is_image_collection(arguments.data)
-                                   ? train_on_images(arguments)
-                                   : train_on_table(arguments);
+  const TrainedModel trained = follow_recipe(arguments);
   Json::Members results = list_results(trained);
-  if (folder) folder->save(trained, training_record(arguments, results));
+  if (folder) folder->save(trained, training_record(arguments, trained.settings, results));
   note(folder ? text("Saved the model, its metrics and its learning curve in {}", arguments.out)
               : "The model is not kept; --out DIR saves it");
+  if (profiler) {
+    note(profiler->table());
+    profiler->save_trace(arguments.profile);
+    note(text("Saved a trace in {}, which https://ui.perfetto.dev opens", arguments.profile));
+  }
 
   const std::uint64_t peak_bytes = memory_stats().peak_bytes;
   if (arguments.json) {

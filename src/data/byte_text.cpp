@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "data/dataset.hpp"
+#include "data/json.hpp"
 #include "platform/text.hpp"
 #include "winesap/error.hpp"
 #include "winesap/ops.hpp"
@@ -16,11 +17,18 @@ Dataset windows_of(const HostBytes& bytes, std::int64_t width, std::int64_t cont
   return DatasetAccess::stream({{{count, width}, DType::UInt8, bytes, context}});
 }
 
+bool starts_as_utf8(std::string_view bytes) {
+  std::size_t end = std::min<std::size_t>(bytes.size(), 1U << 20U);
+  while (end > 0 && end < bytes.size() && (static_cast<std::uint8_t>(bytes[end]) & 0xC0U) == 0x80U)
+    --end;
+  return is_utf8(bytes.substr(0, end));
+}
+
 }  // namespace
 
 TextSplits open_text(const std::string& path, std::int64_t longest_context) {
   constexpr std::int64_t kFewestBytes = 20;
-  constexpr std::int64_t kMostTestBytes = 1 << 20;
+  constexpr std::int64_t kMostTestBytes = 1 << 15;
   const HostBytes bytes = HostBytes::map(path);
   const auto size = static_cast<std::int64_t>(bytes.size());
   if (size < kFewestBytes) {
@@ -43,7 +51,7 @@ TextSplits open_text(const std::string& path, std::int64_t longest_context) {
               .augment(shift)
               .map(pair_up),
           windows_of(bytes.part(size - test_bytes), context + 1, context).map(pair_up), context,
-          bytes.size()};
+          bytes.size(), starts_as_utf8(bytes.view())};
 }
 
 }  // namespace winesap::data

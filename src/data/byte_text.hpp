@@ -13,10 +13,12 @@ constexpr std::int64_t kByteValues = 256;
 /// The samples lie end to end, and augmentation shifts each by up to its length.
 struct TextSplits {
   Dataset train;
-  /// From the end of the file: a tenth of it, or 1 MiB if that is less.
+  /// From the end of the file: a tenth of it, or 32 KiB if that is less.
   Dataset test;
   std::int64_t context = 0;
   std::uint64_t size_bytes = 0;
+  /// Judged by its first megabyte.
+  bool utf8 = false;
 };
 
 /// Streams from the mapped file to the default device. A file that is too short for

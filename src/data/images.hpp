@@ -46,6 +46,7 @@ bool is_array_collection(const std::string& path);
 /// `split` is "train" or "test".
 Images read_array_images(const std::string& path, const std::string& split);
 
+bool is_named_as_photo(const std::string& path);
 /// Whether there is a JPEG or PNG file at `path` or below it.
 bool has_photos(const std::string& path);
 /// The files themselves, and the photos below those that are folders, as squares of `side` pixels.

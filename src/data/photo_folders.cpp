@@ -29,11 +29,6 @@ bool is_litter(const fs::path& path) {
          name == "desktop.ini";
 }
 
-bool is_named_as_photo(const fs::path& path) {
-  const std::string extension = lowercase(path.extension().string());
-  return extension == ".jpg" || extension == ".jpeg" || extension == ".jfif" || extension == ".png";
-}
-
 bool is_directory_at(const fs::path& path) {
   std::error_code ignored;
   return fs::is_directory(path, ignored);
@@ -225,6 +220,11 @@ PhotoSplit split_photos(const fs::path& root, std::uint64_t seed) {
 }
 
 }  // namespace
+
+bool is_named_as_photo(const std::string& path) {
+  const std::string extension = lowercase(fs::path(path).extension().string());
+  return extension == ".jpg" || extension == ".jpeg" || extension == ".jfif" || extension == ".png";
+}
 
 bool has_photos(const std::string& path) { return visit_files(path, is_named_as_photo); }
 

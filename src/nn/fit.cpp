@@ -13,7 +13,6 @@ namespace {
 
 /// Each read drains the device's queue, so reads are rare.
 constexpr double kSecondsBetweenReads = 0.25;
-constexpr std::int64_t kValidationBatch = 256;
 
 void check_options(const FitOptions& options, const optim::Optimizer& optimizer,
                    const data::Dataset& dataset) {
@@ -48,7 +47,8 @@ class Trainer {
                  return Tensors{};
                }),
         tally_(sweep_.batch_size(), dataset.device()) {
-    if (options.validation) evaluator_.emplace(model, loss, *options.validation, kValidationBatch);
+    if (options.validation)
+      evaluator_.emplace(model, loss, *options.validation, options.validation_batch_size);
     const std::int64_t most_epochs = std::numeric_limits<std::int64_t>::max() / sweep_.step_count();
     state_.planned_steps =
         options.steps.value_or(std::min(options.epochs, most_epochs) * sweep_.step_count());

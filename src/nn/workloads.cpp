@@ -9,6 +9,7 @@
 #include "winesap/ops.hpp"
 #include "winesap/optim.hpp"
 #include "winesap/random.hpp"
+#include "winesap/train/step.hpp"
 
 namespace winesap::nn {
 namespace {
@@ -17,9 +18,10 @@ constexpr std::int64_t kBatch = 32;
 
 /// One output is a regression on binary columns. More are classes: of an image, or for gpt of the
 /// symbol that follows each one.
-Workload training_workload(const Architecture& architecture, std::int64_t batch_size = kBatch) {
+Workload training_workload(DType precision, const Architecture& architecture,
+                           std::int64_t batch_size = kBatch) {
   const Sequential model = build_model(architecture);
-  const optim::Adam optimizer(model.parameters());
+  const auto optimizer = std::make_shared<const optim::Adam>(model.parameters());
   const auto classes = static_cast<std::int32_t>(architecture.outputs);
   const bool regression = classes == 1;
   const bool sequences = architecture.name == "gpt";
@@ -33,8 +35,10 @@ Workload training_workload(const Architecture& architecture, std::int64_t batch_
                  : random::randint({sequences ? inputs.size() : batch_size}, 0, classes);
 
   const Variable loss(zeros({}));
-  const auto step = [=](const Tensors& batch) {
-    loss.assign(optimizer.step([&] {
+  const train::Step take_step(*optimizer, {.precision = precision});
+  // The step only points to the optimizer, so the function holds it too.
+  const auto step = [=, held = optimizer](const Tensors& batch) {
+    loss.assign(take_step([&] {
       const Tensor outputs = reshape(model(batch[0]), {-1, classes});
       return regression ? functional::mse_loss(outputs, batch[1])
                         : functional::cross_entropy(outputs, batch[1]);
@@ -44,16 +48,16 @@ Workload training_workload(const Architecture& architecture, std::int64_t batch_
 
   Tensors state{inputs, targets, loss.value()};
   for (const auto& entry : model.state_dict()) state.push_back(entry.second);
-  for (const auto& entry : optimizer.state_dict()) state.push_back(entry.second);
+  for (const auto& entry : optimizer->state_dict()) state.push_back(entry.second);
   evaluate(state);
   return {compile(step), {inputs, targets}, loss};
 }
 
-Workload matmul_workload() {
+Workload matmul_workload(DType precision) {
   constexpr std::int64_t kSide = 4096;
-  const Tensors factors{random::uniform({kSide, kSide}, -1, 1),
-                        random::uniform({kSide, kSide}, -1, 1)};
-  const Variable product(zeros({kSide, kSide}));
+  const Tensors factors{astype(random::uniform({kSide, kSide}, -1, 1), precision),
+                        astype(random::uniform({kSide, kSide}, -1, 1), precision)};
+  const Variable product(zeros({kSide, kSide}, precision));
   evaluate({factors[0], factors[1], product.value()});
   const auto step = [product](const Tensors& operands) {
     product.assign(matmul(operands[0], operands[1]));
@@ -75,15 +79,16 @@ void check_workload_name(std::string_view name) {
       text("this version has no workload \"{}\"; it has {} and matmul", name, join(names)));
 }
 
-Workload make_workload(std::string_view name) {
+Workload make_workload(std::string_view name, DType precision) {
   check_workload_name(name);
-  if (name == "mlp") return training_workload({"mlp", {784}, {128}, 10});
-  if (name == "cnn") return training_workload({"cnn", {3, 32, 32}, {64}, 10});
-  if (name == "dense1k") return training_workload({"mlp", {1000}, {1000, 1000}, 1});
-  if (name == "dense10k") return training_workload({"mlp", {1000}, {10000, 10000}, 1});
-  if (name == "resnet18") return training_workload({"resnet18", {3, 32, 32}, {}, 10}, 128);
-  if (name == "gpt") return training_workload({"gpt", {256}, {}, 256}, 16);
-  return matmul_workload();
+  if (name == "mlp") return training_workload(precision, {"mlp", {784}, {128}, 10});
+  if (name == "cnn") return training_workload(precision, {"cnn", {3, 32, 32}, {64}, 10});
+  if (name == "dense1k") return training_workload(precision, {"mlp", {1000}, {1000, 1000}, 1});
+  if (name == "dense10k") return training_workload(precision, {"mlp", {1000}, {10000, 10000}, 1});
+  if (name == "resnet18")
+    return training_workload(precision, {"resnet18", {3, 32, 32}, {}, 10}, 128);
+  if (name == "gpt") return training_workload(precision, {"gpt", {256}, {}, 256}, 16);
+  return matmul_workload(precision);
 }
 
 }  // namespace winesap::nn

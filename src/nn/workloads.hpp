@@ -10,7 +10,7 @@
 namespace winesap::nn {
 
 struct Workload {
-  /// For a model: forward, backward and Adam on one batch, in float32.
+  /// For a model: forward, backward and Adam on one batch.
   CompiledFunction step;
   /// Random data on the default device.
   Tensors arguments;
@@ -25,6 +25,7 @@ std::vector<std::string> training_workloads();
 /// Throws UsageError unless `make_workload` knows the name.
 void check_workload_name(std::string_view name);
 /// One of the training workloads, or "matmul": a product of two 4096x4096 matrices.
-Workload make_workload(std::string_view name);
+/// `precision` is that of the products, as in a `train::Step`.
+Workload make_workload(std::string_view name, DType precision = DType::Float32);
 
 }  // namespace winesap::nn

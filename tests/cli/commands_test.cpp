@@ -10,7 +10,8 @@ using Commands = Program;
 
 TEST_F(Commands, HelpListsThem) {
   const std::string help = output_of("--help");
-  for (const char* name : {"devices", "doctor", "verify", "train", "predict", "bench"}) {
+  for (const char* name :
+       {"devices", "doctor", "verify", "train", "predict", "generate", "bench"}) {
     EXPECT_TRUE(contains(help, name));
   }
   EXPECT_TRUE(contains(output_of("--version"), "winesap 0."));
@@ -27,6 +28,12 @@ TEST_F(Commands, MistakesNameTheOption) {
   EXPECT_TRUE(refuses(train + "--lr fast", "--lr"));
   EXPECT_TRUE(refuses(train + "--hidden 10,,10", "--hidden"));
   EXPECT_TRUE(refuses(train + "--epochs 1 --steps 1", "excludes"));
+  EXPECT_TRUE(refuses(train + "--precision f8", "f32, bf16, f16"));
+  EXPECT_TRUE(refuses(train + "--augment rotate", "crop,flip"));
+  EXPECT_TRUE(refuses(train + "--augment crop", "are for images"));
+  EXPECT_TRUE(refuses(train + "--context 8", "--model gpt"));
+  EXPECT_TRUE(refuses(train + "--profile no/trace.json", "no/trace.json"));
+  EXPECT_TRUE(refuses("bench --trace trace.json", "one workload"));
   EXPECT_TRUE(refuses(train, "t.csv does not exist"));
   EXPECT_TRUE(refuses("bench alexnet", "no workload \"alexnet\""));
   EXPECT_TRUE(refuses("bench mlp --device vulkan:99", "vulkan:99"));
@@ -61,7 +68,7 @@ TEST_F(Commands, DoctorGivesACauseAndAFix) {
 }
 
 TEST_F(Commands, BenchReportsAStep) {
-  const Json result = json_of("bench mlp").items().at(0);
+  const Json result = json_of("bench mlp --trace trace.json").items().at(0);
   EXPECT_EQ(result.at("workload").string(), "mlp");
   EXPECT_EQ(result.at("device").string(), "cpu");
   for (const char* name : {"ms_per_step", "first_step_seconds", "launches"}) {
@@ -69,7 +76,14 @@ TEST_F(Commands, BenchReportsAStep) {
   }
   constexpr int kWeightsAndMoments = 3 * 784 * 128;
   EXPECT_GT(result.at("peak_bytes").integer(), 4 * kWeightsAndMoments);
-  EXPECT_TRUE(contains(output_of("bench mlp --show graph"), "matmul"));
+  EXPECT_TRUE(contains(output_of("bench mlp --show graph --precision bf16"), "bfloat16"));
+
+  double flops = 0;
+  for (const Json& launch : result.at("profile").items()) flops += launch.at("flops").number();
+  constexpr double kProducts = 2 * 32 * (2 * 784 * 128 + 3 * 128 * 10);
+  EXPECT_GT(flops, kProducts);
+  EXPECT_LT(flops, 1.3 * kProducts);
+  EXPECT_TRUE(contains(read("trace.json"), "product 32x128x784"));
 }
 
 TEST_F(Commands, AResultThatCannotBeWrittenIsAFailure) {

@@ -38,6 +38,22 @@ class OnImages : public Program {
     }
   }
 
+  /// Of mixed sizes and formats, each class in its own colour.
+  void write_photos(int count) {
+    for (const auto& [name, channel] : {std::pair{"red, dark", 0}, {"blue", 2}}) {
+      write(text("photos/{}/._0.jpg", name), "a resource fork");
+      for (int i = 0; i < count; ++i) {
+        const int width = 5 + 7 * i;
+        std::string pixels;
+        for (int place = 0; place < width * 20 * 3; ++place)
+          pixels += static_cast<char>(generator_() % 60 + (place % 3 == channel ? 150 : 0));
+        write(text("photos/{}/{}.{}", name, i, i % 2 == 0 ? "jpg" : "png"),
+              i % 2 == 0 ? jpeg_bytes(width, pixels) : png_bytes(width, 3, pixels));
+      }
+    }
+    write("photos/.DS_Store", "Finder's");
+  }
+
  private:
   std::mt19937 generator_{1};
 };
@@ -106,6 +122,70 @@ TEST_F(OnImages, CifarClassesKeepTheirNames) {
   write_idx_folder(4);
   EXPECT_TRUE(refuses("predict m --data idx", "trained on [3, 32, 32]"));
   EXPECT_TRUE(refuses("predict m --data t.csv", "trained on images"));
+}
+
+TEST_F(OnImages, PhotosTrainAndArePredictedByName) {
+  write_photos(5);
+  const Outcome outcome =
+      run("train --model cnn --data photos --image-size 18 --augment crop --epochs 15 --out m "
+          "--profile trace.json");
+  EXPECT_TRUE(contains(outcome.output, "Test accuracy 1.0000"));
+  EXPECT_TRUE(contains(outcome.errors, "8 images of 2 classes with a random crop, and 2 to test"));
+  EXPECT_TRUE(contains(outcome.errors, "GFLOP/s"));
+  EXPECT_TRUE(contains(read("trace.json"), "traceEvents"));
+
+  const auto rows = lines_of(output_of("predict m --data photos"));
+  ASSERT_EQ(rows.size(), 11U);
+  EXPECT_EQ(rows[0], "file,label,probability_blue,\"probability_red, dark\"");
+  EXPECT_TRUE(contains(rows[1], "photos/blue/0.jpg,blue,"));
+  const Json one = json_of("predict m --data 'photos/red, dark/3.png'").items().at(0);
+  EXPECT_EQ(one.at("label").string(), "red, dark");
+  EXPECT_EQ(one.at("file").string(), "photos/red, dark/3.png");
+
+  EXPECT_TRUE(refuses("predict m --data photos/.DS_Store", "not a JPEG or PNG"));
+  EXPECT_TRUE(refuses("train --model cnn --data photos/blue", "two or more classes"));
+  EXPECT_TRUE(refuses("train --model cnn --data photos/blue/0.jpg", "one photo"));
+  EXPECT_TRUE(refuses("generate m", "trained on images"));
+}
+
+TEST_F(OnImages, AModelOfGreyImagesTakesPhotos) {
+  write_idx_folder(6);
+  output_of("train --model mlp --data idx --batch 6 --epochs 10 --out m");
+  write("bottom.png", png_bytes(30, 3, picture(2, 30 * 30 * 3)));
+  EXPECT_TRUE(contains(output_of("predict m --data bottom.png"), "bottom.png,2,"));
+}
+
+TEST_F(OnImages, SixteenBitsTrainAsFloat32Does) {
+  write_idx_folder(4);
+  const auto loss = [&](const std::string& precision) {
+    return json_of("train --model mlp --data idx --batch 6 --precision " + precision)
+        .at("loss")
+        .number();
+  };
+  const double exact = loss("f32");
+  for (const char* precision : {"bf16", "f16"}) {
+    const double narrow = loss(precision);
+    EXPECT_NE(narrow, exact) << precision;
+    EXPECT_NEAR(narrow, exact, 0.05 * exact) << precision;
+  }
+}
+
+TEST_F(OnImages, Resnet18IsSavedWithItsRunningStatistics) {
+  write_photos(3);
+  const Json result =
+      json_of("train --model resnet18 --data photos --image-size 4 --steps 3 --out m");
+  EXPECT_EQ(result.at("steps").integer(), 3);
+  EXPECT_TRUE(contains(read("m/model.json"), "\"flip\""));
+  // In training mode, a photo's answer would depend on the others in its batch.
+  const auto blue = [&](const std::string& data) {
+    return json_of("predict m --data " + data)
+        .items()
+        .at(0)
+        .at("probabilities")
+        .at("blue")
+        .number();
+  };
+  EXPECT_NEAR(blue("photos"), blue("photos/blue/0.jpg"), 1e-4);
 }
 
 TEST_F(OnImages, FashionMnistIsFoundByName) {
