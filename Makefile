@@ -6,6 +6,7 @@ SHELL := bash
 export PATH := $(CURDIR)/.tools/venv/bin:$(CURDIR)/.tools/bin:$(PATH)
 
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+MAC_CHIPS ?= arm64 x86_64
 PREFIX ?= $(HOME)/.local
 CTEST_OPTIONS = --output-on-failure --no-tests=error --parallel $(JOBS)
 
@@ -50,9 +51,8 @@ test-aarch64:
 
 macos:
 	@scripts/setup macos
-	@scripts/build macos-arm64
-	@scripts/build macos-x86_64
-	scripts/check-macos
+	@for chip in $(MAC_CHIPS); do scripts/build macos-$$chip || exit; done
+	scripts/check-macos $(MAC_CHIPS)
 
 lint:
 	@scripts/setup lint

@@ -13,6 +13,11 @@ winesap_add_layer(verify -O2 EXCEPT /verify/cases/)
 # The tables only build graphs. Optimizing them would take longer than running them ever does.
 winesap_add_layer(verify/cases -O0)
 
+# The tests spend most of their time in these two.
+foreach(layer cpu verify)
+  target_compile_options(winesap_${layer} PRIVATE $<$<CONFIG:Sanitize>:-O1>)
+endforeach()
+
 function(winesap_add_library target kind)
   add_library(${target} ${kind})
   set_target_properties(${target} PROPERTIES OUTPUT_NAME winesap LINKER_LANGUAGE CXX)
