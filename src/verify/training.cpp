@@ -58,9 +58,9 @@ class TrainingRun {
         })) {}
 
   /// Returns the loss.
-  double take_step(int step) const {
+  double take_step(int step, const BatchSource& batches = {}) const {
     const DeviceScope scope(device_);
-    return step_(make_batch(architecture_, step))[0].item<double>();
+    return step_(batches ? batches(step) : make_batch(architecture_, step))[0].item<double>();
   }
 
   void copy_state_from(const TrainingRun& other) const {
@@ -109,15 +109,16 @@ TrainingRun start_on_cpu(const nn::Architecture& architecture) {
 
 }  // namespace
 
-std::string check_tracks_cpu(const nn::Architecture& architecture, int steps) {
+std::string check_tracks_cpu(const nn::Architecture& architecture, int steps,
+                             const BatchSource& batches) {
   const TrainingRun cpu = start_on_cpu(architecture);
   const TrainingRun device(architecture);
   for (int step = 0; step < steps; ++step) {
     device.copy_state_from(cpu);
     const std::vector<float> weights = cpu.weights();
     const std::vector<float> moments = cpu.moments();
-    const double expected_loss = cpu.take_step(step);
-    const double loss = device.take_step(step);
+    const double expected_loss = cpu.take_step(step, batches);
+    const double loss = device.take_step(step, batches);
 
     // Returning the gradient would change how the step is fused. It shows in Adam's mean instead.
     const double decay = optim::AdamOptions().betas.first;
