@@ -30,7 +30,7 @@ Command clang_command() {
       "-fno-threadsafe-statics -fno-asynchronous-unwind-tables -fno-math-errno -ffp-contract=off "
       "-fsigned-char "
       "-flax-vector-conversions=none -fpch-instantiate-templates -Xclang -fno-pch-timestamp "
-      "-fsanitize=address,alignment,array-bounds,signed-integer-overflow,integer-divide-by-zero "
+      "-fsanitize=address,array-bounds,signed-integer-overflow,integer-divide-by-zero "
       "-fno-sanitize-recover=all -fno-sanitize-ignorelist -fno-sanitize-address-use-after-scope "
       "-fsanitize-address-outline-instrumentation -mllvm -asan-stack=0 -mllvm -asan-globals=0 "
       "-mllvm -asan-constructor-kind=none -mllvm -asan-opt-same-temp=0 "
@@ -49,7 +49,7 @@ Command clang_command() {
 Command link_command(const std::string& object, const std::string& library) {
   Command command = {"ld", "-shared", "-z", "noexecstack", object, "-o", library};
   for (const char* check : {"add_overflow", "sub_overflow", "mul_overflow", "negate_overflow",
-                            "divrem_overflow", "out_of_bounds", "type_mismatch_v1"}) {
+                            "divrem_overflow", "out_of_bounds"}) {
     command.push_back(concatenate("--wrap=__ubsan_handle_", check, "_abort"));
   }
   return command;

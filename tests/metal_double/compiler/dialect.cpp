@@ -48,8 +48,11 @@ class DialectChecker {
     const Token& token = tokens_[place];
     const Token& before = tokens_[place - 1];
     if (token.is_any({"goto", "virtual", "new", "try", "throw"}) ||
-        scalar_part(token.text) == "double" || (token.is("long") && before.is("long"))) {
+        scalar_part(token.text) == "double") {
       tokens_.refuse(place, "'" + token.text + "' is not supported in Metal");
+    }
+    if (token.is("long") && before.is("long")) {
+      tokens_.refuse(place, "'long long' is not supported in Metal");
     }
     const bool is_declared =
         is_type(before) || (before.is_any({"*", "&"}) && is_type(tokens_[place - 2]));

@@ -62,7 +62,7 @@ class Rewriter {
     } else if (erases_ && is_swizzle(place)) {
       emit(place, swizzle_call(place));
     } else {
-      emit(place, token.text + (erases_ ? "" : space_check(place)));
+      emit(place, token.text + cast_check(place));
     }
     return place;
   }
@@ -81,9 +81,10 @@ class Rewriter {
     return concatenate(tokens_[place + 1].is("=") ? "put_lanes<" : "get_lanes<", lanes, ">()");
   }
 
-  /// C++ would let a cast change a pointer's address space. So after the ) of such a cast comes a
-  /// second one, to a class that only a pointer into that space converts to.
-  std::string space_check(int place) const {
+  /// C++ would let a cast change a pointer's address space, or misalign it. So after the ) of such
+  /// a cast comes a second one, to a class that checks the first in one pass and the second in the
+  /// other.
+  std::string cast_check(int place) const {
     if (!tokens_[place].is(")") || !tokens_[place - 1].is("*")) return "";
     std::string space;
     int first = place - 2;
@@ -111,10 +112,6 @@ class Rewriter {
     }
     const int end = tokens_.find(start, {"=", ";"});
     if (tokens_[end].is("=")) tokens_.refuse(start, "a threadgroup variable cannot be initialized");
-    if (!erases_) {
-      emit(start, "static " + spelling(start, end + 1));
-      return end;
-    }
     const int name = tokens_.find(start, {"[", ";"}) - 1;
     const auto kernel_number = static_cast<std::size_t>(kernel - kernels_.begin());
     emit(start,
@@ -126,8 +123,9 @@ class Rewriter {
 
   static std::string argument_for(const Parameter& parameter, std::size_t number) {
     const std::string input = concatenate("inputs[", number, "]");
-    if (parameter.is_reference) return concatenate("*(", parameter.type, "*)", input);
-    if (parameter.source >= Source::Buffer) return concatenate("(", parameter.type, ")", input);
+    const std::string pointer = "(__pointer_into<void>)" + input;
+    if (parameter.is_reference) return concatenate("*(", parameter.type, "*)", pointer);
+    if (parameter.source >= Source::Buffer) return concatenate("(", parameter.type, ")", pointer);
     std::string components;
     for (int i = 0; i < component_count(parameter.type); ++i) {
       components += concatenate(i == 0 ? "" : ", ", "((uint*)", input, ")[", i, "]");

@@ -6,6 +6,7 @@
 #include "metal_double/executor/accesses.hpp"
 #include "metal_double/executor/coroutine.hpp"
 #include "metal_double/executor/threads.hpp"
+#include "metal_double/personality.hpp"
 #include "metal_double/report.hpp"
 
 namespace metal_double {
@@ -133,6 +134,7 @@ void wait_for_others(Waiting waiting, int line, const void* request) {
 
 void run_launch(const Launch& launch) {
   running_launch = &launch;
+  spoils_matrix_products = fault("wrong-matrices").has_value();
   Scheduler(launch).run();
   running_launch = nullptr;
   tally("kernel " + launch.kernel->name);

@@ -53,6 +53,7 @@ void multiply_matrices(std::span<Thread> threads) {
     std::copy_n(product.right, 2, &right[row_of(lane)][column_of(lane)]);
     std::copy_n(product.sum, 2, &sum[row_of(lane)][column_of(lane)]);
   }
+  if (spoils_matrix_products) right.back() = {};
   for (unsigned row = 0; row < kMatrixSide; ++row) {
     for (unsigned k = 0; k < kMatrixSide; ++k) {
       for (unsigned column = 0; column < kMatrixSide; ++column) {

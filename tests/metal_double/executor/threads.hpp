@@ -35,6 +35,8 @@ struct Thread {
 inline const Launch* running_launch = nullptr;
 inline Thread* running_thread = nullptr;
 inline std::uint64_t matrix_product_count = 0;
+/// The fault "wrong-matrices": a product leaves out its last term.
+inline bool spoils_matrix_products = false;
 
 /// Suspends the running thread until the others that it waits for have come, and been served.
 void wait_for_others(Waiting waiting, int line, const void* request);

@@ -20,7 +20,6 @@ DOUBLE_DEFINE_HANDLER(mul_overflow, "signed overflow")
 DOUBLE_DEFINE_HANDLER(negate_overflow, "signed overflow")
 DOUBLE_DEFINE_HANDLER(divrem_overflow, "division by zero or overflow")
 DOUBLE_DEFINE_HANDLER(out_of_bounds, "an index out of bounds")
-DOUBLE_DEFINE_HANDLER(type_mismatch_v1, "a misaligned access")
 
 }  // namespace metal_double
 

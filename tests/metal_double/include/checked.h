@@ -34,6 +34,9 @@ constexpr Vector __make(Parts...) {
 template <class To, class From>
 To as_type(From);
 
+template <class T>
+T& __declared();
+
 /// Only a pointer into the address space of `Void`, or a number, converts to this.
 template <class Void>
 struct __pointer_into {
@@ -54,11 +57,11 @@ using namespace __common;
   template <class... Arguments> \
   Result name(Arguments...);
 
-#define __DECLARE_MATH                                                                           \
-  __UNARY_MATH(__LIKE_FIRST)                                                                     \
-  __BINARY_MATH(__LIKE_FIRST) __LIKE_FIRST(rsqrt) __LIKE_FIRST(fract) __LIKE_FIRST(sign)         \
-      __LIKE_FIRST(powr) __LIKE_FIRST(fma) __LIKE_FIRST(mix) __LIKE_FIRST(abs) __LIKE_FIRST(min) \
-          __LIKE_FIRST(max) __LIKE_FIRST(clamp)
+#define __DECLARE_MATH                                                                            \
+  __UNARY_MATH(__LIKE_FIRST)                                                                      \
+  __BINARY_MATH(__LIKE_FIRST)                                                                     \
+  __LIKE_FIRST(rsqrt) __LIKE_FIRST(fract) __LIKE_FIRST(sign) __LIKE_FIRST(powr) __LIKE_FIRST(fma) \
+      __LIKE_FIRST(mix) __LIKE_FIRST(abs) __LIKE_FIRST(min) __LIKE_FIRST(max) __LIKE_FIRST(clamp)
 
 __DECLARE_MATH
 namespace precise {

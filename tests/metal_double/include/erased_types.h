@@ -126,6 +126,19 @@ vec<T, N> __each_lane(Function function) {
   return result;
 }
 
+/// What each cast of a pointer passes through.
+template <class Void>
+struct __pointer_into {
+  __UNWATCHED __pointer_into(const volatile void* pointer) : address(ulong(pointer)) {}
+  __UNWATCHED __pointer_into(ulong number) : address(number) {}
+  template <class T>
+  __UNWATCHED operator T*() const {
+    if (address % alignof(T) != 0) metal_double_undefined("a misaligned pointer");
+    return (T*)address;
+  }
+  ulong address;
+};
+
 /// `a % b` is rewritten as `a % __remainder_check() % b`.
 struct __remainder_check {};
 template <class T>

@@ -5,7 +5,7 @@
 #include "host.h"
 
 /// For a function that touches only its own thread's memory, which needs no checks.
-#define __UNWATCHED __attribute__((no_sanitize("address", "alignment")))
+#define __UNWATCHED __attribute__((no_sanitize("address")))
 
 using uchar = unsigned char;
 using ushort = unsigned short;
@@ -48,18 +48,19 @@ using __same = typename __enable<true, T>::type;
   using packed_##name##4 = __packed<scalar, 4>; \
   static_assert(sizeof(name##2) + sizeof(name##3) + sizeof(name##4) == 10 * sizeof(scalar));
 
-#define __ALL_VECTOR_NAMES                                                                     \
-  __VECTOR_NAMES(char, char)                                                                   \
-  __VECTOR_NAMES(uchar, uchar) __VECTOR_NAMES(short, short) __VECTOR_NAMES(ushort, ushort)     \
-      __VECTOR_NAMES(int, int) __VECTOR_NAMES(uint, uint) __VECTOR_NAMES(long, long)           \
-          __VECTOR_NAMES(ulong, ulong) __VECTOR_NAMES(half, half) __VECTOR_NAMES(float, float) \
-              __VECTOR_NAMES(bfloat, bfloat)
+#define __ALL_VECTOR_NAMES                                                               \
+  __VECTOR_NAMES(char, char)                                                             \
+  __VECTOR_NAMES(uchar, uchar)                                                           \
+  __VECTOR_NAMES(short, short) __VECTOR_NAMES(ushort, ushort) __VECTOR_NAMES(int, int)   \
+      __VECTOR_NAMES(uint, uint) __VECTOR_NAMES(long, long) __VECTOR_NAMES(ulong, ulong) \
+          __VECTOR_NAMES(half, half) __VECTOR_NAMES(float, float) __VECTOR_NAMES(bfloat, bfloat)
 
 // The functions on floats that the C library has too. MSL has no erf, expm1 or log1p.
 #define __UNARY_MATH(X)                                                                          \
   X(acos)                                                                                        \
-  X(asin) X(atan) X(ceil) X(cos) X(cosh) X(exp) X(exp2) X(fabs) X(floor) X(log) X(log10) X(log2) \
-      X(rint) X(round) X(sin) X(sinh) X(sqrt) X(tan) X(tanh) X(trunc)
+  X(asin)                                                                                        \
+  X(atan) X(ceil) X(cos) X(cosh) X(exp) X(exp2) X(fabs) X(floor) X(log) X(log10) X(log2) X(rint) \
+      X(round) X(sin) X(sinh) X(sqrt) X(tan) X(tanh) X(trunc)
 #define __BINARY_MATH(X) X(atan2) X(copysign) X(fmax) X(fmin) X(fmod) X(pow)
 
 /// What both passes' libraries have in common.

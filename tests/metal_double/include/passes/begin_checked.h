@@ -6,6 +6,8 @@
 #define constant const __attribute__((address_space(2)))
 #define threadgroup __attribute__((address_space(3)))
 
+#define __THREADGROUP_VARIABLE(name, ...) __type_of_##name& name = __declared<__type_of_##name>();
+
 // Clang's vectors have no constructors. The bare names stay types, as these macros need brackets.
 #define __MAKE(scalar, lanes, ...) __make<vec<scalar, lanes>>(__VA_ARGS__)
 #define char2(...) __MAKE(char, 2, __VA_ARGS__)

@@ -2,6 +2,7 @@
 #undef device
 #undef constant
 #undef threadgroup
+#undef __THREADGROUP_VARIABLE
 #define device
 #define constant const
 #define threadgroup
