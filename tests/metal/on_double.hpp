@@ -1,0 +1,36 @@
+/// Runs part of a test in a process of its own, as a mistake that the double finds ends that.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <functional>
+#include <string>
+
+namespace winesap::test {
+
+/// How the process ended.
+struct Ending {
+  int code = 0;
+  /// Standard output and standard error.
+  std::string output;
+  /// The double's counts of what was done.
+  std::string report;
+
+  /// Whether no expectation in it failed, nothing was thrown, and the double found no mistake.
+  ::testing::AssertionResult is_clean() const;
+  /// Whether it failed, and said `words`.
+  ::testing::AssertionResult is_caught(const std::string& words) const;
+};
+
+class OnDouble : public ::testing::Test {
+ protected:
+  void SetUp() override;
+
+  /// `faults` is the value of WINESAP_METAL_FAULTS. The process starts with an empty cache.
+  static Ending on(const std::string& personality, const std::function<void()>& work,
+                   const std::string& faults = {});
+};
+
+bool mentions(const std::string& whole, const std::string& words);
+
+}  // namespace winesap::test
