@@ -116,7 +116,7 @@ void encode_launch(CommandStream& stream, const Dispatch& dispatch) {
 }
 
 /// With more allocations than slots, the smallest are copied into one and back. That is slow, but
-/// takes a GPU from before Metal 3 and a kernel whose tensors lie in over 30 allocations.
+/// takes a GPU without addresses and a kernel whose tensors lie in over 30 allocations.
 void encode_with_spills(const Gpu& gpu, CommandStream& stream, Dispatch dispatch) {
   std::vector<Slab> spilled = slabs_of(dispatch);
   std::stable_sort(spilled.begin(), spilled.end(), [](const Slab& a, const Slab& b) {

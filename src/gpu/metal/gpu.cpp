@@ -42,7 +42,8 @@ Gpu examine_gpu(Id device, const objc::SystemVersion& system) {
   gpu.working_set_bytes = kWorkingSetSize(device);
   gpu.language_version = has_msl_3_1 ? kLanguageVersion3_1 : kLanguageVersion3_0;
   gpu.target.has_64_bit_integers = is_metal3 || supports(kGPUFamilyApple3);
-  gpu.target.has_addresses = is_metal3;
+  // Some of Intel's GPUs have Metal 3, yet not the tier of argument buffers that holds addresses.
+  gpu.target.has_addresses = is_apple7 && is_metal3;
 
   Capabilities& limits = gpu.capabilities;
   limits.unified_memory = is_true(kHasUnifiedMemory(device));
@@ -55,7 +56,7 @@ Gpu examine_gpu(Id device, const objc::SystemVersion& system) {
                          system.major_version, system.minor_version, system.patch_version);
 
   // Offsets into slabs, and indices that are cut to one word, have 32 bits.
-  if (!is_metal3) {
+  if (!gpu.target.has_addresses) {
     limits.max_allocation_bytes = std::min<std::uint64_t>(limits.max_allocation_bytes, UINT32_MAX);
   }
   limits.subgroup_width = narrowest_simd_group(gpu.info.name, is_apple7, supports(kGPUFamilyMac2));
