@@ -6,8 +6,12 @@
 #include "gpu/ir/builder.hpp"
 #include "gpu/metal/survey.hpp"
 #include "metal/on_double.hpp"
+#include "platform/power.hpp"
+#include "platform/shared_library.hpp"
 #include "runtime/diagnostics.hpp"
 #include "support/expectations.hpp"
+#include "support/paths.hpp"
+#include "support/requirements.hpp"
 #include "winesap/error.hpp"
 #include "winesap/ops.hpp"
 
@@ -28,7 +32,10 @@ gpu::ir::Kernel shuffling_kernel(std::uint32_t threads, std::uint32_t mask) {
 }
 
 /// Hides any real GPU that Vulkan would find.
-void hide_vulkan() { setenv("VK_ICD_FILENAMES", "/nonexistent.json", 1); }
+void hide_vulkan() {
+  unsetenv("VK_DRIVER_FILES");
+  setenv("VK_ICD_FILENAMES", "/nonexistent.json", 1);
+}
 
 TEST_F(Macs, EachOffersWhatItHas) {
   struct Expected {
@@ -83,7 +90,7 @@ TEST_F(Macs, OnlyADiscreteGpuCopiesAnIdleBuffer) {
   for (const std::string personality : {"m1", "radeon580"}) {
     const Ending ending = on(personality, work);
     EXPECT_TRUE(ending.is_clean());
-    EXPECT_EQ(mentions(ending.report, "blits"), personality == "radeon580");
+    EXPECT_EQ(ending.count("blits") > 0, personality == "radeon580");
   }
 }
 
@@ -156,6 +163,30 @@ TEST_F(Macs, AutoGoesOnAndSaysWhy) {
     EXPECT_TRUE(mentions(ending.output, "warning: using cpu") && mentions(ending.output, reason))
         << ending.output;
   }
+}
+
+TEST_F(Macs, AutoGoesOnToMoltenVk) {
+  const auto work = [] {
+    ASSERT_TRUE(
+        SharedLibrary({build_directory() + "/tests/metal/libmolten_stand_in.so"}).is_open());
+    EXPECT_EQ(default_device().id(), "vulkan:0");
+    EXPECT_TRUE(has_values(Tensor::from(std::vector{1.0F, 2.0F}) * 3, {3, 6}));
+  };
+  WINESAP_REQUIRE(on("m1", [] { resolve_device_name("vulkan"); }).is_clean(), "a Vulkan device");
+  const Ending ending = on("m1", work, "compile=kernel");
+  EXPECT_TRUE(ending.is_clean());
+  EXPECT_TRUE(mentions(ending.output, "warning: using vulkan:0")) << ending.output;
+}
+
+TEST_F(Macs, HeatAndPowerAreReadAndSleepIsHeldOff) {
+  const auto work = [] {
+    const KeepAwake awake("a test");
+    EXPECT_EQ(thermal_pressure(), ThermalPressure::Serious);
+    EXPECT_TRUE(in_low_power_mode());
+  };
+  const Ending ending = on("m1", work, "thermal=2,low-power");
+  EXPECT_TRUE(ending.is_clean());
+  EXPECT_EQ(ending.count("sleep held off"), 1);
 }
 
 TEST_F(Macs, ANamedDeviceNeverGoesOn) {

@@ -17,6 +17,11 @@ bool mentions(const std::string& whole, const std::string& words) {
   return whole.find(words) != std::string::npos;
 }
 
+std::uint64_t Ending::count(const std::string& name) const {
+  const std::size_t place = report.find("\t" + name + "\n");
+  return place == std::string::npos ? 0 : std::stoull(report.substr(report.rfind('\n', place) + 1));
+}
+
 ::testing::AssertionResult Ending::is_clean() const {
   if (code == 0) return ::testing::AssertionSuccess();
   return ::testing::AssertionFailure() << "it ended with " << code << ":\n" << output;

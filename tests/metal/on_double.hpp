@@ -3,6 +3,7 @@
 
 #include <gtest/gtest.h>
 
+#include <cstdint>
 #include <functional>
 #include <string>
 
@@ -16,6 +17,8 @@ struct Ending {
   /// The double's counts of what was done.
   std::string report;
 
+  /// From the report.
+  std::uint64_t count(const std::string& name) const;
   /// Whether no expectation in it failed, nothing was thrown, and the double found no mistake.
   ::testing::AssertionResult is_clean() const;
   /// Whether it failed, and said `words`.

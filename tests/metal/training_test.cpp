@@ -1,10 +1,8 @@
 /// The whole product on each kind of Mac: a part of `winesap verify`, and a real training.
-#include <algorithm>
-
+#include "verify/training.hpp"
 #include "data/images.hpp"
 #include "metal/on_double.hpp"
 #include "platform/environment.hpp"
-#include "verify/training.hpp"
 #include "verify/verify.hpp"
 #include "winesap/ops.hpp"
 
@@ -12,16 +10,22 @@ namespace winesap::test {
 namespace {
 
 /// Enough cases to reach every kernel template and dtype. WINESAP_TEST_CASES chooses others.
-constexpr const char* kCasesForTheDouble = "indexing/";
+constexpr const char* kCasesForTheDouble =
+    "elementwise/smooth functions|elementwise/forty updates|elementwise/sliced off|"
+    "special/no unsafe algebra|special/rectifier|dtype/conversions, bool|dtype/mixed precision|"
+    "dtype/arithmetic, int64|dtype/matmul, bfloat16|dtype/matmul, float16|dtype/known|"
+    "reduction/odd rows|reduction/softmax of long rows|matmul/odd|matmul/long inner, prime|"
+    "convolution/odd channels|pooling/overlapping and padded|indexing/embedding|"
+    "indexing/index past the end|random/known|causal attention";
 
-constexpr std::int64_t kImagesPerStep = 8;
+constexpr std::int64_t kImagesPerStep = 4;
 constexpr std::int64_t kImagePixels = std::int64_t{28} * 28;
 
 void expect_cnn_to_track_cpu(int steps) {
   const data::Images images = data::read_image_collection("fashion-mnist").test;
   const auto batches = [&](int step) -> Tensors {
     const auto labels = images.labels.begin() + (step * kImagesPerStep);
-    const auto pixels = images.pixels.begin() + (step * kImagesPerStep * kImagePixels);
+    const auto pixels = images.pixels.view().begin() + (step * kImagesPerStep * kImagePixels);
     const std::vector<std::uint8_t> bytes(pixels, pixels + (kImagesPerStep * kImagePixels));
     return {astype(Tensor::from(bytes, {kImagesPerStep, 1, 28, 28}), DType::Float32) / data::kWhite,
             Tensor::from(std::vector(labels, labels + kImagesPerStep))};
@@ -32,6 +36,10 @@ void expect_cnn_to_track_cpu(int steps) {
 
 class OnEachMac : public OnDouble, public ::testing::WithParamInterface<std::string> {
  protected:
+  static Ending calibrate_alone() {
+    return on(GetParam(), [] { Device("metal:0"); });
+  }
+
   /// A variant that calibration dropped would hide its fault from these tests.
   static void expect_flawless(const Ending& ending) {
     EXPECT_TRUE(ending.is_clean());
@@ -51,12 +59,20 @@ TEST_P(OnEachMac, OpsAgreeWithTheReference) {
     EXPECT_GT(verify::run(Device("metal:0"), check, cases).passed, 0);
   });
   expect_flawless(ending);
+  const Ending calibration = calibrate_alone();
+  for (const char* name : {"map", "reduce", "product", "scatter", "shared_launch"}) {
+    const std::string kernel = std::string("kernel winesap_") + name;
+    EXPECT_GT(ending.count(kernel), calibration.count(kernel)) << "no case uses " << name;
+  }
 }
 
 TEST_P(OnEachMac, TheCnnTracksTheCpuOnFashionMnist) {
   const Ending ending = on(GetParam(), [] { expect_cnn_to_track_cpu(10); });
   expect_flawless(ending);
-  printf("%s", ending.report.c_str());
+  // The first-use check multiplies matrices too, and so does not count.
+  const char* products = "simdgroup_matrix products";
+  const bool is_apple_silicon = GetParam() == "m1" || GetParam() == "m4";
+  EXPECT_EQ(ending.count(products) > calibrate_alone().count(products), is_apple_silicon);
 }
 
 TEST_F(OnDouble, TrainingTracksTheCpuWhenTheGpusMatricesAreWrong) {

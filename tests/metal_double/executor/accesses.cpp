@@ -59,14 +59,14 @@ unsigned simd_group_of(unsigned thread) {
 }
 
 /// Whether another thread's access to threadgroup memory at `time` may yet come after this one's.
-bool is_unordered(std::uint32_t time, unsigned other) {
+[[gnu::always_inline]] inline bool is_unordered(std::uint32_t time, unsigned other) {
   const unsigned self = running_thread->index;
   if (time < times.threadgroup_fence || other == self) return false;
   return simd_group_of(other) != simd_group_of(self) ||
          time >= times.simd_fences[simd_group_of(self)];
 }
 
-void note_threadgroup_access(History& past, bool writes) {
+[[gnu::always_inline]] inline void note_threadgroup_access(History& past, bool writes) {
   const unsigned self = running_thread->index;
   if (is_unordered(past.write_time, past.writer) ||
       (writes && is_unordered(past.read_time, past.reader))) {
@@ -78,6 +78,7 @@ void note_threadgroup_access(History& past, bool writes) {
     past.writer = static_cast<std::uint16_t>(self);
     return;
   }
+  if (past.read_time == times.now && past.reader == kAnyThreads) return;
   unsigned reader = self;
   if (past.read_time >= times.threadgroup_fence && past.reader != self) {
     const bool is_near = simd_group_of(past.reader) == simd_group_of(self);
@@ -117,7 +118,8 @@ bool is_in_kernel_image(const void* address) {
 }
 
 /// Null for the thread's own memory and for constants.
-const Window* find_window(const void* address, std::size_t size_bytes, bool writes) {
+[[gnu::always_inline]] inline const Window* find_window(const void* address, std::size_t size_bytes,
+                                                        bool writes) {
   if (running_launch == nullptr || is_on_a_stack(address)) return nullptr;
   const auto* first = static_cast<const std::byte*>(address);
   for (const Window& window : reach->windows) {
