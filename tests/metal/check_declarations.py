@@ -49,7 +49,7 @@ def message_faults(code: str) -> Iterator[str]:
     for signature, owner, selector in messages:
         declared = SIGNATURES.get((owner, selector), "nothing")
         if in_apple_terms(signature) != declared:
-            yield f"{owner} {selector} is {in_apple_terms(signature)}, and Apple declares {declared}"
+            yield f"{owner} {selector} is {in_apple_terms(signature)}, and Apple's is {declared}"
 
 
 def constant_faults(code: str) -> Iterator[str]:
