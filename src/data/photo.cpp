@@ -47,25 +47,39 @@ struct Container {
   bool complete = false;
 };
 
+/// Before version 2.28, stb_image writes past a table that claims too many codes.
+bool are_huffman_tables(std::string_view segment) {
+  constexpr std::size_t kHeaderBytes = 17;
+  constexpr std::size_t kMostCodes = 256;
+  while (segment.size() >= kHeaderBytes) {
+    std::size_t codes = 0;
+    for (const char count : segment.substr(1, kHeaderBytes - 1))
+      codes += static_cast<std::uint8_t>(count);
+    if (codes > kMostCodes || kHeaderBytes + codes > segment.size()) return false;
+    segment.remove_prefix(kHeaderBytes + codes);
+  }
+  return segment.empty();
+}
+
 Container inspect_jpeg(std::string_view bytes) {
   constexpr std::string_view kExifStart{"Exif\0\0", 6};
-  constexpr std::uint64_t kExifMarker = 0xFFE1;
-  constexpr std::uint64_t kScanMarker = 0xFFDA;
+  constexpr std::uint64_t kHuffmanTables = 0xC4;
+  constexpr std::uint64_t kFirstRestart = 0xD0;
+  constexpr std::uint64_t kEnd = 0xD9;
+  constexpr std::uint64_t kExif = 0xE1;
   Container container;
-  for (std::size_t offset = kJpegStart.size(); offset + 4 <= bytes.size();) {
-    const std::uint64_t marker = number_at(bytes, offset, 2);
-    if (marker <= 0xFF00 || marker == 0xFFFF) {
-      ++offset;
-    } else if (marker == kScanMarker) {
-      container.complete = bytes.find("\xFF\xD9", offset) != std::string_view::npos;
-      break;
-    } else {
-      const std::uint64_t length = std::max<std::uint64_t>(number_at(bytes, offset + 2, 2), 2);
-      const std::string_view segment = bytes.substr(offset + 4, length - 2);
-      if (marker == kExifMarker && segment.starts_with(kExifStart) && container.exif.empty())
-        container.exif = segment.substr(kExifStart.size());
-      offset += 2 + length;
-    }
+  for (std::size_t offset = 0; (offset = bytes.find('\xFF', offset)) != std::string_view::npos;) {
+    const std::uint64_t marker = number_at(bytes, ++offset, 1);
+    container.complete = marker == kEnd;
+    // These have no segment: a byte of the scan, padding, the start and the restarts.
+    if (marker == 0 || marker == 0xFF || (marker >= kFirstRestart && marker < kEnd)) continue;
+    const std::uint64_t length = number_at(bytes, offset + 1, 2);
+    if (container.complete || length < 2) break;
+    const std::string_view segment = bytes.substr(offset + 3, length - 2);
+    if (marker == kHuffmanTables && !are_huffman_tables(segment)) break;
+    if (marker == kExif && segment.starts_with(kExifStart) && container.exif.empty())
+      container.exif = segment.substr(kExifStart.size());
+    offset += 1 + length;
   }
   return container;
 }
@@ -192,7 +206,7 @@ std::string read_photo(const std::string& path, std::int64_t side) {
   const bool jpeg = bytes.starts_with(kJpegStart);
   if (!jpeg && !bytes.starts_with(kPngStart)) refuse_format(path, bytes);
   const Container container = jpeg ? inspect_jpeg(bytes) : inspect_png(bytes);
-  if (!container.complete) throw DataError(text("{} is cut off; copy it again", path));
+  if (!container.complete) throw DataError(text("{} is cut off or damaged; copy it again", path));
 
   int width = 0;
   int height = 0;

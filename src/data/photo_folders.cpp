@@ -1,5 +1,6 @@
 /// A folder of photos for each class: finding them, splitting them, and reading them in parallel.
 #include <algorithm>
+#include <cstdio>
 #include <filesystem>
 #include <map>
 #include <set>
@@ -11,6 +12,7 @@
 #include "platform/environment.hpp"
 #include "platform/parallel.hpp"
 #include "platform/shuffle.hpp"
+#include "platform/stopwatch.hpp"
 #include "platform/text.hpp"
 #include "winesap/error.hpp"
 
@@ -126,9 +128,16 @@ Images decode_photos(const std::vector<PhotoFile>& files, std::int64_t side) {
     throw UsageError(
         text("photos can be scaled to 1 to {} pixels a side, and not {}", kLargestSide, side));
   constexpr std::size_t kAtOnce = 128;
+  constexpr double kSecondsBetweenNews = 5;
   Images images;
   Spool pixels;
+  Stopwatch since_news;
   for (std::size_t first = 0; first < files.size(); first += kAtOnce) {
+    if (since_news.seconds() > kSecondsBetweenNews) {
+      static_cast<void>(
+          std::fputs(text("Read {} of {} photos\n", first, files.size()).c_str(), stderr));
+      since_news = {};
+    }
     std::vector<std::string> squares(std::min(kAtOnce, files.size() - first));
     std::vector<std::string> faults(squares.size());
     run_side_by_side(squares.size(), [&](std::size_t place) {

@@ -83,6 +83,12 @@ TEST_F(Photos, EveryCutOfAFileIsRefused) {
   EXPECT_TRUE(test::throws<DataError>([&] { read_photo(heic, 2); }, "sips"));
 }
 
+TEST_F(Photos, AJpegWithAnImpossibleTableNeverReachesTheDecoder) {
+  std::string bytes = jpeg_bytes(1, "rgb");
+  bytes.replace(bytes.find("\xFF\xC4") + 5, 16, 16, '\xFE');
+  EXPECT_TRUE(test::throws<DataError>([&] { read_photo(write("a.jpg", bytes), 1); }, "or damaged"));
+}
+
 TEST_F(Photos, AFifthOfEachClassIsHeldOutAndLitterIsPassedOver) {
   write_class("cats", 10);
   write_class("dogs/puppies", 4);
