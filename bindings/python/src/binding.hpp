@@ -62,11 +62,13 @@ inline Tensor or_undefined(const std::optional<Tensor>& tensor) {
 }
 
 void bind_arrays(nb::module_& module);
+void bind_data(nb::module_& module);
 void bind_devices(nb::module_& module);
 void bind_exchange(nb::module_& module);
 void bind_nn(nb::module_& module);
 void bind_ops(nb::module_& module);
 void bind_optim(nb::module_& module);
+void bind_saved_model(nb::module_& module);
 void bind_transforms(nb::module_& module);
 
 /// nanobind's own macro for a caster needs a type with a default constructor.

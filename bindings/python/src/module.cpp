@@ -46,4 +46,6 @@ NB_MODULE(_core, module) {
   bind_transforms(module);
   bind_nn(module);
   bind_optim(module);
+  bind_data(module);
+  bind_saved_model(module);
 }

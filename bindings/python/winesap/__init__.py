@@ -2,7 +2,7 @@
 
 from math import e, inf, nan, pi
 
-from winesap import errors, nn, optim, random
+from winesap import data, errors, nn, optim, random
 from winesap._array import Array, Variable
 from winesap._autodiff import grad, value_and_grad, vjp
 from winesap._compile import compile, cond, evaluate
@@ -108,6 +108,7 @@ from winesap._elementwise import (
     trunc,
     where,
 )
+from winesap._files import load, save
 from winesap._indexing import scatter, scatter_add, take, take_along_axis
 from winesap._inspection import __array_namespace_info__
 from winesap._manipulation import (
@@ -129,6 +130,8 @@ from winesap._manipulation import (
     unstack,
 )
 from winesap._products import einsum, matmul, matrix_transpose, tensordot, vecdot
+from winesap._profile import Profile, profile
+from winesap._saved_model import SavedModel, load_model
 from winesap._searching import (
     argsort,
     nonzero,
@@ -182,6 +185,8 @@ __all__ = [
     "Array",
     "DType",
     "Device",
+    "Profile",
+    "SavedModel",
     "Variable",
     "__array_namespace_info__",
     "abs",
@@ -224,6 +229,7 @@ __all__ = [
     "count_nonzero",
     "cumulative_prod",
     "cumulative_sum",
+    "data",
     "device",
     "devices",
     "diff",
@@ -268,6 +274,8 @@ __all__ = [
     "less",
     "less_equal",
     "linspace",
+    "load",
+    "load_model",
     "log",
     "log1p",
     "log2",
@@ -305,6 +313,7 @@ __all__ = [
     "positive",
     "pow",
     "prod",
+    "profile",
     "random",
     "real",
     "reciprocal",
@@ -315,6 +324,7 @@ __all__ = [
     "result_type",
     "roll",
     "round",
+    "save",
     "scatter",
     "scatter_add",
     "searchsorted",
