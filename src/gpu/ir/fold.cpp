@@ -125,9 +125,29 @@ class Folder {
       return known ? std::optional(result(*known)) : std::nullopt;
     }
     if (a.id == b.id) return fold_equal_operands(a);
+    if (const auto narrow = fold_widened_comparison(a, b)) return narrow;
     if (left == 0U) return fold_zero_on_left(a);
     if (right == 0U) return fold_zero_on_right(a, b);
     return right ? fold_constant_on_right(a, b, *right) : std::nullopt;
+  }
+
+  /// Compares a widened int32 with a constant in 32 bits. That is faster, and it must be done here:
+  /// lavapipe of Mesa 22.3 gives the wrong answer to the comparison in 64 bits.
+  std::optional<Value> fold_widened_comparison(Value a, Value b) const {
+    if (a.type != kI64 || instruction_.type != kBool || (!bits(a) && !bits(b))) return std::nullopt;
+    const bool constant_first = bits(a).has_value();
+    const Bits number = *bits(constant_first ? a : b);
+    const Instruction& widened = source(constant_first ? b : a);
+    if (widened.opcode != Opcode::Convert) return std::nullopt;
+    const Value x = value(widened.operands[0]);
+    if (x.type != kI32) return std::nullopt;
+    if (sign_extended(number, kI32) != sign_extended(number, kI64)) {
+      // Every int32 lies on the same side of this constant as 0 does.
+      return result(
+          *evaluate(opcode_, kI64, constant_first ? number : 0, constant_first ? 0 : number));
+    }
+    const Value limit = builder_.emit(Opcode::Constant, kI32, {}, number & bit_mask(kI32));
+    return builder_.emit(opcode_, kBool, {constant_first ? limit : x, constant_first ? x : limit});
   }
 
   std::optional<Value> fold_equal_operands(Value x) const {

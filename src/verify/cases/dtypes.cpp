@@ -167,6 +167,13 @@ void add_narrow_storage(const Family& family) {
 }  // namespace
 
 void add_dtype_cases(const Family& family) {
+  family
+      .add("widened integers against constants", {listed({1, 7, -3}, DType::Int32)},
+           [](const Tensors& x) -> Tensors {
+             const Tensor wide = astype(x[0], DType::Int64);
+             return {wide<5, wide >= 0, equal(wide, -3), wide> - (std::int64_t{1} << 40)};
+           })
+      .gives({{true, false, true}, {true, true, false}, {false, false, true}, {true, true, true}});
   add_integers(family);
   add_conversions(family);
   add_floats(family);
