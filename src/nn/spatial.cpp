@@ -6,6 +6,8 @@
 #include "graph/shape.hpp"
 #include "nn/options.hpp"
 #include "nn/state.hpp"
+#include "ops/common.hpp"
+#include "ops/spatial_axes.hpp"
 #include "platform/text.hpp"
 #include "winesap/error.hpp"
 #include "winesap/nn/functional.hpp"
@@ -86,6 +88,34 @@ Upsample::Upsample(double scale_factor, Interpolation mode, bool align_corners)
         return interpolate(x, size, mode, align_corners, std::vector(size.size(), scale_factor));
       }) {
   positive("Upsample", "scale_factor", scale_factor);
+}
+
+Tensor functional::max_pool_indices(const Tensor& input, const Shape& kernel_size,
+                                    const PoolOptions& options) {
+  return places_of_maxima(input, kernel_size, options);
+}
+
+Tensor functional::max_unpool(const Tensor& input, const Tensor& indices, const Shape& size) {
+  const Shape lengths = for_spatial_axes("max_unpool", "output size", size, input, 1);
+  if (indices.shape() != input.shape()) {
+    throw ShapeError(text("max_unpool: the indices {} and the input {} differ in shape",
+                          to_string(indices.shape()), to_string(input.shape())));
+  }
+  const Shape shape = joined({input.dim(0), input.dim(1)}, lengths);
+  const Tensor blank = flatten(make_constant(0, shape, input.dtype(), input.device()), 2);
+  return reshape(scatter(blank, flatten(indices, 2), flatten(input, 2), 2), shape);
+}
+
+// A window of zeros gets a gradient of zero, where the root's own slope is infinite.
+Tensor functional::lp_pool(const Tensor& input, double norm_type, const Shape& kernel_size,
+                           const PoolOptions& options) {
+  positive("lp_pool", "norm_type", norm_type);
+  const Tensor totals =
+      avg_pool(pow(as_wide_floating(input), norm_type), kernel_size, options) *
+      element_count(for_spatial_axes("lp_pool", "kernel size", kernel_size, input, 1));
+  const Tensor is_zero = equal(totals, 0);
+  return astype(where(is_zero, 0, pow(where(is_zero, 1, totals), 1 / norm_type)),
+                floating_dtype(input));
 }
 
 Tensor functional::channel_dropout(const Tensor& input, double p, bool training) {

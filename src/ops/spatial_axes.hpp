@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "winesap/tensor.hpp"
+#include "winesap/ops/spatial.hpp"
 
 namespace winesap {
 
@@ -11,5 +11,8 @@ namespace winesap {
 /// `op` and `what`, for another count, an entry below `least`, or an input with no such axes.
 Shape for_spatial_axes(std::string_view op, std::string_view what, const Shape& given,
                        const Tensor& input, std::int64_t least);
+
+/// See `nn::functional::max_pool_indices`.
+Tensor places_of_maxima(const Tensor& input, const Shape& kernel_size, const PoolOptions& options);
 
 }  // namespace winesap

@@ -94,11 +94,17 @@ class PoolingWindows {
     }
   }
 
-  /// Reduces each window of a channels-last tensor.
-  Tensor reduce(Op op, const Tensor& x, Scalar margin, Scalar overhang) const {
+  /// The windows of a channels-last tensor, each along the axes `taps()`.
+  Tensor cut(const Tensor& x, Scalar margin, Scalar overhang) const {
     Tensor patches = pad(pad(x, margins_, margin), overhangs_, overhang);
     for (const Window& window : windows_) patches = windows(patches, window);
-    return make_tensor({op, {patches}, taps_});
+    return patches;
+  }
+
+  const Axes& taps() const { return taps_; }
+
+  Tensor reduce(Op op, const Tensor& x, Scalar margin, Scalar overhang) const {
+    return make_tensor({op, {cut(x, margin, overhang)}, taps_});
   }
 
  private:
@@ -200,6 +206,22 @@ Tensor conv(const Tensor& input, const Tensor& weight, const Tensor& bias,
 
 Tensor max_pool(const Tensor& input, const Shape& kernel_size, const PoolOptions& options) {
   return pool_largest("max_pool", input, kernel_size, options);
+}
+
+Tensor places_of_maxima(const Tensor& input, const Shape& kernel_size, const PoolOptions& options) {
+  const PoolingWindows pooling("max_pool", input, kernel_size, options);
+  const Tensor images = moveaxis(input, 1, -1);
+  const Scalar lowest = lowest_value(input.dtype());
+  const Tensor patches = pooling.cut(images, lowest, lowest);
+  const Shape plane = collapsed(images.shape(), {0, images.ndim() - 1});
+  const std::int64_t nowhere = element_count(plane);
+  const DeviceScope scope(input.device());
+  const Tensor places =
+      reshape(arange(nowhere, nowhere > INT32_MAX ? DType::Int64 : DType::Int32), plane);
+  const Tensor reaches = equal(patches, max(patches, pooling.taps(), true)) | isnan(patches);
+  const Tensor first =
+      min(where(reaches, pooling.cut(places, nowhere, nowhere), nowhere), pooling.taps());
+  return moveaxis(astype(first, DType::Int64), -1, 1);
 }
 
 Tensor avg_pool(const Tensor& input, const Shape& kernel_size, const PoolOptions& options) {

@@ -1,7 +1,7 @@
 /// The training loop, and the launches of the reference workloads.
 #include <algorithm>
 
-#include "nn/sweep.hpp"
+#include "data/sweep.hpp"
 #include "nn/workloads.hpp"
 #include "support/devices.hpp"
 #include "support/expectations.hpp"
@@ -48,8 +48,8 @@ TEST_P(Training, LearnsAndRepeatsBitForBit) {
 }
 
 TEST_P(Training, AnEpochVisitsEachSampleOnceInTheOrderOfItsSeed) {
-  train::Sweep sweep(data::Dataset(arange(11)), 4, true,
-                     [](const data::Batch& batch) { return Tensors{batch.inputs}; });
+  data::Sweep sweep(data::Dataset(arange(11)), {.batch_size = 4, .shuffled = true},
+                    [](const data::Batch& batch) { return Tensors{batch.inputs}; });
   const auto visit = [&](std::uint64_t seed, std::uint64_t epoch) {
     std::vector<int> seen;
     for (sweep.restart(seed, epoch); !sweep.finished();) {

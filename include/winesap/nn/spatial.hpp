@@ -72,6 +72,15 @@ struct Upsample : Lambda {
 
 namespace functional {
 
+/// Where `max_pool` finds each of its results: int64 row-major positions within a channel.
+Tensor max_pool_indices(const Tensor& input, const Shape& kernel_size,
+                        const PoolOptions& options = {});
+/// Zeros whose spatial axes have the lengths `size`, with `input` written at `indices`.
+Tensor max_unpool(const Tensor& input, const Tensor& indices, const Shape& size);
+/// The root of the sum of the powers in each window.
+Tensor lp_pool(const Tensor& input, double norm_type, const Shape& kernel_size,
+               const PoolOptions& options = {});
+
 /// Zeroes whole channels of [batch, channels, ...]: PyTorch's `dropout1d` to `dropout3d`.
 Tensor channel_dropout(const Tensor& input, double p = 0.5, bool training = true);
 

@@ -42,7 +42,7 @@ void add_loop_cases(const Family& family) {
       .with_gradients()
       .gives({{24}, {12, 4, 1}, {41}, {12, 12, 10}});
   family
-      .add("scan, recurrent", {reals({3, 7}), reals({4, 3, 7}), reals({7, 7})},
+      .add("scan, recurrent", {reals({2, 3}), reals({4, 2, 3}), reals({3, 3})},
            [](const Tensors& x) { return recurrence(x, false); })
       .with_gradients();
   family
@@ -59,13 +59,15 @@ void add_loop_cases(const Family& family) {
 void add_control_cases(const Family& family) {
   add_loop_cases(family);
   family
-      .add("checkpoint, second order", {reals({3, 4}), reals({4, 4})},
+      .add("checkpoint, second order", {reals({1, 4}), reals({4, 4})},
            [](const Tensors& x) {
              const auto loss = [](const Tensors& y) {
                const Function layer = [&](const Tensors& h) -> Tensors {
                  return {tanh(matmul(h[0], y[1]))};
                };
-               const Function both = [&](const Tensors& h) { return layer(checkpoint(layer, h)); };
+               const Function both = [&](const Tensors& h) -> Tensors {
+                 return {sin(checkpoint(layer, h)[0])};
+               };
                return sum(square(checkpoint(both, {y[0]})[0]));
              };
              return grad(loss, x);

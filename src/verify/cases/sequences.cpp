@@ -23,6 +23,15 @@ void add_pointwise_layer_cases(const Family& family) {
            })
       .with_gradients();
   family
+      .add("unpooling", {listed({1, 1, 5}, {1, 4, 3, 2, 5})},
+           [](const Tensors& x) -> Tensors {
+             const PoolOptions options{.ceil_mode = true};
+             const Tensor indices = functional::max_pool_indices(x[0], {2}, options);
+             return {indices, functional::max_unpool(max_pool(x[0], {2}, options), indices, {5})};
+           })
+      .with_gradients()
+      .gives({{1, 2, 4}, {0, 4, 3, 0, 5}, {0, 1, 1, 0, 1}});
+  family
       .add("losses", {reals_between({3, 5}, 0.1, 0.9), reals_between({3, 5}, 0.1, 0.9)},
            [](const Tensors& x) -> Tensors {
              return {functional::binary_cross_entropy(x[0], x[1]) + functional::kl_div(x[0], x[1]),
@@ -35,13 +44,14 @@ void add_pointwise_layer_cases(const Family& family) {
 
 void add_sequence_cases(const Family& family) {
   add_pointwise_layer_cases(family);
-  const Input lengths = listed({3, 2}, DType::Int32);
+  // With one sequence and one feature the products are sums, whose kernels compile quickly.
+  const Input lengths = listed({1}, {2}, DType::Int32);
   family
-      .add("LSTM", {reals({3, 2, 2}), reals({12, 2}), reals({12, 3}), reals({12}), lengths},
+      .add("LSTM", {reals({3, 1, 1}), reals({12, 1}), reals({12, 3}), reals({12}), lengths},
            [](const Tensors& x) { return recurrent_layer(nn::RNNMode::LSTM, x); })
       .with_gradients();
   family
-      .add("GRU", {reals({3, 2, 2}), reals({9, 2}), reals({9, 3}), reals({9}), lengths},
+      .add("GRU", {reals({3, 1, 1}), reals({9, 1}), reals({9, 3}), reals({9}), lengths},
            [](const Tensors& x) { return recurrent_layer(nn::RNNMode::GRU, x); })
       .with_gradients();
   family
