@@ -6,13 +6,15 @@ import re
 import runpy
 from pathlib import Path
 
+import pytest
 from winesap import _core
 
 ROOT = Path(__file__).resolve().parents[2]
 
 
-def test_the_examples_run() -> None:
-    page = (ROOT / "docs/python.md").read_text(encoding="utf-8")
+@pytest.mark.parametrize("name", ["python.md", "control.md", "training.md"])
+def test_the_examples_run(name: str) -> None:
+    page = (ROOT / "docs" / name).read_text(encoding="utf-8")
     blocks = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
     assert blocks
     exec("\n".join(blocks), {})

@@ -61,14 +61,24 @@ inline Tensor or_undefined(const std::optional<Tensor>& tensor) {
   return tensor.value_or(Tensor());
 }
 
+using MaybeTensors = std::vector<std::optional<Tensor>>;
+inline Tensors or_undefined(const MaybeTensors& given) {
+  Tensors tensors;
+  for (const std::optional<Tensor>& tensor : given) tensors.push_back(or_undefined(tensor));
+  return tensors;
+}
+
 void bind_arrays(nb::module_& module);
 void bind_data(nb::module_& module);
+void bind_control(nb::module_& module);
 void bind_devices(nb::module_& module);
 void bind_exchange(nb::module_& module);
+void bind_layers(nb::module_& module);
 void bind_nn(nb::module_& module);
 void bind_ops(nb::module_& module);
 void bind_optim(nb::module_& module);
 void bind_saved_model(nb::module_& module);
+void bind_training(nb::module_& module);
 void bind_transforms(nb::module_& module);
 
 /// nanobind's own macro for a caster needs a type with a default constructor.

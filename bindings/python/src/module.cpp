@@ -48,4 +48,7 @@ NB_MODULE(_core, module) {
   bind_optim(module);
   bind_data(module);
   bind_saved_model(module);
+  bind_control(module);
+  bind_layers(module);
+  bind_training(module);
 }

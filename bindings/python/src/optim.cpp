@@ -10,8 +10,10 @@ void bind_optim(nb::module_& module) {
   using namespace nb::literals;
   using optim::Optimizer;
   nb::class_<Optimizer> optimizer(module, "Optimizer");
-  define(optimizer, "step",
-         [](const Optimizer& self, const Tensors& gradients) { self.step(gradients); });
+  define(optimizer, "step", [](const Optimizer& self, const MaybeTensors& gradients) {
+    self.step(or_undefined(gradients));
+  });
+  define(optimizer, "steps", &Optimizer::steps);
   define(optimizer, "lr", &Optimizer::lr);
   define(optimizer, "set_lr", &Optimizer::set_lr);
   define(optimizer, "state_dict", &Optimizer::state_dict);

@@ -2,10 +2,11 @@
 
 from math import e, inf, nan, pi
 
-from winesap import data, errors, nn, optim, random
+from winesap import amp, data, errors, nn, optim, random
 from winesap._array import Array, Variable
 from winesap._autodiff import grad, value_and_grad, vjp
 from winesap._compile import compile, cond, evaluate
+from winesap._control import checkpoint, custom_vjp, scan, while_loop
 from winesap._core import DType
 from winesap._creation import (
     arange,
@@ -162,6 +163,7 @@ from winesap._statistics import (
     var,
 )
 from winesap._trees import tree_map
+from winesap.amp import autocast
 
 __version__ = "0.1.0"
 __array_api_version__ = "2024.12"
@@ -194,6 +196,7 @@ __all__ = [
     "acosh",
     "add",
     "all",
+    "amp",
     "any",
     "arange",
     "argmax",
@@ -206,6 +209,7 @@ __all__ = [
     "atan",
     "atan2",
     "atanh",
+    "autocast",
     "bfloat16",
     "bitwise_and",
     "bitwise_invert",
@@ -218,6 +222,7 @@ __all__ = [
     "broadcast_to",
     "can_cast",
     "ceil",
+    "checkpoint",
     "clip",
     "compile",
     "concat",
@@ -229,6 +234,7 @@ __all__ = [
     "count_nonzero",
     "cumulative_prod",
     "cumulative_sum",
+    "custom_vjp",
     "data",
     "device",
     "devices",
@@ -325,6 +331,7 @@ __all__ = [
     "roll",
     "round",
     "save",
+    "scan",
     "scatter",
     "scatter_add",
     "searchsorted",
@@ -369,6 +376,7 @@ __all__ = [
     "vecdot",
     "vjp",
     "where",
+    "while_loop",
     "zeros",
     "zeros_like",
 ]

@@ -80,4 +80,109 @@ def randint(
 
 def permutation(n: int, *, generator: Generator | None = None) -> Array:
     """The numbers from 0 to `n` - 1 in a random order."""
-    return _core.argsort(_stream(generator).bits([n]), 0, False)
+    return _core.permutation(n, _stream(generator))
+
+
+def truncated_normal(
+    shape: Ints = (),
+    mean: float = 0.0,
+    std: float = 1.0,
+    low: float = -2.0,
+    high: float = 2.0,
+    *,
+    dtype: DTypeLike = DType.float32,
+    generator: Generator | None = None,
+) -> Array:
+    """Gaussian values from `low` to `high`, which are absolute and not in deviations."""
+    return astype(
+        _core.truncated_normal(as_ints(shape), mean, std, low, high, _stream(generator)), dtype
+    )
+
+
+def exponential(
+    shape: Ints = (),
+    rate: float = 1.0,
+    *,
+    dtype: DTypeLike = DType.float32,
+    generator: Generator | None = None,
+) -> Array:
+    """Waiting times with a mean of 1 / `rate`."""
+    return astype(_core.exponential(as_ints(shape), rate, _stream(generator)), dtype)
+
+
+def gumbel(
+    shape: Ints = (), *, dtype: DTypeLike = DType.float32, generator: Generator | None = None
+) -> Array:
+    """Standard Gumbel values."""
+    return astype(_core.gumbel(as_ints(shape), _stream(generator)), dtype)
+
+
+def laplace(
+    shape: Ints = (),
+    loc: float = 0.0,
+    scale: float = 1.0,
+    *,
+    dtype: DTypeLike = DType.float32,
+    generator: Generator | None = None,
+) -> Array:
+    """Exponential values on both sides of `loc`."""
+    return astype(_core.laplace(as_ints(shape), loc, scale, _stream(generator)), dtype)
+
+
+def gamma(
+    shape: Ints,
+    alpha: float,
+    scale: float = 1.0,
+    *,
+    dtype: DTypeLike = DType.float32,
+    generator: Generator | None = None,
+) -> Array:
+    """Gamma values with a mean of `alpha` * `scale`."""
+    return astype(_core.gamma(as_ints(shape), alpha, scale, _stream(generator)), dtype)
+
+
+def beta(
+    shape: Ints,
+    a: float,
+    b: float,
+    *,
+    dtype: DTypeLike = DType.float32,
+    generator: Generator | None = None,
+) -> Array:
+    """Beta values with a mean of a / (a + b)."""
+    return astype(_core.beta(as_ints(shape), a, b, _stream(generator)), dtype)
+
+
+def poisson(
+    shape: Ints, rate: float, *, dtype: DTypeLike = DType.int64, generator: Generator | None = None
+) -> Array:
+    """Counts with a mean of `rate`, which is at most 1e9."""
+    return astype(_core.poisson(as_ints(shape), rate, _stream(generator)), dtype)
+
+
+def binomial(
+    shape: Ints,
+    n: int,
+    p: float,
+    *,
+    dtype: DTypeLike = DType.int64,
+    generator: Generator | None = None,
+) -> Array:
+    """The successes among `n` trials of the probability `p`."""
+    return astype(_core.binomial(as_ints(shape), n, p, _stream(generator)), dtype)
+
+
+def categorical(logits: Array, *, generator: Generator | None = None) -> Array:
+    """A class for each row of [..., classes], with the chances of its softmax."""
+    return _core.categorical(logits, _stream(generator))
+
+
+def multinomial(
+    weights: Array,
+    num_samples: int,
+    replacement: bool = False,
+    *,
+    generator: Generator | None = None,
+) -> Array:
+    """Classes [..., num_samples], with chances in proportion to `weights` [..., classes]."""
+    return _core.multinomial(weights, num_samples, replacement, _stream(generator))

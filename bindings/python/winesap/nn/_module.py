@@ -12,6 +12,7 @@ from winesap._compile import depend_on
 from winesap._creation import asarray, astype
 from winesap._devices import Device, DeviceLike
 from winesap._dtypes import FLOATING, DTypeLike
+from winesap._state import set_requires_grad, watch_freezing
 from winesap.errors import DTypeError, ShapeError, UsageError
 
 Self = TypeVar("Self", bound="Module")
@@ -22,10 +23,28 @@ class Parameter(Variable):
 
     __slots__ = ()
 
-    def __init__(self, data: object) -> None:
+    def __init__(self, data: object, requires_grad: bool = True) -> None:
         super().__init__(data)
         if self.dtype not in FLOATING:
             raise DTypeError(f"Parameter: {self.dtype.name} has no gradient; use a Variable")
+        _core.set_requires_grad(self, requires_grad)
+
+    @property
+    def requires_grad(self) -> bool:
+        """Off, the parameter is frozen: optimizers neither differentiate nor change it."""
+        watch_freezing()
+        return _core.requires_grad(self)
+
+    @requires_grad.setter
+    def requires_grad(self, value: bool) -> None:
+        set_requires_grad(self, bool(value))
+
+    def requires_grad_(self, requires_grad: bool = True) -> Parameter:
+        self.requires_grad = requires_grad
+        return self
+
+    def __copy__(self) -> Array:
+        return type(self)(self, self.requires_grad)
 
 
 class UnmatchedKeys(NamedTuple):
@@ -168,6 +187,12 @@ class Module:
     def eval(self: Self) -> Self:
         return self.train(False)
 
+    def requires_grad_(self: Self, requires_grad: bool = True) -> Self:
+        """Thaws or freezes every parameter."""
+        for parameter in self.parameters():
+            parameter.requires_grad = requires_grad
+        return self
+
     def apply(self: Self, fn: Callable[[Module], object]) -> Self:
         """Calls `fn` on each module, after those below it."""
         for module in reversed(list(self.modules())):
@@ -186,7 +211,9 @@ class Module:
             wanted = variable.dtype if dtype is None or variable.dtype not in FLOATING else dtype
             moved = astype(variable, wanted, device=place, copy=False)
             if moved is not variable:
-                variable._share(Variable(moved))
+                replacement = Variable(moved)
+                _core.set_requires_grad(replacement, _core.requires_grad(variable))
+                variable._share(replacement)
         for module in self.modules():
             module._revision += 1
         return self

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from winesap._array import Array
 from winesap._devices import DeviceLike
@@ -13,6 +13,7 @@ from winesap.errors import ShapeError
 from winesap.nn import functional
 from winesap.nn._layers import draw_weight_and_bias
 from winesap.nn._module import Module
+from winesap.nn.functional._pooling import _window_options, _with_indices
 from winesap.nn.functional._spatial import same_padding
 
 
@@ -114,14 +115,16 @@ class _MaxPool(_Spatial):
         stride: Ints | None = None,
         padding: Ints = 0,
         dilation: Ints = 1,
-        *,
+        return_indices: bool = False,
         ceil_mode: bool = False,
     ) -> None:
         self.kernel_size, self.stride, self.padding = kernel_size, stride, padding
-        self.dilation, self.ceil_mode = dilation, ceil_mode
+        self.dilation, self.return_indices, self.ceil_mode = dilation, return_indices, ceil_mode
 
-    def forward(self, input: Array) -> Array:
+    def forward(self, input: Array) -> Any:
         options = self.stride, self.padding, self.dilation, self.ceil_mode
+        if self.return_indices:
+            return _with_indices(self._axes, input, self.kernel_size, _window_options(*options))
         return self._function(input, self.kernel_size, *options)
 
 

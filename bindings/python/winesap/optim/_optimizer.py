@@ -8,11 +8,16 @@ from typing import Any, TypeAlias, overload
 from winesap import _core
 from winesap._array import Array, Variable
 from winesap._autodiff import Result
-from winesap._compile import compile
+from winesap._core import DType
 from winesap._creation import asarray
+from winesap._dtypes import DTypeLike
+from winesap._state import watch_freezing
 from winesap.errors import UsageError
+from winesap.optim._step import CompiledStep
+from winesap.optim.lr_scheduler import LRScheduler
 
 Params: TypeAlias = Iterable[Variable] | Iterable[Mapping[str, Any]]
+Gradients: TypeAlias = Sequence[Array | None] | Mapping[str, Array | None]
 Factory: TypeAlias = Callable[..., _core.Optimizer]
 
 
@@ -21,7 +26,23 @@ class ParamGroup(dict[str, Any]):
 
     def __init__(self, options: dict[str, Any], factory: Factory) -> None:
         super().__init__(options)
-        self.native = factory(**options)
+        self.native = factory(
+            options["params"], *(x for name, x in options.items() if name != "params")
+        )
+        # Whether a scheduler changes the rate on the device.
+        self.scheduled = False
+
+    def __getitem__(self, name: str) -> Any:
+        if name == "lr" and self.scheduled:
+            return float(self.native.lr())
+        return super().__getitem__(name)
+
+    def _state_in_use(self) -> list[Array]:
+        """The moments of a frozen parameter are left pending, and so take no memory."""
+        frozen = {str(i) for i, x in enumerate(self["params"]) if not _core.requires_grad(x)}
+        return [
+            x for name, x in self.native.state_dict().items() if name.split(".")[0] not in frozen
+        ]
 
     def __setitem__(self, name: str, value: Any) -> None:
         if name == "lr":
@@ -55,41 +76,66 @@ class Optimizer:
         self._parameters = [one for group in self.param_groups for one in group["params"]]
         if len(set(self._parameters)) != len(self._parameters):
             raise UsageError("optimizer: a parameter is in more than one group")
+        natives = [group.native for group in self.param_groups]
+        self._native = natives[0] if len(natives) == 1 else _core.join_optimizers(natives)
+
+    def differentiate(self, loss: Callable[[], Array], /) -> tuple[Array, list[Any]]:
+        """The loss, and its gradient for each parameter: None for one that is frozen."""
+        return _core.differentiate(self._watched(), lambda: Result(False).loss(loss()))
 
     @overload
     def step(self, loss: Callable[[], Array], /) -> Array: ...
     @overload
-    def step(self, gradients: Sequence[Array] | Mapping[str, Array], /) -> None: ...
-    def step(
-        self, given: Callable[[], Array] | Sequence[Array] | Mapping[str, Array], /
-    ) -> Array | None:
+    def step(self, gradients: Gradients, /) -> None: ...
+    def step(self, given: Callable[[], Array] | Gradients, /) -> Array | None:
         """Differentiates a function that computes the loss, updates, and returns that loss.
 
-        It also takes the gradients themselves, one for each parameter and in their order.
+        It also takes the gradients themselves, one for each parameter and in their order. A
+        parameter that is frozen, or whose gradient is None, stays as it is.
         """
-        loss = None
-        if callable(given):
-            loss, gradients = _core.value_and_grad_of_variables(
-                lambda: Result(False).loss(given()), self._parameters
-            )
-        else:
-            gradients = list(given.values() if isinstance(given, Mapping) else given)
-        if len(gradients) != len(self._parameters):
-            raise UsageError(
-                f"optimizer: {len(gradients)} gradients for {len(self._parameters)} parameters"
-            )
-        remaining = iter(gradients)
-        for group in self.param_groups:
-            group.native.step([next(remaining) for _ in group["params"]])
-        # Ending the graph here gives every step the same one, and so the same cached plan.
-        if not _core.in_transform():
-            results = [] if loss is None else [loss]
-            _core.evaluate([*results, *self._parameters, *self.state_dict().values()])
+        loss, gradients = self.differentiate(given) if callable(given) else (None, given)
+        self._watched().step(self._listed(gradients))
+        self._end_step(*([] if loss is None else [loss]))
         return loss
 
-    def compile_step(self, loss: Callable[..., Array]) -> Callable[..., Array]:
-        """A compiled function that takes the arguments of `loss`, updates, and returns the loss."""
-        return compile(lambda *args, **kwargs: self.step(lambda: loss(*args, **kwargs)))
+    def compile_step(
+        self,
+        loss: Callable[..., Any],
+        *,
+        has_aux: bool = False,
+        precision: DTypeLike = DType.float32,
+        max_grad_norm: float | None = None,
+        accumulation_steps: int = 1,
+        scheduler: LRScheduler | None = None,
+    ) -> CompiledStep:
+        """A compiled function that takes the arguments of `loss`, updates, and returns the loss.
+
+        `precision` is the dtype of matmuls and convolutions, and float16 gets loss scaling. Each
+        update applies the mean gradient of `accumulation_steps` calls, clipped to `max_grad_norm`,
+        and then steps `scheduler`.
+        """
+        return CompiledStep(
+            self,
+            loss,
+            has_aux=has_aux,
+            precision=precision,
+            max_grad_norm=max_grad_norm,
+            accumulation_steps=accumulation_steps,
+            scheduler=scheduler,
+        )
+
+    def _watched(self) -> _core.Optimizer:
+        watch_freezing()
+        return self._native
+
+    def _listed(self, gradients: Gradients) -> list[Array | None]:
+        return list(gradients.values() if isinstance(gradients, Mapping) else gradients)
+
+    def _end_step(self, *results: Array) -> None:
+        """Ending the graph here gives every step the same one, and so the same cached plan."""
+        if not _core.in_transform():
+            state = [x for group in self.param_groups for x in group._state_in_use()]
+            _core.evaluate([*results, *self._parameters, *state, self._native.steps()])
 
     def state_dict(self) -> dict[str, Array]:
         """Each group's rate, step count and moments, under names such as "0.1.exp_avg"."""

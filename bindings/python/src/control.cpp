@@ -1,0 +1,45 @@
+/// Loops, recomputation, custom derivatives and autocast, on flat lists of arrays.
+#include <nanobind/stl/function.h>
+
+#include "binding.hpp"
+#include "graph/scopes.hpp"
+#include "winesap/compile.hpp"
+#include "winesap/ops/autocast.hpp"
+
+namespace winesap::python {
+
+void bind_control(nb::module_& module) {
+  using CarryAndOutputs = std::pair<Tensors, Tensors>;
+  using FlatBody = std::function<CarryAndOutputs(const Tensors&, const Tensors&)>;
+  define_waiting(module, "scan",
+                 [](const FlatBody& body, const Tensors& initial, const Tensors& sequences,
+                    std::optional<std::int64_t> length, bool reverse) {
+                   const auto turn = [&](const Tensors& carry, const Tensors& rows) -> ScanResult {
+                     const CarryAndOutputs next = body(carry, rows);
+                     return {next.first, next.second};
+                   };
+                   const ScanResult result = scan(turn, initial, sequences, {length, reverse});
+                   return CarryAndOutputs(result.carry, result.outputs);
+                 });
+  define_waiting(module, "while_loop", while_loop);
+  define_waiting(module, "checkpoint", checkpoint);
+  module.def("in_gradient", [] { return GradientScope::depth() > 0; });
+  define(module, "custom_vjp",
+         [](const Tensors& inputs, const Tensors& results,
+            const std::function<MaybeTensors(const Tensors&)>& pull_back) {
+           return custom_vjp(inputs, results, [pull_back](const Tensors& cotangents) {
+             return or_undefined(pull_back(cotangents));
+           });
+         });
+
+  using Autocast = std::optional<AutocastScope>;
+  struct OpenAutocast {
+    Autocast scope;
+  };
+  nb::class_<OpenAutocast>(module, "Autocast")
+      .def(nb::init<>())
+      .def("open", [](OpenAutocast& self, DType dtype) { self.scope.emplace(dtype); })
+      .def("close", [](OpenAutocast& self) { self.scope.reset(); });
+}
+
+}  // namespace winesap::python

@@ -1,0 +1,48 @@
+"""Training state beside the weights: what is frozen, and what schedulers and scalers keep."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+
+from winesap import _core
+from winesap._array import Array, Variable
+from winesap._compile import depend_on
+from winesap._creation import asarray
+from winesap.errors import UsageError
+
+
+class Stateful(ABC):
+    @abstractmethod
+    def _state(self) -> dict[str, Variable]: ...
+
+    def state_dict(self) -> dict[str, Array]:
+        """The present state, as arrays."""
+        return {name: variable.value for name, variable in self._state().items()}
+
+    def load_state_dict(self, state_dict: Mapping[str, object]) -> None:
+        """Restores what `state_dict` gave. If this raises, nothing has changed."""
+        own = self._state()
+        values = {name: asarray(value) for name, value in state_dict.items()}
+        for name in sorted(own.keys() | values.keys()):
+            if name not in own or name not in values or own[name].shape != values[name].shape:
+                kind = type(self).__name__
+                raise UsageError(f"load_state_dict: {name!r} differs from that of this {kind}")
+        for name, variable in own.items():
+            variable.assign(values[name])
+
+
+class _Freezing:
+    """Counts the changes of any `requires_grad`, after which compiled steps must trace again."""
+
+    revision = 0
+
+
+def watch_freezing() -> None:
+    depend_on(_Freezing, "revision")
+
+
+def set_requires_grad(variable: Variable, value: bool) -> None:
+    if _core.requires_grad(variable) != value:
+        _core.set_requires_grad(variable, value)
+        _Freezing.revision += 1
