@@ -26,9 +26,7 @@ class ParamGroup(dict[str, Any]):
 
     def __init__(self, options: dict[str, Any], factory: Factory) -> None:
         super().__init__(options)
-        self.native = factory(
-            options["params"], *(x for name, x in options.items() if name != "params")
-        )
+        self.native = factory(**options)
         # Whether a scheduler changes the rate on the device.
         self.scheduled = False
 
