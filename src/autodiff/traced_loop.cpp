@@ -97,7 +97,7 @@ Tensors build_loop(const TracedLoop& traced, const Tensors& initial, const Tenso
 /// The rule of a loop whose last stacked results are the carries with which each turn began.
 class LoopDerivative {
  public:
-  LoopDerivative(TracedLoop forward, Tensors sequences, Tensors captured)
+  LoopDerivative(TracedLoop forward, Tensors sequences, const Tensors& captured)
       : forward_(std::move(forward)),
         sequences_(std::move(sequences)),
         sources_(joined(joined(forward_.carries, forward_.rows), captured)) {}

@@ -75,7 +75,7 @@ Tensor functional::embedding(const Tensor& input, const Tensor& weight,
   const std::int64_t count = weight.dim(0);
   const Tensor symbols = size_bytes(input.dtype()) < 4 ? astype(input, DType::Int32) : input;
   // `take` would count a negative symbol from the end.
-  const Tensor rows = take(weight, where(symbols < 0, count, symbols));
+  Tensor rows = take(weight, where(symbols < 0, count, symbols));
   if (!padding_idx) return rows;
   if (*padding_idx < -count || *padding_idx >= count) {
     throw ShapeError(

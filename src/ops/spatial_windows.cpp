@@ -150,7 +150,7 @@ Tensor pool_average(std::string_view op, const Tensor& input, const Shape& kerne
   return moveaxis(astype(totals / counts, floating_dtype(input)), -1, 1);
 }
 
-const Tensor& checked_images(std::string_view op, const Tensor& input) {
+Tensor checked_images(std::string_view op, const Tensor& input) {
   if (input.ndim() == 4) return input;
   throw ShapeError(text("{}: the input is {}, but must be [batch, channels, height, width]", op,
                         to_string(input.shape())));

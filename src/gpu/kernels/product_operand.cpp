@@ -26,7 +26,6 @@ StageLayout lay_out_stage(const Tiling& tiling, std::uint32_t span, bool loads_a
 ProductOperand::ProductOperand(const ProductTile& tile, int outer_axis, std::uint32_t first_entry)
     : tile_(tile),
       writer_(tile.frame.writer()),
-      outer_axis_(outer_axis),
       root_(outer_axis == compiler::kRow ? tile.product.left : tile.product.right),
       loads_along_inner_(prefers_axis(tile.product, {root_}, kInner, outer_axis)),
       frame_(tile.frame) {

@@ -75,7 +75,6 @@ class ProductOperand {
 
   const ProductTile& tile_;
   Writer& writer_;
-  int outer_axis_;
   compiler::ExpressionId root_;
   bool loads_along_inner_;
   StageLayout layout_;
