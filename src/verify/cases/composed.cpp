@@ -35,6 +35,13 @@ void add_math_cases(const Family& family) {
 }
 
 void add_ordering_cases(const Family& family) {
+  family
+      .add("known order", {listed({2, kNan, -1, 2, kInfinity})},
+           [](const Tensors& x) -> Tensors {
+             return {argsort(x[0]), argsort(x[0], 0, true),
+                     searchsorted(sort(x[0]), slice(x[0], 0, 2, 5), true)};
+           })
+      .gives({{2, 0, 3, 4, 1}, {1, 4, 0, 3, 2}, {1, 3, 4}});
   family.add("sorting network", {wholes({2, 70}, 0, 30)},
              [](const Tensors& x) -> Tensors { return {argsort(x[0])}; });
   family
