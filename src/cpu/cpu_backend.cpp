@@ -8,6 +8,7 @@
 #include "cpu/allocator.hpp"
 #include "cpu/job.hpp"
 #include "cpu/kernels/instruction_set.hpp"
+#include "platform/interruption.hpp"
 #include "platform/processor.hpp"
 #include "platform/text.hpp"
 
@@ -52,6 +53,9 @@ class HostExecutable final : public Executable {
   HostExecutable(std::shared_ptr<const compiler::Program> program, ThreadPool& pool,
                  Accelerate& accelerate, std::atomic<bool>& index_error)
       : program_(std::move(program)), pool_(pool), index_error_(index_error) {
+    for (const compiler::ProgramBuffer& buffer : program_->buffers) {
+      updates_state_ |= buffer.role == compiler::ProgramBuffer::Role::State;
+    }
     for (const compiler::Launch& launch : program_->launches) {
       std::vector<Task>& tasks = launches_.emplace_back();
       for (const compiler::Group& group : launch.groups) {
@@ -64,7 +68,10 @@ class HostExecutable final : public Executable {
 
   void run(std::span<const Placement> placements) override {
     locate_buffers(placements);
-    for (const std::vector<Task>& tasks : launches_) run_launch(tasks);
+    for (const std::vector<Task>& tasks : launches_) {
+      if (!updates_state_) check_for_interruption();
+      run_launch(tasks);
+    }
   }
 
   std::vector<LaunchTime> profile(std::span<const Placement> placements) override {
@@ -112,6 +119,8 @@ class HostExecutable final : public Executable {
   std::shared_ptr<const compiler::Program> program_;
   ThreadPool& pool_;
   std::atomic<bool>& index_error_;
+  /// Such a program must not be left half done.
+  bool updates_state_ = false;
   std::vector<std::vector<Task>> launches_;
   std::vector<std::byte*> addresses_;
 };

@@ -57,7 +57,15 @@ def test_arrays_move_between_devices(device: ws.Device) -> None:
     here = ws.asarray(wide, dtype=ws.float32, device=device)
     assert (here.device, here.tolist()) == (device, [1.5])
     assert here.to_device("cpu").device == wide.device
-    assert ws.zeros_like(wide).device == wide.device
+    assert ws.zeros_like(wide).device == (np.ones(1) + wide).device == "cpu"
+
+
+def test_a_failed_conversion_keeps_its_cause(device: ws.Device) -> None:
+    with pytest.raises(TypeError, match="real numbers"):
+        ws.exp(cast(ws.Array, np.array([1j])))
+    if "float64" not in ws.__array_namespace_info__().dtypes():
+        with pytest.raises(TypeError, match=r"no float64.*cpu"):
+            ws.add(ws.ones(2), cast(ws.Array, np.ones(2)))
 
 
 def test_python_values() -> None:

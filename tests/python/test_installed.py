@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import importlib.metadata
 import json
-import signal
 import subprocess
 import sys
 import sysconfig
@@ -19,7 +18,7 @@ PROGRAM = Path(sysconfig.get_path("scripts")) / "winesap"
 
 def output_of(*words: object) -> str:
     return subprocess.run(
-        list(map(str, words)), stdout=subprocess.PIPE, text=True, check=True
+        list(map(str, words)), stdout=subprocess.PIPE, text=True, check=True, timeout=120
     ).stdout
 
 
@@ -68,22 +67,26 @@ def test_a_wide_table_is_learned_about_as_well_as_by_ridge_regression(tmp_path: 
     assert r_squared(np.array([row["prediction"] for row in found])) > ridge - 0.05
 
 
-def test_ctrl_c_stops_a_training_loop() -> None:
-    script = """
-import winesap as ws
-model = ws.nn.Linear(200, 200)
+ENDLESS_WORK = {
+    "a training loop": "while True: float(step(x))",
+    "one long read": "print(functools.reduce(ws.matmul, [ws.eye(2048)] * 900).sum())",
+    "a loop that never reads": "functools.reduce(ws.matmul, itertools.repeat(ws.eye(2048)))",
+}
+
+
+@pytest.mark.parametrize("name", ENDLESS_WORK)
+def test_ctrl_c_stops_work_and_leaves_the_library_usable(name: str) -> None:
+    script = f"""
+import functools, itertools, threading, signal, os, winesap as ws
+signal.signal(signal.SIGINT, signal.default_int_handler)
+ws.set_default_device("cpu")
+model, x = ws.nn.Linear(200, 200), ws.ones((8, 200))
 step = ws.optim.Adam(model.parameters()).compile_step(lambda x: model(x).sum())
 try:
-    print(flush=True)
-    while True:
-        float(step(ws.ones((8, 200))))
+    # The signal comes from a thread, which can only run if the work lets go of the GIL.
+    threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
+    {ENDLESS_WORK[name]}
 except KeyboardInterrupt:
-    print(float(ws.ones(2).sum()))
+    print(float(x.sum()))
 """
-    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as process:
-        assert process.stdout is not None
-        process.stdout.readline()
-        with pytest.raises(subprocess.TimeoutExpired):
-            process.wait(0.2)
-        process.send_signal(signal.SIGINT)
-        assert process.communicate(timeout=60)[0] == b"2.0\n"
+    assert output_of(sys.executable, "-c", script) == "1600.0\n"

@@ -67,13 +67,9 @@ Exclusive::Exclusive() {
 
 Exclusive::~Exclusive() { graph_mutex().unlock(); }
 
-std::optional<Tensor> to_tensor(nb::handle object, bool convert) noexcept {
-  try {
-    if (const Handle* handle = handle_in(object)) return value_of(*handle);
-    if (convert && !object.is_none()) return to_tensor(package.convert(object), false);
-  } catch (const std::exception&) {
-    return std::nullopt;  // nanobind then reports the argument as one of the wrong type.
-  }
+std::optional<Tensor> to_tensor(nb::handle object, bool convert) {
+  if (const Handle* handle = handle_in(object)) return value_of(*handle);
+  if (convert && !object.is_none()) return to_tensor(package.convert(object), false);
   return std::nullopt;
 }
 
@@ -86,7 +82,7 @@ std::optional<Scalar> to_scalar(nb::handle object) noexcept {
   return std::nullopt;
 }
 
-std::optional<Operand> to_operand(nb::handle object, bool convert) noexcept {
+std::optional<Operand> to_operand(nb::handle object, bool convert) {
   if (const std::optional<Scalar> number = to_scalar(object)) {
     switch (number->dtype()) {
       case DType::Bool: return number->as<bool>();

@@ -11,6 +11,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <exception>
 #include <optional>
 
 #include "winesap/ops/elementwise.hpp"
@@ -49,10 +50,11 @@ struct Handle {
   std::optional<Variable> variable;
 };
 
-/// These give nothing if `object` is of another kind. With `convert`, NumPy arrays and lists count.
-std::optional<Tensor> to_tensor(nb::handle object, bool convert) noexcept;
+/// These give nothing if `object` is of another kind. With `convert`, NumPy arrays and lists count,
+/// and their conversion may throw.
+std::optional<Tensor> to_tensor(nb::handle object, bool convert);
 std::optional<Scalar> to_scalar(nb::handle object) noexcept;
-std::optional<Operand> to_operand(nb::handle object, bool convert) noexcept;
+std::optional<Operand> to_operand(nb::handle object, bool convert);
 std::optional<Variable> to_variable(nb::handle object) noexcept;
 /// A new reference to an `Array`, or to a `Variable` if the handle holds one.
 nb::handle to_python(Handle handle) noexcept;
@@ -68,6 +70,7 @@ inline Tensors or_undefined(const MaybeTensors& given) {
   return tensors;
 }
 
+void allow_interruption();
 void bind_arrays(nb::module_& module);
 void bind_data(nb::module_& module);
 void bind_control(nb::module_& module);
@@ -88,22 +91,34 @@ struct Caster {
   template <class T>
   using Cast = nb::detail::movable_cast_t<T>;
   template <class T>
-  static constexpr bool can_cast() {
-    return true;
+  bool can_cast() const {
+    return !failure;
   }
-  explicit operator Held*() { return &*held; }
-  explicit operator Held&() { return *held; }
-  explicit operator Held&&() { return std::move(*held); }
+  explicit operator Held*() { return &get(); }
+  explicit operator Held&() { return get(); }
+  explicit operator Held&&() { return std::move(get()); }
 
-  bool hold(std::optional<Held> candidate) {
-    held = std::move(candidate);
-    return held.has_value();
+  /// nanobind lets nothing throw while it matches arguments. A failure is kept until the value is
+  /// used, so that the caller sees its cause, such as a dtype that the device lacks.
+  template <class Convert>
+  bool hold(const Convert& convert) noexcept {
+    try {
+      held = convert();
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    return held || failure;
+  }
+  Held& get() {
+    if (failure) std::rethrow_exception(failure);
+    return *held;
   }
   static bool converts(std::uint32_t flags) {
     return (flags & static_cast<std::uint32_t>(nb::detail::cast_flags::convert)) != 0;
   }
 
   std::optional<Held> held;
+  std::exception_ptr failure;
 };
 
 }  // namespace winesap::python
@@ -114,7 +129,7 @@ template <>
 struct type_caster<winesap::Tensor> : winesap::python::Caster<winesap::Tensor> {
   static constexpr auto Name = const_name("winesap._array.Array");
   bool from_python(handle object, std::uint32_t flags, cleanup_list* /*cleanup*/) noexcept {
-    return hold(winesap::python::to_tensor(object, converts(flags)));
+    return hold([&] { return winesap::python::to_tensor(object, converts(flags)); });
   }
   static handle from_cpp(winesap::Tensor tensor, rv_policy /*policy*/,
                          cleanup_list* /*cleanup*/) noexcept {
@@ -126,7 +141,7 @@ template <>
 struct type_caster<winesap::Variable> : winesap::python::Caster<winesap::Variable> {
   static constexpr auto Name = const_name("winesap._array.Variable");
   bool from_python(handle object, std::uint32_t /*flags*/, cleanup_list* /*cleanup*/) noexcept {
-    return hold(winesap::python::to_variable(object));
+    return hold([&] { return winesap::python::to_variable(object); });
   }
   static handle from_cpp(winesap::Variable variable, rv_policy /*policy*/,
                          cleanup_list* /*cleanup*/) noexcept {
@@ -138,7 +153,7 @@ template <>
 struct type_caster<winesap::Operand> : winesap::python::Caster<winesap::Operand> {
   static constexpr auto Name = const_name("winesap._array.Array | float");
   bool from_python(handle object, std::uint32_t flags, cleanup_list* /*cleanup*/) noexcept {
-    return hold(winesap::python::to_operand(object, converts(flags)));
+    return hold([&] { return winesap::python::to_operand(object, converts(flags)); });
   }
 };
 
@@ -146,7 +161,7 @@ template <>
 struct type_caster<winesap::Scalar> : winesap::python::Caster<winesap::Scalar> {
   static constexpr auto Name = const_name("float");
   bool from_python(handle object, std::uint32_t /*flags*/, cleanup_list* /*cleanup*/) noexcept {
-    return hold(winesap::python::to_scalar(object));
+    return hold([&] { return winesap::python::to_scalar(object); });
   }
 };
 

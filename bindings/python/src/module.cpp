@@ -22,12 +22,18 @@ const char* python_name(const Error& error) {
   return "Error";
 }
 
+std::string in_python_terms(std::string message) {
+  constexpr std::string_view kMove = "Tensor::to";
+  const std::size_t place = message.find(kMove);
+  return place == std::string::npos ? message : message.replace(place, kMove.size(), "to_device");
+}
+
 void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   try {
     std::rethrow_exception(thrown);
   } catch (const Error& error) {
     const nb::object kind = nb::module_::import_("winesap.errors").attr(python_name(error));
-    PyErr_Format(kind.ptr(), "%s", error.what());
+    PyErr_Format(kind.ptr(), "%s", in_python_terms(error.what()).c_str());
   }
 }
 
@@ -39,6 +45,7 @@ NB_MODULE(_core, module) {
   // The module keeps the package's classes until the process ends.
   nb::set_leak_warnings(false);
   nb::register_exception_translator(translate);
+  allow_interruption();
   bind_arrays(module);
   bind_devices(module);
   bind_exchange(module);

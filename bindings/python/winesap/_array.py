@@ -23,22 +23,31 @@ Op: TypeAlias = Callable[[Any, Any], "Array"]
 Self = TypeVar("Self", bound="Array")
 Method: TypeAlias = Callable[["Array", Operand], "Array"]
 
-_OPERAND_TYPES = (_core.Handle, int, float, np.ndarray, np.generic, list, tuple)
+_OPERAND_TYPES = (_core.Handle, int, float)
+_HOST_TYPES = (np.ndarray, np.generic, list, tuple)
 _API_VERSIONS = (None, "2021.12", "2022.12", "2023.12", "2024.12")
 _DLPACK_CPU = (1, 0)
+
+
+def _beside(x: Array, data: object) -> Array:
+    return ws.asarray(data, device=x._device_id)
 
 
 def _operators(op: Op) -> tuple[Method, Method, Callable[[Self, Operand], Self]]:
     """The plain, the reflected and the in-place form of an operator."""
 
     def plain(self: Array, other: Operand, /) -> Array | NotImplementedType:
-        return op(self, other) if isinstance(other, _OPERAND_TYPES) else NotImplemented
+        if isinstance(other, _OPERAND_TYPES):
+            return op(self, other)
+        return op(self, _beside(self, other)) if isinstance(other, _HOST_TYPES) else NotImplemented
 
     def reflected(self: Array, other: Operand, /) -> Array | NotImplementedType:
-        return op(other, self) if isinstance(other, _OPERAND_TYPES) else NotImplemented
+        if isinstance(other, _OPERAND_TYPES):
+            return op(other, self)
+        return op(_beside(self, other), self) if isinstance(other, _HOST_TYPES) else NotImplemented
 
     def in_place(self: Self, other: Operand, /) -> Self:
-        result = op(self, other)
+        result = op(self, other if isinstance(other, _OPERAND_TYPES) else _beside(self, other))
         if result.shape != self.shape:
             raise ShapeError(
                 f"an in-place op cannot turn the shape {self.shape} into {result.shape}"

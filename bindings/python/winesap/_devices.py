@@ -9,18 +9,27 @@ from typing import TypeAlias, TypedDict
 from winesap import _core
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Device:
-    """A place where arrays live. In a `with` block it is this thread's default device."""
+    """A place where arrays live. In a `with` block it is this thread's default device.
+
+    It equals its id, such as "cpu".
+    """
 
     id: str
-    name: str = field(compare=False)
-    kind: str = field(compare=False)
-    memory_bytes: int = field(compare=False, repr=False)
-    driver: str = field(compare=False, repr=False)
+    name: str
+    kind: str
+    memory_bytes: int = field(repr=False)
+    driver: str = field(repr=False)
 
     def __str__(self) -> str:
         return self.id
+
+    def __eq__(self, other: object) -> bool:
+        return self.id == str(other) if isinstance(other, Device | str) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self.id)
 
     def __enter__(self) -> Device:
         _core.enter_device(self.id)
