@@ -13,13 +13,26 @@ using compiler::Atom;
 using compiler::Index;
 using compiler::Term;
 
-std::vector<const Index*> indices_of(const compiler::Group& group) {
-  std::vector<const Index*> indices;
-  for (const compiler::Store& store : group.stores) indices.push_back(&store.index);
-  for (const compiler::Store& store : group.element_stores) indices.push_back(&store.index);
+/// The same bound in units of the largest block that it keeps or drops whole, as the part of a
+/// concatenation is. Then it no longer depends on the place within a block.
+compiler::Bound in_whole_blocks(const compiler::Bound& bound) {
+  constexpr std::int64_t kShortestBlock = 8;
+  const std::int64_t block = std::gcd(bound.extent, bound.index.constant());
+  if (block < kShortestBlock) return bound;
+  return {bound.index / block, bound.extent / block};
+}
+
+std::vector<Index> indices_of(const compiler::Group& group) {
+  std::vector<Index> indices;
+  for (const compiler::Store& store : group.stores) indices.push_back(store.index);
+  for (const compiler::Store& store : group.element_stores) indices.push_back(store.index);
   for (const compiler::Expression& expression : group.expressions) {
-    indices.push_back(&expression.index);
-    for (const compiler::Bound& bound : expression.mask) indices.push_back(&bound.index);
+    if (!expression.index.is_constant()) indices.push_back(expression.index);
+    for (const compiler::Bound& bound : expression.mask) indices.push_back(bound.index);
+  }
+  for (const compiler::Expression& expression : group.expressions) {
+    for (const compiler::Bound& bound : expression.mask)
+      indices.push_back(in_whole_blocks(bound).index);
   }
   return indices;
 }
@@ -53,9 +66,9 @@ Nest::Nest(const compiler::Group& group, const std::vector<int>& order)
 }
 
 void Nest::split_axes(const compiler::Group& group) {
-  for (const Index* index : indices_of(group)) {
-    if (is_linear(*index)) continue;
-    while (whole_.rank < kMostAxes && split_once(rewrite(*index))) {
+  for (const Index& index : indices_of(group)) {
+    if (is_linear(index)) continue;
+    while (whole_.rank < kMostAxes && split_once(rewrite(index))) {
     }
   }
 }
@@ -125,6 +138,13 @@ Index Nest::rewrite(const Index& index) const {
     }
     return flat;
   });
+}
+
+compiler::Bound Nest::rewrite(const compiler::Bound& bound) const {
+  const compiler::Bound coarse = in_whole_blocks(bound);
+  const Index blocks = rewrite(coarse.index);
+  if (is_linear(blocks)) return {blocks, coarse.extent};
+  return {rewrite(bound.index), bound.extent};
 }
 
 AxisRange Nest::pieces(int group_axis) const {

@@ -59,6 +59,7 @@ class Nest {
 
   /// An index over the group's axes, as one over the nest's.
   compiler::Index rewrite(const compiler::Index& index) const;
+  compiler::Bound rewrite(const compiler::Bound& bound) const;
 
   /// All the points.
   const Box& whole() const { return whole_; }

@@ -112,7 +112,8 @@ class Lowering {
       return std::nullopt;
     }
     for (const compiler::Bound& bound : expression.mask) {
-      access.mask.push_back({Offsets(nest_.rewrite(bound.index), nest_.whole()), bound.extent});
+      const compiler::Bound rewritten = nest_.rewrite(bound);
+      access.mask.push_back({Offsets(rewritten.index, nest_.whole()), rewritten.extent});
     }
     if (!expression.operands.empty())
       access.operand_bits = nodes_[expression.operands[0]].axis_bits;
