@@ -37,11 +37,15 @@ Tensor elu(const Tensor& input, double alpha) {
 }
 
 Tensor gelu(const Tensor& input, GeluApproximation approximate) {
+  // A 16-bit result is rounded once, and not after every step.
+  if (is_floating(input.dtype()) && size_bytes(input.dtype()) < 4) {
+    return astype(gelu(astype(input, DType::Float32), approximate), input.dtype());
+  }
   const Tensor half = input * 0.5;
   if (approximate == GeluApproximation::None) {
     return half * (1 + erf(input * (1 / std::numbers::sqrt2)));
   }
-  // The tanh is exactly 1 from here on, even in float64, and the cube still fits float16.
+  // The tanh is exactly 1 from here on, even in float64.
   constexpr double kSaturation = 10;
   constexpr double kCubicWeight = 0.044715;
   constexpr double kScale = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "graph/shape.hpp"
+#include "nn/tiled_attention.hpp"
 #include "ops/common.hpp"
 #include "platform/text.hpp"
 #include "winesap/error.hpp"
@@ -42,22 +43,19 @@ Tensor repeat_heads(const Tensor& x, std::int64_t heads) {
                  with_length(x.shape(), axis, heads));
 }
 
-Tensor softmax_under_mask(const Tensor& scores, const Tensor& mask) {
+void check_attention_mask(const Tensor& mask, const Tensor& query, const Tensor& key) {
   if (is_integer(mask.dtype())) {
     throw TypeError(
         text("attention: the mask is {}, but must be bool or floating", to_string(mask.dtype())));
   }
-  if (broadcast_for("attention", mask.shape(), scores.shape()) != scores.shape()) {
+  Shape keys = with_length(key.shape(), key.ndim() - 2, 1);
+  keys.back() = key.dim(-2);
+  const Shape scores =
+      broadcast_for("attention", with_length(query.shape(), query.ndim() - 1, 1), keys);
+  if (broadcast_for("attention", mask.shape(), scores) != scores) {
     throw ShapeError(text("attention: the mask {} does not stretch to the scores {}",
-                          to_string(mask.shape()), to_string(scores.shape())));
+                          to_string(mask.shape()), to_string(scores)));
   }
-  const Tensor masked = mask.dtype() == DType::Bool ? where(mask, scores, -HUGE_VAL)
-                                                    : scores + astype(mask, scores.dtype());
-  // The plain softmax of a row that is all masked is NaN.
-  const Tensor peak = stop_gradient(max(masked, {-1}, true));
-  const Tensor blind = equal(peak, -HUGE_VAL);
-  const Tensor powers = exp(masked - where(blind, 0, peak));
-  return powers / where(blind, 1, sum(powers, {-1}, true));
 }
 
 }  // namespace
@@ -93,18 +91,10 @@ Tensor functional::scaled_dot_product_attention(const Tensor& query, const Tenso
     return options.enable_gqa ? repeat_heads(x, query.dim(-3)) : x;
   };
   const double scale = options.scale.value_or(1 / std::sqrt(static_cast<double>(query.dim(-1))));
-  Tensor scores = as_wide_floating(matmul(query, matrix_transpose(for_each_head(key)))) * scale;
-  if (options.is_causal) {
-    const int last = scores.ndim() - 1;
-    scores = where(positions_along(scores, last, DType::Int32) <=
-                       positions_along(scores, last - 1, DType::Int32),
-                   scores, -HUGE_VAL);
-  }
-  const Tensor shares = options.attn_mask.defined() && scores.size() > 0
-                            ? softmax_under_mask(scores, options.attn_mask)
-                            : softmax(scores);
-  return matmul(astype(dropout(shares, options.dropout_p), floating_dtype(value)),
-                for_each_head(value));
+  const Tensor keys = for_each_head(key);
+  if (options.attn_mask.defined()) check_attention_mask(options.attn_mask, query, keys);
+  return attend_in_tiles({query, keys, for_each_head(value), options.attn_mask, scale,
+                          options.dropout_p, options.is_causal});
 }
 
 Embedding::Embedding(std::int64_t num_embeddings, std::int64_t embedding_dim)

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "graph/shape.hpp"
+#include "nn/standardize.hpp"
 #include "nn/state.hpp"
 #include "ops/common.hpp"
 #include "platform/text.hpp"
@@ -49,20 +50,6 @@ Tensor scale_and_shift(std::string_view op, Tensor x, const Shape& lengths, cons
   return x;
 }
 
-/// Two passes: the mean of the squares less the square of the mean would cancel in float32.
-struct Moments {
-  Tensor average;
-  Tensor centred;
-  Tensor variance;
-
-  Moments(const Tensor& x, const Axes& axes)
-      : average(mean(x, axes, true)),
-        centred(x - average),
-        variance(mean(square(centred), axes, true)) {}
-
-  Tensor standardized(double eps) const { return centred * (1 / sqrt(variance + eps)); }
-};
-
 void blend_into(const Variable& running, const Tensor& latest, double momentum) {
   assign_converted(running,
                    running.value() * (1 - momentum) + stop_gradient(flatten(latest)) * momentum);
@@ -76,8 +63,8 @@ Tensor functional::batch_norm(const Tensor& input, const std::optional<RunningSt
   constexpr std::string_view kOp = "batch_norm";
   require_channel_axis(kOp, input);
   const Shape channels{input.dim(1)};
-  if (running) {
-    require_lengths(kOp, "running mean", running->mean.shape(), channels);
+  if (weight.defined()) require_lengths(kOp, "weight", weight.shape(), channels);
+ if (running) { require_lengths(kOp, "running mean", running->mean.shape(), channels);
     require_lengths(kOp, "running variance", running->variance.shape(), channels);
   }
   // Channels-last, as convolutions are inside, so that the transposes between them cancel.
@@ -91,8 +78,8 @@ Tensor functional::batch_norm(const Tensor& input, const std::optional<RunningSt
                "the input is {}; use a larger batch, or evaluation mode",
                to_string(input.shape())));
     }
-    const Moments moments(x, others);
-    x = moments.standardized(options.eps);
+    const Standardized moments = standardize(x, others, options.eps, weight);
+    x = moments.values;
     if (running) {
       blend_into(running->mean, moments.average, options.momentum);
       blend_into(running->variance, moments.variance * (count / (count - 1)), options.momentum);
@@ -102,17 +89,16 @@ Tensor functional::batch_norm(const Tensor& input, const std::optional<RunningSt
   } else {
     throw UsageError("batch_norm: evaluation needs the running mean and variance");
   }
-  return moveaxis(astype(scale_and_shift(kOp, x, channels, weight, bias), floating_dtype(input)),
-                  -1, 1);
+  x = scale_and_shift(kOp, x, channels, training ? Tensor() : weight, bias);
+ return moveaxis(astype(x, floating_dtype(input)), -1, 1);
 }
 
 Tensor functional::layer_norm(const Tensor& input, const Shape& normalized_shape,
                               const Tensor& weight, const Tensor& bias, double eps) {
-  const Moments moments(as_wide_floating(input),
-                        trailing_axes("layer_norm", input, normalized_shape));
-  return astype(
-      scale_and_shift("layer_norm", moments.standardized(eps), normalized_shape, weight, bias),
-      floating_dtype(input));
+  const Axes axes = trailing_axes("layer_norm", input, normalized_shape);
+  const Tensor values = standardize(as_wide_floating(input), axes, eps).values;
+  return astype(scale_and_shift("layer_norm", values, normalized_shape, weight, bias),
+                floating_dtype(input));
 }
 
 Tensor functional::rms_norm(const Tensor& input, const Shape& normalized_shape,
@@ -136,8 +122,8 @@ Tensor functional::group_norm(const Tensor& input, std::int64_t num_groups, cons
   }
   const Tensor x = as_wide_floating(moveaxis(input, 1, -1));
   const std::int64_t places = element_count(collapsed(input.shape(), {0, 1}));
-  const Moments moments(reshape(x, {x.dim(0), places, num_groups, channels / num_groups}), {1, 3});
-  const Tensor standardized = reshape(moments.standardized(eps), x.shape());
+  const Tensor grouped = reshape(x, {x.dim(0), places, num_groups, channels / num_groups});
+  const Tensor standardized = reshape(standardize(grouped, {1, 3}, eps).values, x.shape());
   const Tensor output = scale_and_shift("group_norm", standardized, {channels}, weight, bias);
   return moveaxis(astype(output, floating_dtype(input)), -1, 1);
 }
