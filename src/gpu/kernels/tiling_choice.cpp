@@ -1,7 +1,7 @@
 /// Estimates how long a product takes with each tiling, and chooses by that.
 ///
 /// The model is a core with 128 lanes and 64K registers, which describes NVIDIA's and Apple's cores
-/// alike. Its constants are a least-squares fit to timings of many shapes and tilings on an H100.
+/// alike. Its constants are fitted to timings of many shapes and tilings on an H100.
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -13,11 +13,11 @@ namespace winesap::gpu::kernels {
 namespace {
 
 constexpr double kLaunchCycles = 4500;
-/// What one core moves, of operands that are mostly in the cache and of results that are not.
-constexpr double kOperandBytesPerCycle = 25;
-constexpr double kResultBytesPerCycle = 15;
-/// The shared memory that the groups on one core have between them.
-constexpr double kCoreSharedBytes = 50000;
+constexpr double kResultBytesPerCycle = 20;
+/// The shared memory that the groups on one core have between them, and what each takes besides
+/// its own. Vulkan kernels get no more than this on an H100, so it often decides their number.
+constexpr double kCoreSharedBytes = 49152;
+constexpr double kReservedSharedBytes = 1024;
 
 double ceiling(std::int64_t count, std::int64_t divisor) {
   return static_cast<double>(divide_up(count, divisor));
@@ -38,17 +38,17 @@ struct StepWork {
         tiling.has_matrix_tiles() && machine.capabilities.tile_shape.depth >= 16;
     const bool widens =
         work.size.dtype != DType::Float32 && tiling.multiplier != Multiplier::PackedTiles;
-    instructions = products / (has_matrix_units ? 20 : 1) + shared_reads +
-                   (widens ? 4 : 3) * staged_words + 45;
-  }
+    instructions = products / (has_matrix_units ? 7.4 : 1) + shared_reads +
+                   (widens ? 2.5 : 1.3) * staged_words + 58;
 
-  /// The time for which a group keeps the busiest part of its core occupied.
-  double occupied_cycles() const {
+    const bool is_packed = tiling.multiplier == Multiplier::PackedTiles;
     const double arithmetic = instructions * threads / 128;
-    const double shared = 1.8 * shared_reads * threads / 32;
-    const double memory = staged_words * threads * 4 / kOperandBytesPerCycle;
-    return std::cbrt(arithmetic * arithmetic * arithmetic + shared * shared * shared +
-                     memory * memory * memory);
+    const double shared = (is_packed ? 2.25 : 0.76) * shared_reads * threads / 32;
+    // A shallow step uses only part of each cache line.
+    const double waste = 1 + static_cast<double>(tiling.entry_elements()) / tiling.depth;
+    const double memory = staged_words * threads * 4 * waste / (is_packed ? 40.6 : 26.4);
+    occupied_cycles = std::cbrt(arithmetic * arithmetic * arithmetic + shared * shared * shared +
+                                memory * memory * memory);
   }
 
   double threads;
@@ -56,13 +56,45 @@ struct StepWork {
   double staged_words;
   double shared_reads;
   double instructions;
+  /// The time for which a group keeps the busiest part of its core occupied.
+  double occupied_cycles;
 };
 
 double resident_groups(const StepWork& step, const ProductWork& work, const Tiling& tiling) {
   const double registers =
       step.sums * 1.25 + step.staged_words + (work.bytes_per_sum > 8 ? 40 : 24);
   return std::max(1.0, std::floor(std::min(65536 / (step.threads * registers),
-                                           kCoreSharedBytes / (16 * tiling.shared_entries()))));
+                                           kCoreSharedBytes / (16 * tiling.shared_entries() +
+                                                               kReservedSharedBytes))));
+}
+
+double cycles_with(const Machine& machine, const ProductWork& work, const Tiling& tiling, const StepWork& step) {
+ const compiler::ProductSize& size = work.size;
+  const double steps = ceiling(size.inner, tiling.depth);
+  const double points = tiling.rows * tiling.columns;
+
+  // One group's claim on its core, and the time that it would take with the core to itself.
+  // A thread stores 16 points at a time, and waits for their loads each time.
+  const double patches = std::ceil(points / step.threads / 16);
+  const double further_bytes = std::max(work.bytes_per_sum - 4, 0);
+  const double storing =
+      points * (work.bytes_per_sum + 0.6 * further_bytes * (patches - 1)) / kResultBytesPerCycle;
+  const double gathering = tiling.gathers_sums() ? points * tiling.slices * 0.09 : 0;
+  const double busy = steps * step.occupied_cycles + storing + gathering;
+  const double alone =
+      steps * (std::max(280.0, 1.28 * step.instructions) + 120.0 * (3 - tiling.stages)) +
+      step.instructions + 30.0 * tiling.slices + 26 * patches * further_bytes + 1570;
+
+  const double groups = static_cast<double>(size.batches) * ceiling(size.rows, tiling.rows) *
+                        ceiling(size.columns, tiling.columns);
+  const double in_core = std::ceil(groups / machine.capabilities.compute_units);
+  const double resident = resident_groups(step, work, tiling);
+  const auto wave = [&](double count) {
+    return count > 0 ? std::sqrt(count * busy * count * busy + alone * alone) : 0;
+  };
+  const double full_waves = std::floor(in_core / resident);
+  const double cycles = full_waves * wave(resident) + wave(in_core - full_waves * resident);
+  return cycles / machine.family_speeds.at(tiling.family());
 }
 
 /// What the length of a kernel costs a software device, which compiles far slower than it runs.
@@ -88,30 +120,7 @@ Tiling fastest(const Machine& machine, const ProductWork& work,
 }  // namespace
 
 double estimate_cycles(const Machine& machine, const ProductWork& work, const Tiling& tiling) {
-  const compiler::ProductSize& size = work.size;
-  const StepWork step(machine, work, tiling);
-  const double steps = ceiling(size.inner, tiling.depth);
-  const double points = tiling.rows * tiling.columns;
-
-  // One group's claim on its core, and the time that it would take with the core to itself.
-  const double gathering = tiling.gathers_sums() ? points * tiling.slices * 0.04 : 0;
-  const double busy = steps * step.occupied_cycles() +
-                      points * work.bytes_per_sum / kResultBytesPerCycle + gathering;
-  const double patches = work.bytes_per_sum > 4 ? std::ceil(points / step.threads / 16) : 0;
-  const double alone =
-      steps * (std::max(250.0, 0.9 * step.instructions) + 200.0 * (3 - tiling.stages)) +
-      step.instructions + 23.0 * tiling.slices + 350 * patches + 830;
-
-  const double groups = static_cast<double>(size.batches) * ceiling(size.rows, tiling.rows) *
-                        ceiling(size.columns, tiling.columns);
-  const double in_core = std::ceil(groups / machine.capabilities.compute_units);
-  const double resident = resident_groups(step, work, tiling);
-  const auto wave = [&](double count) {
-    return count > 0 ? std::sqrt(count * busy * count * busy + alone * alone) : 0;
-  };
-  const double full_waves = std::floor(in_core / resident);
-  const double cycles = full_waves * wave(resident) + wave(in_core - full_waves * resident);
-  return cycles / machine.family_speeds.at(tiling.family());
+ return cycles_with(machine, work, tiling, StepWork(machine, work, tiling));
 }
 
 std::vector<Tiling> rank_tilings(const Machine& machine, const ProductWork& work) {
@@ -130,7 +139,7 @@ Tiling choose_generic_tiling(const Machine& machine, const ProductWork& work) {
   constexpr std::array<Tiling, 6> kCommon{{{32, 32, 16, 4, 4},
                                            {16, 16, 64, 4, 4, 16},
                                            {64, 64, 16, 8, 4},
-                                           {128, 128, 8, 8, 8, 1, 2},
+                                           {128, 128, 16, 8, 8},
                                            {64, 64, 16, 32, 32, 1, 1, Multiplier::MatrixTiles},
                                            {64, 64, 32, 32, 32, 1, 1, Multiplier::PackedTiles}}};
   std::vector<Tiling> tilings;
@@ -148,7 +157,9 @@ std::int64_t choose_product_parts(const Machine& machine, const compiler::Produc
   if (size.inner < 4 * kShortest) return 1;
   const auto sums = static_cast<double>(size.batches * size.rows * size.columns);
   const std::vector<Tiling> tilings = possible_tilings(machine, size.dtype);
-  std::int64_t best = fewest;
+  std::vector<StepWork> steps;
+ for (const Tiling& tiling : tilings) steps.emplace_back(machine, ProductWork{size}, tiling);
+ std::int64_t best = fewest;
   double least = INFINITY;
   for (std::int64_t wanted = fewest; wanted == fewest || wanted <= size.inner / kShortest;
        wanted += divide_up<std::int64_t>(wanted, 8)) {
@@ -156,14 +167,15 @@ std::int64_t choose_product_parts(const Machine& machine, const compiler::Produc
         round_up(divide_up(size.inner, wanted), compiler::Target::kPartMultiple);
     const std::int64_t parts = divide_up(size.inner, length);
     const double summing = parts == 1 ? 0
-                                      : kLaunchCycles + sums * static_cast<double>(parts) * 4 /
+                                      : kLaunchCycles + sums * static_cast<double>(parts + 1) * 6 /
                                                             kResultBytesPerCycle /
                                                             machine.capabilities.compute_units;
     if (summing > least) break;
     const ProductWork work{
         {size.batches * parts, size.rows, size.columns, std::min(length, size.inner), size.dtype}};
-    for (const Tiling& tiling : tilings) {
-      const double cycles = estimate_cycles(machine, work, tiling) + summing;
+    for (std::size_t place = 0; place < tilings.size(); ++place) {
+      // A whole product needs no memory for its parts, so it wins a close call.
+      const double cycles = (cycles_with(machine, work, tilings[place], steps[place]) + summing) * (parts == 1 ? 0.97 : 1);
       if (cycles < least) best = wanted;
       least = std::min(least, cycles);
     }
