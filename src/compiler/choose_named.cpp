@@ -4,6 +4,7 @@
 /// So whatever is used more than once is named, unless repeating it costs less than loading it.
 #include <algorithm>
 #include <unordered_map>
+#include <utility>
 
 #include "compiler/passes.hpp"
 #include "graph/primitive.hpp"
@@ -36,6 +37,10 @@ struct Effort {
   int reshapes = 0;
   /// Whether it loads something that this program computes.
   bool loads_results = false;
+  /// Loads beneath a broadcast, which are not among `loads`, as they come from the cache.
+  int stretched_loads = 0;
+  /// Whether one of those is of something that this program computes.
+  bool stretches_results = false;
 };
 
 int operation_weight(const Node& node) {
@@ -118,6 +123,12 @@ class Chooser {
       total.loads += effort.loads;
       total.reshapes = std::max(total.reshapes, effort.reshapes);
       total.loads_results |= effort.loads_results;
+      total.stretched_loads += effort.stretched_loads;
+      total.stretches_results |= effort.stretches_results;
+    }
+    if (node.op == Op::Broadcast) {
+      total.stretched_loads += std::exchange(total.loads, 0);
+      total.stretches_results |= std::exchange(total.loads_results, false);
     }
     if (fusion_of(node) == Fusion::View) {
       ++total.views;
@@ -129,8 +140,8 @@ class Chooser {
   }
 
   bool deserves_name(const Node& node, const Effort& effort) {
-    if (effort.operations + effort.views > kMaxOperations || effort.loads > kMaxLoads ||
-        effort.reshapes > kMaxReshapes) {
+    if (effort.operations + effort.views > kMaxOperations ||
+        effort.loads + effort.stretched_loads > kMaxLoads || effort.reshapes > kMaxReshapes) {
       return true;
     }
     if (fusion_of(node) == Fusion::View || node.inputs.empty()) return false;
@@ -141,10 +152,13 @@ class Chooser {
       return true;
     if (is_transparent(node) && target_.computes_in_operands) return false;
     if (demand.readers <= 1 && !demand.stretched && !demand.feeds_product) return false;
-    // What follows a result is free in the group that makes the result. Masks are the exception,
-    // as what they test is nearly always in memory anyway.
-    const bool light = effort.operations <= kLightOperations && effort.loads <= 1;
-    return !light || (effort.loads_results && node.dtype != DType::Bool);
+    if (effort.operations > kLightOperations || effort.loads > 1) return true;
+    const bool is_repeated = demand.stretched || demand.feeds_product;
+    if (is_repeated && (effort.loads + effort.stretched_loads > 1 || effort.stretches_results))
+      return true;
+    // What follows a result is free in the group that makes the result, unless it must wait for
+    // another, as a norm does for its mean. Masks test what is nearly always in memory anyway.
+    return effort.loads_results && !effort.stretches_results && node.dtype != DType::Bool;
   }
 
   void decide(const Node& node) {

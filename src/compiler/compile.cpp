@@ -52,6 +52,11 @@ Program compile(const Computation& computation, const Target& target, bool fuse)
   outputs = split_sums(outputs, target);
 
   GroupGraph graph = form_groups(replaced(computation.inputs, placeholders), outputs, target, fuse);
+  if (fuse) {
+    recompute_cheap(graph);
+    drop_dead_stores(graph);
+    merge_siblings(graph);
+  }
   drop_dead_stores(graph);
   orient_products(graph);
   update_in_place(graph, computation.overwritten_inputs);

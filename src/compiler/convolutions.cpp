@@ -1,5 +1,7 @@
 #include "compiler/convolutions.hpp"
 
+#include <algorithm>
+
 #include "graph/scalar.hpp"
 #include "graph/shape.hpp"
 #include "ops/common.hpp"
@@ -7,6 +9,13 @@
 
 namespace winesap::compiler {
 namespace {
+
+/// Groups with fewer columns than this would leave most of a tile empty.
+constexpr std::int64_t kNarrowGroup = 8;
+
+bool has_narrow_groups(const Shape& weight, std::int64_t groups) {
+  return groups > 1 && std::min(weight.back() / groups, weight[weight.size() - 2]) < kNarrowGroup;
+}
 
 Tensor input_patches(const ConvolutionParts& parts, const Shape& kernel) {
   const Tensor& images = parts.operation.inputs[0];
@@ -28,7 +37,7 @@ Tensor by_group(const Tensor& x, std::int64_t groups) {
 Tensor spread_input_gradient(const ConvolutionParts& parts) {
   const Convolution& convolution = parts.convolution;
   const Tensor& grad = parts.operation.inputs[0];
-  const Tensor& weight = parts.operation.inputs[1];
+  const Tensor weight = parts.weight();
   Strided placement = unmoved(grad);
   Shape shape = grad.shape();
   for (int axis = 0; axis < parts.dimensions; ++axis) {
@@ -43,7 +52,7 @@ Tensor spread_input_gradient(const ConvolutionParts& parts) {
   const Tensor taps = reshape(flip(weight, all_axes(parts.dimensions)),
                               {-1, weight.dim(-2), groups, weight.dim(-1) / groups});
   const Tensor right = reshape(permute_dims(taps, {2, 0, 3, 1}), {groups, -1, weight.dim(-2)});
-  return grouped_product(left, parts.arranged(right));
+  return grouped_product(left, right);
 }
 
 Tensor expand_to_any_shape(const ConvolutionParts& parts) {
@@ -51,11 +60,16 @@ Tensor expand_to_any_shape(const ConvolutionParts& parts) {
   const Convolution& convolution = parts.convolution;
   if (parts.operation.op == Op::Conv) {
     return grouped_product(input_patches(parts, second.shape()),
-                           parts.arranged(by_group(second, convolution.groups)));
+                           by_group(parts.weight(), convolution.groups));
   }
   if (parts.operation.op == Op::ConvWeightGradient) {
-    return grouped_product(matrix_transpose(input_patches(parts, parts.operation.shape)),
-                           by_group(second, convolution.groups));
+    const Tensor patches = input_patches(parts, parts.operation.shape);
+    const Tensor gradient = by_group(second, convolution.groups);
+    if (!parts.target.stores_weights_by_output ||
+        has_narrow_groups(parts.operation.shape, convolution.groups)) {
+      return grouped_product(matrix_transpose(patches), gradient);
+    }
+    return permute_dims(multiply_matrices(matrix_transpose(gradient), patches), {2, 0, 1});
   }
   const Shape ones(parts.dimensions, 1);
   const bool has_phases = convolution.strides != ones && convolution.dilations == ones;
@@ -74,7 +88,8 @@ Tensor multiply_matrices(const Tensor& a, const Tensor& b) {
 
 // Narrow groups, as in a depthwise convolution, lie side by side in memory, and are summed so.
 Tensor grouped_product(const Tensor& a, const Tensor& b) {
-  if (a.dim(0) == 1 || b.dim(2) >= 8) return permute_dims(multiply_matrices(a, b), {1, 0, 2});
+  if (a.dim(0) == 1 || b.dim(2) >= kNarrowGroup)
+    return permute_dims(multiply_matrices(a, b), {1, 0, 2});
   const DType wide = compute_type(a.dtype());
   const Tensor terms = expand_dims(permute_dims(astype(a, wide), {1, 2, 0}), 3) *
                        expand_dims(permute_dims(astype(b, wide), {1, 0, 2}), 0);
@@ -97,8 +112,14 @@ Tensor ConvolutionParts::padded(const Tensor& images, const Strided& placement,
   return is_stored ? make_tensor({Op::Materialize, {result}}) : result;
 }
 
-Tensor ConvolutionParts::arranged(const Tensor& weights) const {
-  return target.stores_arranged_weights ? make_tensor({Op::Materialize, {weights}}) : weights;
+Tensor ConvolutionParts::weight() const {
+  const Tensor& given = operation.inputs[1];
+  if (!target.stores_weights_by_output) return given;
+  if (has_narrow_groups(given.shape(), convolution.groups))
+    return make_tensor({Op::Materialize, {given}});
+  const bool has_one_tap = given.size() == given.dim(-1) * given.dim(-2);
+  return has_one_tap ? given
+                     : moveaxis(make_tensor({Op::Materialize, {moveaxis(given, -1, 0)}}), 0, -1);
 }
 
 Tensor ConvolutionParts::patches(Tensor images, const Shape& kernel, const Shape& strides) const {

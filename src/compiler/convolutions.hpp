@@ -21,9 +21,10 @@ struct ConvolutionParts {
   const Convolution& convolution = operation.get<Convolution>();
   int dimensions = static_cast<int>(convolution.strides.size());
 
-  /// These two are stored if the target wants that.
+  /// It is stored if the target wants that.
   Tensor padded(const Tensor& images, const Strided& placement, const Shape& shape) const;
-  Tensor arranged(const Tensor& weights) const;
+  /// The second input, as a view of the copy that the target wants.
+  Tensor weight() const;
   /// [groups, images * places, taps * channels of a group]
   Tensor patches(Tensor images, const Shape& kernel, const Shape& strides) const;
 };

@@ -25,11 +25,7 @@ bool only_selects(Op op) { return op == Op::Where || op == Op::Maximum || op == 
 Lowering::Lowering(Draft& draft, const NodeBuffers& buffers) : draft_(draft), buffers_(buffers) {}
 
 ExpressionId Lowering::add(Expression expression) {
-  std::vector<Expression>& expressions = draft_.group.expressions;
-  const auto found = std::find(expressions.begin(), expressions.end(), expression);
-  const auto id = static_cast<ExpressionId>(found - expressions.begin());
-  if (found == expressions.end()) expressions.push_back(std::move(expression));
-  return id;
+  return add_expression(draft_.group, std::move(expression));
 }
 
 ExpressionId Lowering::constant(Scalar number, DType dtype) {

@@ -5,20 +5,9 @@
 namespace winesap::compiler {
 namespace {
 
-/// Calls `visit` on each reference that the anchor and the stores have to an expression.
-template <class Visit>
-void for_each_root(Group& group, const Visit& visit) {
-  for (Store& store : group.stores) visit(store.value);
-  for (Store& store : group.element_stores) visit(store.value);
-  for (Reduction& reduction : group.reductions) visit(reduction.value);
-  for (ExpressionId* id : {&group.left, &group.right, &group.target, &group.update}) {
-    if (*id >= 0) visit(*id);
-  }
-}
-
 void drop_unused_expressions(Group& group) {
   std::vector<ExpressionId> roots;
-  for_each_root(group, [&](ExpressionId id) { roots.push_back(id); });
+  for (const ExpressionId* root : expression_roots(group)) roots.push_back(*root);
   std::vector<ExpressionId> new_ids(group.expressions.size());
   std::vector<Expression> kept;
   for (const ExpressionId id : reachable_expressions(group, roots)) {
@@ -27,7 +16,7 @@ void drop_unused_expressions(Group& group) {
     for (ExpressionId& operand : kept.back().operands) operand = new_ids[operand];
   }
   group.expressions = std::move(kept);
-  for_each_root(group, [&](ExpressionId& id) { id = new_ids[id]; });
+  for (ExpressionId* root : expression_roots(group)) *root = new_ids[*root];
 }
 
 /// Returns whether any store went. A group that is left with none is emptied.

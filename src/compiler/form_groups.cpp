@@ -24,9 +24,17 @@ Tensors distinct_outputs(const Tensors& outputs) {
   return distinct;
 }
 
+/// Whether a large member's neighbours in the nest lie apart in memory, along every axis.
+bool is_scattered(const Draft& draft, const Node& member) {
+  constexpr std::int64_t kCachedElements = 1 << 16;
+  if (element_count(member.shape) < kCachedElements) return false;
+  const Index place = flatten_index(draft.members.at(&member).coordinates, member.shape);
+  return place.first_step(kRow) != 1 && place.first_step(kColumn) != 1;
+}
+
 class GroupFormer {
  public:
-  explicit GroupFormer(bool fuse) : fuse_(fuse) {}
+  GroupFormer(const Target& target, bool fuse) : target_(target), fuse_(fuse) {}
 
   void add_buffer(const Node& node, ProgramBuffer::Role role) {
     if (buffers_.emplace(&node, static_cast<BufferId>(graph_.buffers.size())).second) {
@@ -69,7 +77,8 @@ class GroupFormer {
   bool try_join(const Node& node, int home, std::set<int> others) {
     others.erase(home);
     std::optional<Draft> joined = join_group(drafts_[home], node, buffers_);
-    if (!joined || graph_.any_needs(others, home)) return false;
+    if (!joined || (target_.needs_contiguous_stores && is_scattered(*joined, node))) return false;
+    if (graph_.any_needs(others, home)) return false;
     drafts_[home] = std::move(*joined);
     homes_[&node] = home;
     for (const int other : others) {
@@ -79,6 +88,7 @@ class GroupFormer {
     return true;
   }
 
+  const Target& target_;
   bool fuse_;
   GroupGraph graph_;
   NodeBuffers buffers_;
@@ -112,7 +122,7 @@ GroupGraph form_groups(const Tensors& inputs, const Tensors& outputs, const Targ
   const NamedNodes named = choose_named(order, results, target, fuse);
   std::erase_if(order, [&](const Tensor& tensor) { return !named.contains(&node_of(tensor)); });
 
-  GroupFormer former(fuse);
+  GroupFormer former(target, fuse);
   using Role = ProgramBuffer::Role;
   for (const Tensor& input : inputs) former.add_buffer(node_of(input), Role::Input);
   for (const Tensor& result : results) former.add_buffer(node_of(result), Role::Output);

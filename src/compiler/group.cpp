@@ -67,6 +67,25 @@ std::vector<ExpressionId> reachable_expressions(const Group& group,
   return reached;
 }
 
+ExpressionId add_expression(Group& group, Expression expression) {
+  std::vector<Expression>& expressions = group.expressions;
+  const auto found = std::find(expressions.begin(), expressions.end(), expression);
+  const auto id = static_cast<ExpressionId>(found - expressions.begin());
+  if (found == expressions.end()) expressions.push_back(std::move(expression));
+  return id;
+}
+
+std::vector<ExpressionId*> expression_roots(Group& group) {
+  std::vector<ExpressionId*> roots;
+  for (Store& store : group.stores) roots.push_back(&store.value);
+  for (Store& store : group.element_stores) roots.push_back(&store.value);
+  for (Reduction& reduction : group.reductions) roots.push_back(&reduction.value);
+  for (ExpressionId* id : {&group.left, &group.right, &group.target, &group.update}) {
+    if (*id >= 0) roots.push_back(id);
+  }
+  return roots;
+}
+
 Op combiner_of(Op reduction) {
   switch (reduction) {
     case Op::ReduceSum: return Op::Add;

@@ -119,6 +119,11 @@ struct Group {
 std::vector<ExpressionId> reachable_expressions(const Group& group,
                                                 const std::vector<ExpressionId>& roots);
 
+/// Gives the id of an equal expression, if the group has one.
+ExpressionId add_expression(Group& group, Expression expression);
+/// Each reference that the anchor and the stores have to an expression.
+std::vector<ExpressionId*> expression_roots(Group& group);
+
 /// The elementwise primitive that a reduction primitive repeats.
 Op combiner_of(Op reduction);
 /// The value that a reduction starts from.

@@ -45,8 +45,13 @@ struct GroupGraph {
 /// Puts each named node into a group: that of a node it reads if it can, else a new one.
 GroupGraph form_groups(const Tensors& inputs, const Tensors& outputs, const Target& target,
                        bool fuse);
+/// Has readers compute a value again, where it follows cheaply from another store of its group.
+void recompute_cheap(GroupGraph& graph);
 /// Removes the stores that nothing reads, and the expressions that nothing uses.
 void drop_dead_stores(GroupGraph& graph);
+
+/// Joins the maps, and reductions, that sweep the same large tensor.
+void merge_siblings(GroupGraph& graph);
 /// Transposes each product whose stores are contiguous along its rows.
 void orient_products(GroupGraph& graph);
 /// Makes the last outputs overwrite the given inputs, after their old values have had their last

@@ -45,6 +45,28 @@ Tensor split_reduction(const Operation& reduction, const Target& target) {
   return astype(reshape(total, reduction.shape), reduction.dtype);
 }
 
+Tensor split_scatter(const Operation& scatter, const Target& target) {
+  const int axis = scatter.get<Axes>()[0];
+  const Tensor& base = scatter.inputs[0];
+  const std::int64_t updates = scatter.inputs[1].dim(axis);
+  std::int64_t parts = target.scatter_parts(base.size(), updates);
+  while (parts > 1 && updates % parts != 0) --parts;
+  if (parts <= 1 || scatter.dtype == DType::Bool) return make_tensor(scatter);
+  const auto with_parts = [&](Shape shape) {
+    shape.insert(shape.begin() + axis, parts);
+    return shape;
+  };
+  const Shape shares = with_parts(with_length(scatter.inputs[1].shape(), axis, updates / parts));
+  const DType wide = compute_type(scatter.dtype);
+  const Tensor tables = make_tensor(
+      {Op::ScatterAdd,
+       {make_constant(0, with_parts(base.shape()), wide, base.device()),
+        reshape(scatter.inputs[1], shares), astype(reshape(scatter.inputs[2], shares), wide)},
+       Axes{axis + 1}});
+  return astype(astype(base, wide) + make_tensor({Op::ReduceSum, {tables}, Axes{axis}}),
+                scatter.dtype);
+}
+
 }  // namespace
 
 Tensors split_sums(const Tensors& outputs, const Target& target) {
@@ -54,6 +76,8 @@ Tensors split_sums(const Tensors& outputs, const Target& target) {
     if (fusion == Fusion::Reduce && target.reduction_parts) {
       return split_reduction(operation, target);
     }
+    if (operation.op == Op::ScatterAdd && target.scatter_parts)
+      return split_scatter(operation, target);
     return make_tensor(std::move(operation), device);
   });
 }

@@ -74,7 +74,7 @@ Tensor phase_patches(const ConvolutionParts& parts, const PhaseBlock& block) {
 
 /// [groups, taps * output channels of a group, phases * input channels of a group]
 Tensor phase_weights(const ConvolutionParts& parts, const PhaseBlock& block) {
-  Tensor weight = parts.operation.inputs[1];
+  Tensor weight = parts.weight();
   Axes tap_axes;
   Axes phase_axes;
   for (int axis = 0; axis < parts.dimensions; ++axis) {
@@ -140,7 +140,7 @@ Tensor strided_input_gradient(const ConvolutionParts& parts) {
   Tensor total;
   for (const PhaseBlock& block : phase_blocks(parts)) {
     const Tensor product =
-        grouped_product(phase_patches(parts, block), parts.arranged(phase_weights(parts, block)));
+        grouped_product(phase_patches(parts, block), phase_weights(parts, block));
     const Tensor part = interleaved(parts, block, phases_beside_strides(parts, block, product));
     total = total.defined() ? total + part : part;
   }

@@ -26,11 +26,17 @@ struct Target {
   std::function<std::int64_t(const ProductSize&)> product_parts;
   /// Likewise for the columns of a reduction, given its rows and columns.
   std::function<std::int64_t(std::int64_t, std::int64_t)> reduction_parts;
+  /// At most how many tables an adding scatter fills side by side, given the elements of the table
+  /// and the length of the updates.
+  std::function<std::int64_t(std::int64_t, std::int64_t)> scatter_parts;
 
   /// Whether a convolution's image is stored with its padding, so that its loads need no mask.
   bool stores_padded_images = false;
-  /// Whether a convolution's weights are stored in the order in which the product reads them.
-  bool stores_arranged_weights = false;
+  /// Whether a convolution's weights are stored as [out, taps, channels], and their gradient
+  /// computed so. Both directions then load runs of channels.
+  bool stores_weights_by_output = false;
+  /// Whether scattered accesses cost so much that a large transpose should be a group of its own.
+  bool needs_contiguous_stores = false;
   /// Whether light arithmetic may be repeated in a product's loads. If not, operands are views.
   bool computes_in_operands = true;
 };

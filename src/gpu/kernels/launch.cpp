@@ -1,6 +1,8 @@
 #include "gpu/kernels/launch.hpp"
 
 #include "gpu/kernels/templates.hpp"
+#include "platform/recent_cache.hpp"
+#include "platform/text.hpp"
 
 namespace winesap::gpu::kernels {
 namespace {
@@ -42,14 +44,22 @@ LaunchKernel write_kernel(const Request& request) {
 compiler::Target describe_target(const Machine& machine) {
   return {
       .product_parts =
-          [&machine](const compiler::ProductSize& size) {
-            return choose_product_parts(machine, size);
+          [&machine, known = std::make_shared<RecentCache<std::int64_t>>(256)](const compiler::ProductSize& size) {
+            // The search takes a millisecond, and a model's layers repeat.
+            const std::string key = text("{} {} {} {} {}", size.batches, size.rows, size.columns, size.inner, to_string(size.dtype));
+            const std::int64_t* parts = known->find(key);
+            return parts != nullptr ? *parts : known->insert(key, choose_product_parts(machine, size));
           },
       .reduction_parts =
           [&machine](std::int64_t rows, std::int64_t columns) {
             return choose_reduction_parts(machine, rows, columns);
           },
-      .stores_arranged_weights = true,
+      .scatter_parts =
+          [&machine](std::int64_t elements, std::int64_t updates) {
+            return choose_scatter_parts(machine, elements, updates);
+          },
+      .stores_weights_by_output = true,
+      .needs_contiguous_stores = true,
   };
 }
 

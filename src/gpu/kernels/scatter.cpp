@@ -131,6 +131,13 @@ class ScatterWriter {
 
 }  // namespace
 
+// A thread looks at every update of its part, so parts pay for as long as the tables stay small.
+std::int64_t choose_scatter_parts(const Machine& machine, std::int64_t elements,
+                                  std::int64_t updates) {
+  constexpr std::int64_t kShortestPart = 128;
+  return std::min(updates / kShortestPart, machine.filling_threads() * 16 / elements);
+}
+
 LaunchKernel write_scatter(const Request& request) { return ScatterWriter(request).write(); }
 
 }  // namespace winesap::gpu::kernels

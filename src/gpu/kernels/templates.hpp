@@ -18,5 +18,8 @@ std::int64_t choose_reduction_parts(const Machine& machine, std::int64_t rows,
 
 LaunchKernel write_product(const Request& request);
 LaunchKernel write_scatter(const Request& request);
+/// See `compiler::Target::scatter_parts`.
+std::int64_t choose_scatter_parts(const Machine& machine, std::int64_t elements,
+                                  std::int64_t updates);
 
 }  // namespace winesap::gpu::kernels

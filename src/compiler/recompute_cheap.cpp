@@ -1,0 +1,127 @@
+/// Where a group stores both a value and a short function of it, the readers of the second can load
+/// the first and compute it again. An activation then keeps only its input for the backward pass,
+/// whatever steps it is composed of.
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "compiler/passes.hpp"
+
+namespace winesap::compiler {
+namespace {
+
+/// A smaller tensor stays in the cache.
+constexpr std::int64_t kRecomputedElements = 1 << 17;
+constexpr std::size_t kLongestRecipe = 24;
+
+/// The expressions that lead from `source` and constants to `value`, if nothing else is needed.
+std::optional<std::vector<ExpressionId>> find_recipe(const Group& group, ExpressionId source,
+                                                     ExpressionId value) {
+  std::set<ExpressionId> steps;
+  std::vector<ExpressionId> open{value};
+  while (!open.empty()) {
+    const ExpressionId id = open.back();
+    open.pop_back();
+    if (id == source || !steps.insert(id).second) continue;
+    const Expression& step = group.expressions[id];
+    const bool is_pure = step.kind == Expression::Kind::Constant || !step.operands.empty();
+    if (!is_pure || step.kind == Expression::Kind::Load || steps.size() > kLongestRecipe)
+      return std::nullopt;
+    open.insert(open.end(), step.operands.begin(), step.operands.end());
+  }
+  return std::vector(steps.begin(), steps.end());
+}
+
+/// Whether each of the group's loads of `buffer` is made once for each element, and plainly.
+bool reads_once(const GroupGraph& graph, const Group& reader, BufferId buffer) {
+  if (reader.anchor == Anchor::Scatter) return false;
+  const bool is_product = reader.anchor == Anchor::Product;
+  if (point_count(reader) / (is_product ? reader.inner : 1) > graph.buffers[buffer].elements)
+    return false;
+  return std::none_of(
+      reader.expressions.begin(), reader.expressions.end(), [&](const Expression& load) {
+        return load.buffer == buffer &&
+               (!load.mask.empty() || !load.operands.empty() || load.index.depends_on(kInner));
+      });
+}
+
+/// Rewrites the reader's loads of `derived`, which `writer` stores, as loads of `source`.
+void apply_recipe(Group& reader, const Group& writer, const Store& source, const Store& derived,
+                  const std::vector<ExpressionId>& recipe) {
+  const std::vector<Expression> old = std::exchange(reader.expressions, {});
+  std::vector<ExpressionId> new_ids;
+  for (Expression expression : old) {
+    for (ExpressionId& operand : expression.operands) operand = new_ids[operand];
+    if (expression.buffer != derived.buffer) {
+      new_ids.push_back(add_expression(reader, std::move(expression)));
+      continue;
+    }
+    expression.buffer = source.buffer;
+    expression.dtype = writer.expressions[source.value].dtype;
+    std::vector<ExpressionId> copies(writer.expressions.size());
+    copies[source.value] = add_expression(reader, std::move(expression));
+    for (const ExpressionId id : recipe) {
+      Expression step = writer.expressions[id];
+      for (ExpressionId& operand : step.operands) operand = copies[operand];
+      copies[id] = add_expression(reader, std::move(step));
+    }
+    new_ids.push_back(copies[derived.value]);
+  }
+  for (ExpressionId* root : expression_roots(reader)) *root = new_ids[*root];
+}
+
+class Recomputer {
+ public:
+  explicit Recomputer(GroupGraph& graph) : graph_(graph), readers_(graph.buffers.size()) {
+    for (int id = 0; id < std::ssize(graph.groups); ++id) {
+      for (const BufferId buffer : loaded_buffers(graph.groups[id])) readers_[buffer].insert(id);
+    }
+  }
+
+  /// Earlier stores are tried first as sources, as more follows from them.
+  void thin_out(const Group& writer, const std::vector<Store>& stores) {
+    for (auto source = stores.begin(); source != stores.end(); ++source) {
+      std::vector<std::pair<Store, std::vector<ExpressionId>>> derived;
+      std::uint64_t saved_bytes = 0;
+      for (auto store = source + 1; store != stores.end(); ++store) {
+        if (!(store->index == source->index) || !is_replaceable(store->buffer)) continue;
+        auto recipe = find_recipe(writer, source->value, store->value);
+        if (!recipe) continue;
+        derived.emplace_back(*store, std::move(*recipe));
+        saved_bytes += graph_.buffers[store->buffer].size_bytes();
+      }
+      const ProgramBuffer& kept = graph_.buffers[source->buffer];
+      const bool is_stored_anyway = !readers_[source->buffer].empty() || kept.role != ProgramBuffer::Role::Temporary;
+      if (!is_stored_anyway && saved_bytes <= kept.size_bytes()) continue;
+      for (const auto& [store, recipe] : derived) {
+        for (const int reader : std::exchange(readers_[store.buffer], {})) {
+          apply_recipe(graph_.groups[reader], writer, *source, store, recipe);
+          readers_[source->buffer].insert(reader);
+        }
+      }
+    }
+  }
+
+ private:
+  bool is_replaceable(BufferId id) const {
+    const ProgramBuffer& buffer = graph_.buffers[id];
+    const auto can_recompute = [&](int reader) { return reads_once(graph_, graph_.groups[reader], id); };
+    return buffer.role == ProgramBuffer::Role::Temporary && buffer.elements >= kRecomputedElements &&
+           !readers_[id].empty() && std::all_of(readers_[id].begin(), readers_[id].end(), can_recompute);
+  }
+
+  GroupGraph& graph_;
+  std::vector<std::set<int>> readers_;
+};
+
+}  // namespace
+
+void recompute_cheap(GroupGraph& graph) {
+  Recomputer recomputer(graph);
+  for (const Group& group : graph.groups) {
+    recomputer.thin_out(group, group.stores);
+    recomputer.thin_out(group, group.element_stores);
+  }
+}
+
+}  // namespace winesap::compiler
