@@ -29,6 +29,7 @@ constexpr double kMostStepsInRound = 1000;
 
 struct Measurement {
   std::string workload;
+  std::string device;
   double step_seconds = 0;
   double first_step_seconds = 0;
   std::int64_t launches = 0;
@@ -87,6 +88,7 @@ Measurement measure(const std::string& name, const BenchArguments& arguments) {
 
   Measurement result;
   result.workload = name;
+  result.device = default_device().id();
   result.first_step_seconds = time_steps(workload, 1);
   time_steps(workload, kWarmUpSteps);
   const auto steps =
@@ -110,9 +112,9 @@ Measurement measure(const std::string& name, const BenchArguments& arguments) {
   return result;
 }
 
-Json to_json(const Measurement& result, const std::string& device) {
+Json to_json(const Measurement& result) {
   Json::Members members{{"workload", result.workload},
-                        {"device", device},
+                        {"device", result.device},
                         {"ms_per_step", result.step_seconds * 1e3},
                         {"first_step_seconds", result.first_step_seconds},
                         {"launches", result.launches},
@@ -129,10 +131,10 @@ Json to_json(const Measurement& result, const std::string& device) {
   return Json::object(members);
 }
 
-void print_results(const std::vector<Measurement>& results, const std::string& device) {
+void print_results(const std::vector<Measurement>& results) {
   Rows rows{{"workload", "device", "ms/step", "first step", "launches", "peak memory"}};
   for (const Measurement& result : results) {
-    rows.push_back({result.workload, device, text("{:.4f}", result.step_seconds * 1e3),
+    rows.push_back({result.workload, result.device, text("{:.4f}", result.step_seconds * 1e3),
                     text("{:.3f} s", result.first_step_seconds), text("{}", result.launches),
                     describe_bytes(result.peak_bytes)});
     if (result.teraflops > 0) rows.back().push_back(text("{:.3g} TFLOP/s", result.teraflops));
@@ -174,14 +176,17 @@ int run_bench(const BenchArguments& arguments) {
   std::vector<Measurement> results;
   Json::List values;
   for (const std::string& name : names) {
-    note(text("Timing {} on {}", name, describe(device.info())));
+    const Device chosen =
+        open_faster_device(arguments, text("{} {}", name, to_string(arguments.precision)),
+                           [&] { return nn::make_workload(name, arguments.precision); });
+    note(text("Timing {} on {}", name, describe(chosen.info())));
     results.push_back(measure(name, arguments));
-    values.push_back(to_json(results.back(), device.id()));
+    values.push_back(to_json(results.back()));
   }
   if (arguments.json) {
     print(Json::list(values).dump());
   } else {
-    print_results(results, device.id());
+    print_results(results);
   }
   return kSuccess;
 }

@@ -5,6 +5,8 @@
 #include <cstdio>
 #include <system_error>
 
+#include "nn/device_choice.hpp"
+#include "platform/environment.hpp"
 #include "platform/text.hpp"
 #include "winesap/error.hpp"
 
@@ -66,6 +68,21 @@ std::string format_table(const Rows& rows, std::size_t text_columns) {
 
 Device open_device(const CommonArguments& arguments) {
   const Device device = arguments.device.empty() ? default_device() : Device(arguments.device);
+  set_default_device(device);
+  return device;
+}
+
+Device open_faster_device(const CommonArguments& arguments, const std::string& key,
+                          const std::function<nn::Workload()>& make) {
+  const std::string name = arguments.device.empty()
+                               ? environment_variable("WINESAP_DEVICE").value_or("auto")
+                               : arguments.device;
+  Device device(name);
+  if (name == "auto" && device.info().kind != DeviceKind::Cpu) {
+    const nn::DeviceChoice choice = nn::choose_faster_device(device, key, make);
+    note(text("Choosing {}, as {}", choice.device.id(), choice.reason));
+    device = choice.device;
+  }
   set_default_device(device);
   return device;
 }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "cli/commands.hpp"
+#include "nn/workloads.hpp"
 #include "winesap/device.hpp"
 
 namespace winesap::cli {
@@ -28,6 +29,9 @@ std::string format_table(const Rows& rows, std::size_t text_columns);
 
 /// Opens the device that the arguments ask for, and makes it the default.
 Device open_device(const CommonArguments& arguments);
+/// The same, except that "auto" takes the CPU if the step that `make` builds is faster there.
+Device open_faster_device(const CommonArguments& arguments, const std::string& key,
+                          const std::function<nn::Workload()>& make);
 /// Such as "vulkan:0 (llvmpipe, software)".
 std::string describe(const DeviceInfo& device);
 

@@ -44,7 +44,7 @@ TrainedModel train_on_images(const TrainArguments& arguments) {
   // Decompressing the images and starting a GPU driver each take a good part of a second.
   auto reading =
       std::async(std::launch::async, data::read_image_collection, arguments.data, options);
-  const Device device = open_device(arguments);
+  open_device(arguments);
   data::ImageCollection images = reading.get();
   const Shape image = images.train.sample_shape();
   const bool photos = !images.train.files.empty();
@@ -54,12 +54,13 @@ TrainedModel train_on_images(const TrainArguments& arguments) {
              arguments.data, to_string(image)));
 
   const data::Target target{"label", images.classes, {}};
+  const nn::Architecture architecture = choose_architecture(arguments, image, target.outputs());
+  const Device device =
+      open_training_device(arguments, architecture, std::ssize(images.train.labels));
   const data::Dataset samples = data::to_dataset(std::exchange(images.train, {}));
   const data::Dataset test = data::to_dataset(std::exchange(images.test, {}));
-  TrainedModel result = new_model(
-      arguments,
-      {choose_architecture(arguments, image, target.outputs()), nn::InputKind::Images, target},
-      samples.size());
+  TrainedModel result =
+      new_model(arguments, {architecture, nn::InputKind::Images, target}, samples.size());
   const std::vector<std::string>& augmentation = result.settings.augmentation;
   note(text("Training {} on {}: {} {}images of {} classes{}, and {} to test", arguments.model,
             describe(device.info()), samples.size(), samples.streamed() ? "streamed " : "",

@@ -4,8 +4,10 @@
 #include <cmath>
 #include <numbers>
 
+#include "cli/console.hpp"
 #include "cli/progress.hpp"
 #include "platform/arithmetic.hpp"
+#include "platform/text.hpp"
 #include "winesap/nn/losses.hpp"
 #include "winesap/ops.hpp"
 #include "winesap/random.hpp"
@@ -61,6 +63,17 @@ nn::Architecture choose_architecture(const TrainArguments& arguments, Shape inpu
   if (hidden.empty() && arguments.model == "cnn") hidden = {64};
   if (hidden.empty() && arguments.model == "gpt") hidden = {384, 6, 6};
   return {arguments.model, std::move(input_shape), hidden, outputs};
+}
+
+Device open_training_device(const TrainArguments& arguments, const nn::Architecture& architecture,
+                            std::int64_t samples) {
+  const std::int64_t batch = std::min(samples, choose_settings(arguments, samples).batch);
+  const std::string key = text("{} {} {} {} {} {}", architecture.name,
+                               to_string(architecture.input_shape), to_string(architecture.hidden),
+                               architecture.outputs, batch, to_string(arguments.precision));
+  return open_faster_device(arguments, key, [&] {
+    return nn::training_workload(arguments.precision, architecture, batch);
+  });
 }
 
 train::Loss choose_loss(const nn::Description& description) {

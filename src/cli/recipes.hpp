@@ -42,6 +42,9 @@ TrainedModel train_on_text(const TrainArguments& arguments);
 Settings choose_settings(const TrainArguments& arguments, std::int64_t samples);
 nn::Architecture choose_architecture(const TrainArguments& arguments, Shape input_shape,
                                      std::int64_t outputs);
+/// It must come before any data is put on a device.
+Device open_training_device(const TrainArguments& arguments, const nn::Architecture& architecture,
+                            std::int64_t samples);
 train::Loss choose_loss(const nn::Description& description);
 /// The seed's first weights, with nothing trained yet.
 TrainedModel new_model(const TrainArguments& arguments, const nn::Description& description,

@@ -78,16 +78,17 @@ TrainedModel train_on_table(const TrainArguments& arguments) {
   const data::TableProblem problem = read_table_problem(arguments);
   const data::Target& target = problem.target;
   const bool regress = target.task() == data::Task::Regress;
-  const Device device = open_device(arguments);
+  const nn::Architecture architecture =
+      choose_architecture(arguments, {problem.encoding.width()}, target.outputs());
+  const Device device =
+      open_training_device(arguments, architecture, std::ssize(problem.train_rows));
   note(text(
       "Training mlp on {} to {} \"{}\"{} from {} inputs: {} rows, {} to validate and {} to test",
       describe(device.info()), regress ? "regress" : "classify", target.name,
       regress ? "" : text(" ({} classes)", target.classes.size()), problem.encoding.width(),
       problem.train_rows.size(), problem.validation_rows.size(), problem.test_rows.size()));
 
-  const nn::Description description{
-      choose_architecture(arguments, {problem.encoding.width()}, target.outputs()),
-      nn::InputKind::Table, target, problem.encoding};
+  const nn::Description description{architecture, nn::InputKind::Table, target, problem.encoding};
   const data::Dataset samples = problem.dataset(problem.train_rows);
   const std::int64_t steps_per_epoch =
       divide_up(samples.size(), choose_settings(arguments, samples.size()).batch);

@@ -16,10 +16,23 @@ namespace {
 
 constexpr std::int64_t kBatch = 32;
 
-/// One output is a regression on binary columns. More are classes: of an image, or for gpt of the
-/// symbol that follows each one.
+Workload matmul_workload(DType precision) {
+  constexpr std::int64_t kSide = 4096;
+  const Tensors factors{astype(random::uniform({kSide, kSide}, -1, 1), precision),
+                        astype(random::uniform({kSide, kSide}, -1, 1), precision)};
+  const Variable product(zeros({kSide, kSide}, precision));
+  evaluate({factors[0], factors[1], product.value()});
+  const auto step = [product](const Tensors& operands) {
+    product.assign(matmul(operands[0], operands[1]));
+    return Tensors{};
+  };
+  return {compile(step), factors, product, 2.0 * kSide * kSide * kSide};
+}
+
+}  // namespace
+
 Workload training_workload(DType precision, const Architecture& architecture,
-                           std::int64_t batch_size = kBatch) {
+                           std::int64_t batch_size) {
   const Sequential model = build_model(architecture);
   const auto optimizer = std::make_shared<const optim::Adam>(model.parameters());
   const auto classes = static_cast<std::int32_t>(architecture.outputs);
@@ -53,21 +66,6 @@ Workload training_workload(DType precision, const Architecture& architecture,
   return {compile(step), {inputs, targets}, loss};
 }
 
-Workload matmul_workload(DType precision) {
-  constexpr std::int64_t kSide = 4096;
-  const Tensors factors{astype(random::uniform({kSide, kSide}, -1, 1), precision),
-                        astype(random::uniform({kSide, kSide}, -1, 1), precision)};
-  const Variable product(zeros({kSide, kSide}, precision));
-  evaluate({factors[0], factors[1], product.value()});
-  const auto step = [product](const Tensors& operands) {
-    product.assign(matmul(operands[0], operands[1]));
-    return Tensors{};
-  };
-  return {compile(step), factors, product, 2.0 * kSide * kSide * kSide};
-}
-
-}  // namespace
-
 std::vector<std::string> training_workloads() {
   return {"mlp", "cnn", "dense1k", "dense10k", "resnet18", "gpt"};
 }
@@ -81,10 +79,12 @@ void check_workload_name(std::string_view name) {
 
 Workload make_workload(std::string_view name, DType precision) {
   check_workload_name(name);
-  if (name == "mlp") return training_workload(precision, {"mlp", {784}, {128}, 10});
-  if (name == "cnn") return training_workload(precision, {"cnn", {3, 32, 32}, {64}, 10});
-  if (name == "dense1k") return training_workload(precision, {"mlp", {1000}, {1000, 1000}, 1});
-  if (name == "dense10k") return training_workload(precision, {"mlp", {1000}, {10000, 10000}, 1});
+  if (name == "mlp") return training_workload(precision, {"mlp", {784}, {128}, 10}, kBatch);
+  if (name == "cnn") return training_workload(precision, {"cnn", {3, 32, 32}, {64}, 10}, kBatch);
+  if (name == "dense1k")
+    return training_workload(precision, {"mlp", {1000}, {1000, 1000}, 1}, kBatch);
+  if (name == "dense10k")
+    return training_workload(precision, {"mlp", {1000}, {10000, 10000}, 1}, kBatch);
   if (name == "resnet18")
     return training_workload(precision, {"resnet18", {3, 32, 32}, {}, 10}, 128);
   if (name == "gpt") return training_workload(precision, {"gpt", {256}, {}, 256}, 16);

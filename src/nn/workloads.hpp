@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "nn/models.hpp"
 #include "winesap/compile.hpp"
 
 namespace winesap::nn {
@@ -19,6 +20,11 @@ struct Workload {
   /// Counted only where the workload is a single product.
   double floating_point_operations = 0;
 };
+
+/// One output is a regression on binary columns. More are classes: of an image, or for gpt of the
+/// symbol that follows each one.
+Workload training_workload(DType precision, const Architecture& architecture,
+                           std::int64_t batch_size);
 
 /// mlp, cnn, dense1k, dense10k, resnet18 and gpt.
 std::vector<std::string> training_workloads();
