@@ -1,0 +1,104 @@
+/// Attention and the norms take other paths for large inputs. Each is checked against its plain
+/// definition, values and gradients.
+#include <cmath>
+
+#include "support/devices.hpp"
+#include "winesap/winesap.hpp"
+
+namespace winesap::nn {
+namespace {
+
+class LargeInputs : public test::OnCpu {};
+
+void expect_same_function(const Function& fast, const Function& plain, const Tensors& inputs) {
+  const Tensors cotangents{random::normal(plain(inputs)[0].shape())};
+  const auto run = [&](const Function& function, bool fuse) {
+    const auto both = [&](const Tensors& x) {
+      ValuesAndGradients result = vjp(function, x, cotangents);
+      result.gradients.push_back(result.values[0]);
+      return result.gradients;
+    };
+    return compile(both, {.fuse = fuse})(inputs);
+  };
+  const Tensors found = run(fast, true);
+  const Tensors expected = run(plain, inputs[0].size() < 100'000);
+  for (std::size_t place = 0; place < found.size(); ++place) {
+    EXPECT_LT((max(abs(found[place] - expected[place])) / max(abs(expected[place]))).item(), 2e-4)
+        << place;
+  }
+}
+
+Tensor plain_attention(const Tensors& x, const Tensor& visible) {
+  const Tensor scores = matmul(x[0], matrix_transpose(x[1])) / std::sqrt(x[0].dim(-1));
+  return matmul(softmax(where(visible, scores, -HUGE_VAL)), x[2]);
+}
+
+void expect_plain_attention(std::int64_t queries, std::int64_t keys, bool is_causal) {
+  random::manual_seed(1);
+  const Tensor mask = random::bernoulli({queries, keys}, 0.7) | equal(arange(keys), 0);
+  const Tensor earlier = arange(keys) <= expand_dims(arange(queries), 1);
+  const AttentionOptions options{.attn_mask = mask, .is_causal = is_causal};
+  expect_same_function(
+      [&](const Tensors& x) -> Tensors {
+        return {functional::scaled_dot_product_attention(x[0], x[1], x[2], options)};
+      },
+      [&](const Tensors& x) -> Tensors {
+        return {plain_attention(x, is_causal ? mask & earlier : mask)};
+      },
+      {random::normal({8, queries, 4}), random::normal({8, keys, 4}),
+       random::normal({8, keys, 3})});
+}
+
+TEST_F(LargeInputs, CausalAttentionInBandsIsPlainAttention) {
+  expect_plain_attention(201, 201, true);
+  expect_plain_attention(150, 90, true);
+  expect_plain_attention(130, 300, true);
+}
+
+TEST_F(LargeInputs, AttentionInTurnsIsPlainAttention) { expect_plain_attention(2100, 2001, true); }
+
+TEST_F(LargeInputs, AttentionPlansMemoryLinearInTheLength) {
+  const auto peak_bytes = [](std::int64_t length, bool is_causal) {
+    const auto loss = [&](const Tensors& x) {
+      return sum(square(
+          functional::scaled_dot_product_attention(x[0], x[1], x[2], {.is_causal = is_causal})));
+    };
+    const Tensor x = zeros({4, length, 64});
+    return compile([&](const Tensors& inputs) { return grad(loss, inputs); })
+        .stats({x, x, x})
+        .peak_bytes;
+  };
+  for (const bool is_causal : {false, true}) {
+    EXPECT_LT(peak_bytes(16384, is_causal), 2 * peak_bytes(8192, is_causal));
+    EXPECT_LT(peak_bytes(8192, is_causal), std::uint64_t{4} * 8192 * 8192 * sizeof(float) / 3);
+  }
+}
+
+TEST_F(LargeInputs, BatchNormInBlocksIsPlainBatchNorm) {
+  random::manual_seed(1);
+  const auto plain = [](const Tensors& x) -> Tensors {
+    return {(x[0] - mean(x[0], {0})) / sqrt(var(x[0], {0}) + 1e-5) * x[1] + x[2]};
+  };
+  const auto fast = [](const Tensors& x) -> Tensors {
+    return {functional::batch_norm(x[0], std::nullopt, x[1], x[2], true)};
+  };
+  // Far from 0, so that a variance from the mean of the squares would fail.
+  expect_same_function(
+      fast, plain,
+      {random::normal({6000, 24}, 100, 1), random::normal({24}), random::normal({24})});
+}
+
+// Here the compiler merges the sweeps of the gradient, and computes the activation again.
+TEST_F(LargeInputs, FusedTransformerPartsAreTheUnfusedOnes) {
+  random::manual_seed(1);
+  const auto block = [](const Tensors& x) -> Tensors {
+    const Tensor normal = functional::layer_norm(x[0], {64}, x[1], x[1]);
+    return {matmul(functional::gelu(matmul(normal, x[2]) + x[1]), x[2])};
+  };
+  expect_same_function(
+      block, block,
+      {random::normal({2100, 64}), random::normal({64}), random::normal({64, 64}, 0, 0.1)});
+}
+
+}  // namespace
+}  // namespace winesap::nn
