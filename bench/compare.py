@@ -17,10 +17,12 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from timing import is_op
+
 FOLDER = Path(__file__).resolve().parent
 SMALL_MODELS = ["mlp", "cnn", "dense1k", "dense10k"]
 DEFAULT_WORKLOADS = [*SMALL_MODELS, "resnet18", "gpt"]
-WORKLOADS = [*DEFAULT_WORKLOADS, "matmul"]
+WORKLOADS = [*DEFAULT_WORKLOADS, "matmul", "shapes"]
 PEERS = ["torch-eager", "torch-graph", "torch-compile", "torch-compile-graph", "jax-jit"]
 
 
@@ -31,6 +33,7 @@ class Result:
     ms_per_step: float
     first_step_seconds: float
     platform: str
+    peak_bytes: int | None
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,7 @@ class Setting:
     program: Path
     device: str
     threads: int
+    precision: str
 
     @property
     def on_gpu(self) -> bool:
@@ -71,31 +75,35 @@ def default_device(program: Path) -> str:
 
 def time_winesap(setting: Setting, workloads: list[str]) -> Iterator[Result]:
     names = {row["id"]: row["name"] for row in ask_program(setting.program, ["devices"], None)}
-    words = ["bench", *workloads, "--device", setting.device]
+    words = ["bench", *workloads, "--device", setting.device, "--precision", setting.precision]
     for row in ask_program(setting.program, words, setting.environment()):
         platform = f"Winesap on {row['device']}, {names[row['device']]}"
         if not setting.on_gpu:
             platform += f", {setting.threads} threads"
         times = row["ms_per_step"], row["first_step_seconds"]
-        yield Result(row["workload"], "winesap", *times, platform)
+        yield Result(row["workload"], "winesap", *times, platform, row["peak_bytes"])
 
 
 def default_peers(setting: Setting) -> list[str]:
+    jax = ["jax-jit"] if setting.precision == "f32" else []
     if not setting.on_gpu:
-        return ["torch-eager", "torch-compile", "jax-jit"]
+        return ["torch-eager", "torch-compile", *jax]
     if sys.platform == "darwin":
         return ["torch-eager", "torch-compile"]
-    return ["torch-eager", "torch-graph", "torch-compile-graph", "jax-jit"]
+    return ["torch-eager", "torch-graph", "torch-compile-graph", *jax]
 
 
 def has_workload(peer: str, workload: str) -> bool:
     if workload == "matmul":  # One call of a library, which no compiler or graph improves.
         return peer in ("torch-eager", "jax-jit")
+    if is_op(workload):
+        return peer in ("torch-eager", "torch-graph")
     return peer.startswith("torch") or workload in SMALL_MODELS
 
 
 def time_framework(setting: Setting, framework: str, jobs: list[str]) -> Iterator[Result]:
     command = [sys.executable, str(FOLDER / f"{framework}_peer.py"), *jobs]
+    command += ["--precision", setting.precision]
     if setting.on_gpu:
         command.append("--gpu")
     with subprocess.Popen(command, stdout=subprocess.PIPE, env=setting.environment()) as process:
@@ -141,13 +149,17 @@ def print_report(results: list[Result], workloads: list[str], runners: list[str]
     found = {(result.workload, result.runner): result for result in results}
     ratios = speed_ups(results)
     steps, first_steps = [["ms a step", *runners, "speed-up"]], [["first step, s", *runners]]
+    peaks = [["peak memory, MB", *runners]]
     for workload in workloads:
         row = [found.get((workload, runner)) for runner in runners]
         ratio = f"{ratios[workload]:.2f}" if workload in ratios else "-"
         steps.append([workload, *(f"{x.ms_per_step:.4f}" if x else "-" for x in row), ratio])
         first_steps.append([workload, *(f"{x.first_step_seconds:.2f}" if x else "-" for x in row)])
+        sizes = [f"{x.peak_bytes / 1e6:.0f}" if x and x.peak_bytes else "-" for x in row]
+        peaks.append([workload, *sizes])
     print(*dict.fromkeys(result.platform for result in results), "", sep="\n")
     print_table(first_steps)
+    print_table(peaks)
     print_table(steps)
     models = [ratio for workload, ratio in ratios.items() if workload != "matmul"]
     if models:
@@ -178,15 +190,16 @@ def cores_in_quota() -> int | None:
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("workloads", nargs="*", metavar="WORKLOAD", help=f"any of {', '.join(WORKLOADS)}")
+    add("workloads", nargs="*", metavar="WORKLOAD", help="as for `winesap bench`, or shapes")
     add("--program", type=Path, default=FOLDER.parent / "build/winesap", help="a built winesap")
     add("--device", help="cpu, gpu, metal:N or vulkan:N (the program's default)")
     add("--peers", help=f"none, or a list with commas from {', '.join(PEERS)} (all that suit)")
+    add("--precision", choices=["f32", "bf16"], default="f32", help="bf16 is autocast in PyTorch")
     add("--threads", type=int, help="the cores that each side may use (all)")
     add("--json", type=Path, metavar="FILE", help="also write the results there")
     arguments = parser.parse_args()
     for kind, names, known in (
-        ("workload", arguments.workloads, WORKLOADS),
+        ("workload", [name for name in arguments.workloads if not is_op(name)], WORKLOADS),
         ("peer", (arguments.peers or "none").split(","), [*PEERS, "none"]),
     ):
         for name in set(names) - set(known):
@@ -198,12 +211,20 @@ def parse_arguments() -> argparse.Namespace:
     return arguments
 
 
+def with_shapes(names: list[str]) -> list[str]:
+    """Each name once, with those of shapes.txt in place of "shapes"."""
+    lines = (FOLDER / "shapes.txt").read_text(encoding="utf-8").splitlines()
+    shapes = [line for line in lines if is_op(line)]
+    listed = (one for name in names for one in (shapes if name == "shapes" else [name]))
+    return list(dict.fromkeys(listed))
+
+
 def main() -> int:
     arguments = parse_arguments()
     program = arguments.program.resolve()
     device = default_device(program) if arguments.device in (None, "auto") else arguments.device
-    setting = Setting(program, device, confine_to_cores(arguments.threads))
-    workloads = list(dict.fromkeys(arguments.workloads or DEFAULT_WORKLOADS))
+    setting = Setting(program, device, confine_to_cores(arguments.threads), arguments.precision)
+    workloads = with_shapes(arguments.workloads or DEFAULT_WORKLOADS)
     peers = arguments.peers.split(",") if arguments.peers else default_peers(setting)
     peers = [peer for peer in dict.fromkeys(peers) if peer != "none"]
     wanted = [(name, peer) for name in workloads for peer in peers if has_workload(peer, name)]

@@ -25,6 +25,7 @@ Action = Callable[[], object]
 class Timing:
     ms_per_step: float
     first_step_seconds: float
+    peak_bytes: int | None = None
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,10 @@ class Job:
     mode: str
     on_gpu: bool
     precision: str
+
+
+def is_op(workload: str) -> bool:
+    return workload.partition("-")[0] in ("matmul", "conv", "attention")
 
 
 def seconds_per_step(step: Action, wait: Action, steps: int) -> float:

@@ -5,10 +5,11 @@ from __future__ import annotations
 import gc
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import torch
-from timing import BATCH, DENSE_WIDTHS, MATMUL_SIDE, Action, Job, Timing, measure, serve
+from timing import BATCH, DENSE_WIDTHS, MATMUL_SIDE, Action, Job, Timing, is_op, measure, serve
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -150,9 +151,31 @@ def training_step(job: Job, device: str) -> Action:
     return step
 
 
-def matmul_step(device: str) -> Action:
-    left, right, product = torch.rand(3, MATMUL_SIDE, MATMUL_SIDE, device=device) * 2 - 1
-    return lambda: torch.matmul(left, right, out=product)
+def op_step(job: Job, device: str) -> Action:
+    """One op, with its sizes in its name, as for `winesap bench`."""
+    op, _, words = job.workload.partition("-")
+    sizes = [int(word) for word in words.split("x")] if words else [MATMUL_SIDE] * 3
+    dtype = torch.bfloat16 if job.precision == "bf16" else torch.float32
+
+    def operand(*shape: int) -> Tensor:
+        return torch.rand(shape, device=device, dtype=dtype) * 2 - 1
+
+    if op == "matmul":
+        rows, columns, inner = sizes
+        left, right, product = operand(rows, inner), operand(inner, columns), operand(rows, columns)
+        return lambda: torch.matmul(left, right, out=product)
+    if op == "conv":
+        batch, channels, side, outputs, kernel, stride, groups = sizes
+        weight = operand(outputs, channels // groups, kernel, kernel)
+        inputs = [operand(batch, channels, side, side), weight]
+        forward = partial(functional.conv2d, stride=stride, padding=kernel // 2, groups=groups)
+    else:
+        inputs = [operand(*sizes) for _ in range(3)]
+        forward = partial(functional.scaled_dot_product_attention, is_causal=True)
+    cotangent = operand(*forward(*inputs).shape)
+    for tensor in inputs:
+        tensor.requires_grad_()
+    return lambda: torch.autograd.grad(forward(*inputs), inputs, cotangent)
 
 
 def measure_as_cuda_graph(step: Action) -> Timing:
@@ -187,8 +210,12 @@ def run(job: Job) -> tuple[str, Timing]:
     gc.collect()
     torch.cuda.empty_cache()
     torch.manual_seed(0)
-    step = matmul_step(device) if job.workload == "matmul" else training_step(job, device)
+    if device == "cuda":
+        torch.cuda.reset_peak_memory_stats()
+    step = op_step(job, device) if is_op(job.workload) else training_step(job, device)
     timing = measure_as_cuda_graph(step) if "graph" in job.mode else measure(step, wait)
+    if device == "cuda":
+        timing = replace(timing, peak_bytes=torch.cuda.max_memory_allocated())
     return f"PyTorch {torch.__version__} on {description}", timing
 
 

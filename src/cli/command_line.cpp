@@ -131,7 +131,8 @@ std::vector<std::string> read_augmentation(const std::string& value) {
 void add_bench(CLI::App& command, BenchArguments& arguments) {
   command
       .add_option("workloads", arguments.workloads,
-                  "mlp, cnn, dense1k, dense10k, resnet18, gpt (by default these six) or matmul")
+                  "mlp, cnn, dense1k, dense10k, resnet18, gpt (by default these six), matmul, "
+                  "or one op with its sizes, such as matmul-512x512x64")
       ->type_name("NAME");
   add_common(command, arguments);
   add_precision(command, arguments.precision);

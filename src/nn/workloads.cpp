@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "nn/models.hpp"
+#include "nn/op_workloads.hpp"
 #include "platform/text.hpp"
 #include "winesap/error.hpp"
 #include "winesap/nn/functional.hpp"
@@ -15,19 +16,6 @@ namespace winesap::nn {
 namespace {
 
 constexpr std::int64_t kBatch = 32;
-
-Workload matmul_workload(DType precision) {
-  constexpr std::int64_t kSide = 4096;
-  const Tensors factors{astype(random::uniform({kSide, kSide}, -1, 1), precision),
-                        astype(random::uniform({kSide, kSide}, -1, 1), precision)};
-  const Variable product(zeros({kSide, kSide}, precision));
-  evaluate({factors[0], factors[1], product.value()});
-  const auto step = [product](const Tensors& operands) {
-    product.assign(matmul(operands[0], operands[1]));
-    return Tensors{};
-  };
-  return {compile(step), factors, product, 2.0 * kSide * kSide * kSide};
-}
 
 }  // namespace
 
@@ -72,9 +60,10 @@ std::vector<std::string> training_workloads() {
 
 void check_workload_name(std::string_view name) {
   const std::vector<std::string> names = training_workloads();
-  if (name == "matmul" || std::ranges::find(names, name) != names.end()) return;
-  throw UsageError(
-      text("this version has no workload \"{}\"; it has {} and matmul", name, join(names)));
+  if (name == "matmul" || is_op_workload(name) || std::ranges::find(names, name) != names.end())
+    return;
+  throw UsageError(text("this version has no workload \"{}\"; it has {}, matmul, {}", name,
+                        join(names), describe_op_workloads()));
 }
 
 Workload make_workload(std::string_view name, DType precision) {
@@ -88,7 +77,7 @@ Workload make_workload(std::string_view name, DType precision) {
   if (name == "resnet18")
     return training_workload(precision, {"resnet18", {3, 32, 32}, {}, 10}, 128);
   if (name == "gpt") return training_workload(precision, {"gpt", {256}, {}, 256}, 16);
-  return matmul_workload(precision);
+  return make_op_workload(name == "matmul" ? "matmul-4096x4096x4096" : name, precision);
 }
 
 }  // namespace winesap::nn

@@ -17,7 +17,7 @@ struct Workload {
   Tensors arguments;
   /// Where each step leaves its loss, or its product.
   Variable result;
-  /// Counted only where the workload is a single product.
+  /// Counted only where the workload is a matmul or a convolution.
   double floating_point_operations = 0;
 };
 
@@ -30,7 +30,7 @@ Workload training_workload(DType precision, const Architecture& architecture,
 std::vector<std::string> training_workloads();
 /// Throws UsageError unless `make_workload` knows the name.
 void check_workload_name(std::string_view name);
-/// One of the training workloads, or "matmul": a product of two 4096x4096 matrices.
+/// A training workload, one op with its sizes, or "matmul": a product of two 4096x4096 matrices.
 /// `precision` is that of the products, as in a `train::Step`.
 Workload make_workload(std::string_view name, DType precision = DType::Float32);
 
