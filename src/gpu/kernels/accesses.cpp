@@ -1,5 +1,6 @@
 #include "gpu/kernels/accesses.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 
 namespace winesap::gpu::kernels {
@@ -53,7 +54,7 @@ std::vector<Access> plan_accesses(const std::vector<Wanted>& wanted, int widest)
 
 bool prefers_axis(const compiler::Group& group, const std::vector<compiler::ExpressionId>& roots,
                   int axis_id, int other_axis_id) {
-  int votes = 0;
+  std::int64_t votes = 0;
   for (const compiler::ExpressionId id : reachable_expressions(group, roots)) {
     const compiler::Expression& load = group.expressions[id];
     if (load.kind != compiler::Expression::Kind::Load) continue;
@@ -62,7 +63,9 @@ bool prefers_axis(const compiler::Group& group, const std::vector<compiler::Expr
     if (!is_gather && !(load.index.depends_on(axis_id) && load.index.depends_on(other_axis_id))) {
       continue;
     }
-    votes += spacing(load.index, axis_id) <= spacing(load.index, other_axis_id) ? 1 : -1;
+    // A small tensor, such as the means of a norm, stays in the cache however it is read.
+    const std::int64_t reach = std::max(load.index.highest() - load.index.lowest(), load.stride);
+    votes += spacing(load.index, axis_id) <= spacing(load.index, other_axis_id) ? reach : -reach;
   }
   return votes >= 0;
 }

@@ -175,7 +175,7 @@ std::int64_t choose_product_parts(const Machine& machine, const compiler::Produc
         {size.batches * parts, size.rows, size.columns, std::min(length, size.inner), size.dtype}};
     for (std::size_t place = 0; place < tilings.size(); ++place) {
       // A whole product needs no memory for its parts, so it wins a close call.
-      const double cycles = (cycles_with(machine, work, tilings[place], steps[place]) + summing) * (parts == 1 ? 0.97 : 1);
+      const double cycles = (cycles_with(machine, work, tilings[place], steps[place]) + summing) * (parts == 1 ? 0.9 : 1);
       if (cycles < least) best = wanted;
       least = std::min(least, cycles);
     }

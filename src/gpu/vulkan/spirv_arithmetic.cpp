@@ -185,9 +185,11 @@ SpirvId SpirvArithmetic::round_to_bfloat(SpirvId x) {
   const SpirvId upper = on_u32(spv::OpShiftRightLogical, bits, u32(16));
   const SpirvId is_odd = on_u32(spv::OpBitwiseAnd, upper, u32(1));
   const SpirvId biased = on_u32(spv::OpIAdd, on_u32(spv::OpIAdd, bits, u32(0x7FFF)), is_odd);
-  return choose_if_less(on_u32(spv::OpBitwiseAnd, bits, u32(0x7FFFFFFF)), 0x7F800001,
-                        on_u32(spv::OpShiftRightLogical, biased, u32(16)),
-                        on_u32(spv::OpBitwiseOr, upper, u32(0x40)));
+  // With the shift last, it cancels against the one that widens the result again.
+  const SpirvId is_nan = spirv_.value(spv::OpFUnordNotEqual, held_type(ir::kBool), {x, x});
+  const SpirvId rounded =
+      spirv_.value(spv::OpSelect, held_type(ir::kU32), {is_nan, u32(0x7FC00000), biased});
+  return on_u32(spv::OpShiftRightLogical, rounded, u32(16));
 }
 
 SpirvId SpirvArithmetic::on_u32(spv::Op op, SpirvId a, SpirvId b) {
