@@ -20,8 +20,9 @@ namespace {
 constexpr std::int64_t kKeptScores = 1 << 25;
 /// A tile that runs in turn has about this many scores, enough to fill a GPU.
 constexpr std::int64_t kTurnScores = 1 << 23;
-/// A shorter tile would save too little to pay for its launches.
-constexpr std::int64_t kShortestTile = 64;
+constexpr std::int64_t kShortestTurn = 64;
+/// A shorter band would save too little to pay for its launches.
+constexpr std::int64_t kShortestBand = 128;
 constexpr std::int64_t kMostCausalBands = 4;
 
 /// The plain softmax of a row that is all masked is NaN, and this one is 0.
@@ -108,7 +109,8 @@ Tensor join_bands(const Tensors& bands) {
   const auto pull_back = [ends](const Tensors& gradients) {
     Tensors parts;
     std::int64_t first = 0;
-    for (const std::int64_t end : ends) parts.push_back(slice(gradients[0], -2, std::exchange(first, end), end));
+    for (const std::int64_t end : ends)
+      parts.push_back(slice(gradients[0], -2, std::exchange(first, end), end));
     return parts;
   };
   return custom_vjp(bands, {concat(bands, -2)}, pull_back)[0];
@@ -126,7 +128,7 @@ Tensor attend_in_tiles(const AttentionProblem& problem) {
       problem.key.dim(-2);
   const bool runs_in_turn = row_scores * queries > kKeptScores;
   const std::int64_t rows =
-      runs_in_turn ? round_up(divide_up(kTurnScores, row_scores), kShortestTile) : kShortestTile;
+      runs_in_turn ? round_up(divide_up(kTurnScores, row_scores), kShortestTurn) : kShortestBand;
   const std::int64_t band_rows =
       round_up(divide_up(queries, problem.is_causal ? kMostCausalBands : 1), rows);
   const Tensor places = positions_along(problem.query, problem.query.ndim() - 2, DType::Int32);
