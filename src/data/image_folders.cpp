@@ -35,7 +35,8 @@ class Folder {
     std::error_code error;
     for (const auto& entry : std::filesystem::directory_iterator(path_, error)) {
       const std::string name = entry.path().filename().string();
-      const bool ignored = name.starts_with('.') || name.ends_with(".partial");
+      const bool ignored =
+          name.starts_with('.') || name.ends_with(".partial") || is_named_as_photo(name);
       if (!ignored && !is_folder(path_of(name))) names_.push_back(name);
     }
     if (error) {
@@ -47,14 +48,14 @@ class Folder {
   }
 
   bool holds_cifar() const { return has_name_with("_batch") && has_name_with(".bin"); }
-  bool holds_idx() const {
-    return has_name_with("-idx") || has_name_with(".idx") || has_name_with("ubyte");
+  bool holds_photos() const {
+    const bool idx = has_name_with("ubyte") || (has_name_with("idx") && has_name_with("images"));
+    return !holds_cifar() && !idx && has_photos(path_);
   }
-  bool holds_photos() const { return !holds_cifar() && !holds_idx() && has_photos(path_); }
 
   Images read(Split split) const {
     if (holds_cifar()) return read_cifar_batches(cifar_paths(split));
-    if (!holds_idx()) refuse_unknown();
+    if (!has_name_with("idx") && !has_name_with("ubyte")) refuse_unknown();
     const std::string images_path = idx_path(split, "images");
     const std::string labels_path = idx_path(split, "labels");
     Images images = read_idx_images(images_path);

@@ -93,8 +93,8 @@ TEST_F(Photos, AFifthOfEachClassIsHeldOutAndLitterIsPassedOver) {
   write_class("cats", 10);
   write_class("dogs/puppies", 4);
   write("dogs/A.JPEG", jpeg_bytes(1, "rgb"));
-  for (const char* name :
-       {".DS_Store", "cats/.DS_Store", "cats/._0.png", "__MACOSX/cats/0.png", "README.md"})
+  for (const char* name : {".DS_Store", "cats/.DS_Store", "cats/._0.png", "__MACOSX/cats/0.png",
+                           "README.md", "class_to_idx.json"})
     write(name, "not a photo");
   std::filesystem::create_directory_symlink(folder_ / "cats", folder_ / "cats/again");
   ::testing::internal::CaptureStderr();
