@@ -7,10 +7,14 @@ import re
 import runpy
 import sys
 from pathlib import Path
+from typing import Any
 
 import nbclient
 import nbformat
+import numpy as np
 import pytest
+import torch
+import transformers
 import winesap as ws
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples/python"
@@ -68,3 +72,83 @@ def test_the_notebook_runs_and_its_model_cell_does_not_leak(tmp_path: Path) -> N
     )
     assert len(set(device_bytes)) == 1
     assert process_bytes[-1] - process_bytes[1] < device_bytes[0]
+
+
+@pytest.fixture(scope="module")
+def lora() -> dict[str, Any]:
+    return runpy.run_path(str(EXAMPLES / "lora_gpt2.py"))
+
+
+def differs_by(actual: list[Any], expected: list[Any]) -> float:
+    flat = [np.concatenate([np.ravel(x) for x in arrays]) for arrays in (actual, expected)]
+    return float(np.linalg.norm(flat[0] - flat[1]) / np.linalg.norm(flat[1]))
+
+
+def test_distilgpt2_matches_transformers_and_its_fine_tuning_tracks_pytorch(
+    lora: dict[str, Any],
+) -> None:
+    theirs: Any = transformers.GPT2LMHeadModel.from_pretrained(lora["MODEL"])
+    theirs.eval().requires_grad_(False)
+    tokenizer = lora["Tokenizer"].from_file(str(lora["fetch"](lora["MODEL"], "tokenizer.json")))
+    tokens = np.array(tokenizer.encode((EXAMPLES.parents[1] / "LICENSE").read_text()).ids)
+    batches = tokens[500:][: 20 * 2 * 17].reshape(20, 2, 17)
+    ours = lora["load_pretrained"](lora["MODEL"])
+    sample = batches[:2].reshape(1, -1)
+    np.testing.assert_allclose(
+        ours(ws.asarray(sample)), theirs(torch.tensor(sample)).logits, rtol=0, atol=1e-3
+    )
+
+    # Adam's first update is the gradient's sign, and PyTorch's float32 softmax over 50,257 classes
+    # is rough enough to flip a few. So the reference is float64, and Winesap stays float32.
+    theirs.double()
+    named_adapters = lora["add_adapters"](ours, rank=4)
+    adapters = list(named_adapters.values())
+    weights = [torch.tensor(np.array(adapter, float), requires_grad=True) for adapter in adapters]
+    for block, down, up in zip(theirs.transformer.h, weights[::2], weights[1::2], strict=True):
+        block.attn.c_attn.register_forward_hook(
+            lambda _, inputs, output, down=down, up=up: output + 2 * inputs[0] @ down.T @ up.T
+        )
+    their_optimizer = torch.optim.AdamW(weights, lr=1e-3)
+    our_optimizer = ws.optim.AdamW(adapters, lr=1e-3)
+
+    @ws.compile
+    def step(batch: ws.Array) -> Any:
+        loss, by_name = ws.nn.value_and_grad(ours, lora["next_token_loss"])(ours, batch)
+        gradients = [by_name[name] for name in named_adapters]
+        our_optimizer.step(gradients)
+        return loss, gradients
+
+    for batch in batches:
+        before = [weight.detach().clone() for weight in weights]
+        our_loss, our_gradients = step(batch)
+        their_optimizer.zero_grad()
+        logits = theirs(torch.tensor(batch[:, :-1])).logits.flatten(0, 1)
+        loss: Any = torch.nn.functional.cross_entropy(logits, torch.tensor(batch[:, 1:]).ravel())
+        loss.backward()
+        their_optimizer.step()
+
+        assert float(our_loss) == pytest.approx(loss.item(), rel=1e-4)
+        assert differs_by(our_gradients, [weight.grad for weight in weights]) < 0.01
+        our_moves = [np.asarray(x) - old.numpy() for x, old in zip(adapters, before, strict=True)]
+        their_moves = [x.detach() - old for x, old in zip(weights, before, strict=True)]
+        assert differs_by(our_moves, their_moves) < 0.01
+
+        # Correct runs drift apart, so each step starts from the reference's state.
+        state: dict[str, object] = dict(our_optimizer.state_dict())
+        for number, (adapter, weight) in enumerate(zip(adapters, weights, strict=True)):
+            adapter.assign(ws.asarray(weight.detach().float()))
+            for moment in ("exp_avg", "exp_avg_sq"):
+                state[f"0.{number}.{moment}"] = their_optimizer.state[weight][moment].float()
+        our_optimizer.load_state_dict(state)
+
+
+def test_lora_fine_tuning_learns_a_phrase(
+    tmp_path: Path, monkeypatch: pytest.MonkeyPatch, capsys: pytest.CaptureFixture[str]
+) -> None:
+    (tmp_path / "text").write_text("Winesap is an apple. " * 40)
+    adapters = tmp_path / "adapters.safetensors"
+    options = ["--steps", 15, "--batch", 2, "--context", 12, "--length", 3]
+    run_example(monkeypatch, "lora_gpt2.py", tmp_path / "text", *options, "--out", adapters)
+    losses = [float(loss) for loss in re.findall(r"loss ([\d.]+)", capsys.readouterr().out)]
+    assert losses[-1] < 0.7 * losses[0]
+    assert sum(weight.size for weight in ws.load(adapters).values()) == 6 * 8 * 4 * 768
