@@ -57,11 +57,12 @@ bool can_follow(const GroupGraph& graph, int host, int guest) {
   others.erase(host);
   const auto is_at_hand = [&](const Expression& load) {
     const Store* store = store_behind(graph.groups[host], load);
-    return store == nullptr || (load.index == store->index && load.mask.empty() && load.operands.empty());
+    return store == nullptr ||
+           (load.index == store->index && load.mask.empty() && load.operands.empty());
   };
   const std::vector<Expression>& expressions = graph.groups[guest].expressions;
-  return std::all_of(expressions.begin(), expressions.end(), is_at_hand) && !graph.any_needs(others, host) &&
-         !graph.any_needs({host}, guest);
+  return std::all_of(expressions.begin(), expressions.end(), is_at_hand) &&
+         !graph.any_needs(others, host) && !graph.any_needs({host}, guest);
 }
 
 void absorb(Group& host, const Group& guest) {
@@ -71,7 +72,8 @@ void absorb(Group& host, const Group& guest) {
     if (expression.kind == Expression::Kind::Result)
       expression.result += static_cast<int>(host.reductions.size());
     const Store* store = store_behind(host, expression);
- new_ids.push_back(store != nullptr ? store->value : add_expression(host, std::move(expression)));
+    new_ids.push_back(store != nullptr ? store->value
+                                       : add_expression(host, std::move(expression)));
   }
   for (const Reduction& reduction : guest.reductions)
     host.reductions.push_back({reduction.combine, new_ids[reduction.value]});
@@ -87,7 +89,7 @@ void merge_groups(GroupGraph& graph, int host, int guest) {
   graph.groups[guest] = {};
   graph.predecessors[host].merge(graph.predecessors[guest]);
   graph.predecessors[host].erase(host);
- graph.predecessors[guest].clear();
+  graph.predecessors[guest].clear();
   for (std::set<int>& predecessors : graph.predecessors) {
     if (predecessors.erase(guest) > 0) predecessors.insert(host);
   }

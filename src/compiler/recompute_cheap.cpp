@@ -91,7 +91,8 @@ class Recomputer {
         saved_bytes += graph_.buffers[store->buffer].size_bytes();
       }
       const ProgramBuffer& kept = graph_.buffers[source->buffer];
-      const bool is_stored_anyway = !readers_[source->buffer].empty() || kept.role != ProgramBuffer::Role::Temporary;
+      const bool is_stored_anyway =
+          !readers_[source->buffer].empty() || kept.role != ProgramBuffer::Role::Temporary;
       if (!is_stored_anyway && saved_bytes <= kept.size_bytes()) continue;
       for (const auto& [store, recipe] : derived) {
         for (const int reader : std::exchange(readers_[store.buffer], {})) {
@@ -105,9 +106,12 @@ class Recomputer {
  private:
   bool is_replaceable(BufferId id) const {
     const ProgramBuffer& buffer = graph_.buffers[id];
-    const auto can_recompute = [&](int reader) { return reads_once(graph_, graph_.groups[reader], id); };
-    return buffer.role == ProgramBuffer::Role::Temporary && buffer.elements >= kRecomputedElements &&
-           !readers_[id].empty() && std::all_of(readers_[id].begin(), readers_[id].end(), can_recompute);
+    const auto can_recompute = [&](int reader) {
+      return reads_once(graph_, graph_.groups[reader], id);
+    };
+    return buffer.role == ProgramBuffer::Role::Temporary &&
+           buffer.elements >= kRecomputedElements && !readers_[id].empty() &&
+           std::all_of(readers_[id].begin(), readers_[id].end(), can_recompute);
   }
 
   GroupGraph& graph_;

@@ -64,7 +64,8 @@ Tensor functional::batch_norm(const Tensor& input, const std::optional<RunningSt
   require_channel_axis(kOp, input);
   const Shape channels{input.dim(1)};
   if (weight.defined()) require_lengths(kOp, "weight", weight.shape(), channels);
- if (running) { require_lengths(kOp, "running mean", running->mean.shape(), channels);
+  if (running) {
+    require_lengths(kOp, "running mean", running->mean.shape(), channels);
     require_lengths(kOp, "running variance", running->variance.shape(), channels);
   }
   // Channels-last, as convolutions are inside, so that the transposes between them cancel.
@@ -90,7 +91,7 @@ Tensor functional::batch_norm(const Tensor& input, const std::optional<RunningSt
     throw UsageError("batch_norm: evaluation needs the running mean and variance");
   }
   x = scale_and_shift(kOp, x, channels, training ? Tensor() : weight, bias);
- return moveaxis(astype(x, floating_dtype(input)), -1, 1);
+  return moveaxis(astype(x, floating_dtype(input)), -1, 1);
 }
 
 Tensor functional::layer_norm(const Tensor& input, const Shape& normalized_shape,

@@ -47,7 +47,7 @@ TEST_F(Photos, FineStripesAverageOut) {
   std::string stripes;
   for (int i = 0; i < 60 * 60; ++i) stripes += i % 2 == 0 ? '\0' : 'd';
   for (const char grey : read_photo(write("stripes.png", png_bytes(60, 1, stripes)), 3))
-    EXPECT_NEAR(grey, 'd' / 2, 2);
+    EXPECT_NEAR(grey, 'd' / 2.0, 2);
 }
 
 TEST_F(Photos, WhatIsTransparentBecomesWhite) {

@@ -44,11 +44,14 @@ LaunchKernel write_kernel(const Request& request) {
 compiler::Target describe_target(const Machine& machine) {
   return {
       .product_parts =
-          [&machine, known = std::make_shared<RecentCache<std::int64_t>>(256)](const compiler::ProductSize& size) {
+          [&machine, known = std::make_shared<RecentCache<std::int64_t>>(256)](
+              const compiler::ProductSize& size) {
             // The search takes a millisecond, and a model's layers repeat.
-            const std::string key = text("{} {} {} {} {}", size.batches, size.rows, size.columns, size.inner, to_string(size.dtype));
+            const std::string key = text("{} {} {} {} {}", size.batches, size.rows, size.columns,
+                                         size.inner, to_string(size.dtype));
             const std::int64_t* parts = known->find(key);
-            return parts != nullptr ? *parts : known->insert(key, choose_product_parts(machine, size));
+            return parts != nullptr ? *parts
+                                    : known->insert(key, choose_product_parts(machine, size));
           },
       .reduction_parts =
           [&machine](std::int64_t rows, std::int64_t columns) {

@@ -8,8 +8,9 @@ namespace {
 
 /// A map that cannot fill the device is over soonest when it is spread as thinly as it can be.
 int map_width(const Writer& writer, const compiler::Group& map) {
-  const bool is_small = writer.is_specialized() && map.rows <= writer.machine().filling_threads() / 2;
- return is_small ? 1 : writer.vector_width(map.rows);
+  const bool is_small =
+      writer.is_specialized() && map.rows <= writer.machine().filling_threads() / 2;
+  return is_small ? 1 : writer.vector_width(map.rows);
 }
 
 }  // namespace

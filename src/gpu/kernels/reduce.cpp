@@ -42,11 +42,11 @@ std::uint32_t grown_team(const Writer& writer, std::uint32_t count, std::uint32_
 ReduceLayout lay_along_columns(const Writer& writer, const Group& reduce) {
   const std::uint32_t threads = writer.machine().group_threads();
   const bool is_short = writer.is_specialized() && reduce.columns < 128;
- const int width = is_short ? 1 : writer.vector_width(reduce.columns);
+  const int width = is_short ? 1 : writer.vector_width(reduce.columns);
   const std::int64_t pieces = reduce.columns / width;
   const auto wants_more = [&](std::int64_t count) {
     if (count < 32) return count < pieces && reduce.columns > 4;
- if (!writer.is_specialized()) return reduce.columns > 4096;
+    if (!writer.is_specialized()) return reduce.columns > 4096;
     const bool device_has_room = reduce.rows * count < writer.machine().filling_threads();
     return reduce.columns > count * kResidentPoints / 2 || (device_has_room && pieces > count * 2);
   };
