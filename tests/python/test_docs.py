@@ -7,13 +7,14 @@ import runpy
 from pathlib import Path
 
 import pytest
-from winesap import _core
+from winesap import _core, random
 
 ROOT = Path(__file__).resolve().parents[2]
 
 
 @pytest.mark.parametrize("name", ["python.md", "control.md", "training.md"])
 def test_the_examples_run(name: str) -> None:
+    random.manual_seed(0)
     page = (ROOT / "docs" / name).read_text(encoding="utf-8")
     blocks = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
     assert blocks
