@@ -210,12 +210,14 @@ def run(job: Job) -> tuple[str, Timing]:
     gc.collect()
     torch.cuda.empty_cache()
     torch.manual_seed(0)
-    if device == "cuda":
-        torch.cuda.reset_peak_memory_stats()
+    held_before = torch.cuda.memory_allocated() if device == "cuda" else 0
     step = op_step(job, device) if is_op(job.workload) else training_step(job, device)
     timing = measure_as_cuda_graph(step) if "graph" in job.mode else measure(step, wait)
-    if device == "cuda":
-        timing = replace(timing, peak_bytes=torch.cuda.max_memory_allocated())
+    if device == "cuda" and "graph" not in job.mode:
+        # Of one more step, so that the search for the fastest algorithms does not count.
+        torch.cuda.reset_peak_memory_stats()
+        step()
+        timing = replace(timing, peak_bytes=torch.cuda.max_memory_allocated() - held_before)
     return f"PyTorch {torch.__version__} on {description}", timing
 
 

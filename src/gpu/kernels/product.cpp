@@ -25,9 +25,27 @@ constexpr std::uint32_t kPatchPoints = 16;
 struct Patch {
   Evaluation evaluation;
   std::function<Values()> sums;
-  /// If the sums are gathered, the round that brings them.
-  std::uint32_t round = 0;
 };
+
+/// Sums that pass through shared memory are shared out anew: `across` x `down` threads take `width`
+/// columns each, over the `patch_rows` rows of each patch.
+struct Gathering {
+  std::uint32_t width = 1;
+  std::uint32_t across = 1;
+  std::uint32_t down = 1;
+  std::uint32_t patch_rows = 1;
+  std::uint32_t patches = 1;
+};
+
+Gathering plan_gathering(const Tiling& tiling, std::uint32_t threads) {
+  const std::uint32_t round_rows = tiling.rows / tiling.sum_rounds();
+  const std::uint32_t width =
+      round_rows * tiling.columns >= 4 * threads || tiling.columns > threads ? 4 : 1;
+  const std::uint32_t across = tiling.columns / width;
+  const std::uint32_t down = std::min(round_rows, threads / across);
+  const std::uint32_t patch_rows = std::min(round_rows, down * kPatchPoints / width);
+  return {width, across, down, patch_rows, tiling.rows / patch_rows};
+}
 
 class ProductWriter {
  public:
@@ -36,6 +54,7 @@ class ProductWriter {
         tiling_(tiling),
         threads_(tiling.threads(*request.machine)),
 
+        gathering_(plan_gathering(tiling, threads_)),
         writer_(request, "product", threads_),
         code_(writer_.code()),
         tile_{product_, tiling, Frame(writer_), {}} {}
@@ -107,17 +126,29 @@ class ProductWriter {
   }
 
   void store(ProductSums& sums) {
-    std::optional<std::uint32_t> published;
-    for (Patch& patch : patches_) {
-      if (tiling_.gathers_sums() && published != patch.round) {
-        patch.evaluation.preload(stored_values(product_.stores));
-        code_.barrier();
-        sums.publish(published.emplace(patch.round));
-        code_.barrier();
-      }
-      patch.evaluation.set_result(0, patch.sums());
-      patch.evaluation.store(product_.stores);
+    if (!tiling_.gathers_sums()) {
+      for (Patch& patch : patches_) store(patch);
+      return;
     }
+    // Unrolled, a long store expression would overflow the instruction cache.
+    const std::uint32_t in_round = gathering_.patches / tiling_.sum_rounds();
+    code_.loop(0, gathering_.patches, 1, [&](Value number) {
+      if (patches_.empty()) patches_.push_back(gathered_patch(number));
+      patches_[0].evaluation.preload(stored_values(product_.stores));
+      code_.when(equal(number % in_round, 0), [&] {
+        code_.barrier();
+        for (std::uint32_t round = 0; round < tiling_.sum_rounds(); ++round) {
+          code_.when(equal(number / in_round, round), [&] { sums.publish(round); });
+        }
+        code_.barrier();
+      });
+      store(patches_[0]);
+    });
+  }
+
+  void store(Patch& patch) {
+    patch.evaluation.set_result(0, patch.sums());
+    patch.evaluation.store(product_.stores);
   }
 
   /// `count` places from `first` on, in the widest pieces that the axis allows. `first` counts from
@@ -162,48 +193,43 @@ class ProductWriter {
     }
   }
 
-  /// The threads share out the tile anew, and each adds up the slices at its points.
   void plan_gathered_patches() {
-    const std::uint32_t round_rows = tiling_.rows / tiling_.sum_rounds();
-    const std::uint32_t width =
-        round_rows * tiling_.columns >= 4 * threads_ || tiling_.columns > threads_ ? 4 : 1;
-    const std::uint32_t across = tiling_.columns / width;
-    const std::uint32_t down = std::min(round_rows, threads_ / across);
+    if (gathering_.patches == 1) patches_.push_back(gathered_patch(code_.u32(0)));
+  }
+
+  Patch gathered_patch(Value number) {
+    const auto [width, across, down, patch_rows, patches] = gathering_;
     const Value thread = code_.thread_id();
     const Value own_row = thread / across % down;
-    const Value own_column = thread % across * width;
+    const std::uint32_t in_round = patches / tiling_.sum_rounds();
     // A round has some rows of each part.
     const auto in_tile = [&](auto row) {
       return row / Tiling::kRoundRows * (Tiling::kRoundRows * tiling_.sum_rounds()) +
              row % Tiling::kRoundRows;
     };
+    const Value top = own_row + number % in_round * patch_rows;
 
-    Frame own = tile_.frame;
-    Coordinate first_row = own.declare(in_tile(own_row), in_tile(down - 1) + 1);
-    if (across * down < threads_) first_row.is_real = thread < across * down;
-    const auto columns = places_from(own, kColumn, own.declare(thread % across, across) * width,
+    Frame frame = tile_.frame;
+    const auto columns = places_from(frame, kColumn, frame.declare(thread % across, across) * width,
                                      static_cast<int>(width));
-    const std::uint32_t patch_rows = std::min(round_rows, down * kPatchPoints / width);
-    for (std::uint32_t start = 0; start < tiling_.rows; start += patch_rows) {
-      const std::uint32_t round = start / round_rows;
-      const std::uint32_t top = start % round_rows;
-      Frame frame = own;
-      std::vector<Coordinate> rows;
-      for (std::uint32_t row = top; row < top + patch_rows; row += down) {
-        rows.push_back(places_from(frame, kRow,
-                                   first_row + (in_tile(row) + round * Tiling::kRoundRows), 1)[0]);
-      }
-      const auto totals = [=, this] {
-        Values values;
-        for (std::uint32_t row = top; row < top + patch_rows; row += down) {
-          for (const Value& total : add_slices(own_row + row, own_column, width))
-            values.push_back(total);
-        }
-        return values;
-      };
-      const Points points = spread(spread({tile_.corner}, kRow, rows), kColumn, columns);
-      patches_.push_back({{product_, frame, points}, totals, round});
+    Coordinate first_row = frame.declare(in_tile(top) + number / in_round * Tiling::kRoundRows,
+                                         tiling_.rows - in_tile(patch_rows - down));
+    if (across * down < threads_) first_row.is_real = thread < across * down;
+    std::vector<Coordinate> rows;
+    for (std::uint32_t row = 0; row < patch_rows; row += down) {
+      rows.push_back(places_from(frame, kRow, first_row + in_tile(row), 1)[0]);
     }
+    const auto totals = [this, top, thread] {
+      const Value column = thread % gathering_.across * gathering_.width;
+      Values values;
+      for (std::uint32_t row = 0; row < gathering_.patch_rows; row += gathering_.down) {
+        for (const Value& total : add_slices(top + row, column, gathering_.width))
+          values.push_back(total);
+      }
+      return values;
+    };
+    return {{product_, frame, spread(spread({tile_.corner}, kRow, rows), kColumn, columns)},
+            totals};
   }
 
   Values add_slices(Value row, Value column, std::uint32_t width) {
@@ -226,6 +252,7 @@ class ProductWriter {
   Tiling tiling_;
   std::uint32_t threads_;
 
+  Gathering gathering_;
   Writer writer_;
   ir::Builder& code_;
   ProductTile tile_;

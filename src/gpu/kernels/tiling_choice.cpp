@@ -68,8 +68,9 @@ double resident_groups(const StepWork& step, const ProductWork& work, const Tili
                                                                kReservedSharedBytes))));
 }
 
-double cycles_with(const Machine& machine, const ProductWork& work, const Tiling& tiling, const StepWork& step) {
- const compiler::ProductSize& size = work.size;
+double cycles_with(const Machine& machine, const ProductWork& work, const Tiling& tiling,
+                   const StepWork& step) {
+  const compiler::ProductSize& size = work.size;
   const double steps = ceiling(size.inner, tiling.depth);
   const double points = tiling.rows * tiling.columns;
 
@@ -77,8 +78,10 @@ double cycles_with(const Machine& machine, const ProductWork& work, const Tiling
   // A thread stores 16 points at a time, and waits for their loads each time.
   const double patches = std::ceil(points / step.threads / 16);
   const double further_bytes = std::max(work.bytes_per_sum - 4, 0);
-  const double storing =
-      points * (work.bytes_per_sum + 0.6 * further_bytes * (patches - 1)) / kResultBytesPerCycle;
+  const double storing = points *
+                         (work.bytes_per_sum +
+                          (tiling.has_matrix_tiles() ? 0.2 : 0.6) * further_bytes * (patches - 1)) /
+                         kResultBytesPerCycle;
   const double gathering = tiling.gathers_sums() ? points * tiling.slices * 0.09 : 0;
   const double busy = steps * step.occupied_cycles + storing + gathering;
   const double alone =
@@ -120,7 +123,7 @@ Tiling fastest(const Machine& machine, const ProductWork& work,
 }  // namespace
 
 double estimate_cycles(const Machine& machine, const ProductWork& work, const Tiling& tiling) {
- return cycles_with(machine, work, tiling, StepWork(machine, work, tiling));
+  return cycles_with(machine, work, tiling, StepWork(machine, work, tiling));
 }
 
 std::vector<Tiling> rank_tilings(const Machine& machine, const ProductWork& work) {
@@ -158,8 +161,8 @@ std::int64_t choose_product_parts(const Machine& machine, const compiler::Produc
   const auto sums = static_cast<double>(size.batches * size.rows * size.columns);
   const std::vector<Tiling> tilings = possible_tilings(machine, size.dtype);
   std::vector<StepWork> steps;
- for (const Tiling& tiling : tilings) steps.emplace_back(machine, ProductWork{size}, tiling);
- std::int64_t best = fewest;
+  for (const Tiling& tiling : tilings) steps.emplace_back(machine, ProductWork{size}, tiling);
+  std::int64_t best = fewest;
   double least = INFINITY;
   for (std::int64_t wanted = fewest; wanted == fewest || wanted <= size.inner / kShortest;
        wanted += divide_up<std::int64_t>(wanted, 8)) {
@@ -175,7 +178,8 @@ std::int64_t choose_product_parts(const Machine& machine, const compiler::Produc
         {size.batches * parts, size.rows, size.columns, std::min(length, size.inner), size.dtype}};
     for (std::size_t place = 0; place < tilings.size(); ++place) {
       // A whole product needs no memory for its parts, so it wins a close call.
-      const double cycles = (cycles_with(machine, work, tilings[place], steps[place]) + summing) * (parts == 1 ? 0.9 : 1);
+      const double cycles = (cycles_with(machine, work, tilings[place], steps[place]) + summing) *
+                            (parts == 1 ? 0.9 : 1);
       if (cycles < least) best = wanted;
       least = std::min(least, cycles);
     }
