@@ -6,6 +6,7 @@
 
 #include "graph/shape.hpp"
 #include "nn/options.hpp"
+#include "nn/parts.hpp"
 #include "ops/autocast.hpp"
 #include "ops/common.hpp"
 #include "platform/text.hpp"
@@ -89,7 +90,7 @@ class Cell {
   Tensors apply_gates(const Tensor& outer, const Tensor& inner, const Tensors& state) const {
     using functional::sigmoid;
     const auto part = [this](const Tensor& gates, std::int64_t number) {
-      return slice(gates, -1, number * hidden_size_, (number + 1) * hidden_size_);
+      return equal_part(gates, gate_count(mode_), number);
     };
     if (mode_ == RNNMode::GRU) {
       const Tensor reset = sigmoid(part(outer, 0) + part(inner, 0));

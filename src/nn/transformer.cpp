@@ -4,6 +4,7 @@
 
 #include "graph/shape.hpp"
 #include "nn/options.hpp"
+#include "nn/parts.hpp"
 #include "nn/state.hpp"
 #include "ops/common.hpp"
 #include "platform/text.hpp"
@@ -23,10 +24,10 @@ std::int64_t checked_heads(std::int64_t features, std::int64_t heads) {
   throw ShapeError(text("{}: {} heads do not divide {} features", kMultihead, heads, features));
 }
 
-Tensor third_of(const Tensor& x, int axis, std::int64_t number) {
+Tensor third_of(const Tensor& x, std::int64_t number) {
   if (!x.defined()) return x;
-  const std::int64_t length = x.dim(axis) / 3;
-  return slice(x, axis, number * length, (number + 1) * length);
+  const std::int64_t length = x.dim(0) / 3;
+  return slice(x, 0, number * length, (number + 1) * length);
 }
 
 /// Self-attention projects its input once, by the whole weight.
@@ -41,10 +42,10 @@ Tensors project_inputs(const Tensors& inputs, const MultiheadAttentionWeights& w
       shared ? functional::linear(inputs[0], given[0], weights.in_proj_bias) : Tensor();
   Tensors projected;
   for (int i = 0; i < 3; ++i) {
-    const Tensor weight = given.size() == 3 ? given[i] : third_of(given[0], 0, i);
+    const Tensor weight = given.size() == 3 ? given[i] : third_of(given[0], i);
     projected.push_back(
-        shared ? third_of(whole, -1, i)
-               : functional::linear(inputs[i], weight, third_of(weights.in_proj_bias, 0, i)));
+        shared ? equal_part(whole, 3, i)
+               : functional::linear(inputs[i], weight, third_of(weights.in_proj_bias, i)));
   }
   return projected;
 }
