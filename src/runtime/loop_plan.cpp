@@ -1,5 +1,6 @@
 #include "runtime/loop_plan.hpp"
 
+#include <atomic>
 #include <numeric>
 #include <set>
 #include <unordered_set>
@@ -7,10 +8,21 @@
 #include "graph/shape.hpp"
 #include "graph/walk.hpp"
 #include "platform/arithmetic.hpp"
+#include "platform/stopwatch.hpp"
 #include "platform/text.hpp"
+#include "runtime/interrupt.hpp"
 
 namespace winesap {
 namespace {
+
+std::atomic<void (*)()> interrupt_check = nullptr;
+
+void offer_interrupt(Stopwatch& since_last_offer) {
+  constexpr double kSecondsBetweenOffers = 0.05;
+  if (since_last_offer.seconds() < kSecondsBetweenOffers) return;
+  since_last_offer = Stopwatch();
+  if (const auto check = interrupt_check.load()) check();
+}
 
 std::uint64_t tensor_bytes(const Tensor& tensor) {
   return static_cast<std::uint64_t>(tensor.size()) * size_bytes(tensor.dtype());
@@ -21,6 +33,8 @@ std::uint64_t row_stride_bytes(const Tensor& row) {
 }
 
 }  // namespace
+
+void set_interrupt_check(void (*check)()) { interrupt_check = check; }
 
 // A live carry needs its next value, which may bring further carries to life.
 LiveParts find_live_parts(const Loop& loop, const std::vector<std::size_t>& wanted_results) {
@@ -91,8 +105,10 @@ Buffers LoopPlan::run(std::vector<Placement> inputs) {
 
   const std::vector<Placement> given = inputs;
   std::vector<Placement> outputs(results.size());
+  Stopwatch stopwatch;
   std::int64_t turn = 0;
   for (; goes_on(turn, inputs); ++turn) {
+    if (!iterations_.length) offer_interrupt(stopwatch);
     const std::uint64_t row = iterations_.reverse ? length - 1 - turn : turn;
     for (std::size_t i = 0; i < carries; ++i) {
       std::swap(results[i], spare[i]);

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import signal
+import threading
 from typing import Any
 
 import numpy as np
@@ -135,3 +137,19 @@ def test_a_carry_keeps_its_form() -> None:
         ws.scan(lambda carry, _: ((carry, carry), None), start, length=2)
     with pytest.raises(ValueError, match=r"takes \(float32\[\]\) and returns \(float32\[3\]\)"):
         ws.scan(lambda carry, row: (carry + row, None), 0.0, ws.ones((2, 3)))
+
+
+def test_ctrl_c_stops_an_endless_loop(device: ws.Device) -> None:
+    count = ws.Variable(0)
+
+    @ws.compile
+    def spin(step: int) -> None:
+        count.assign(ws.while_loop(lambda x: x < 5, lambda x: x + step, count.value))
+
+    spin(1)
+    count.assign(0)
+    threading.Timer(0.2, signal.raise_signal, [signal.SIGINT]).start()
+    with pytest.raises(KeyboardInterrupt):
+        spin(0)
+    spin(2)
+    assert int(count) == 6

@@ -3,12 +3,18 @@
 
 #include "binding.hpp"
 #include "graph/scopes.hpp"
+#include "runtime/interrupt.hpp"
 #include "winesap/compile.hpp"
 #include "winesap/ops/autocast.hpp"
 
 namespace winesap::python {
 
 void bind_control(nb::module_& module) {
+  set_interrupt_check([] {
+    const nb::gil_scoped_acquire held;
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+  });
+
   using CarryAndOutputs = std::pair<Tensors, Tensors>;
   using FlatBody = std::function<CarryAndOutputs(const Tensors&, const Tensors&)>;
   define_waiting(module, "scan",
@@ -32,9 +38,8 @@ void bind_control(nb::module_& module) {
            });
          });
 
-  using Autocast = std::optional<AutocastScope>;
   struct OpenAutocast {
-    Autocast scope;
+    std::optional<AutocastScope> scope;
   };
   nb::class_<OpenAutocast>(module, "Autocast")
       .def(nb::init<>())
