@@ -1,7 +1,9 @@
 /// Where a group stores both a value and a short function of it, the readers of the second can load
 /// the first and compute it again. An activation then keeps only its input for the backward pass,
-/// whatever steps it is composed of.
+/// whatever steps it is composed of. A product cannot compute its operand again, but a later group
+/// that loads the first value anyway can store the second anew for it.
 #include <algorithm>
+#include <deque>
 #include <optional>
 #include <utility>
 
@@ -12,6 +14,8 @@ namespace {
 
 /// A smaller tensor stays in the cache.
 constexpr std::int64_t kRecomputedElements = 1 << 17;
+/// Storing a tensor twice costs time, which only the memory of a large one is worth.
+constexpr std::int64_t kRenewedElements = 1 << 20;
 constexpr std::size_t kLongestRecipe = 24;
 
 /// The expressions that lead from `source` and constants to `value`, if nothing else is needed.
@@ -45,6 +49,35 @@ bool reads_once(const GroupGraph& graph, const Group& reader, BufferId buffer) {
       });
 }
 
+/// Adds a recipe's steps to `reader`, where `start` is the source's value, and gives the last.
+ExpressionId follow_recipe(Group& reader, ExpressionId start, const Group& writer,
+                           const Store& source, const std::vector<ExpressionId>& recipe) {
+  std::vector<ExpressionId> copies(writer.expressions.size());
+  copies[source.value] = start;
+  for (const ExpressionId id : recipe) {
+    Expression step = writer.expressions[id];
+    for (ExpressionId& operand : step.operands) operand = copies[operand];
+    copies[id] = add_expression(reader, std::move(step));
+  }
+  return recipe.empty() ? start : copies[recipe.back()];
+}
+
+/// The load by which a map or a product reads each element of `buffer` at exactly one point.
+std::optional<ExpressionId> find_whole_load(const GroupGraph& graph, const Group& group,
+                                            BufferId buffer) {
+  if (group.anchor == Anchor::Reduce || group.stores.empty() || !reads_once(graph, group, buffer))
+    return std::nullopt;
+  const Store& store = group.stores[0];
+  const auto load = std::find_if(
+      group.expressions.begin(), group.expressions.end(),
+      [&](const Expression& one) { return one.buffer == buffer && one.index == store.index; });
+  if (load == group.expressions.end() ||
+      graph.buffers[store.buffer].elements != graph.buffers[buffer].elements) {
+    return std::nullopt;
+  }
+  return static_cast<ExpressionId>(load - group.expressions.begin());
+}
+
 /// Rewrites the reader's loads of `derived`, which `writer` stores, as loads of `source`.
 void apply_recipe(Group& reader, const Group& writer, const Store& source, const Store& derived,
                   const std::vector<ExpressionId>& recipe) {
@@ -58,14 +91,8 @@ void apply_recipe(Group& reader, const Group& writer, const Store& source, const
     }
     expression.buffer = source.buffer;
     expression.dtype = writer.expressions[source.value].dtype;
-    std::vector<ExpressionId> copies(writer.expressions.size());
-    copies[source.value] = add_expression(reader, std::move(expression));
-    for (const ExpressionId id : recipe) {
-      Expression step = writer.expressions[id];
-      for (ExpressionId& operand : step.operands) operand = copies[operand];
-      copies[id] = add_expression(reader, std::move(step));
-    }
-    new_ids.push_back(copies[derived.value]);
+    new_ids.push_back(follow_recipe(reader, add_expression(reader, std::move(expression)), writer,
+                                    source, recipe));
   }
   for (ExpressionId* root : expression_roots(reader)) *root = new_ids[*root];
 }
@@ -103,7 +130,49 @@ class Recomputer {
     }
   }
 
+  /// Shortens the life of each store that is still read after `thin_out`.
+  void renew(const Group& writer) {
+    for (auto source = writer.stores.begin(); source != writer.stores.end(); ++source) {
+      for (auto store = source + 1; store != writer.stores.end(); ++store) {
+        if (!(store->index == source->index) ||
+            graph_.buffers[store->buffer].elements < kRenewedElements)
+          continue;
+        const auto recipe = find_recipe(writer, source->value, store->value);
+        if (!recipe) continue;
+        for (const int host : readers_[source->buffer])
+          renew_in(host, writer, *source, *store, *recipe);
+      }
+    }
+  }
+
  private:
+  void renew_in(int host, const Group& writer, const Store& source, const Store& derived,
+                const std::vector<ExpressionId>& recipe) {
+    Group& group = graph_.groups[host];
+    const std::optional<ExpressionId> load = find_whole_load(graph_, group, source.buffer);
+    std::set<int>& readers = readers_[derived.buffer];
+    std::vector<int> late;
+    for (const int reader : readers) {
+      if (reader != host && !graph_.any_needs({host}, reader)) late.push_back(reader);
+    }
+    // Unless the host comes after some reader, it is no later than the writer's own store.
+    if (!load || late.empty() || late.size() == readers.size() || readers.contains(host)) return;
+
+    const auto fresh = static_cast<BufferId>(graph_.buffers.size());
+    graph_.buffers.push_back({.dtype = graph_.buffers[derived.buffer].dtype,
+                              .elements = graph_.buffers[derived.buffer].elements});
+    group.stores.push_back(
+        {fresh, group.stores[0].index, follow_recipe(group, *load, writer, source, recipe)});
+    for (const int reader : late) {
+      for (Expression& expression : graph_.groups[reader].expressions) {
+        if (expression.buffer == derived.buffer) expression.buffer = fresh;
+      }
+      graph_.predecessors[reader].insert(host);
+      readers.erase(reader);
+    }
+    readers_.emplace_back(late.begin(), late.end());
+  }
+
   bool is_replaceable(BufferId id) const {
     const ProgramBuffer& buffer = graph_.buffers[id];
     const auto can_recompute = [&](int reader) {
@@ -115,7 +184,8 @@ class Recomputer {
   }
 
   GroupGraph& graph_;
-  std::vector<std::set<int>> readers_;
+  /// For each buffer. It grows while its entries are in use.
+  std::deque<std::set<int>> readers_;
 };
 
 }  // namespace
@@ -126,6 +196,7 @@ void recompute_cheap(GroupGraph& graph) {
     recomputer.thin_out(group, group.stores);
     recomputer.thin_out(group, group.element_stores);
   }
+  for (const Group& group : graph.groups) recomputer.renew(group);
 }
 
 }  // namespace winesap::compiler

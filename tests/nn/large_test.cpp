@@ -92,11 +92,11 @@ TEST_F(LargeInputs, FusedTransformerPartsAreTheUnfusedOnes) {
   random::manual_seed(1);
   const auto block = [](const Tensors& x) -> Tensors {
     const Tensor normal = functional::layer_norm(x[0], {64}, x[1], x[1]);
-    return {matmul(functional::gelu(matmul(normal, x[2]) + x[1]), x[2])};
+    return {tanh(matmul(functional::gelu(matmul(normal, x[2]) + x[1]), x[2]))};
   };
   expect_same_function(
       block, block,
-      {random::normal({2100, 64}), random::normal({64}), random::normal({64, 64}, 0, 0.1)});
+      {random::normal({16500, 64}), random::normal({64}), random::normal({64, 64}, 0, 0.1)});
 }
 
 }  // namespace
