@@ -34,7 +34,9 @@ add_library(winesap::winesap ALIAS winesap)
 
 if(WINESAP_BUILD_SHARED)
   winesap_add_library(winesap_shared SHARED)
-  set_target_properties(winesap_shared PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  # A dylib records its own name, which must not be a path on the machine that built it.
+  set_target_properties(winesap_shared PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
+                        INSTALL_NAME_DIR @rpath BUILD_WITH_INSTALL_NAME_DIR ON)
 endif()
 
 file(GLOB program_sources CONFIGURE_DEPENDS cli/*.cpp)

@@ -107,7 +107,8 @@ Shape read_op_sizes(const OpForm& form, std::string_view name) {
   for (std::int64_t& size : sizes) {
     int number = 0;
     next = std::from_chars(next, end, number).ptr;
-    if (next == end || *next++ != 'x') break;
+    if (next == end || *next != 'x') break;
+    ++next;
     size = number;
   }
   if (next != end || std::ranges::min(sizes) < 1) {
