@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import signal
 import sys
 import zlib
 from collections.abc import Iterator
@@ -37,3 +38,9 @@ def trials(device: ws.Device, request: pytest.FixtureRequest) -> list[Trial]:
     seed = zlib.crc32(request.node.name.encode())
     on_cpu = device.kind == "cpu"
     return [Trial([seed, number], on_cpu) for number in range(CPU_TRIALS if on_cpu else GPU_TRIALS)]
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _heed_ctrl_c() -> None:
+    """A shell's background job starts with Ctrl-C ignored, and then an endless loop never ends."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
