@@ -47,7 +47,18 @@ HWY_INLINE Floats less_integers(Floats a, Floats b) {
 /// values. An op is done on all of them before the next op, so that their latencies overlap.
 template <int kVectors>
 struct Place {
-  using Values = std::array<Floats, kVectors>;
+  /// Not a std::array, whose constructor is not compiled for this instruction set.
+  struct Values {
+    HWY_INLINE Values() {
+      for (Floats& vector : vectors) vector = hn::Zero(kFloats);
+    }
+    static constexpr std::size_t size() { return kVectors; }
+    HWY_INLINE Floats& operator[](std::size_t place) { return vectors[place]; }
+    HWY_INLINE const Floats& operator[](std::size_t place) const { return vectors[place]; }
+
+    Floats vectors[kVectors];
+  };
+
   const ElementArguments& arguments;
   std::int64_t position;
   std::int64_t count;
@@ -105,7 +116,7 @@ struct Apply {
     const Values operands[] = {
         Operands::template evaluate<kFirst + leaves_before(kPlace)>(at, sides)...};
     Values values;
-    for (std::size_t i = 0; i < values.size(); ++i) values[i] = kFunction(operands[kPlace][i]...);
+    for (std::size_t i = 0; i < Values::size(); ++i) values[i] = kFunction(operands[kPlace][i]...);
     return values;
   }
 };
