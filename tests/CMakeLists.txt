@@ -45,6 +45,12 @@ add_library(example_objects OBJECT EXCLUDE_FROM_ALL ${example_sources})
 set_target_properties(example_objects PROPERTIES UNITY_BUILD OFF)
 winesap_set_options(example_objects -O0)
 
+# Lavapipe's own compiler would take most of CI's time over the case table under ASan. The other
+# suites take the GPU back end through the sanitizers.
+if(CMAKE_BUILD_TYPE STREQUAL Sanitize)
+  set_property(TEST ops APPEND PROPERTY ENVIRONMENT WINESAP_TEST_DEVICES=cpu)
+endif()
+
 if(TARGET cpu_tests)
   target_link_libraries(cpu_tests PRIVATE winesap_simd)
 endif()
