@@ -10,8 +10,8 @@ MAC_CHIPS ?= arm64 x86_64
 PREFIX ?= $(HOME)/.local
 CTEST_OPTIONS = --output-on-failure --no-tests=error --parallel $(JOBS)
 
-.PHONY: build demo test test-all test-python test-kernels test-sanitize test-aarch64 macos lint \
-        format bench install clean
+.PHONY: build demo test test-all test-python test-slow test-kernels test-sanitize test-aarch64 \
+        macos lint format bench install clean
 .NOTPARALLEL:
 
 build:
@@ -34,7 +34,10 @@ test-python:
 	@scripts/build default winesap winesap_program
 	scripts/test-python
 
-test-all: test-kernels test-sanitize test-aarch64 macos
+test-all: test-kernels test-slow test-sanitize test-aarch64 macos
+
+test-slow: build
+	scripts/test-python -m slow
 
 test-kernels:
 	scripts/check-kernels $(MAKE) test
