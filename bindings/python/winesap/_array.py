@@ -68,7 +68,8 @@ class Array(_core.Handle):
     No two arrays alias: assignment to an array, or to a part of it, changes no other.
     """
 
-    __slots__ = ()
+    # Keras notes a tensor's mask in a table of weak references.
+    __slots__ = ("__weakref__",)
     # Makes `ndarray + array` an op of this library.
     __array_priority__ = 100
 

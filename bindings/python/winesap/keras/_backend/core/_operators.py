@@ -1,0 +1,74 @@
+"""Python's operators on arrays, as code that was written for Keras expects them.
+
+Inside a layer or a step, `x += y` makes a new array and leaves other names for the old one alone,
+and a NumPy operand is narrowed as any other input is. Elsewhere arrays keep their own rules.
+"""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from winesap import Array
+from winesap._core import DType
+from winesap.keras._backend.core._tensors import convert_to_tensor
+
+Method = Callable[[Array, Any], Any]
+
+_BITWISE = ["and", "or", "xor", "lshift", "rshift"]
+_ARITHMETIC = ["add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul", *_BITWISE]
+_COMPARISONS = ["lt", "le", "gt", "ge", "eq", "ne"]
+
+
+class _State(threading.local):
+    inside = False
+
+
+_state = _State()
+
+
+@contextmanager
+def keras_operators() -> Iterator[None]:
+    before, _state.inside = _state.inside, True
+    try:
+        yield
+    finally:
+        _state.inside = before
+
+
+def _narrowing(own: Method) -> Method:
+    def method(self: Array, other: Any) -> Any:
+        if _state.inside and isinstance(other, np.ndarray | np.generic | list | tuple):
+            other = other if isinstance(other, float) else convert_to_tensor(other)
+        return own(self, other)
+
+    return method
+
+
+def _rebinding(own: Method) -> Method:
+    def method(self: Array, other: Any) -> Any:
+        # Python then falls back on the plain operator.
+        return NotImplemented if _state.inside and type(self) is Array else own(self, other)
+
+    return method
+
+
+def _equals_its_name(self: DType, other: object) -> bool:
+    return self is other or (isinstance(other, str) and self.name == other)
+
+
+def _replace(owner: type, name: str, adapt: Callable[[Any], Any]) -> None:
+    setattr(owner, f"__{name}__", adapt(getattr(owner, f"__{name}__")))
+
+
+def install() -> None:
+    for name in [*_ARITHMETIC, *[f"r{name}" for name in _ARITHMETIC], *_COMPARISONS]:
+        _replace(Array, name, _narrowing)
+    for name in _ARITHMETIC:
+        _replace(Array, f"i{name}", _rebinding)
+    # Keras's attention layer, like many scripts, asks whether `x.dtype == "float16"`.
+    _replace(DType, "eq", lambda _: _equals_its_name)

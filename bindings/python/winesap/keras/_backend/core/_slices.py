@@ -1,0 +1,112 @@
+"""Reads and updates of parts of a tensor, at positions that may be tensors themselves."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import winesap as ws
+from winesap import Array, _core
+from winesap.errors import ShapeError, UsageError
+from winesap.keras._backend.core._tensors import convert_to_tensor
+
+_COMBINE = {"max": ws.maximum, "min": ws.minimum, "mul": ws.multiply}
+
+
+def _row_numbers(indices: Array, lengths: Sequence[int]) -> Array:
+    """Positions [..., len(lengths)] as numbers of rows. Each is checked against its own axis."""
+    numbers = _core.full(indices.shape[:-1], 0, ws.int32)
+    for axis, length in enumerate(lengths):
+        numbers = numbers * length + ws.take(_core.arange(length, ws.int32), indices[..., axis])
+    return numbers.reshape(numbers.size)
+
+
+def _combine_repeats(numbers: Array, updates: Array, reduction: str) -> tuple[Array, Array]:
+    """Sorts the updates, and folds each run of one row into its last, which a scatter keeps."""
+    order = ws.argsort(numbers)
+    numbers, updates = numbers[order], updates[order]
+    for power in range(max(len(numbers) - 1, 0).bit_length()):
+        reach = 2**power
+        same = (numbers[reach:] == numbers[:-reach])[:, None]
+        combined = _COMBINE[reduction](updates[:-reach], updates[reach:])
+        updates = ws.concat([updates[:reach], ws.where(same, combined, updates[reach:])])
+    return numbers, updates
+
+
+def scatter_update(inputs: Any, indices: Any, updates: Any, reduction: str | None = None) -> Array:
+    if reduction not in (None, "add", *_COMBINE):
+        raise UsageError(f"Unsupported reduction: {reduction}; use add, max, min, mul or None")
+    inputs, indices = convert_to_tensor(inputs), convert_to_tensor(indices, "int32")
+    outer, inner = inputs.shape[: indices.shape[-1]], inputs.shape[indices.shape[-1] :]
+    numbers = _row_numbers(indices, outer)
+    rows = inputs.reshape(math.prod(outer), math.prod(inner))
+    updates = ws.broadcast_to(convert_to_tensor(updates, inputs.dtype), indices.shape[:-1] + inner)
+    updates = updates.reshape(len(numbers), rows.shape[1])
+    if reduction in _COMBINE:
+        numbers, updates = _combine_repeats(numbers, updates, reduction)
+        updates = _COMBINE[reduction](rows[numbers], updates)
+    write = _core.scatter_add if reduction == "add" else _core.scatter
+    places = ws.broadcast_to(numbers[:, None], updates.shape)
+    return write(rows, places, updates, 0).reshape(inputs.shape)
+
+
+def scatter(indices: Any, values: Any, shape: Sequence[int]) -> Array:
+    values = convert_to_tensor(values)
+    return scatter_update(_core.full(shape, 0, values.dtype), indices, values, "add")
+
+
+def _starts(op: str, inputs: Array, start_indices: Any) -> list[Any]:
+    """An int for each axis, or a tensor where the start is only known on the device."""
+    if not isinstance(start_indices, list | tuple):
+        start_indices = convert_to_tensor(start_indices, "int32")
+        start_indices = start_indices if start_indices._traced else start_indices.tolist()
+    if len(start_indices) != inputs.ndim:
+        raise ShapeError(f"{op}: {len(start_indices)} starts do not fit the shape {inputs.shape}")
+    starts = [x if isinstance(x, int) else convert_to_tensor(x, "int32") for x in start_indices]
+    return [x if isinstance(x, int) or x._traced else int(x) for x in starts]
+
+
+def _within(start: Any, size: int, length: int) -> Any:
+    """A negative start counts from the end. A window that would stick out is moved inside."""
+    if size > length:
+        raise ShapeError(f"a slice of {size} does not fit in an axis of length {length}")
+    if isinstance(start, int):
+        return min(max(start + length * (start < 0), 0), length - size)
+    return ws.clip(ws.where(start < 0, start + length, start), 0, length - size)
+
+
+def slice(inputs: Any, start_indices: Any, shape: Sequence[int]) -> Array:
+    x = convert_to_tensor(inputs)
+    starts = _starts("slice", x, start_indices)
+    for axis, (start, size) in enumerate(zip(starts, map(int, shape), strict=True)):
+        length = x.shape[axis]
+        size = length - int(start) if size == -1 else size
+        start = _within(start, size, length)
+        if isinstance(start, int):
+            x = _core.slice(x, axis, start, start + size, 1)
+        elif size < length:
+            x = _core.take(x, _core.arange(size, ws.int32) + start, axis)
+    return x
+
+
+def slice_update(inputs: Any, start_indices: Any, updates: Any) -> Array:
+    x = convert_to_tensor(inputs)
+    spread = convert_to_tensor(updates, x.dtype)
+    if spread.ndim != x.ndim:
+        raise ShapeError(f"slice_update: updates of shape {spread.shape} do not fit {x.shape}")
+    if spread.size == 0:
+        return x
+    inside = _core.full((), True, ws.bool)
+    for axis, start in enumerate(_starts("slice_update", x, start_indices)):
+        size, length = spread.shape[axis], x.shape[axis]
+        if size != length:
+            offsets = _core.arange(length, ws.int32) - _within(start, size, length)
+            spread = _core.take(spread, ws.clip(offsets, 0, size - 1), axis)
+            covered = (offsets >= 0) & (offsets < size)
+            inside = inside & covered.reshape(length, *[1] * (x.ndim - axis - 1))
+    return ws.where(inside, spread, x)
+
+
+def unstack(x: Any, num: int | None = None, axis: int = 0) -> list[Array]:
+    return list(ws.unstack(convert_to_tensor(x), axis=axis))

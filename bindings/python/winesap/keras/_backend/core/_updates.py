@@ -1,0 +1,102 @@
+"""Updates of variables inside traced branches and loop bodies.
+
+Winesap's `cond` and `scan` see the writes to its own variables. In a stateless scope Keras makes
+none, and notes the new values in the scope instead. Those must be selected and carried here.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from keras.src.backend.common import global_state
+from keras.src.backend.common.stateless_scope import StatelessScope, get_stateless_scope
+
+import winesap as ws
+from winesap import Array
+
+Result = TypeVar("Result")
+
+
+@contextmanager
+def as_stateless_scope(scope: Any) -> Iterator[None]:
+    """Makes `scope` the current one, or with None leaves them all for a while."""
+    outer = get_stateless_scope()
+    global_state.set_global_attribute("stateless_scope", scope)
+    try:
+        yield
+    finally:
+        global_state.set_global_attribute("stateless_scope", outer)
+
+
+def stored_value(variable: Any) -> Array:
+    """The present value, in the variable's own dtype even under mixed precision."""
+    scope = get_stateless_scope()
+    value = None if scope is None else scope.get_current_value(variable)
+    value = variable._value if value is None else value
+    result: Array = variable.value.astype(variable._dtype) if value is None else value
+    return result
+
+
+class HeldUpdates(StatelessScope):
+    """Keeps updates and losses from the enclosing stateless scope, if there is one."""
+
+    def __init__(self) -> None:
+        self.outer = get_stateless_scope()
+        super().__init__(collect_losses=self.outer is not None and self.outer.collect_losses)
+        self.written: dict[int, Any] = {}
+
+    def add_update(self, update: tuple[Any, Array]) -> None:
+        super().add_update(update)
+        self.written[id(update[0])] = update[0]
+
+    def get_current_value(self, variable: Any) -> Any:
+        value = super().get_current_value(variable)
+        return self.outer.get_current_value(variable) if value is None else value
+
+    def run(self, function: Callable[..., Result], *arguments: Any) -> Result:
+        with as_stateless_scope(None if self.outer is None else self):
+            return function(*arguments)
+
+
+def settle_branches(chosen: Array, first: HeldUpdates, second: HeldUpdates) -> None:
+    for variable in (first.written | second.written).values():
+        values = [branch.run(stored_value, variable) for branch in (first, second)]
+        variable.assign(ws.where(chosen, *values))
+    for branch, taken in ((first, chosen), (second, ~chosen)):
+        for loss in branch.losses:
+            branch.outer.add_loss(ws.where(taken, loss, 0))
+
+
+class _MoreVariables(Exception):
+    pass
+
+
+class CarriedVariables:
+    """The variables that a loop's body updates. They are found by tracing it."""
+
+    def __init__(self) -> None:
+        self.variables: dict[int, Any] = {}
+
+    def turn(
+        self, values: Sequence[Array], body: Callable[..., Result], *arguments: Any
+    ) -> tuple[Result, list[Array]]:
+        scope = HeldUpdates()
+        scope.state_mapping.update(zip(self.variables, values, strict=True))
+        result = scope.run(body, *arguments)
+        if scope.written.keys() - self.variables.keys():
+            self.variables |= scope.written
+            raise _MoreVariables
+        return result, [scope.state_mapping[key] for key in self.variables]
+
+    def around(self, loop: Callable[[list[Array]], tuple[Result, list[Array]]]) -> Result:
+        """Runs a loop that takes the variables' first values and also gives their last."""
+        while True:
+            try:
+                result, values = loop([stored_value(v) for v in self.variables.values()])
+            except _MoreVariables:
+                continue
+            for variable, value in zip(self.variables.values(), values, strict=True):
+                variable.assign(value)
+            return result

@@ -1,0 +1,175 @@
+"""Random tensors, each a pure function of a Keras seed, and the same on every device."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from keras.src.backend.common.stateless_scope import get_stateless_scope
+from keras.src.backend.common.symbolic_scope import in_symbolic_scope
+from keras.src.random.seed_generator import SeedGenerator, draw_seed, make_default_seed
+
+import winesap as ws
+from winesap import Array, _core
+from winesap._shapes import as_ints
+from winesap.errors import ShapeError
+from winesap.keras._backend.core import convert_to_tensor, to_winesap_dtype
+from winesap.keras._backend.core._updates import as_stateless_scope
+
+# Preprocessing layers reach Keras's own seed functions through the back end.
+__all__ = [
+    "SeedGenerator",
+    "beta",
+    "binomial",
+    "categorical",
+    "draw_seed",
+    "dropout",
+    "gamma",
+    "make_default_seed",
+    "normal",
+    "randint",
+    "shuffle",
+    "truncated_normal",
+    "uniform",
+]
+
+Shape = Sequence[int]
+
+
+def _next_seed(seed: Any) -> Any:
+    if isinstance(seed, Array):
+        return seed
+    scope = get_stateless_scope()
+    if scope is None or isinstance(seed, int):
+        return draw_seed(seed)
+    if in_symbolic_scope():
+        return draw_seed(0 if seed is None else seed)
+    if isinstance(seed, SeedGenerator) and scope.get_current_value(seed.state) is not None:
+        return draw_seed(seed)
+    # The scope would drop the update of a generator that is no part of the model's state, and a
+    # compiled step would then draw the same numbers every time.
+    with as_stateless_scope(None):
+        return draw_seed(seed)
+
+
+def _key(seed: Any) -> Array:
+    words = convert_to_tensor(_next_seed(seed), "uint32").astype(ws.uint64)
+    return (words[0] << 32) | words[1]
+
+
+def _generator(seed: Any) -> _core.Generator:
+    return _core.keyed_generator(_key(seed))
+
+
+def _parameter(value: Any) -> Any:
+    return value if isinstance(value, int | float) else convert_to_tensor(value, "float32")
+
+
+def _scaled(sample: Array, scale: Any, offset: Any, dtype: Any) -> Array:
+    return _core.astype(sample * _parameter(scale) + _parameter(offset), to_winesap_dtype(dtype))
+
+
+def normal(
+    shape: Shape, mean: Any = 0.0, stddev: Any = 1.0, dtype: Any = None, seed: Any = None
+) -> Array:
+    return _scaled(_core.normal(as_ints(shape), 0, 1, _generator(seed)), stddev, mean, dtype)
+
+
+def truncated_normal(
+    shape: Shape, mean: Any = 0.0, stddev: Any = 1.0, dtype: Any = None, seed: Any = None
+) -> Array:
+    sample = _core.truncated_normal(as_ints(shape), 0, 1, -2, 2, _generator(seed))
+    return _scaled(sample, stddev, mean, dtype)
+
+
+def uniform(
+    shape: Shape, minval: Any = 0.0, maxval: Any = 1.0, dtype: Any = None, seed: Any = None
+) -> Array:
+    sample = _core.uniform(as_ints(shape), 0, 1, _generator(seed))
+    wanted = to_winesap_dtype(dtype)
+    if wanted in (ws.float16, ws.bfloat16):
+        # Rounding to nearest would let values reach the upper bound.
+        spacing = ws.finfo(wanted).eps / 2
+        sample = ws.floor(sample / spacing) * spacing
+    return _scaled(sample, _parameter(maxval) - _parameter(minval), minval, wanted)
+
+
+def randint(
+    shape: Shape, minval: Any, maxval: Any, dtype: Any = "int32", seed: Any = None
+) -> Array:
+    generator, lengths = _generator(seed), as_ints(shape)
+    low, high = convert_to_tensor(minval, "int64"), convert_to_tensor(maxval, "int64")
+    wide = (generator.bits(lengths).astype(ws.int64) << 31) ^ generator.bits(lengths)
+    return _core.astype(wide % ws.maximum(high - low, 1) + low, to_winesap_dtype(dtype))
+
+
+def categorical(logits: Any, num_samples: int, dtype: Any = "int32", seed: Any = None) -> Array:
+    drawn = ws.expand_dims(convert_to_tensor(logits), axis=-2)
+    drawn = ws.broadcast_to(drawn, (*drawn.shape[:-2], num_samples, drawn.shape[-1]))
+    return _core.astype(_core.categorical(drawn, _generator(seed)), to_winesap_dtype(dtype))
+
+
+def dropout(
+    inputs: Any, rate: Any, noise_shape: Sequence[int | None] | None = None, seed: Any = None
+) -> Array:
+    x, rate = convert_to_tensor(inputs), _parameter(rate)
+    if not isinstance(rate, Array) and rate in (0, 1):
+        return ws.zeros_like(x) if rate else x
+    lengths = list(x.shape)
+    if noise_shape is not None:
+        if len(noise_shape) > x.ndim:
+            raise ShapeError(f"dropout: the noise shape {noise_shape} does not fit {x.shape}")
+        lengths = [x.shape[axis] if n is None else n for axis, n in enumerate(noise_shape)]
+    kept = _core.uniform(lengths, 0, 1, _generator(seed)) >= rate
+    return ws.where(kept, _core.astype(x / (1 - rate), x.dtype), 0)
+
+
+def shuffle(x: Any, axis: int = 0, seed: Any = None) -> Array:
+    """Whole slices change places, so the rows of a table stay together."""
+    x = convert_to_tensor(x)
+    return _core.take(x, _core.permutation(x.shape[axis], _generator(seed)), axis)
+
+
+def _log_gamma(shape: Shape, alpha: Any, generator: _core.Generator) -> Array:
+    alphas = ws.broadcast_to(convert_to_tensor(alpha, "float32"), tuple(as_ints(shape)))
+    return _core.log_gamma_variates(alphas, generator)
+
+
+def _beta(shape: Shape, a: Any, b: Any, generator: _core.Generator) -> Array:
+    return _core.sigmoid(_log_gamma(shape, a, generator) - _log_gamma(shape, b, generator))
+
+
+def gamma(shape: Shape, alpha: Any, dtype: Any = None, seed: Any = None) -> Array:
+    return _core.astype(ws.exp(_log_gamma(shape, alpha, _generator(seed))), to_winesap_dtype(dtype))
+
+
+def beta(shape: Shape, alpha: Any, beta: Any, dtype: Any = None, seed: Any = None) -> Array:
+    return _core.astype(_beta(shape, alpha, beta, _generator(seed)), to_winesap_dtype(dtype))
+
+
+def _halve_trials(state: tuple[Array, ...], key: Array) -> tuple[tuple[Array, ...], None]:
+    """The median of the trials' uniform values is a beta variate, and settles half of them."""
+    successes, trials, chance = state
+    rank = (trials + 1) // 2
+    above = trials - rank
+    median = _beta(trials.shape, ws.maximum(rank, 1), above + 1, _core.keyed_generator(key))
+    below = (median < chance) | (chance >= 1)
+    return (
+        successes + ws.where(below, rank, 0),
+        ws.where(below, above, ws.maximum(rank - 1, 0)),
+        ws.where(
+            chance >= 1, 1, ws.where(below, (chance - median) / (1 - median), chance / median)
+        ),
+    ), None
+
+
+def binomial(
+    shape: Shape, counts: Any, probabilities: Any, dtype: Any = None, seed: Any = None
+) -> Array:
+    lengths, generator = tuple(as_ints(shape)), _generator(seed)
+    trials = convert_to_tensor(counts, "int32")
+    rounds = 31 if trials._traced else max(int(trials.max()).bit_length(), 1)
+    keys = (generator.bits([rounds]).astype(ws.uint64) << 32) | generator.bits([rounds])
+    start = (ws.zeros((), dtype=ws.int32), trials, convert_to_tensor(probabilities, "float32"))
+    last, _ = ws.scan(_halve_trials, tuple(ws.broadcast_to(x, lengths) for x in start), keys)
+    return _core.astype(last[0], to_winesap_dtype(dtype))

@@ -1,0 +1,95 @@
+"""Batches on the device, from any source that Keras has an adapter for."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from keras.src.trainers.data_adapters import array_slicing
+from keras.src.trainers.data_adapters.array_data_adapter import ArrayDataAdapter
+from keras.src.trainers.epoch_iterator import EpochIterator
+from numpy.typing import NDArray
+
+import winesap as ws
+from winesap import Array, _core
+from winesap._trees import flatten, unflatten
+from winesap.errors import OutOfMemoryError
+from winesap.keras._backend.core import convert_to_tensor
+
+# Fewer batches than this do not repay the compiling of a gather.
+_FEWEST_RESIDENT_BATCHES = 32
+# The model needs the rest, and on a Mac the host's copy of the data lies in the same memory.
+_RESIDENT_SHARE_OF_MEMORY = 1 / 8
+
+
+def to_device(batch: Any) -> Any:
+    def convert(x: Any) -> Any:
+        is_text = isinstance(x, np.ndarray) and x.dtype.kind in "OSU"
+        return x if is_text else convert_to_tensor(x)
+
+    return ws.tree_map(convert, batch)
+
+
+class _ResidentArrays:
+    """Arrays that go to the device once. A batch is then gathered there, with no transfer."""
+
+    def __init__(self, adapter: Any) -> None:
+        self._count, self._batch_size = adapter._num_samples, adapter._batch_size
+        self._shuffle = adapter._shuffle
+        sources = array_slicing.convert_to_sliceable(adapter._inputs, target_backend="numpy")
+        sources, self._structure = flatten(sources)
+        self._columns = [convert_to_tensor(x.convert_to_numpy(x[:])) for x in sources]
+        self._position = ws.Variable(ws.zeros((), dtype=ws.int32))
+
+    def _order(self) -> NDArray[Any]:
+        """NumPy's global generator shuffles, as on the other back ends."""
+        if self._shuffle != "batch":
+            return np.random.permutation(self._count) if self._shuffle else np.arange(self._count)
+        runs = np.split(np.arange(self._count), range(0, self._count, self._batch_size)[1:])
+        return np.concatenate([np.random.permutation(run) for run in runs])
+
+    def _gather(self, size: int, order: Array, *columns: Array) -> list[Array]:
+        rows = _core.take(order, _core.arange(size, ws.int32) + self._position, 0)
+        self._position += size
+        return [_core.take(column, rows, 0) for column in columns]
+
+    def __iter__(self) -> Iterator[Any]:
+        order = ws.asarray(self._order(), dtype=ws.int32)
+        self._position.assign(0)
+        whole, rest = divmod(self._count, self._batch_size)
+        for size, batches in ((self._batch_size, whole), (rest, min(rest, 1))):
+            gather = ws.compile(lambda *arrays, size=size: self._gather(size, *arrays))
+            for _ in range(batches):
+                yield unflatten(self._structure, gather(order, *self._columns))
+
+
+def _should_reside(adapter: Any) -> bool:
+    if not isinstance(adapter, ArrayDataAdapter) or adapter.num_batches < _FEWEST_RESIDENT_BATCHES:
+        return False
+    size_bytes = 0
+    for x in flatten(adapter._inputs)[0]:
+        dtype = getattr(x, "dtype", None)
+        if isinstance(dtype, np.dtype) and dtype.kind not in "biuf":
+            return False
+        is_narrow = isinstance(dtype, np.dtype) and dtype.kind != "f" and dtype.itemsize < 4
+        size_bytes += math.prod(x.shape) * (x.dtype.itemsize if is_narrow else 4)
+    return size_bytes <= ws.device().memory_bytes * _RESIDENT_SHARE_OF_MEMORY
+
+
+class Batches(EpochIterator):
+    """Gives the first step, the last step and the batches of each execution in an epoch."""
+
+    def __init__(self, x: Any, **options: Any) -> None:
+        super().__init__(x, **options)
+        self._resident: _ResidentArrays | None = None
+        if _should_reside(self.data_adapter):
+            with contextlib.suppress(OutOfMemoryError):
+                self._resident = _ResidentArrays(self.data_adapter)
+
+    def _get_iterator(self) -> Iterator[Any]:
+        if self._resident is not None:
+            return iter(self._resident)
+        return map(to_device, self.data_adapter.get_numpy_iterator())
