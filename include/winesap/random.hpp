@@ -10,15 +10,20 @@ namespace winesap::random {
 class Generator {
  public:
   explicit Generator(std::uint64_t seed);
+  /// A generator with no variables, whose draws are a pure function of `key`, one uint64. A
+  /// compiled function gets fresh numbers from it only with a fresh key.
+  static Generator keyed(const Tensor& key);
 
   /// Starts again from `seed`. Functions compiled with this generator follow.
   void manual_seed(std::uint64_t seed) const;
+  Device device() const;
   /// Uniform uint32 values.
   Tensor bits(const Shape& shape) const;
 
  private:
-  Variable seed_;
-  Variable draws_;
+  struct State;
+  explicit Generator(std::shared_ptr<State> state) : state_(std::move(state)) {}
+  std::shared_ptr<State> state_;
 };
 
 /// The default device's own generator. Its seed is 0 until `manual_seed` is called.
@@ -51,6 +56,8 @@ Tensor gamma(const Shape& shape, double alpha, double scale = 1,
              const Generator& generator = default_generator());
 Tensor beta(const Shape& shape, double a, double b,
             const Generator& generator = default_generator());
+/// The logarithm of a gamma value for each of `alphas`, which must be positive.
+Tensor log_gamma_variates(const Tensor& alphas, const Generator& generator = default_generator());
 
 /// These give int32 counts.
 Tensor poisson(const Shape& shape, double rate, const Generator& generator = default_generator());

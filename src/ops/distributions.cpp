@@ -41,21 +41,26 @@ Tensor lower_normal_quantile(const Tensor& share) {
   return where(guess > -3, guess - excess / density, guess);
 }
 
-/// By Marsaglia and Tsang's method. Logarithms keep the values that a small `alpha` gives.
-Tensor log_of_gamma(const Shape& shape, double alpha, const Generator& generator) {
+/// For `alphas` of at least 1, by Marsaglia and Tsang's method.
+Tensor log_of_large_gamma(const Tensor& alphas, const Generator& generator) {
   // At least 95% of tries are accepted, so all fail for fewer than 2 values in 10^8.
   constexpr int kTries = 6;
-  const double d = (alpha < 1 ? alpha + 1 : alpha) - 1.0 / 3;
+  const Tensor d = alphas - 1.0 / 3;
   Operand found = 0;
   for (int attempt = 0; attempt < kTries; ++attempt) {
-    const Tensor x = normal(shape, 0, 1, generator);
-    const Tensor step = x * (1 / std::sqrt(9 * d));
-    const Tensor log_cube = log1p(maximum(step, -1)) * 3;
+    const Tensor x = normal(d.shape(), 0, 1, generator);
+    const Tensor log_cube = log1p(maximum(x / sqrt(d * 9), -1)) * 3;
     const Tensor bound = square(x) * 0.5 + (log_cube - expm1(log_cube)) * d;
-    found = where(log(open_unit_interval(shape, generator)) < bound, log_cube, found);
+    found = where(log(open_unit_interval(d.shape(), generator)) < bound, log_cube, found);
   }
-  Tensor sample = found.tensor() + std::log(d);
-  return alpha < 1 ? sample + log(open_unit_interval(shape, generator)) / alpha : sample;
+  return found.tensor() + log(d);
+}
+
+/// Logarithms keep the values that a small `alpha` gives.
+Tensor log_of_gamma(const Shape& shape, double alpha, const Generator& generator) {
+  const DeviceScope scope(generator.device());
+  const Tensor alphas = full(shape, alpha, DType::Float32);
+  return alpha < 1 ? log_gamma_variates(alphas, generator) : log_of_large_gamma(alphas, generator);
 }
 
 /// Counts, drawn from a table of their distribution. `growth(k)` is the chance of k + 1 over that
@@ -121,6 +126,12 @@ Tensor laplace(const Shape& shape, double location, double scale, const Generato
   require_positive("laplace", "the scale", scale);
   const Tensor offset = open_unit_interval(shape, generator) - 0.5;
   return location - sign(offset) * log1p(abs(offset) * -2) * scale;
+}
+
+Tensor log_gamma_variates(const Tensor& alphas, const Generator& generator) {
+  const Tensor alpha = astype(alphas, DType::Float32);
+  const Tensor sample = log_of_large_gamma(where(alpha < 1, alpha + 1, alpha), generator);
+  return sample + where(alpha < 1, log(open_unit_interval(alpha.shape(), generator)) / alpha, 0);
 }
 
 Tensor gamma(const Shape& shape, double alpha, double scale, const Generator& generator) {

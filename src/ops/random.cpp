@@ -2,6 +2,7 @@
 
 #include <map>
 #include <numbers>
+#include <optional>
 
 #include "graph/node.hpp"
 #include "graph/shape.hpp"
@@ -30,24 +31,61 @@ Tensor unit_interval(const Shape& shape, const Generator& generator) {
 
 }  // namespace
 
-Generator::Generator(std::uint64_t seed)
-    : seed_(full({}, seed, DType::UInt64)), draws_(zeros({}, DType::UInt64)) {}
+struct Generator::State {
+  struct Stored {
+    Variable seed;
+    Variable draws;
+  };
+  /// Absent in a keyed generator, whose draws are counted as the graph is built.
+  std::optional<Stored> stored;
+  Tensor key;
+  std::uint64_t keyed_draws = 0;
+
+  Tensor seed() const { return stored ? stored->seed.value() : key; }
+
+  Tensor next_stream() {
+    if (!stored) return full({}, keyed_draws++, DType::UInt64);
+    Tensor stream = stored->draws.value();
+    stored->draws.assign(stream + 1);
+    return stream;
+  }
+};
+
+Generator::Generator(std::uint64_t seed) : state_(std::make_shared<State>()) {
+  state_->stored = {Variable(full({}, seed, DType::UInt64)), Variable(zeros({}, DType::UInt64))};
+}
+
+Generator Generator::keyed(const Tensor& key) {
+  if (key.dtype() != DType::UInt64 || key.size() != 1) {
+    throw UsageError(text("Generator::keyed: the key is {}{}, but must be one uint64",
+                          to_string(key.dtype()), to_string(key.shape())));
+  }
+  auto state = std::make_shared<State>();
+  state->key = reshape(key, {});
+  return Generator(std::move(state));
+}
 
 void Generator::manual_seed(std::uint64_t seed) const {
-  seed_.assign(make_constant(seed, {}, DType::UInt64, seed_.device()));
-  draws_.assign(make_constant(0, {}, DType::UInt64, seed_.device()));
+  const std::optional<State::Stored>& stored = state_->stored;
+  if (!stored) throw UsageError("manual_seed: this generator has a key; make one with another");
+  stored->seed.assign(make_constant(seed, {}, DType::UInt64, stored->seed.device()));
+  stored->draws.assign(make_constant(0, {}, DType::UInt64, stored->seed.device()));
+}
+
+Device Generator::device() const {
+  const std::optional<State::Stored>& stored = state_->stored;
+  return stored ? stored->seed.device() : state_->key.device();
 }
 
 Tensor Generator::bits(const Shape& shape) const {
   check_shape("random", shape);
-  const DeviceScope scope(seed_.device());
   const std::scoped_lock lock(graph_mutex());
-  const Tensor stream = draws_.value();
-  draws_.assign(stream + 1);
+  const Tensor seed = state_->seed();
+  const DeviceScope scope(seed.device());
+  const Tensor stream = state_->next_stream();
   const Tensor positions = reshape(arange(element_count(shape), DType::UInt64), shape);
   return make_tensor(
-      {Op::RandomBits,
-       {broadcast_to(seed_.value(), shape), broadcast_to(stream, shape), positions}});
+      {Op::RandomBits, {broadcast_to(seed, shape), broadcast_to(stream, shape), positions}});
 }
 
 Generator default_generator() {

@@ -100,6 +100,8 @@ void bind_random(nb::module_& module) {
   define(generator, "manual_seed", &random::Generator::manual_seed);
   define(generator, "bits", &random::Generator::bits);
   define(module, "new_generator", [](std::uint64_t seed) { return random::Generator(seed); });
+  define(module, "keyed_generator", random::Generator::keyed);
+  define(module, "log_gamma_variates", random::log_gamma_variates);
   define(module, "default_generator", random::default_generator);
   define(module, "manual_seed", random::manual_seed);
   define(module, "uniform", random::uniform);
