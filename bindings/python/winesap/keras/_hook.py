@@ -114,6 +114,10 @@ class _Finder(MetaPathFinder):
 _FINDER = _Finder()
 
 
+def is_importing_keras() -> bool:
+    return _FINDER in sys.meta_path and "keras" in sys.modules
+
+
 def _require_known_keras() -> None:
     fix = f"install one with: pip install 'keras=={_KNOWN_RELEASE}.*' (it needs Python 3.11)"
     try:
