@@ -5,6 +5,15 @@
 #include "binding.hpp"
 
 namespace winesap::python {
+namespace {
+
+/// A local thread_local is made only in the threads that pass its declaration, so all must.
+std::list<DeviceScope>& entered_devices() {
+  thread_local std::list<DeviceScope> scopes;
+  return scopes;
+}
+
+}  // namespace
 
 void bind_devices(nb::module_& module) {
   nb::class_<DeviceInfo>(module, "DeviceInfo")
@@ -25,11 +34,10 @@ void bind_devices(nb::module_& module) {
     return DeviceAccess::backend(Device(id)).supports(dtype);
   });
 
-  static thread_local std::list<DeviceScope> scopes;
   define_waiting(module, "enter_device",
-                 [](const std::string& id) { scopes.emplace_back(Device(id)); });
+                 [](const std::string& id) { entered_devices().emplace_back(Device(id)); });
   module.def("leave_device", [] {
-    if (!scopes.empty()) scopes.pop_back();
+    if (!entered_devices().empty()) entered_devices().pop_back();
   });
 
   define_waiting(module, "to_device",
