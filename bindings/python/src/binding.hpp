@@ -78,6 +78,7 @@ void bind_devices(nb::module_& module);
 void bind_exchange(nb::module_& module);
 void bind_layers(nb::module_& module);
 void bind_nn(nb::module_& module);
+void bind_numerics(nb::module_& module);
 void bind_ops(nb::module_& module);
 void bind_optim(nb::module_& module);
 void bind_saved_model(nb::module_& module);

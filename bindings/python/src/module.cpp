@@ -50,6 +50,7 @@ NB_MODULE(_core, module) {
   bind_devices(module);
   bind_exchange(module);
   bind_ops(module);
+  bind_numerics(module);
   bind_transforms(module);
   bind_nn(module);
   bind_optim(module);

@@ -31,6 +31,7 @@ std::vector<Case> all_cases() {
   add_random_cases({"random/", cases});
   add_autodiff_cases({"autodiff/", cases});
   add_composed_cases({"composed/", cases});
+  add_numerics_cases({"numerics/", cases});
   add_control_cases({"control/", cases});
   add_sequence_cases({"sequence/", cases});
   add_large_cases({std::string(kLargeFamily), cases});

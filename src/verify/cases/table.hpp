@@ -44,6 +44,7 @@ void add_indexing_cases(const Family& family);
 void add_random_cases(const Family& family);
 void add_autodiff_cases(const Family& family);
 void add_composed_cases(const Family& family);
+void add_numerics_cases(const Family& family);
 void add_control_cases(const Family& family);
 void add_sequence_cases(const Family& family);
 void add_large_cases(const Family& family);

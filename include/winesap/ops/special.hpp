@@ -1,0 +1,21 @@
+/// Special functions, and work on the parts of a number. Integers are computed as float32.
+#pragma once
+
+#include "winesap/tensor.hpp"
+
+namespace winesap {
+
+/// 1 - erf(x), accurate where erf(x) is close to 1.
+Tensor erfc(const Tensor& x);
+/// The inverse of erf: infinite at -1 and 1, and NaN beyond them.
+Tensor erfinv(const Tensor& x);
+/// The modified Bessel function of the first kind and of order 0.
+Tensor i0(const Tensor& x);
+
+/// Exactly `x` times 2 to the power of the integers `exponent`.
+Tensor ldexp(const Tensor& x, const Tensor& exponent);
+/// The little-endian bytes of `x`, read as `dtype`. If the sizes of the two dtypes differ, so does
+/// the length of the last axis. A NaN loses its payload, and a subnormal float may become zero.
+Tensor bitcast(const Tensor& x, DType dtype);
+
+}  // namespace winesap
