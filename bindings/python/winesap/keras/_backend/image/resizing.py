@@ -1,0 +1,130 @@
+"""Resizing, an axis at a time. Pixels are squares, and their centres are what is sampled."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+import winesap as ws
+from winesap import _core
+from winesap._array import Array
+from winesap._core import Interpolation
+from winesap.errors import UsageError
+from winesap.keras._backend.image.batches import Batch
+from winesap.keras._backend.nn import layout
+from winesap.keras._backend.numpy.elementary import sinc
+from winesap.keras._backend.operands import Data, floating, ints, require_choice, tensor, widened
+
+_Kernel = Callable[[Array], Array]
+
+
+def _triangle(distance: Array) -> Array:
+    return _core.relu(1 - distance)
+
+
+def _catmull_rom(distance: Array) -> Array:
+    near = 1 + _core.square(distance) * (1.5 * distance - 2.5)
+    far = _core.square(_core.relu(2 - distance)) * (1 - distance) / 2
+    return _core.where(distance < 1, near, far)
+
+
+def _lanczos(lobes: int) -> _Kernel:
+    return lambda distance: _core.where(
+        distance < lobes, sinc(distance) * sinc(distance / lobes), 0
+    )
+
+
+_KERNELS = {
+    **dict.fromkeys(("linear", "bilinear", "trilinear"), _triangle),
+    **dict.fromkeys(("cubic", "bicubic", "tricubic"), _catmull_rom),
+    "lanczos3": _lanczos(3),
+    "lanczos5": _lanczos(5),
+}
+
+
+def _resample(
+    x: Array, axis: int, length: int, scale: Array, shift: Data, kernel: _Kernel, antialias: bool
+) -> Array:
+    """One matmul with weights [inputs, outputs]. An output that lies beyond the input is zero."""
+    sources = (_core.arange(length, x.dtype) + 0.5 - shift) / scale
+    centres = _core.expand_dims(_core.arange(x.shape[axis], x.dtype) + 0.5, 1)
+    distance = _core.abs(sources - centres)
+    weights = kernel(distance * _core.minimum(scale, 1) if antialias else distance)
+    totals = weights.sum(0)
+    counts = (sources >= 0) & (sources <= x.shape[axis]) & (_core.abs(totals) > 1e-4)
+    shares = _core.where(counts, weights / _core.where(counts, totals, 1), 0)
+    return ws.moveaxis(ws.moveaxis(x, axis, -1) @ shares, -1, axis)
+
+
+def scale_and_translate(
+    images: Data,
+    output_shape: Sequence[int],
+    scale: Data,
+    translation: Data,
+    spatial_dims: Sequence[int],
+    method: str,
+    antialias: bool = True,
+) -> Array:
+    require_choice("method", method, _KERNELS)
+    given = floating(images)
+    x = widened(given)
+    for axis, factor, shift in zip(spatial_dims, widened(scale), widened(translation), strict=True):
+        x = _resample(x, axis, int(output_shape[axis]), factor, shift, _KERNELS[method], antialias)
+    return tensor(x, given.dtype)
+
+
+def _in_proportion(images: Array, size: list[int]) -> list[int]:
+    """The height that would go with the images' width, and the width with their height."""
+    return [images.shape[2] * size[0] // size[1], images.shape[1] * size[1] // size[0]]
+
+
+def _crop_to_proportion(images: Array, size: list[int]) -> Array:
+    for axis, wanted in enumerate(_in_proportion(images, size), start=1):
+        kept = max(min(wanted, images.shape[axis]), 1)
+        start = (images.shape[axis] - kept) // 2
+        images = _core.slice(images, axis, start, start + kept, 1)
+    return images
+
+
+def _pad_to_proportion(images: Array, size: list[int], fill_value: float) -> Array:
+    lengths = zip(_in_proportion(images, size), images.shape[1:3], strict=True)
+    margins = [max(wanted - length, 0) // 2 for wanted, length in lengths]
+    return _core.pad(images, [(margin, margin) for margin in (0, *margins, 0)], fill_value)
+
+
+def _resize(images: Array, size: list[int], interpolation: str, antialias: bool) -> Array:
+    shrinks = any(new < old for new, old in zip(size, images.shape[1:3], strict=True))
+    if interpolation == "nearest" or (interpolation == "bilinear" and not (antialias and shrinks)):
+        mode = Interpolation.nearest_exact if interpolation == "nearest" else Interpolation.linear
+        resized = _core.interpolate(layout.to_core(images, "channels_last"), size, mode, False, [])
+        return layout.from_core(resized, "channels_last")
+    scale = [size[0] / images.shape[1], size[1] / images.shape[2]]
+    return scale_and_translate(images, [0, *size], scale, [0, 0], (1, 2), interpolation, antialias)
+
+
+def resize(
+    images: Data,
+    size: Sequence[int],
+    interpolation: str = "bilinear",
+    antialias: bool = False,
+    crop_to_aspect_ratio: bool = False,
+    pad_to_aspect_ratio: bool = False,
+    fill_mode: str = "constant",
+    fill_value: float = 0.0,
+    data_format: str | None = None,
+) -> Array:
+    require_choice(
+        "interpolation", interpolation, ("bilinear", "nearest", "lanczos3", "lanczos5", "bicubic")
+    )
+    require_choice("fill_mode", fill_mode, ("constant",))
+    if crop_to_aspect_ratio and pad_to_aspect_ratio:
+        raise UsageError("Only one of `pad_to_aspect_ratio` & `crop_to_aspect_ratio` can be True")
+    lengths = ints(size)
+    if len(lengths) != 2 or min(lengths) < 1:
+        raise UsageError(f"Argument `size` must be a tuple of two lengths, and is {size}")
+    batch = Batch(images, data_format)
+    framed = batch.images
+    if crop_to_aspect_ratio:
+        framed = _crop_to_proportion(framed, lengths)
+    if pad_to_aspect_ratio:
+        framed = _pad_to_proportion(framed, lengths, fill_value)
+    return batch.in_given_form(_resize(framed, lengths, interpolation, antialias))

@@ -1,0 +1,125 @@
+"""The back end's half of `keras.ops.math`."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+
+import winesap as ws
+from winesap import _core
+from winesap._array import Array, Operand
+from winesap._core import DType
+from winesap._dtypes import FLOATING
+from winesap.errors import ShapeError, UsageError
+from winesap.keras._backend.operands import (
+    Axis,
+    Data,
+    axes_of,
+    floating,
+    on_floats,
+    promoted,
+    tensor,
+)
+from winesap.keras._backend.signal import (  # noqa: F401
+    extract_sequences,
+    fft,
+    fft2,
+    ifft2,
+    irfft,
+    istft,
+    rfft,
+    stft,
+)
+
+erf = on_floats(_core.erf)
+erfc = on_floats(_core.erfc)
+erfinv = on_floats(_core.erfinv)
+rsqrt = on_floats(lambda x: 1 / _core.sqrt(x))
+logdet = on_floats(lambda x: _core.slogdet(x)[1])
+
+
+class _Segments:
+    """Rows with their segments. A row whose segment is out of range goes to a spare last one."""
+
+    def __init__(self, data: Data, segment_ids: Data, num_segments: int | None) -> None:
+        values, ids = tensor(data), tensor(segment_ids, DType.int32)
+        if values.shape[: ids.ndim] != ids.shape:
+            raise ShapeError(f"the data {values.shape} must start with the ids' shape {ids.shape}")
+        if num_segments is None and ids._traced:
+            raise UsageError("in a compiled step, a segment op needs `num_segments`")
+        self.count = int(ids.max()) + 1 if num_segments is None else int(num_segments)
+        self.rows = values.reshape(ids.size, values.shape[ids.ndim :])
+        placed = _core.where((ids >= 0) & (ids < self.count), ids, self.count)
+        self.ids = placed.reshape(ids.size, [1] * (self.rows.ndim - 1))
+
+    def filled_with(self, value: float) -> Array:
+        return _core.full([self.count + 1, *self.rows.shape[1:]], value, self.rows.dtype)
+
+    def reduce(self, combine: Callable[[Operand, Operand], Array], neutral: float) -> Array:
+        """Sorts by segment and takes running totals within each, so that its last row has all."""
+        order = _core.argsort(self.ids.reshape(-1), 0, False)
+        ids, totals = self.ids[order], self.rows[order]
+        for doubling in range(max(len(ids) - 1, 0).bit_length()):
+            distance = 2**doubling
+            widths = [(distance, 0)] + [(0, 0)] * (ids.ndim - 1)
+            same_segment = ids == _core.pad(ids[:-distance], widths, -1)
+            earlier = _core.pad(totals[:-distance], widths, neutral)
+            totals = _core.where(same_segment, combine(totals, earlier), totals)
+        is_last = ids != _core.pad(ids[1:], [(0, min(len(ids), 1))] + [(0, 0)] * (ids.ndim - 1), -1)
+        targets = _core.where(is_last, ids, self.count)
+        return _core.scatter(self.filled_with(neutral), targets, totals, 0)[:-1]
+
+
+def segment_sum(
+    data: Data, segment_ids: Data, num_segments: int | None = None, sorted: bool = False
+) -> Array:
+    segments = _Segments(data, segment_ids, num_segments)
+    return _core.scatter_add(segments.filled_with(0), segments.ids, segments.rows, 0)[:-1]
+
+
+def segment_prod(
+    data: Data, segment_ids: Data, num_segments: int | None = None, sorted: bool = False
+) -> Array:
+    return _Segments(data, segment_ids, num_segments).reduce(_core.multiply, 1)
+
+
+def segment_max(
+    data: Data, segment_ids: Data, num_segments: int | None = None, sorted: bool = False
+) -> Array:
+    segments = _Segments(data, segment_ids, num_segments)
+    dtype = segments.rows.dtype
+    return segments.reduce(_core.maximum, -math.inf if dtype in FLOATING else ws.iinfo(dtype).min)
+
+
+def segment_min(
+    data: Data, segment_ids: Data, num_segments: int | None = None, sorted: bool = False
+) -> Array:
+    segments = _Segments(data, segment_ids, num_segments)
+    dtype = segments.rows.dtype
+    return segments.reduce(_core.minimum, math.inf if dtype in FLOATING else ws.iinfo(dtype).max)
+
+
+def top_k(x: Data, k: int, sorted: bool = True) -> tuple[Array, Array]:
+    values, indices = _core.topk(tensor(x), int(k), -1, True)
+    return values, tensor(indices, DType.int32)
+
+
+def in_top_k(targets: Data, predictions: Data, k: int) -> Array:
+    scores = tensor(predictions)
+    own = _core.take_along_axis(scores, _core.expand_dims(tensor(targets, DType.int32), -1), -1)
+    return (_core.sum(scores > own, [-1], False) < k) & ~_core.isnan(_core.squeeze(own, -1))
+
+
+def logsumexp(x: Data, axis: Axis = None, keepdims: bool = False) -> Array:
+    array = floating(x)
+    return _core.logsumexp(array, axes_of("logsumexp", axis, array.ndim), keepdims)
+
+
+def cdist(x: Data, y: Data) -> Array:
+    first, second = map(floating, promoted(x, y))
+    if min(first.ndim, second.ndim) < 2 or first.shape[-1] != second.shape[-1]:
+        raise ShapeError(
+            f"cdist: {first.shape} and {second.shape} must have rank >= 2, and one last dimension"
+        )
+    gaps = _core.expand_dims(first, -2) - _core.expand_dims(second, -3)
+    return _core.sqrt(_core.sum(_core.square(gaps), [-1], False))

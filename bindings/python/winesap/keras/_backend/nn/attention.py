@@ -1,0 +1,65 @@
+"""Attention. Keras's layout is [batch, length, heads, features]."""
+
+from __future__ import annotations
+
+import math
+
+import winesap as ws
+from winesap import _core
+from winesap._array import Array
+from winesap._core import DType
+from winesap.errors import ShapeError
+from winesap.keras._backend.operands import Data, floating, promoted, tensor, widened
+
+
+def _swap_heads_and_length(x: Array) -> Array:
+    return _core.permute_dims(x, [0, 2, 1, 3])
+
+
+def _one_mask(mask: Data, bias: Data, dtype: DType) -> Array | None:
+    if mask is None:
+        return None if bias is None else tensor(bias, dtype)
+    allowed = tensor(mask, DType.bool)
+    return allowed if bias is None else _core.where(allowed, tensor(bias, dtype), -math.inf)
+
+
+def _with_capped_scores(
+    query: Array, key: Array, mask: Array | None, scale: float, cap: float
+) -> Array:
+    """The core's attention has no cap, but adds any mask: here, the whole of the scores."""
+    keys = ws.repeat(key, query.shape[1] // key.shape[1], axis=1)
+    scores = _core.tanh(widened(query @ keys.mT) * (scale / cap)) * cap
+    if mask is None:
+        return scores
+    return _core.where(mask, scores, -math.inf) if mask.dtype is DType.bool else scores + mask
+
+
+def dot_product_attention(
+    query: Data,
+    key: Data,
+    value: Data,
+    bias: Data = None,
+    mask: Data = None,
+    scale: Data = None,
+    is_causal: bool = False,
+    flash_attention: bool | None = None,
+    attn_logits_soft_cap: float | None = None,
+) -> Array:
+    """Always works in tiles, so `flash_attention` changes nothing.
+
+    A query that may look nowhere gives zeros.
+    """
+    given = [floating(x) for x in promoted(query, key, value)]
+    if any(x.ndim != 4 for x in given):
+        shapes = ", ".join(str(x.shape) for x in given)
+        raise ShapeError(f"`dot_product_attention` only supports 4D inputs, and they are {shapes}")
+    queries, keys, values = map(_swap_heads_and_length, given)
+    if scale is None:
+        scale = queries.shape[-1] ** -0.5
+    elif not isinstance(scale, int | float):
+        queries, scale = queries * tensor(scale, queries.dtype), 1
+    joined = _one_mask(mask, bias, queries.dtype)
+    if attn_logits_soft_cap is not None:
+        joined, scale = _with_capped_scores(queries, keys, joined, scale, attn_logits_soft_cap), 0
+    attended = _core.attention(queries, keys, values, joined, 0, bool(is_causal), scale, True)
+    return _swap_heads_and_length(attended)
