@@ -2,7 +2,7 @@
 
 from keras.src.backend.common.name_scope import name_scope
 
-from winesap.keras._backend import core, distribution_lib, random
+from winesap.keras._backend import core, distribution_lib, image, linalg, math, nn, numpy, random
 from winesap.keras._backend.core import (
     Variable,
     cast,
@@ -50,9 +50,14 @@ __all__ = [
     "device_scope",
     "distribution_lib",
     "gru",
+    "image",
     "is_tensor",
+    "linalg",
     "lstm",
+    "math",
     "name_scope",
+    "nn",
+    "numpy",
     "random",
     "random_seed_dtype",
     "rnn",

@@ -170,7 +170,7 @@ def _vector_norm(x: Array, order: Any, axes: list[int]) -> Array:
         return (_core.max if order > 0 else _core.min)(_core.abs(x), axes, True)
     if order == 1:
         return _core.sum(_core.abs(x), axes, True)
-    return _core.sum(_core.abs(x) ** order, axes, True) ** (1 / order)
+    return _core.pow(_core.sum(_core.abs(x) ** order, axes, True), 1 / order)
 
 
 def _matrix_norm(x: Array, order: Any, axes: list[int]) -> Array:

@@ -63,7 +63,7 @@ def _sample(
             picked = _core.where(inside, picked, tensor(fill_value, pixels.dtype))
         if order == 0:
             return picked
-        terms.append(math.prod((weight for _, weight in corner), start=picked))
+        terms.append(picked * math.prod(weight for _, weight in corner))
     return in_dtype_of(images, sum(terms[1:], start=terms[0]))
 
 

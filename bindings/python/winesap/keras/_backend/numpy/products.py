@@ -55,7 +55,8 @@ def inner(x1: Data, x2: Data) -> Array:
 
 
 def vdot(x1: Data, x2: Data) -> Array:
-    return tensordot(*(flatten_unless(None, x) for x in promoted(x1, x2)), axes=1)
+    first, second = (flatten_unless(None, x) for x in promoted(x1, x2))
+    return tensordot(first, second, 1)
 
 
 def outer(x1: Data, x2: Data) -> Array:
