@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
 
 WARM_UP_STEPS = 4
+WARM_UP_SECONDS = 0.3
 ROUNDS = 5
 ROUND_SECONDS = 0.4
 MOST_STEPS_IN_ROUND = 1000
@@ -49,11 +50,18 @@ def seconds_per_step(step: Action, wait: Action, steps: int) -> float:
     return (time.perf_counter() - start) / steps
 
 
+def warm_up(step: Action, wait: Action) -> None:
+    end, steps = time.perf_counter() + WARM_UP_SECONDS, WARM_UP_STEPS
+    while time.perf_counter() < end:
+        seconds_per_step(step, wait, steps)
+        steps *= 2
+
+
 def measure(step: Action, wait: Action) -> Timing:
     """The first step, compiles included, and the median of a few rounds after a warm-up."""
     wait()
     first = seconds_per_step(step, wait, 1)
-    seconds_per_step(step, wait, WARM_UP_STEPS)
+    warm_up(step, wait)
     fitting = int(ROUND_SECONDS / seconds_per_step(step, wait, 1))
     steps = min(max(fitting, 1), MOST_STEPS_IN_ROUND)
     rounds = [seconds_per_step(step, wait, steps) for _ in range(ROUNDS)]

@@ -23,6 +23,8 @@ using data::Json;
 using nn::Workload;
 
 constexpr int kWarmUpSteps = 4;
+/// A GPU that has been idle needs about this much work to reach its speed.
+constexpr double kWarmUpSeconds = 0.3;
 constexpr int kRounds = 5;
 constexpr double kRoundSeconds = 0.4;
 constexpr double kMostStepsInRound = 1000;
@@ -49,6 +51,12 @@ double time_steps(const Workload& workload, int steps) {
   for (int i = 0; i < steps; ++i) workload.step(workload.arguments);
   synchronize();
   return stopwatch.seconds() / steps;
+}
+
+void warm_up(const Workload& workload) {
+  const Stopwatch stopwatch;
+  for (int steps = kWarmUpSteps; stopwatch.seconds() < kWarmUpSeconds; steps *= 2)
+    time_steps(workload, steps);
 }
 
 /// The launches of a step in their order, each with its median time.
@@ -90,7 +98,7 @@ Measurement measure(const std::string& name, const BenchArguments& arguments) {
   result.workload = name;
   result.device = default_device().id();
   result.first_step_seconds = time_steps(workload, 1);
-  time_steps(workload, kWarmUpSteps);
+  warm_up(workload);
   const auto steps =
       static_cast<int>(std::clamp(kRoundSeconds / time_steps(workload, 1), 1.0, kMostStepsInRound));
   std::vector<double> rounds(kRounds);
