@@ -22,6 +22,21 @@ OpenContexts& open_contexts() {
   return *contexts;
 }
 
+void before_teardown() {
+  if (!open_contexts().exiting.exchange(true)) Context::wait_for_all();
+}
+
+/// A software driver compiles as it runs, and so makes static objects after our exit handler was
+/// set, which die before it is called. What belongs to the exiting thread dies earlier still.
+struct WaitAtThreadEnd {
+  ~WaitAtThreadEnd() { Context::wait_for_all(); }
+};
+
+[[maybe_unused]] const bool kLoadingThreadWaits = [] {
+  static thread_local const WaitAtThreadEnd waiter;
+  return true;
+}();
+
 }  // namespace
 
 bool process_is_exiting() { return open_contexts().exiting; }
@@ -47,7 +62,7 @@ Context::Context(Instance& instance, PhysicalDevice physical)
   api_ = load_functions(instance.api().vkGetDeviceProcAddr, device_);
 
   // Exit handlers run newest first, so this one comes before those of the driver just loaded.
-  std::atexit(on_exit);
+  std::atexit(before_teardown);
   const std::scoped_lock lock(open_contexts().mutex);
   open_contexts().all.insert(this);
 }
@@ -82,9 +97,9 @@ void Context::retire(std::uint64_t last_use, std::function<void()> destroy) {
 }
 
 /// A driver's own threads must be idle before it is torn down. A forked child has no such threads.
-void Context::on_exit() {
+void Context::wait_for_all() {
   OpenContexts& contexts = open_contexts();
-  if (contexts.exiting.exchange(true) || contexts.process != getpid()) return;
+  if (contexts.process != getpid()) return;
   const std::scoped_lock lock(contexts.mutex);
   for (Context* context : contexts.all) {
     VkFence fence = context->newest_fence_;

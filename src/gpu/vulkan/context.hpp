@@ -37,9 +37,10 @@ class Context {
   /// Names the fence of the newest submission, which an exiting process waits for.
   void set_newest_fence(VkFence fence) { newest_fence_ = fence; }
 
- private:
-  static void on_exit();
+  /// For the end of the process.
+  static void wait_for_all();
 
+ private:
   Instance& instance_;
   PhysicalDevice physical_;
   VkDevice device_ = VK_NULL_HANDLE;
