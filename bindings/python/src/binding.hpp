@@ -76,6 +76,7 @@ void bind_data(nb::module_& module);
 void bind_control(nb::module_& module);
 void bind_devices(nb::module_& module);
 void bind_exchange(nb::module_& module);
+void bind_indexing(nb::module_& module);
 void bind_layers(nb::module_& module);
 void bind_nn(nb::module_& module);
 void bind_numerics(nb::module_& module);

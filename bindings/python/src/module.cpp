@@ -49,6 +49,7 @@ NB_MODULE(_core, module) {
   bind_arrays(module);
   bind_devices(module);
   bind_exchange(module);
+  bind_indexing(module);
   bind_ops(module);
   bind_numerics(module);
   bind_transforms(module);

@@ -134,7 +134,8 @@ class Array(_core.Handle):
         return map(self.__getitem__, range(len(self)))
 
     def __getitem__(self, key: object, /) -> Array:
-        return ws._indexing.select(self, key)
+        view = _core.plain_view(self, key)
+        return ws._indexing.select(self, key) if view is None else view
 
     def __setitem__(self, key: object, value: object, /) -> None:
         self._assign(ws._indexing.replace(self, key, value))
@@ -175,7 +176,7 @@ class Array(_core.Handle):
         return self.numpy().tolist()
 
     def numpy(self) -> NDArray[Any]:
-        """Waits, and gives the elements. On the CPU they are not copied, and are read-only."""
+        """Waits, and gives the elements. Where the host can reach them, they are a read-only view."""
         return self.__array__()
 
     def __bool__(self) -> bool:
