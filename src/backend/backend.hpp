@@ -18,8 +18,8 @@
 
 namespace winesap {
 
-/// Device memory, aligned and padded to `compiler::kBufferAlignment`. It may be destroyed while
-/// work that uses it is still under way.
+/// Device memory, aligned and padded to `compiler::kBufferAlignment` unless it is borrowed. It may
+/// be destroyed while work that uses it is still under way.
 class Buffer {
  public:
   Buffer(Backend& backend, std::uint64_t size_bytes);
@@ -30,6 +30,8 @@ class Buffer {
   std::uint64_t size_bytes() const { return size_bytes_; }
   /// Where the host can read the bytes once the device's work is done, or null if it cannot.
   virtual std::byte* host_address() const { return nullptr; }
+  /// Whether the bytes are another library's, so that they must never be overwritten.
+  virtual bool is_borrowed() const { return false; }
 
  private:
   Backend& backend_;
@@ -60,6 +62,9 @@ class Executable {
 };
 
 enum class Tier : std::uint8_t {
+  /// For uncompiled work that takes little longer than its launches. Like Generic, but no choice
+  /// follows the sizes, as the kernel that it called for would never repay its compiling.
+  Light,
   /// For uncompiled work: sizes and numbers are run-time arguments, so that kernels are shared.
   Generic,
   /// For `compile`: sizes and numbers are part of the kernels.
@@ -76,6 +81,12 @@ class Backend {
 
   /// The size may be 0. Throws MemoryError if there is no room.
   virtual std::shared_ptr<Buffer> allocate(std::uint64_t size_bytes) = 0;
+  /// A buffer that is `bytes` itself and keeps `owner` alive, or null if the device cannot use
+  /// them where they are.
+  virtual std::shared_ptr<Buffer> borrow(std::span<const std::byte> /*bytes*/,
+                                         const std::shared_ptr<const void>& /*owner*/) {
+    return nullptr;
+  }
   /// `bytes` may be freed as soon as this returns.
   virtual void write(Placement destination, std::span<const std::byte> bytes) = 0;
   /// Waits for earlier work.

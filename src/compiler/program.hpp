@@ -9,7 +9,7 @@
 
 namespace winesap::compiler {
 
-/// Every buffer starts at a multiple of this, and may be read up to the next one.
+/// Every buffer starts at a multiple of this, and a GPU may read it up to the next one.
 constexpr std::uint64_t kBufferAlignment = 64;
 
 struct ProgramBuffer {
@@ -49,6 +49,9 @@ struct Program {
 
 /// The memory that a run holds: inputs, outputs and the arena.
 std::uint64_t peak_bytes(const Program& program);
+
+/// Such a program must not be left half done.
+bool updates_state(const Program& program);
 
 std::string to_string(const Program& program);
 

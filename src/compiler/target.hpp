@@ -30,6 +30,10 @@ struct Target {
   /// and the length of the updates.
   std::function<std::int64_t(std::int64_t, std::int64_t)> scatter_parts;
 
+  /// What it costs to take one value through a transform of Winograd's and through memory, in
+  /// multiplications of a large product. 0 keeps every convolution direct.
+  double transform_cost = 0;
+
   /// Whether a convolution's image is stored with its padding, so that its loads need no mask.
   bool stores_padded_images = false;
   /// Whether a convolution's weights are stored as [out, taps, channels], and their gradient

@@ -91,10 +91,12 @@ bool is_cached(std::uint64_t size_bytes) {
   return size_bytes >= kSmallestCachedBytes && size_bytes <= cache_limit_bytes();
 }
 
-/// Cached blocks come in 16 sizes for each doubling. AddressSanitizer needs the true size.
+/// Cached blocks come in 16 sizes for each doubling. AddressSanitizer gets the true size: borrowed
+/// memory has no padding, so no kernel may count on it.
 std::uint64_t capacity_for(std::uint64_t size_bytes) {
-  const bool rounds = is_cached(size_bytes) && HWY_IS_ASAN == 0;
-  const std::uint64_t step = rounds ? std::bit_floor(size_bytes) / 16 : compiler::kBufferAlignment;
+  const std::uint64_t padded =
+      is_cached(size_bytes) ? std::bit_floor(size_bytes) / 16 : compiler::kBufferAlignment;
+  const std::uint64_t step = HWY_IS_ASAN == 0 ? padded : 1;
   return round_up(std::max<std::uint64_t>(size_bytes, 1), step);
 }
 

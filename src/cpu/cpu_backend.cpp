@@ -20,16 +20,29 @@ class HostBuffer final : public Buffer {
   HostBuffer(Backend& backend, std::uint64_t size_bytes, Memory memory)
       : Buffer(backend, size_bytes), memory_(std::move(memory)) {}
 
-  std::byte* data() const { return memory_.get(); }
-  std::byte* host_address() const override { return data(); }
+  std::byte* host_address() const override { return memory_.get(); }
 
  private:
   Memory memory_;
 };
 
+class BorrowedBuffer final : public Buffer {
+ public:
+  BorrowedBuffer(Backend& backend, std::span<const std::byte> bytes,
+                 std::shared_ptr<const void> owner)
+      : Buffer(backend, bytes.size()), data_(bytes.data()), owner_(std::move(owner)) {}
+
+  std::byte* host_address() const override { return const_cast<std::byte*>(data_); }
+  bool is_borrowed() const override { return true; }
+
+ private:
+  const std::byte* data_;
+  std::shared_ptr<const void> owner_;
+};
+
 std::byte* address_of(Placement placement) {
   if (placement.buffer == nullptr) return nullptr;
-  return static_cast<HostBuffer*>(placement.buffer)->data() + placement.offset_bytes;
+  return placement.buffer->host_address() + placement.offset_bytes;
 }
 
 DeviceInfo info_for(const Options& options) {
@@ -52,10 +65,10 @@ class HostExecutable final : public Executable {
  public:
   HostExecutable(std::shared_ptr<const compiler::Program> program, ThreadPool& pool,
                  Accelerate& accelerate, std::atomic<bool>& index_error)
-      : program_(std::move(program)), pool_(pool), index_error_(index_error) {
-    for (const compiler::ProgramBuffer& buffer : program_->buffers) {
-      updates_state_ |= buffer.role == compiler::ProgramBuffer::Role::State;
-    }
+      : program_(std::move(program)),
+        pool_(pool),
+        index_error_(index_error),
+        updates_state_(updates_state(*program_)) {
     for (const compiler::Launch& launch : program_->launches) {
       std::vector<Task>& tasks = launches_.emplace_back();
       for (const compiler::Group& group : launch.groups) {
@@ -119,8 +132,7 @@ class HostExecutable final : public Executable {
   std::shared_ptr<const compiler::Program> program_;
   ThreadPool& pool_;
   std::atomic<bool>& index_error_;
-  /// Such a program must not be left half done.
-  bool updates_state_ = false;
+  bool updates_state_;
   std::vector<std::vector<Task>> launches_;
   std::vector<std::byte*> addresses_;
 };
@@ -133,6 +145,7 @@ class HostBackend final : public Backend {
         pool_(options.thread_count),
         accelerate_(options.accelerate, pool_) {
     // Jobs cut long sums into parts themselves. Operands that are plain loads are read in place.
+    target_.transform_cost = 60;
     target_.stores_padded_images = true;
     target_.computes_in_operands = false;
   }
@@ -143,6 +156,11 @@ class HostBackend final : public Backend {
 
   std::shared_ptr<Buffer> allocate(std::uint64_t size_bytes) override {
     return std::make_shared<HostBuffer>(*this, size_bytes, allocate_memory(size_bytes));
+  }
+
+  std::shared_ptr<Buffer> borrow(std::span<const std::byte> bytes,
+                                 const std::shared_ptr<const void>& owner) override {
+    return std::make_shared<BorrowedBuffer>(*this, bytes, owner);
   }
 
   void write(Placement destination, std::span<const std::byte> bytes) override {

@@ -40,6 +40,9 @@ struct Capabilities {
 class Memory {
  public:
   virtual ~Memory() = default;
+
+  /// Where the host can read it at full speed once all work is done, or null.
+  virtual std::byte* mapped() const = 0;
 };
 
 class Pipeline {
@@ -91,6 +94,8 @@ class Driver {
   virtual void submit() = 0;
   /// How many submissions the GPU has not finished. It does not block.
   virtual int submissions_in_flight() = 0;
+  /// Waits for the oldest of them. There must be one.
+  virtual void wait_for_oldest() = 0;
   virtual void wait() = 0;
 };
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "platform/arithmetic.hpp"
+#include "platform/interruption.hpp"
 #include "platform/parallel.hpp"
 #include "winesap/error.hpp"
 
@@ -69,10 +70,9 @@ std::vector<ReadyKernel> Engine::make_ready(std::span<const kernels::Request> re
 }
 
 // Cutting the grid changes the order of no sum.
-void Engine::dispatch(ReadyKernel& kernel, std::span<const Region> regions, bool barrier,
-                      double seconds) {
+void Engine::dispatch(ReadyKernel& kernel, std::span<const Region> regions, const Pace& pace) {
   kernels::LaunchKernel& launch = kernel.launch;
-  const double turn_seconds = seconds / launch.turns;
+  const double turn_seconds = pace.estimated_seconds / launch.turns;
   const auto pieces = static_cast<std::uint32_t>(
       std::clamp(std::ceil(turn_seconds / kLongestSubmissionSeconds), 1.0,
                  std::max(1.0, launch.group_count / (8.0 * machine_.capabilities.compute_units))));
@@ -80,10 +80,13 @@ void Engine::dispatch(ReadyKernel& kernel, std::span<const Region> regions, bool
   for (std::uint32_t turn = 0; turn < launch.turns; ++turn) {
     if (launch.turns > 1) launch.parameters[launch.turn_parameter] = turn;
     for (std::uint32_t first = 0; first < launch.group_count; first += piece_groups) {
-      if (unsubmitted_seconds_ > kLongestSubmissionSeconds / 2) submit();
+      if (unsubmitted_seconds_ > kLongestSubmissionSeconds / 2) {
+        submit();
+        if (pace.interruptible) check_for_interruption();
+      }
       driver_->dispatch({kernel.pipeline.get(), regions, launch.parameters, first,
                          std::min(piece_groups, launch.group_count - first),
-                         first == 0 && (barrier || turn > 0)});
+                         first == 0 && (pace.barrier || turn > 0)});
       unsubmitted_seconds_ += turn_seconds / pieces;
     }
   }
@@ -99,7 +102,15 @@ void Engine::submit_if_due() {
     submit();
 }
 
+void Engine::drain() {
+  while (driver_->submissions_in_flight() > 1) {
+    check_for_interruption();
+    driver_->wait_for_oldest();
+  }
+}
+
 void Engine::wait() {
+  drain();
   unsubmitted_seconds_ = 0;
   driver_->wait();
 }
@@ -107,13 +118,15 @@ void Engine::wait() {
 Region Engine::error_flag() { return error_flag_.region; }
 
 bool Engine::take_index_error() {
-  if (!std::exchange(may_have_index_error_, false)) {
+  if (!may_have_index_error_) {
     wait();
     return false;
   }
   constexpr std::array<std::byte, sizeof(std::uint32_t)> kClear{};
   std::array<std::byte, sizeof(std::uint32_t)> flag{};
+  drain();
   driver_->download(error_flag_.region, flag);
+  may_have_index_error_ = false;
   if (flag == kClear) return false;
   driver_->upload(error_flag_.region, kClear);
   return true;

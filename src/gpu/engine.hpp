@@ -16,6 +16,11 @@ class GpuBuffer final : public Buffer {
       : Buffer(backend, size_bytes), allocator_(allocator), block_(allocator.take(size_bytes)) {}
   ~GpuBuffer() override { allocator_.give_back(block_); }
 
+  std::byte* host_address() const override {
+    std::byte* const slab = block_.region.memory->mapped();
+    return slab == nullptr ? nullptr : slab + block_.region.offset_bytes;
+  }
+
   static Region region_of(Placement placement) {
     const Region start = static_cast<const GpuBuffer*>(placement.buffer)->block_.region;
     return {start.memory, start.offset_bytes + placement.offset_bytes};
@@ -34,6 +39,14 @@ struct ReadyKernel {
   std::string failure;
 };
 
+struct Pace {
+  /// Whether earlier launches must finish first.
+  bool barrier = true;
+  double estimated_seconds = 0;
+  /// Whether the program may be left half done, when the user asks to stop.
+  bool interruptible = false;
+};
+
 class Engine {
  public:
   Engine(DeviceInfo info, std::unique_ptr<Driver> driver);
@@ -47,9 +60,11 @@ class Engine {
   std::vector<ReadyKernel> make_ready(std::span<const kernels::Request> requests);
 
   /// Appends the dispatches of a kernel. `regions` must hold those of `launch.buffers`.
-  void dispatch(ReadyKernel& kernel, std::span<const Region> regions, bool barrier, double seconds);
+  void dispatch(ReadyKernel& kernel, std::span<const Region> regions, const Pace& pace);
   /// Called after each program. Work waits for more only while the GPU has enough to do.
   void submit_if_due();
+  /// Waits for all submissions but the last, unless the user asks to stop. The work then goes on.
+  void drain();
   void wait();
 
   /// For a kernel that sets the index-error flag.

@@ -31,7 +31,8 @@ GpuExecutable::GpuExecutable(Engine& engine, std::shared_ptr<const compiler::Pro
                              Tier tier, std::span<const std::optional<kernels::Tiling>> tilings)
     : engine_(engine),
       plain_machine_(engine.machine().without_variants()),
-      program_(std::move(program)) {
+      program_(std::move(program)),
+      updates_state_(updates_state(*program_)) {
   for (const compiler::Launch& launch : program_->launches) {
     const auto tiling = tilings.empty() ? std::nullopt : tilings[requests_.size()];
     requests_.push_back({&engine.machine(), program_->buffers, launch.groups, tier, tiling});
@@ -69,8 +70,9 @@ void GpuExecutable::find_regions(const ReadyKernel& kernel, std::span<const Plac
 void GpuExecutable::run(std::span<const Placement> placements) {
   for (std::size_t launch = 0; launch < kernels_.size(); ++launch) {
     find_regions(kernels_[launch], placements, regions_);
-    engine_.dispatch(kernels_[launch], regions_, program_->launches[launch].barrier,
-                     estimated_seconds_[launch]);
+    engine_.dispatch(
+        kernels_[launch], regions_,
+        {program_->launches[launch].barrier, estimated_seconds_[launch], !updates_state_});
   }
   engine_.submit_if_due();
 }

@@ -28,6 +28,7 @@ class GpuBackend final : public Backend {
   }
 
   void read(Placement source, std::span<std::byte> bytes) override {
+    engine_.drain();
     engine_.driver().download(GpuBuffer::region_of(source), bytes);
   }
 

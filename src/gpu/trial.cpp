@@ -54,7 +54,7 @@ std::vector<Region> Trial::regions_of(const ReadyKernel& kernel) const {
   return regions;
 }
 
-void Trial::run(ReadyKernel& kernel) { engine_.dispatch(kernel, regions_of(kernel), true, 0); }
+void Trial::run(ReadyKernel& kernel) { engine_.dispatch(kernel, regions_of(kernel), {}); }
 
 double Trial::time(const ReadyKernel& kernel) {
   constexpr double kBudgetSeconds = 0.01;

@@ -1,4 +1,4 @@
-/// Lets a host language stop long work on the CPU, as Python must for Ctrl-C.
+/// Lets a host language stop long work, as Python must for Ctrl-C.
 #pragma once
 
 namespace winesap {

@@ -9,6 +9,7 @@
 #include "graph/walk.hpp"
 #include "platform/recent_cache.hpp"
 #include "runtime/execution.hpp"
+#include "runtime/tier_choice.hpp"
 #include "winesap/error.hpp"
 
 namespace winesap {
@@ -98,11 +99,12 @@ void run_pending(Tensors roots) {
   }
 
   std::string key = structure_key(order, computation.outputs);
+  const Tier tier = choose_uncompiled_tier(order);
+  key += static_cast<char>(tier);
   const std::shared_ptr<Plan>* plan = plan_cache().find(key);
   if (plan == nullptr) {
-    plan = &plan_cache().insert(
-        std::move(key),
-        std::make_shared<Plan>(computation, roots[0].device(), Tier::Generic, true));
+    plan = &plan_cache().insert(std::move(key),
+                                std::make_shared<Plan>(computation, roots[0].device(), tier, true));
   }
   Buffers outputs = (*plan)->run(std::move(inputs));
   for (std::size_t place = 0; place < outputs.size(); ++place) {

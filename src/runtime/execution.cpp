@@ -41,6 +41,15 @@ void log_launches(const Backend& backend, const compiler::Program& program) {
   }
 }
 
+compiler::Target target_for(const Backend& backend, Tier tier) {
+  compiler::Target target = backend.target();
+  if (tier == Tier::Light) {
+    target.product_parts = nullptr;
+    target.reduction_parts = target.scatter_parts = nullptr;
+  }
+  return target;
+}
+
 }  // namespace
 
 Plan::Plan(compiler::Computation computation, Device device, Tier tier, bool fuse)
@@ -52,7 +61,7 @@ Plan::Plan(compiler::Computation computation, Device device, Tier tier, bool fus
   }
   if (has_loops) prelude_ = std::make_unique<Prelude>(computation, device, tier, fuse);
   program_ = std::make_shared<const compiler::Program>(
-      compiler::compile(computation, backend_.target(), fuse));
+      compiler::compile(computation, target_for(backend_, tier), fuse));
 }
 
 Plan::~Plan() = default;

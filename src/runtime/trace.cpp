@@ -71,7 +71,8 @@ Device only_device(const Tensors& outputs) {
 /// Makes sure that nothing but the variable can see its buffer, which is about to be overwritten.
 void make_exclusive(Tensor& value) {
   const Node& node = node_of(value);
-  if (TensorAccess::pointer(value).use_count() == 1 && node.buffer.use_count() == 1) {
+  if (TensorAccess::pointer(value).use_count() == 1 && node.buffer.use_count() == 1 &&
+      !node.buffer->is_borrowed()) {
     if (node.op == Op::Data) return;
     // The node must stop being, say, the constant that it began as.
     value = make_data(node.buffer, node.shape, node.dtype, node.device);

@@ -7,6 +7,7 @@
 #include "platform/arithmetic.hpp"
 #include "platform/text.hpp"
 #include "runtime/diagnostics.hpp"
+#include "runtime/tier_choice.hpp"
 #include "verify/compare.hpp"
 #include "verify/reference/reference.hpp"
 #include "winesap/compile.hpp"
@@ -142,6 +143,7 @@ std::string check_case(const Case& test) {
   }
 
   const GuardedAllocations guards;
+  const AsIfHeavy heavy;
   const std::string uncompiled = check_run(test, reference, [&] {
     evaluate(pending);
     return Tensors(pending);

@@ -40,6 +40,7 @@ class FaultyDriver final : public Driver {
   }
   void submit() override { real_->submit(); }
   int submissions_in_flight() override { return real_->submissions_in_flight(); }
+  void wait_for_oldest() override { real_->wait_for_oldest(); }
   void wait() override { real_->wait(); }
 
  private:

@@ -8,6 +8,7 @@
 #include "platform/environment.hpp"
 #include "platform/text.hpp"
 #include "runtime/diagnostics.hpp"
+#include "runtime/tier_choice.hpp"
 #include "support/devices.hpp"
 #include "verify/compare.hpp"
 #include "verify/reference/reference.hpp"
@@ -108,6 +109,8 @@ TEST_P(RandomGraphs, AgreeWithTheReference) {
     // Guards change where buffers lie, so a third of the seeds run as users' programs do.
     std::optional<GuardedAllocations> guards;
     if (seed % 3 != 0) guards.emplace();
+    std::optional<AsIfHeavy> heavy;
+    if (seed % 2 != 0) heavy.emplace();
     for (const auto& [mode, name] :
          {std::pair(Mode::Fused, "fused"), std::pair(Mode::Unfused, "unfused"),
           std::pair(Mode::Uncompiled, "uncompiled")}) {

@@ -47,9 +47,53 @@ def test_host_memory_is_copied_on_the_way_in(device: ws.Device) -> None:
     x = ws.asarray(host)
     host[0] = 1
     assert x.tolist() == [0, 0]
-    with pytest.raises(ValueError, match="copied"):
-        ws.asarray(host, copy=False)
     assert ws.asarray(x, copy=False) is x
+    if device != "cpu":
+        with pytest.raises(ValueError, match="copied"):
+            ws.asarray(host, copy=False)
+
+
+def test_the_cpu_borrows_host_memory_when_asked() -> None:
+    host = np.arange(7, dtype=np.float32)[1:]
+    x = ws.asarray(host, copy=False, device="cpu")
+    assert np.shares_memory(host, np.asarray(x))
+    theirs = torch.ones(3, dtype=torch.bfloat16)
+    y = ws.from_dlpack(theirs, copy=False, device="cpu")
+    theirs += 1
+    del host, theirs
+    gc.collect()
+    assert ((x * 2).tolist(), y.tolist()) == ([2, 4, 6, 8, 10, 12], [2, 2, 2])
+
+
+def test_borrowed_memory_is_never_written() -> None:
+    host = np.ones(4, np.float32)
+    total = ws.Variable(ws.asarray(host, copy=False, device="cpu"))
+    ws.compile(lambda: total.assign(total + 1))()
+    assert (total.tolist(), host.tolist()) == ([2] * 4, [1] * 4)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        [1.0],
+        np.ones((2, 3)).T,
+        np.ones(2, ">f4"),
+        np.frombuffer(bytes(9), np.float32, offset=1),
+        np.full(2, 7, np.uint8).view(bool),
+    ],
+)
+def test_memory_that_kernels_cannot_read_is_not_borrowed(source: object) -> None:
+    with pytest.raises(ValueError, match="leave out copy=False"):
+        ws.asarray(source, copy=False, device="cpu")
+
+
+def test_an_exported_array_outlives_later_updates(device: ws.Device) -> None:
+    total = ws.Variable(ws.ones(3))
+    increase = ws.compile(lambda: total.assign(total + 1))
+    increase()
+    lent = np.asarray(total)
+    increase()
+    assert (total.tolist(), lent.tolist()) == ([3] * 3, [2] * 3)
 
 
 def test_arrays_move_between_devices(device: ws.Device) -> None:

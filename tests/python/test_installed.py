@@ -69,17 +69,17 @@ def test_a_wide_table_is_learned_about_as_well_as_by_ridge_regression(tmp_path: 
 
 ENDLESS_WORK = {
     "a training loop": "while True: float(step(x))",
-    "one long read": "print(functools.reduce(ws.matmul, [ws.eye(2048)] * 900).sum())",
-    "a loop that never reads": "functools.reduce(ws.matmul, itertools.repeat(ws.eye(2048)))",
+    "one long read": "print(functools.reduce(ws.matmul, [ws.eye(1024)] * 9000).sum())",
+    "a loop that never reads": "functools.reduce(ws.matmul, itertools.repeat(ws.eye(1024)))",
 }
 
 
 @pytest.mark.parametrize("name", ENDLESS_WORK)
-def test_ctrl_c_stops_work_and_leaves_the_library_usable(name: str) -> None:
+def test_ctrl_c_stops_work_and_leaves_the_library_usable(name: str, device: ws.Device) -> None:
     script = f"""
 import functools, itertools, threading, signal, os, winesap as ws
 signal.signal(signal.SIGINT, signal.default_int_handler)
-ws.set_default_device("cpu")
+ws.set_default_device("{device.id}")
 model, x = ws.nn.Linear(200, 200), ws.ones((8, 200))
 step = ws.optim.Adam(model.parameters()).compile_step(lambda x: model(x).sum())
 try:

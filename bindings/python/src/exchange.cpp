@@ -1,11 +1,13 @@
 /// Elements on their way from and to other libraries, by DLPack or the buffer protocol.
 #include <nanobind/ndarray.h>
 
+#include <algorithm>
 #include <memory>
 
 #include "backend/backend.hpp"
 #include "binding.hpp"
 #include "graph/node.hpp"
+#include "graph/shape.hpp"
 #include "winesap/error.hpp"
 
 namespace winesap::python {
@@ -19,14 +21,48 @@ nb::dlpack::dtype dlpack_type(DType dtype) {
   return {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * size_bytes(dtype)), 1};
 }
 
-Tensor import_elements(const nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu>& array) {
+using HostArray = nb::ndarray<nb::ro, nb::device::cpu>;
+
+DType dtype_of(const HostArray& array) {
   for (int code = 0; code <= static_cast<int>(DType::Float64); ++code) {
-    const auto dtype = static_cast<DType>(code);
-    if (dlpack_type(dtype) != array.dtype()) continue;
-    return Tensor::from_bytes({static_cast<const std::byte*>(array.data()), array.nbytes()},
-                              Shape(array.shape_ptr(), array.shape_ptr() + array.ndim()), dtype);
+    if (dlpack_type(static_cast<DType>(code)) == array.dtype()) return static_cast<DType>(code);
   }
   throw TypeError("the array's elements are not bools, integers or real floats of 16 to 64 bits");
+}
+
+Shape lengths_of(const HostArray& array) {
+  return {array.shape_ptr(), array.shape_ptr() + array.ndim()};
+}
+
+std::span<const std::byte> bytes_of(const HostArray& array) {
+  return {static_cast<const std::byte*>(array.data()), array.nbytes()};
+}
+
+Tensor import_elements(const nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu>& contiguous) {
+  const HostArray array(contiguous);
+  return Tensor::from_bytes(bytes_of(array), lengths_of(array), dtype_of(array));
+}
+
+/// Whether kernels can read the elements where they are: row-major, aligned, and bools 0 or 1.
+bool is_plain(const HostArray& array) {
+  if (array.size() == 0) return true;
+  std::int64_t stride = 1;
+  for (std::size_t axis = array.ndim(); axis-- > 0; stride *= array.shape_ptr()[axis]) {
+    if (array.shape(axis) > 1 && array.stride(axis) != stride) return false;
+  }
+  if (dtype_of(array) == DType::Bool) return std::ranges::max(bytes_of(array)) <= std::byte{1};
+  return reinterpret_cast<std::uintptr_t>(array.data()) % array.itemsize() == 0;
+}
+
+/// None if the default device cannot use the elements where they are.
+Tensor borrow_elements(const HostArray& array) {
+  const DType dtype = dtype_of(array);
+  check_shape("from_dlpack", lengths_of(array));
+  if (!is_plain(array)) return {};
+  const Device device = default_device();
+  std::shared_ptr<Buffer> buffer =
+      DeviceAccess::backend(device).borrow(bytes_of(array), std::make_shared<HostArray>(array));
+  return buffer ? make_data(std::move(buffer), lengths_of(array), dtype, device) : Tensor();
 }
 
 /// `owner` lives as long as any array that another library makes from the result.
@@ -73,6 +109,8 @@ nb::object share_elements(const Tensor& x) {
 void bind_exchange(nb::module_& module) {
   define_waiting(module, "import_elements", import_elements,
                  nb::sig("def import_elements(source: object, /) -> winesap._array.Array"));
+  define(module, "borrow_elements", borrow_elements, nb::arg().noconvert(),
+         nb::sig("def borrow_elements(source: object, /) -> winesap._array.Array | None"));
   module.def("copy_elements", copy_elements,
              nb::sig("def copy_elements(x: winesap._array.Array, /) -> typing.Any"));
   module.def("share_elements", share_elements,

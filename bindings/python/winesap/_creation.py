@@ -15,6 +15,11 @@ from winesap._dtypes import INTEGRAL, DTypeLike, as_dtype, dtype_of_number, iinf
 from winesap._shapes import Ints, as_ints, with_length
 from winesap.errors import DTypeError, ShapeError, UsageError
 
+_SHARING_RULE = (
+    'the elements must be copied, as only the device "cpu" shares host memory, and only that of a '
+    "contiguous array of the same dtype; leave out copy=False"
+)
+
 
 def astype(
     x: Array, dtype: DTypeLike, /, *, copy: bool = True, device: DeviceLike | None = None
@@ -55,6 +60,13 @@ def _upload(source: object, dtype: DType | None) -> Array:
     return _core.astype(_core.import_elements(np.asarray(exact, carrier, order="C")), dtype)
 
 
+def _borrow(source: object, device: DeviceLike | None) -> Array | None:
+    if isinstance(source, np.ndarray) and not (source.dtype.isnative and source.flags.aligned):
+        return None
+    with placed_on(device):
+        return _core.borrow_elements(source)
+
+
 def asarray(
     obj: object,
     /,
@@ -63,9 +75,10 @@ def asarray(
     device: DeviceLike | None = None,
     copy: bool | None = None,
 ) -> Array:
-    """An array from numbers, nested lists, or anything that NumPy takes. Host memory is copied.
+    """An array from numbers, nested lists, or anything that NumPy takes.
 
-    Python's floats become float32 and its integers int64. Typed data keeps its dtype.
+    Python's floats become float32 and its integers int64. Typed data keeps its dtype. Host memory
+    is copied unless `copy` is False: see `from_dlpack`.
     """
     wanted = None if dtype is None else as_dtype(dtype)
     if isinstance(obj, Array):
@@ -74,7 +87,10 @@ def asarray(
             raise UsageError("asarray: another dtype or device needs a copy")
         return result
     if copy is False:
-        raise UsageError("asarray: host memory is always copied")
+        shared = None if _is_python_data(obj) else _borrow(np.asarray(obj), device)
+        if shared is None or shared.dtype is not (wanted or shared.dtype):
+            raise UsageError(f"asarray: {_SHARING_RULE}")
+        return shared
     if _holds_arrays(obj):
         assert isinstance(obj, Sequence)
         return _core.stack([asarray(item, dtype=wanted, device=device) for item in obj], 0)
@@ -83,13 +99,22 @@ def asarray(
 
 
 def from_dlpack(x: Any, /, *, device: DeviceLike | None = None, copy: bool | None = None) -> Array:
-    """A copy of another library's array in host memory."""
+    """Another library's array in host memory. It is copied unless `copy` is False.
+
+    Shared memory is never written. Work reads it when it runs, so `evaluate` what depends on it
+    before you change it.
+    """
     if isinstance(x, Array):
         return asarray(x, device=device, copy=copy)
     if not hasattr(x, "__dlpack__"):
         raise AttributeError(f"from_dlpack: {type(x).__name__} has no __dlpack__; use asarray")
-    if copy is False or x.__dlpack_device__()[0] != 1:
-        raise BufferError("from_dlpack: the array must be in host memory, and is always copied")
+    if x.__dlpack_device__()[0] != 1:
+        raise BufferError("from_dlpack: the array must be in host memory; move it there first")
+    if copy is False:
+        shared = _borrow(x, device)
+        if shared is None:
+            raise BufferError(f"from_dlpack: {_SHARING_RULE}")
+        return shared
     with placed_on(device):
         return _core.import_elements(x)
 

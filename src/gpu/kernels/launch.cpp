@@ -61,6 +61,7 @@ compiler::Target describe_target(const Machine& machine) {
           [&machine](std::int64_t elements, std::int64_t updates) {
             return choose_scatter_parts(machine, elements, updates);
           },
+      .transform_cost = 100,
       .stores_weights_by_output = true,
       .needs_contiguous_stores = true,
   };

@@ -261,6 +261,13 @@ class ProductWriter {
   std::deque<Patch> patches_;
 };
 
+Tiling tiling_for(const Request& request) {
+  if (request.tiling) return *request.tiling;
+  if (request.tier == Tier::Light) return light_tiling(*request.machine);
+  const auto choose = request.tier == Tier::Specialized ? choose_tiling : choose_generic_tiling;
+  return choose(*request.machine, describe_work(request.buffers, request.groups[0]));
+}
+
 }  // namespace
 
 ProductWork describe_work(std::span<const compiler::ProgramBuffer> buffers,
@@ -289,10 +296,7 @@ ProductWork describe_work(std::span<const compiler::ProgramBuffer> buffers,
 }
 
 LaunchKernel write_product(const Request& request) {
-  const auto choose = request.tier == Tier::Specialized ? choose_tiling : choose_generic_tiling;
-  const Tiling tiling =
-      request.tiling ? *request.tiling
-                     : choose(*request.machine, describe_work(request.buffers, request.groups[0]));
+  const Tiling tiling = tiling_for(request);
   LaunchKernel result = ProductWriter(request, tiling).write();
   result.tiling = tiling;
   return result;

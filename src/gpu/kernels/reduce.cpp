@@ -72,9 +72,14 @@ ReduceLayout lay_along_rows(const Writer& writer, const Group& reduce) {
 }
 
 ReduceLayout lay_out(const Writer& writer, const Group& reduce) {
-  return prefers_axis(reduce, reduced_values(reduce), kColumn, kRow)
-             ? lay_along_columns(writer, reduce)
-             : lay_along_rows(writer, reduce);
+  const bool along_columns = prefers_axis(reduce, reduced_values(reduce), kColumn, kRow);
+  if (writer.is_light()) {
+    const std::uint32_t threads = writer.machine().group_threads();
+    if (reduce.rows == 1) return {.team = {threads, 1}, .teams = 1};
+    if (along_columns) return {.team = {32, 1}, .teams = threads / 32};
+    return {.team = {threads / 8, 8}, .teams = 8};
+  }
+  return along_columns ? lay_along_columns(writer, reduce) : lay_along_rows(writer, reduce);
 }
 
 class ReduceWriter {

@@ -88,6 +88,8 @@ std::vector<Tiling> rank_tilings(const Machine& machine, const ProductWork& work
 Tiling choose_tiling(const Machine& machine, const ProductWork& work);
 /// The choice among the few tilings that generic kernels have.
 Tiling choose_generic_tiling(const Machine& machine, const ProductWork& work);
+/// The one of those that serves every small product.
+Tiling light_tiling(const Machine& machine);
 
 /// See `compiler::Target::product_parts`.
 std::int64_t choose_product_parts(const Machine& machine, const compiler::ProductSize& size);

@@ -19,6 +19,9 @@ constexpr double kResultBytesPerCycle = 20;
 constexpr double kCoreSharedBytes = 49152;
 constexpr double kReservedSharedBytes = 1024;
 
+constexpr Tiling kPlainTiling{32, 32, 16, 4, 4};
+constexpr Tiling kSlicedTiling{16, 16, 64, 4, 4, 16};
+
 double ceiling(std::int64_t count, std::int64_t divisor) {
   return static_cast<double>(divide_up(count, divisor));
 }
@@ -139,8 +142,8 @@ Tiling choose_tiling(const Machine& machine, const ProductWork& work) {
 }
 
 Tiling choose_generic_tiling(const Machine& machine, const ProductWork& work) {
-  constexpr std::array<Tiling, 6> kCommon{{{32, 32, 16, 4, 4},
-                                           {16, 16, 64, 4, 4, 16},
+  constexpr std::array<Tiling, 6> kCommon{{kPlainTiling,
+                                           kSlicedTiling,
                                            {64, 64, 16, 8, 4},
                                            {128, 128, 16, 8, 8},
                                            {64, 64, 16, 32, 32, 1, 1, Multiplier::MatrixTiles},
@@ -150,6 +153,12 @@ Tiling choose_generic_tiling(const Machine& machine, const ProductWork& work) {
     if (can_run(machine, tiling, work.size.dtype)) tilings.push_back(tiling);
   }
   return fastest(machine, work, tilings);
+}
+
+// Slices keep a long inner axis short. A software device would only pay for their threads.
+Tiling light_tiling(const Machine& machine) {
+  const bool slices = machine.unrolls && can_run(machine, kSlicedTiling, DType::Float32);
+  return slices ? kSlicedTiling : kPlainTiling;
 }
 
 std::int64_t choose_product_parts(const Machine& machine, const compiler::ProductSize& size) {

@@ -139,7 +139,7 @@ Value Writer::quotient(Value x, std::int64_t highest, std::int64_t divisor, cons
 }
 
 int Writer::vector_width(std::int64_t count) const {
-  if (!machine().allows(Variant::VectorAccess)) return 1;
+  if (is_light() || !machine().allows(Variant::VectorAccess)) return 1;
   if (count % 4 == 0) return 4;
   return is_specialized() && count % 2 == 0 ? 2 : 1;
 }

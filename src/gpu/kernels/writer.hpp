@@ -32,6 +32,8 @@ class Writer {
   /// If not, the text of the kernel must depend on sizes as little as it can.
   bool is_specialized() const { return request_.tier == Tier::Specialized; }
 
+  /// If so, it must not depend on them at all.
+  bool is_light() const { return request_.tier == Tier::Light; }
   DType buffer_dtype(compiler::BufferId id) const { return request_.buffers[id].dtype; }
   /// The kernel's number for a buffer of the program, or for `kErrorFlag`.
   int buffer(compiler::BufferId id);

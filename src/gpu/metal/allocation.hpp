@@ -9,6 +9,8 @@
 namespace winesap::gpu::metal {
 
 struct Allocation final : Memory {
+  std::byte* mapped() const override { return contents; }
+
   Reference buffer;
   std::uint64_t size_bytes = 0;
   /// Null if the host cannot reach it.

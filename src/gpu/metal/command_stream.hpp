@@ -39,6 +39,8 @@ class CommandStream {
   void submit();
   /// Submits first, and throws if any work has failed.
   void wait();
+  /// Waits for it. A failure is thrown by the next call of another kind.
+  void finish_oldest();
   int count_unfinished();
   /// The GPU's time for the submission that finished last, or 0 if it is not known.
   double last_seconds() const { return last_seconds_; }
@@ -51,7 +53,6 @@ class CommandStream {
 
   Id open_commands();
   void end_dispatches();
-  void finish_oldest();
   /// Once work has failed, what it wrote is unknown, and so this throws from then on.
   void check() const;
 

@@ -157,6 +157,11 @@ class MetalDriver final : public Driver {
     return stream_.count_unfinished();
   }
 
+  void wait_for_oldest() override {
+    const AutoreleasePool pool;
+    stream_.finish_oldest();
+  }
+
   void wait() override {
     const AutoreleasePool pool;
     stream_.wait();

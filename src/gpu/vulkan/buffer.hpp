@@ -24,8 +24,7 @@ class Buffer final : public Memory {
   VkBuffer handle() const { return buffer_.get(); }
   VkDeviceAddress address() const { return address_; }
   std::uint64_t size_bytes() const { return size_bytes_; }
-  /// Null unless the memory is mapped.
-  std::byte* mapped() const { return mapped_; }
+  std::byte* mapped() const override { return mapped_; }
 
   std::uint64_t last_use() const { return buffer_.last_use(); }
   void mark_used(std::uint64_t serial) const {

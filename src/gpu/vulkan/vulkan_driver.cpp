@@ -114,6 +114,7 @@ class VulkanDriver final : public Driver {
 
   void submit() override { queue_.submit(); }
   int submissions_in_flight() override { return queue_.count_unfinished(); }
+  void wait_for_oldest() override { queue_.wait_for(context_->finished_serial() + 1); }
   void wait() override { queue_.wait_for(queue_.open_serial()); }
 
  private:
