@@ -22,7 +22,9 @@ double guess_seconds(const kernels::Machine& machine, const compiler::Launch& la
             ? points / kProductsPerUnitSecond
             : points * static_cast<double>(group.expressions.size()) / kExpressionsPerUnitSecond;
   }
-  return kLaunchSeconds + unit_seconds / machine.capabilities.compute_units;
+  // A software device's units are a CPU's cores.
+  const double slowness = machine.unrolls ? 1 : 100;
+  return slowness * (kLaunchSeconds + unit_seconds / machine.capabilities.compute_units);
 }
 
 }  // namespace

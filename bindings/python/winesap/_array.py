@@ -176,7 +176,7 @@ class Array(_core.Handle):
         return self.numpy().tolist()
 
     def numpy(self) -> NDArray[Any]:
-        """Waits, and gives the elements. Where the host can reach them, they are a read-only view."""
+        """Waits, and gives the elements. Where the host can reach them, as a read-only view."""
         return self.__array__()
 
     def __bool__(self) -> bool:
