@@ -56,7 +56,10 @@ def _on_host(op: str, x: Data, decompose: Callable[[Any], Sequence[Any]]) -> lis
 
 def qr(x: Data, mode: str = "reduced") -> tuple[Array, ...]:
     if mode not in ("reduced", "complete"):
-        raise UsageError(f"`mode` argument value not supported: {mode}; use reduced or complete")
+        raise UsageError(
+            f"`mode` argument value not supported: {mode!r}. "
+            "Expected one of {'reduced', 'complete'}."
+        )
     decompose: Callable[..., Sequence[Any]] = np.linalg.qr
     return tuple(_on_host("qr", x, lambda a: decompose(a, mode)))
 

@@ -116,7 +116,7 @@ def stft(
 ) -> _Pair:
     signal = tensor(x)
     if signal.dtype not in (DType.float32, DType.float64):
-        raise DTypeError(f"Invalid input type {signal.dtype.name}; stft takes float32 or float64")
+        raise DTypeError(f"Invalid input type {signal.dtype.name}; use `float32` or `float64`")
     weights = _centred_window(window, sequence_length, fft_length, signal.dtype)
     if center:
         signal = _pad_last(signal, fft_length // 2, fft_length // 2, "reflect")

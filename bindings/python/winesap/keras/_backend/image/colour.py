@@ -14,9 +14,9 @@ from winesap.keras._backend.operands import Data, tensor, widened
 _LUMA = (0.2989, 0.587, 0.114)
 
 
-def _three_planes(images: Array) -> tuple[Array, ...]:
+def _three_planes(images: Array, expected: str = "3") -> tuple[Array, ...]:
     if images.shape[-1] != 3:
-        raise ShapeError(f"Invalid channel size: expected 3, and there are {images.shape[-1]}")
+        raise ShapeError(f"Invalid channel size: expected {expected}. Received: {images.shape[-1]}")
     return ws.unstack(widened(images), axis=-1)
 
 
@@ -37,7 +37,7 @@ def rgb_to_grayscale(images: Data, data_format: str | None = None) -> Array:
     batch = Batch(images, data_format)
     if batch.images.shape[-1] == 1:
         return batch.in_given_form(batch.images)
-    red, green, blue = _three_planes(batch.images)
+    red, green, blue = _three_planes(batch.images, "3 (RGB) or 1 (Grayscale)")
     return _from_planes(batch, [red * _LUMA[0] + green * _LUMA[1] + blue * _LUMA[2]])
 
 

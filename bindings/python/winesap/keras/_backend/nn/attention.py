@@ -23,17 +23,6 @@ def _one_mask(mask: Data, bias: Data, dtype: DType) -> Array | None:
     return allowed if bias is None else _core.where(allowed, tensor(bias, dtype), -math.inf)
 
 
-def _with_capped_scores(
-    query: Array, key: Array, mask: Array | None, scale: float, cap: float
-) -> Array:
-    """The core's attention has no cap, but adds any mask: here, the whole of the scores."""
-    keys = ws.repeat(key, query.shape[1] // key.shape[1], axis=1)
-    scores = _core.tanh(widened(query @ keys.mT) * (scale / cap)) * cap
-    if mask is None:
-        return scores
-    return _core.where(mask, scores, -math.inf) if mask.dtype is DType.bool else scores + mask
-
-
 def dot_product_attention(
     query: Data,
     key: Data,
@@ -43,9 +32,9 @@ def dot_product_attention(
     scale: Data = None,
     is_causal: bool = False,
     flash_attention: bool | None = None,
-    attn_logits_soft_cap: float | None = None,
+    attn_logits_soft_cap: None = None,
 ) -> Array:
-    """Always works in tiles, so `flash_attention` changes nothing.
+    """Always works in tiles, so `flash_attention` changes nothing. Keras refuses a cap before this.
 
     A query that may look nowhere gives zeros.
     """
@@ -59,7 +48,5 @@ def dot_product_attention(
     elif not isinstance(scale, int | float):
         queries, scale = queries * tensor(scale, queries.dtype), 1
     joined = _one_mask(mask, bias, queries.dtype)
-    if attn_logits_soft_cap is not None:
-        joined, scale = _with_capped_scores(queries, keys, joined, scale, attn_logits_soft_cap), 0
     attended = _core.attention(queries, keys, values, joined, 0, bool(is_causal), scale, True)
     return _swap_heads_and_length(attended)
