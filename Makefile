@@ -7,11 +7,13 @@ export PATH := $(CURDIR)/.tools/venv/bin:$(CURDIR)/.tools/bin:$(PATH)
 
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 MAC_CHIPS ?= arm64 x86_64
+QUICK_GPU ?= $(if $(filter Darwin,$(shell uname)),metal,vulkan)
 PREFIX ?= $(HOME)/.local
 CTEST_OPTIONS = --output-on-failure --no-tests=error --parallel $(JOBS)
 
 .PHONY: build demo test test-all test-python test-slow test-kernels test-sanitize test-aarch64 \
-        macos lint format bench install clean
+        macos lint format bench install clean conformance conformance-keras \
+        conformance-keras-quick python-environment
 .NOTPARALLEL:
 
 build:
@@ -56,6 +58,20 @@ macos:
 	@scripts/setup macos
 	@for chip in $(MAC_CHIPS); do scripts/build macos-$$chip || exit; done
 	scripts/check-macos $(MAC_CHIPS)
+
+conformance: conformance-keras
+
+# As in: make conformance-keras KERAS_SUITE="--only failed layers/rnn"
+conformance-keras: python-environment
+	.tools/python/bin/python tests/conformance/keras/run_keras_suite.py $(KERAS_SUITE)
+
+conformance-keras-quick: python-environment
+	.tools/python/bin/python tests/conformance/keras/run_keras_suite.py --quick cpu $(QUICK_GPU)
+
+python-environment:
+	@scripts/setup test
+	@scripts/build default winesap winesap_program
+	scripts/test-python --install
 
 lint:
 	@scripts/setup lint

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import math
 
-import winesap as ws
 from winesap import _core
 from winesap._array import Array
 from winesap._core import DType
 from winesap.errors import ShapeError
-from winesap.keras._backend.operands import Data, floating, promoted, tensor, widened
+from winesap.keras._backend.operands import Data, floating, promoted, tensor
 
 
 def _swap_heads_and_length(x: Array) -> Array:

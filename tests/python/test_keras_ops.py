@@ -1,0 +1,154 @@
+"""What Keras's own suite leaves unchecked in the ops: gradients, compiling, and hard inputs."""
+
+import winesap.keras  # noqa: F401
+
+# isort: split
+import collections
+import itertools
+import math
+
+import numpy as np
+import pytest
+import torch
+import winesap as ws
+from keras import ops
+from numpy.testing import assert_allclose, assert_array_equal
+
+
+@pytest.fixture(autouse=True)
+def _on_the_cpu():
+    with ws.device("cpu"):
+        yield
+
+
+def normal(*shape, dtype=np.float32):
+    return ws.asarray(np.random.default_rng(shape).normal(size=shape).astype(dtype))
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [("float32", 4e-6), ("float64", 1e-13)])
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("erfc", np.linspace(-4, 6, 201)),
+        ("erfinv", [*np.linspace(-1, 1, 201), 1e-20, 1 - 2**-24, 1.5, math.nan]),
+        ("i0", np.linspace(-40, 40, 201)),
+    ],
+)
+def test_special_functions_keep_their_relative_accuracy(name, values, dtype, tolerance):
+    x = np.asarray(values, dtype)
+    expected = getattr(torch.special, name)(torch.tensor(x, dtype=torch.float64))
+    assert_allclose(getattr(ops, name)(ws.asarray(x)), expected, tolerance)
+
+
+@pytest.mark.parametrize("length", [1, 2, 37, 360, 521, 2 * 37 * 41])
+def test_fourier_transforms_of_any_length(length):
+    real, imag = normal(2, 3, length, dtype=np.float64)
+    spectrum = np.fft.fft(real.numpy() + 1j * imag.numpy())
+    assert_allclose(ops.fft((real, imag)), [spectrum.real, spectrum.imag], atol=1e-10)
+    assert_allclose(ops.irfft(ops.rfft(real), length), real, atol=1e-12)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+def test_view_gives_the_bytes_of_floats_and_takes_them_back(dtype):
+    limits = np.finfo(dtype)
+    edges = [0, -0.0, 1, 2 - limits.eps, limits.max, limits.smallest_normal, -math.inf]
+    x = np.array([*edges, *normal(50).tolist()], dtype)
+    assert_array_equal(ops.view(ws.asarray(x), "uint8"), x.view(np.uint8))
+    assert_array_equal(ops.view(x.view(np.uint8), dtype), x)
+
+
+LINEAR_ALGEBRA = {
+    "solve": lambda xp, a: xp.solve(a, a[..., :2] ** 2),
+    "inv": lambda xp, a: xp.inv(a),
+    "det": lambda xp, a: xp.det(a),
+    "cholesky": lambda xp, a: xp.cholesky(a @ a.mT),
+}
+
+
+@pytest.mark.parametrize("name", LINEAR_ALGEBRA)
+def test_elimination_compiles_and_has_gradients(name):
+    a, function = normal(2, 4, 4, dtype=np.float64), LINEAR_ALGEBRA[name]
+    found = ws.compile(ws.grad(lambda a: ws.sum(function(ops, a) ** 2)))(a)
+    theirs = torch.tensor(a.numpy(), requires_grad=True)
+    (function(torch.linalg, theirs) ** 2).sum().backward()
+    assert_allclose(found, theirs.grad, 1e-8, 1e-10)
+
+
+def test_a_decomposition_on_the_host_refuses_to_compile_or_to_give_a_gradient():
+    def total(a):
+        return ops.sum(ops.svd(a, compute_uv=False))
+
+    with pytest.raises(ValueError, match="run_eagerly"):
+        ws.compile(total)(normal(3, 3))
+    with pytest.raises(ValueError, match="no gradient"):
+        ws.grad(total)(normal(3, 3))
+
+
+def test_batch_norm_by_its_own_moments_has_the_composed_gradient():
+    def loss(x, scale, disguise):
+        mean, variance = map(disguise, ops.moments(x, [0, 2]))
+        return ops.sum(ops.batch_normalization(x, mean, variance, 1, scale=scale) ** 3)
+
+    arguments = normal(5, 3, 4), normal(3)
+    fused = ws.grad(loss, (0, 1))(*arguments, lambda moment: moment)
+    composed = ws.grad(loss, (0, 1))(*arguments, lambda moment: moment * 1)
+    for found, expected in zip(fused, composed, strict=True):
+        assert_allclose(found, expected, 1e-4, 1e-5)
+
+
+@pytest.mark.parametrize("changed", range(3))
+def test_batch_norm_sees_a_change_in_place_after_the_moments(changed):
+    x = normal(6, 3)
+    arguments = [x, *ops.moments(x, [0])]
+    arguments[changed] += 1
+    x, mean, variance = map(np.asarray, arguments)
+    expected = (x - mean) / np.sqrt(variance + 1e-3)
+    assert_allclose(ops.batch_normalization(*arguments, axis=-1), expected, 1e-5, 1e-6)
+
+
+@pytest.mark.parametrize(
+    "name", ["absolute", "array", "copy", "real", "round", "squeeze", "transpose", "trunc", "ravel"]
+)
+def test_a_result_is_never_the_argument_itself(name):
+    x = ws.asarray([1, 2], dtype=ws.int32)
+    result = getattr(ops, name)(x)
+    result += 1
+    assert x.tolist() == [1, 2]
+
+
+def test_a_wide_beam_finds_the_exact_probability_of_each_sequence():
+    logits = normal(1, 4, 3)
+    probabilities = np.asarray(ops.softmax(logits))[0]
+    totals = collections.Counter()
+    for alignment in itertools.product(range(3), repeat=4):
+        labels = [label for label, _ in itertools.groupby(alignment) if label != 0]
+        totals[(*labels, *[-1] * (4 - len(labels)))] += probabilities[range(4), alignment].prod()
+    paths, scores = ws.compile(lambda x: ops.ctc_decode(x, [4], "beam_search", 32, 6))(logits)
+    expected_paths, expected_totals = zip(*totals.most_common(6), strict=True)
+    assert_array_equal(paths[:, 0], expected_paths)
+    assert_allclose(np.exp(scores[0]), expected_totals, 1e-5)
+
+
+CORNERS = np.float32([[0, 0], [0, 5], [5, 0], [5, 5]])
+WITHOUT_A_READ = {
+    "unique": lambda x: ops.unique(ops.round(x), size=4),
+    "bincount": lambda x: ops.bincount(ops.cast(ops.ravel(x) > 0, "int32"), minlength=2),
+    "histogram": lambda x: ops.histogram(ops.ravel(x), 4)[0],
+    "quantile": lambda x: ops.quantile(x, [0.2, 0.7], axis=(0, 2)),
+    "segment_max": lambda x: ops.segment_max(x, ops.argmax(x[:, 0], -1), 3),
+    "roll": lambda x: ops.roll(x, ops.argmax(x), 1),
+    "perspective": lambda x: ops.image.perspective_transform(x, CORNERS, x[0, :4, :2] + CORNERS),
+    "resize": lambda x: ops.image.resize(x, (4, 9), "lanczos3", antialias=True),
+    "stft": lambda x: ops.stft(ops.ravel(x), 8, 4, 8)[0],
+}
+
+
+@pytest.mark.parametrize("name", WITHOUT_A_READ)
+def test_ops_compile_where_the_shape_is_known(name):
+    x, function = normal(6, 6, 3), WITHOUT_A_READ[name]
+    assert_allclose(ws.compile(function)(x), function(x), 1e-4, 1e-4)
+
+
+def test_a_label_out_of_range_is_reported():
+    with pytest.raises(IndexError):
+        ops.sparse_categorical_crossentropy(np.array([3]), normal(1, 3), from_logits=True).tolist()
