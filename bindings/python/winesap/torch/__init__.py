@@ -1,0 +1,18 @@
+"""The `winesap` device for PyTorch. Importing this registers it: then use `model.to("winesap")`."""
+
+import torch
+
+if not hasattr(torch._C, "_acc"):
+    raise ImportError(
+        f"the winesap device needs PyTorch 2.10 or newer, and this is {torch.__version__}. With "
+        'this one, leave the model on the CPU and use torch.compile(model, backend="winesap"), '
+        "which trains on the GPU too and needs no import."
+    )
+
+from winesap._torch.fallback import FallbackWarning, set_strict
+from winesap.torch._module import synchronize
+from winesap.torch._setup import register_device
+
+register_device()
+
+__all__ = ["FallbackWarning", "set_strict", "synchronize"]

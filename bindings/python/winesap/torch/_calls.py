@@ -1,0 +1,178 @@
+"""An operation with its arguments, as the tape holds it.
+
+All that depends only on the kind of the arguments is worked out here, once: the checks, the shapes
+of the results, and how each view reads its storage.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+from winesap import _core
+from winesap._array import Array
+from winesap._torch import strides
+from winesap._torch.dtypes import TO_TORCH
+from winesap._torch.strides import Geometry
+from winesap._torch.table.random import drawing_from
+from winesap._torch.table.registry import conform
+from winesap.torch._memory import Cell, Layout, cell_of, home, layout_of
+from winesap.torch._operations import Operation, base_name
+from winesap.torch._tape import tape
+
+_MAY_WRITE_REPEATS = ("fill_", "zero_", "masked_fill_", "index_fill_", "index_put_")
+
+
+@dataclass(frozen=True)
+class _View:
+    """A tensor among the arguments, which is the `place`-th."""
+
+    place: int
+    geometry: Geometry
+    layout: Layout
+
+
+@dataclass(frozen=True)
+class _Number:
+    place: int
+
+
+def map_values(function: Callable[[Any], Any], value: Any) -> Any:
+    """Goes through lists, tuples and dicts in their order."""
+    if isinstance(value, list | tuple):
+        return (list if isinstance(value, list) else tuple)(map_values(function, x) for x in value)
+    if isinstance(value, dict):
+        return {name: map_values(function, item) for name, item in value.items()}
+    return function(value)
+
+
+def leaves(value: Any) -> Iterator[Any]:
+    if isinstance(value, list | tuple | dict):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from leaves(item)
+    else:
+        yield value
+
+
+def _layout_for(result: Array, model: object) -> Layout:
+    geometry = Geometry(result.shape, strides.dense_strides(result.shape, range(result.ndim)))
+    if isinstance(model, torch.Tensor) and model.ndim == result.ndim:
+        geometry = Geometry(result.shape, model.stride()).packed()
+    return layout_of(geometry, TO_TORCH[result.dtype])
+
+
+class Call:
+    def __init__(
+        self, operation: Operation, args: Sequence[Any], kwargs: Mapping[str, Any], data: bool
+    ) -> None:
+        """With `data`, the floats among the arguments are left open."""
+        self.operation, self.draws, self.weight = operation, operation.draws, operation.weight
+        self._views: list[_View] = []
+        self._first_numbers: list[float] = []
+        self._arguments = map_values(lambda x: self._placeholder(x, data), (args, kwargs))
+        self.slot_count, self.number_count = len(self._views), len(self._first_numbers)
+
+    def _placeholder(self, value: object, data: bool) -> object:
+        if isinstance(value, torch.Tensor):
+            self._views.append(_View(len(self._views), Geometry.of(value), cell_of(value).layout))
+            return self._views[-1]
+        if data and type(value) is float:
+            self._first_numbers.append(value)
+            return _Number(len(self._first_numbers) - 1)
+        return value
+
+    def _filled(self, read: Callable[[_View], Array], numbers: Sequence[Any]) -> Any:
+        def fill(value: object) -> object:
+            if isinstance(value, _View):
+                return read(value)
+            return numbers[value.place] if isinstance(value, _Number) else value
+
+        return map_values(fill, self._arguments)
+
+    def rehearse(self) -> tuple[Any, Sequence[Any]]:
+        """Builds the graph on blank arrays, for its shapes. It raises if the entry refuses."""
+
+        def blank(view: _View) -> Array:
+            return _core.full(view.geometry.shape, 0, view.layout.own_dtype)
+
+        with home(), drawing_from(_core.new_generator(0)):
+            return self.operation.compute(*self._filled(blank, self._first_numbers), rehearsal=True)
+
+    def settle(self, results: Any, new_values: Sequence[Any], prediction: Any) -> None:
+        """Fixes the results, from the rehearsal's and PyTorch's own."""
+        with home():
+            results = conform(results, prediction)
+        self._kind = type(results) if isinstance(results, list | tuple) else None
+        own = list(results) if self._kind else [results]
+        models = prediction if isinstance(prediction, list | tuple) else [prediction] * len(own)
+        self._results = [
+            _layout_for(x, model) if isinstance(x, Array) else x
+            for x, model in zip(own, models, strict=True)
+        ]
+        self._targets = [view for view, _ in self._writes(new_values)]
+        for view, value in self._writes(new_values):
+            self._check_write(view, value)
+
+    def _writes(self, new_values: Sequence[Any]) -> Iterable[tuple[_View, Array]]:
+        for place, values in zip(self.operation.writes, new_values, strict=True):
+            for view, value in zip(leaves(self._arguments[0][place]), leaves(values), strict=False):
+                if view is not None and value is not None:
+                    yield view, value
+
+    def _check_write(self, view: _View, value: Array) -> None:
+        shape = view.geometry.shape
+        is_scalar = not shape and value.size == 1
+        if not is_scalar and tuple(_core.broadcast_shapes(value.shape, shape)) != shape:
+            raise RuntimeError(f"{self.operation.op}: {value.shape} does not fit in {shape}")
+        if view.geometry.repeats and base_name(self.operation.op) not in _MAY_WRITE_REPEATS:
+            raise RuntimeError(
+                f"{self.operation.op}: more than one element of the written-to tensor refers to a "
+                "single memory location; clone() it first"
+            )
+
+    def keeps_float32(self) -> bool:
+        """Whether floats lose nothing when they travel as float32."""
+        made = [x for x in self._results if isinstance(x, Layout)]
+        made += [view.layout for view in self._targets]
+        return all(x.dtype.is_floating_point and x.dtype.itemsize <= 4 for x in made)
+
+    def record(
+        self, cells: Sequence[Cell], numbers: Sequence[float] | None, args: Any, kwargs: Any
+    ) -> Any:
+        """Appends the call to the tape, and gives what the op returns."""
+        with tape.lock:
+            tape.append(self, cells, numbers)
+            results = [tape.new_tensor(x) if type(x) is Layout else x for x in self._results]
+            for view in self._targets:
+                tape.overwrite(cells[view.place])
+        if self.operation.returns_first:
+            return args[0]
+        return results[0] if self._kind is None else self._kind(results)
+
+    def run(self, values: dict[int, Array], slots: Sequence[int], numbers: Any) -> list[Array]:
+        """The new results, and then each written storage after each write."""
+
+        def read(view: _View) -> Array:
+            return strides.read(values[slots[view.place]], view.layout.geometry, view.geometry)
+
+        results, new_values = self.operation.compute(*self._filled(read, numbers))
+        made = [
+            _fitted(x, layout.geometry, layout)
+            for x, layout in zip(results if self._kind else [results], self._results, strict=True)
+            if isinstance(layout, Layout)
+        ]
+        latest: dict[int, Array] = {}
+        for view, value in self._writes(new_values):
+            slot, value = slots[view.place], _fitted(value, view.geometry, view.layout)
+            old = latest.get(slot, values[slot])
+            latest[slot] = strides.write(old, view.layout.geometry, view.geometry, value)
+            made.append(latest[slot])
+        return made
+
+
+def _fitted(value: Array, geometry: Geometry, layout: Layout) -> Array:
+    value = _core.astype(value, layout.own_dtype)
+    return _core.broadcast_to(value, geometry.shape) if geometry.shape else _core.reshape(value, [])

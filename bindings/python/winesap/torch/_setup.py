@@ -1,0 +1,54 @@
+"""Tells PyTorch of the device. Nothing here links against it, so one wheel serves all versions."""
+
+from __future__ import annotations
+
+import itertools
+from typing import Any
+
+import torch
+from torch.optim.optimizer import register_optimizer_step_post_hook
+from torch.utils.backend_registration import _setup_privateuseone_for_python_backend
+
+from winesap.torch import _autocast, _composites, _kernels, _module, _serialization
+from winesap.torch._fallback import run_unlisted
+from winesap.torch._memory import NAME
+from winesap.torch._tape import tape
+
+# A kernel is forgotten when its library is.
+_libraries: list[torch.library.Library] = []
+
+
+class _Guard(torch._C._acc.DeviceGuard):
+    # PyTorch asks several times in each op, so the answer is not a Python function.
+    type_ = itertools.repeat(torch._C._autograd.DeviceType.PrivateUse1).__next__
+
+
+def _library(namespace: str) -> torch.library.Library:
+    _libraries.append(torch.library.Library(namespace, "IMPL"))
+    return _libraries[-1]
+
+
+def _end_step(*details: Any) -> None:
+    """With a cut after each step, each step is the same program."""
+    tape.flush()
+
+
+def register_device() -> None:
+    owner = torch._C._get_privateuse1_backend_name()
+    if owner != "privateuseone":
+        raise ImportError(
+            f"PyTorch has room for one outside device, and {owner!r} has taken it; use "
+            'torch.compile(model, backend="winesap") with tensors on the CPU'
+        )
+    _setup_privateuseone_for_python_backend(NAME, _module, device_guard=_Guard())
+    aten, everything = _library("aten"), _library("_")
+    for op, kernel in _kernels.kernels().items():
+        aten.impl(op, kernel, "PrivateUse1")
+    for (op, key), kernel in _composites.OVERRIDES.items():
+        aten.impl(op, kernel, key)
+    for op, kernel in _autocast.kernels().items():
+        aten.impl(op, kernel, "AutocastPrivateUse1")
+    everything.fallback(run_unlisted, "PrivateUse1")
+    everything.fallback(torch.library.fallthrough_kernel, "AutocastPrivateUse1")
+    _serialization.register()
+    register_optimizer_step_post_hook(_end_step)

@@ -1,0 +1,194 @@
+"""The work that PyTorch has asked for and that has not started.
+
+An op only appends a few numbers here. The graph is built when the tape is flushed, and not even
+then if the same tape has come before, as it does in a training loop.
+"""
+
+from __future__ import annotations
+
+import threading
+import weakref
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+import numpy as np
+import torch
+
+from winesap import _core
+from winesap._array import Array
+from winesap._torch.program import Number, Program, Programs
+from winesap._torch.table.random import drawing_from
+from winesap.errors import DeviceError
+from winesap.torch._memory import Cell, Layout, home, tensor_for
+
+# A tape this long is cut at the end of a backward pass, so that the cuts of a loop repeat even
+# with no optimizer. The other two bounds hold anywhere.
+_LONG = 2000
+_LONGEST = 20000
+_MOST_UPLOADED_BYTES = 256 << 20
+# A few ops gain too little from a recording to pay for its kernels.
+_SHORTEST_RECORDING = 12
+_SEED_SPACING = 0x9E3779B97F4A7C15
+
+
+class Step(Protocol):
+    """An op with all its arguments but the elements of its tensors, and perhaps its floats."""
+
+    slot_count: int
+    number_count: int
+    draws: bool
+    weight: int
+
+    def run(self, values: dict[int, Array], slots: Sequence[int], numbers: Any) -> list[Array]: ...
+
+
+class _Replay:
+    """Builds the graph of a tape. Inputs have the slots -1, -2, ..., and results 0, 1, ..."""
+
+    def __init__(self, code: Sequence[Any], outputs: Sequence[int]) -> None:
+        self.outputs = outputs
+        self.steps: list[tuple[Step, Sequence[int]]] = []
+        place = 0
+        while place < len(code):
+            step = code[place]
+            self.steps.append((step, code[place + 1 : place + 1 + step.slot_count]))
+            place += 1 + step.slot_count
+
+    def __call__(self, inputs: list[Array], numbers: Sequence[Number]) -> list[Array]:
+        values = {~place: array for place, array in enumerate(inputs)}
+        last_use = {slot: turn for turn, (_, slots) in enumerate(self.steps) for slot in slots}
+        last_use |= dict.fromkeys(self.outputs, len(self.steps))
+        made = used = drawn = 0
+        for turn, (step, slots) in enumerate(self.steps):
+            own_numbers = numbers[used : used + step.number_count]
+            used += step.number_count
+            if step.draws:
+                with drawing_from(_core.keyed_generator(inputs[-1][drawn])):
+                    results = step.run(values, slots, own_numbers)
+                drawn += 1
+            else:
+                results = step.run(values, slots, own_numbers)
+            values.update((slot, x) for slot, x in enumerate(results, made) if slot in last_use)
+            made += len(results)
+            # The core stores whatever is still held when a long graph makes it start early.
+            for slot in slots:
+                if last_use[slot] == turn:
+                    values.pop(slot, None)
+        return [values[slot] for slot in self.outputs]
+
+
+class Tape:
+    def __init__(self) -> None:
+        self.lock = threading.RLock()
+        self.seed, self.draws = torch.initial_seed(), 0
+        self._programs = Programs()
+        self._clear()
+
+    def _clear(self) -> None:
+        self._code: list[Any] = []
+        self._numbers: list[float] = []
+        self._keys: list[int] = []
+        self._inputs: list[Array] = []
+        # The cell of each input, and the cells that the tape's work makes.
+        self._sources: list[weakref.ref[Cell]] = []
+        self._made: list[weakref.ref[Cell]] = []
+        self._slots = self._weight = self._uploaded_bytes = 0
+        self._is_cut_due = False
+
+    def append(self, step: Step, cells: Sequence[Cell], numbers: Sequence[float] | None) -> None:
+        """The caller holds the lock, and goes on to give each of the step's results a cell."""
+        if self._weight > _LONG:
+            self._bound()
+        slots = [self._admit(cell) if cell.slot is None else cell.slot for cell in cells]
+        self._code += step, *slots
+        self._weight += step.weight
+        if numbers:
+            self._numbers += numbers
+        if step.draws:
+            self._keys.append((self.seed * _SEED_SPACING + self.draws) % 2**64)
+            self.draws += 1
+
+    def _admit(self, cell: Cell) -> int:
+        self._inputs.append(_contents(cell))
+        self._sources.append(weakref.ref(cell))
+        cell.slot = -len(self._inputs)
+        return cell.slot
+
+    def new_tensor(self, layout: Layout) -> Any:
+        cell = Cell(layout, None, self._slots)
+        self._slots += 1
+        self._made.append(weakref.ref(cell))
+        return tensor_for(cell)
+
+    def overwrite(self, cell: Cell) -> None:
+        cell.array, cell.slot = None, self._slots
+        self._slots += 1
+
+    def _bound(self) -> None:
+        if self._weight > _LONGEST:
+            self.flush()
+        elif not self._is_cut_due and torch._C._current_graph_task_id() >= 0:
+            self._is_cut_due = True
+            torch.autograd.Variable._execution_engine.queue_callback(self.flush)
+
+    def note_upload(self, size_bytes: int) -> None:
+        """The tape keeps its inputs alive, so it may not wait while they pile up."""
+        if self._uploaded_bytes > _MOST_UPLOADED_BYTES:
+            self.flush()
+        self._uploaded_bytes += size_bytes
+
+    def contents(self, cell: Cell) -> Array:
+        with self.lock:
+            if cell.array is None:
+                self.flush()
+            return _contents(cell)
+
+    def flush(self) -> None:
+        """Starts the work whose results are still wanted, and does not wait for it."""
+        with self.lock:
+            sources = [reference() for reference in self._sources]
+            overwritten = [i for i, cell in enumerate(sources) if cell and cell.array is None]
+            written = [sources[place] for place in overwritten]
+            written += filter(None, [reference() for reference in self._made])
+            try:
+                results = self._run(overwritten, written) if written else []
+            except Exception:
+                # What was there before stays, and only the new tensors are lost.
+                results = [self._inputs[place] for place in overwritten]
+                self._settle(sources, written, results)
+                raise
+            self._settle(sources, written, results)
+
+    def _run(self, overwritten: list[int], written: Sequence[Any]) -> list[Array]:
+        code, outputs = tuple(self._code), tuple([cell.slot for cell in written])
+        program = self._programs.find(
+            (code, outputs, tuple(overwritten)),
+            lambda: Program(_Replay(code, outputs), overwritten),
+        )
+        record = self._weight >= _SHORTEST_RECORDING and self._programs.should_record(program)
+        count = len(self._inputs)
+        with home():
+            try:
+                if self._keys:
+                    self._inputs.append(_core.import_elements(np.array(self._keys, np.uint64)))
+                return program.run(self._inputs, self._numbers, record)
+            finally:
+                del self._inputs[count:]
+
+    def _settle(
+        self, sources: Sequence[Cell | None], written: Sequence[Any], results: Sequence[Array]
+    ) -> None:
+        for cell, array in zip(written, results, strict=False):
+            cell.array = array
+        for cell in filter(None, (*sources, *written)):
+            cell.slot = None
+        self._clear()
+
+
+def _contents(cell: Cell) -> Array:
+    if cell.array is None:
+        raise DeviceError("this tensor has no elements, since the work that computed it failed")
+    return cell.array
+
+
+tape = Tape()

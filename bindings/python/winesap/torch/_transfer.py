@@ -1,0 +1,74 @@
+"""Elements on their way to and from the device's tensors."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import torch
+
+from winesap._array import Array
+from winesap._torch import exchange, strides
+from winesap._torch.dtypes import TO_TORCH
+from winesap._torch.strides import Geometry
+from winesap.torch._memory import Cell, cell_of, flat_layout, home, layout_of, tensor_for
+from winesap.torch._tape import tape
+
+
+def wrap(array: Array, steps: strides.Shape | None = None) -> Any:
+    """A new tensor of the device, which is contiguous unless it is given dense strides."""
+    if steps is None:
+        steps = strides.dense_strides(array.shape, range(array.ndim))
+    layout = layout_of(Geometry(array.shape, steps), TO_TORCH[array.dtype])
+    with tape.lock:
+        return tensor_for(Cell(layout, array, None))
+
+
+def array_of(tensor: torch.Tensor) -> Array:
+    """The present elements. Their work is started, and not waited for."""
+    cell = cell_of(tensor)
+    if cell.layout.dtype != tensor.dtype:
+        retype(cell, tensor.dtype)
+    with home():
+        return strides.read(tape.contents(cell), cell.layout.geometry, Geometry.of(tensor))
+
+
+def to_device(tensor: torch.Tensor) -> Any:
+    layout = layout_of(Geometry.of(tensor).packed(), tensor.dtype)
+    tape.note_upload(layout.size_bytes)
+    with home():
+        array = exchange.upload(tensor)
+    with tape.lock:
+        return tensor_for(Cell(layout, array, None))
+
+
+def to_host(tensor: torch.Tensor) -> Any:
+    """A copy with the same order of axes in memory."""
+    packed = Geometry.of(tensor).packed()
+    host = torch.empty_strided(packed.shape, packed.strides, dtype=tensor.dtype, device="cpu")
+    return host.copy_(exchange.download(array_of(tensor))) if packed.size else host
+
+
+def bytes_of(cell: Cell) -> Any:
+    """A copy of the whole storage on the CPU, as uint8."""
+    geometry = cell.layout.geometry
+    if geometry.size == 0:
+        return torch.empty(0, dtype=torch.uint8, device="cpu")
+    with home():
+        flat = strides.read(tape.contents(cell), geometry, Geometry((geometry.size,), (1,)))
+    return exchange.download(flat).view(torch.uint8)
+
+
+def refill(cell: Cell, data: torch.Tensor, dtype: torch.dtype) -> None:
+    """Replaces the whole storage by these bytes, with zeros up to a whole element."""
+    size = -(-len(data) // dtype.itemsize)
+    elements = torch.zeros(size, dtype=dtype, device="cpu")
+    elements.view(torch.uint8)[: len(data)] = data
+    layout = flat_layout(size, dtype)
+    with tape.lock, home():
+        tape.flush()
+        cell.layout, cell.array = layout, exchange.upload(elements)
+
+
+def retype(cell: Cell, dtype: torch.dtype) -> None:
+    """A cell has one dtype at a time. `view(dtype)` and `torch.load` change it through the host."""
+    refill(cell, bytes_of(cell), dtype)
