@@ -1,6 +1,6 @@
 """What Keras's own suite leaves unchecked in the ops: gradients, compiling, and hard inputs."""
 
-import winesap.keras  # noqa: F401
+import winesap.keras
 
 # isort: split
 import collections

@@ -69,7 +69,8 @@ def _print_row(name: str, passes: int, failures: int) -> None:
 def print_comparison(ours: dict[str, Result], jax: dict[str, Result]) -> bool:
     """Whether the target is met with no unexpected failure."""
     both = passed(ours) - (jax.keys() - passed(jax))
-    failed = set(filter(is_in_scope, passed(jax) - both))
+    # A test that has not been run on JAX is taken to pass there.
+    failed = set(filter(is_in_scope, (passed(jax) | (ours.keys() - jax.keys())) - both))
     print(f"{'suite':12}{'pass':>8}{'fail':>8}{'share':>9}")
     passes, failures = (Counter(test.partition("/")[0] for test in part) for part in (both, failed))
     for suite in sorted(passes | failures):

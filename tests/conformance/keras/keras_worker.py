@@ -76,7 +76,7 @@ def main(backend: str, root: str, results: str, *files: str) -> int:
     keras_adapter.supply_conftest()
     options = ["--config-file", os.devnull, "--rootdir", root, "--noconftest", "--tb=native"]
     options += ["--continue-on-collection-errors", "--assert=plain", "--no-summary", "-qq"]
-    options += ["-p", "no:cacheprovider", "-p", "no:warnings"]
+    options += ["-p", "no:cacheprovider", "-p", "no:warnings", "-p", "no:unraisableexception"]
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
         status = pytest.main([*options, *(f"{root}/{file}" for file in files)], plugins=[recorder])
@@ -85,4 +85,7 @@ def main(backend: str, root: str, results: str, *files: str) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+    status = main(*sys.argv[1:])
+    sys.stdout.flush()
+    # Taking down the thousands of programs that JAX has compiled would cost half a minute.
+    os._exit(status)
