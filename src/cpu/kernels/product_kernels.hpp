@@ -59,6 +59,11 @@ struct ProductKernels {
   /// Sets `out[step * out_stride + line]`, with zeros after the last line up to a whole vector.
   void (*pack)(const Panel& from, std::int64_t line_count, std::int64_t step_count, void* out,
                std::int64_t out_stride) = nullptr;
+  /// The same for many panels of `width` lines, which lie `panel_stride` apart. It is for lines
+  /// that are mostly neighbours, and reads them in the order of memory. Unless `width` is whole
+  /// vectors, it may write a vector past the end of each panel.
+  void (*pack_panels)(const Panel& from, std::int64_t line_count, std::int64_t step_count,
+                      void* out, std::int64_t width, std::int64_t panel_stride) = nullptr;
 };
 
 /// For float32 or float64.

@@ -166,6 +166,40 @@ void pack(const Panel& from, std::int64_t line_count, std::int64_t step_count, v
   }
 }
 
+template <class T>
+void pack_panels(const Panel& from, std::int64_t line_count, std::int64_t step_count, void* out,
+                 std::int64_t width, std::int64_t panel_stride) {
+  constexpr std::int64_t kStepsAtOnce = 8;
+  const hn::ScalableTag<T> tag;
+  const std::int64_t reach = round_up(width, kLanesOf<T>);
+  const bool all_consecutive = is_consecutive(from.lines, line_count);
+  for (std::int64_t first = 0; first < step_count; first += kStepsAtOnce) {
+    const std::int64_t end = std::min(first + kStepsAtOnce, step_count);
+    T* to = static_cast<T*>(out);
+    for (std::int64_t line = 0; line < line_count; line += width, to += panel_stride) {
+      const T* const data = static_cast<const T*>(from.data);
+      if (line + reach > line_count ||
+          !(all_consecutive || is_consecutive(from.lines + line, reach))) {
+        for (std::int64_t i = 0; i < width; ++i) {
+          for (std::int64_t step = first; step < end; ++step) {
+            to[step * width + i] =
+                line + i < line_count ? data[from.lines[line + i] + from.steps[step]] : 0;
+          }
+        }
+        continue;
+      }
+      for (std::int64_t step = first; step < end; ++step) {
+        const T* const row = data + (from.lines[line] + from.steps[step]);
+        const std::int64_t ahead = std::min(step + kStepsAtOnce, step_count - 1);
+        for (std::int64_t i = 0; i < reach; i += kLanesOf<T>) {
+          __builtin_prefetch(data + (from.lines[line] + from.steps[ahead] + i));
+          hn::StoreU(hn::LoadU(tag, row + i), tag, to + step * width + i);
+        }
+      }
+    }
+  }
+}
+
 template <class T, int kLines, int kVectors>
 constexpr TileKernel kTile = {kLines, multiply_tiles<T, kLines, kVectors>};
 
@@ -175,6 +209,7 @@ ProductKernels kernels_for() {
   kernels.element_bytes = sizeof(T);
   kernels.lanes = kLanesOf<T>;
   kernels.pack = pack<T>;
+  kernels.pack_panels = pack_panels<T>;
   if constexpr (kHas32Registers && std::is_same_v<T, float>) {
     kernels.tile_vectors = 4;
     kernels.tall = {kTile<T, 8, 1>, kTile<T, 8, 2>, kTile<T, 8, 3>, kTile<T, 6, 4>};

@@ -28,6 +28,15 @@ Factor::Factor(const Source& source, compiler::ExpressionId value, int line_axis
   if (offsets_.is_separable()) buffer_ = load.buffer;
 }
 
+bool Factor::has_runs_of_lines() const {
+  constexpr std::int64_t kShortestRun = 32;
+  if (!is_plain() || line_count() < kShortestRun) return false;
+  for (std::int64_t line = 1; line < kShortestRun; ++line) {
+    if (offsets_.along(kLineAxis, line) != offsets_.along(kLineAxis, 0) + line) return false;
+  }
+  return true;
+}
+
 std::int64_t Factor::step_distance() const {
   if (nest_.whole().size[kStepAxis] == 1) return 1;
   return std::abs(offsets_.along(kStepAxis, 1) - offsets_.along(kStepAxis, 0));
@@ -80,6 +89,11 @@ void FactorReader::announce(std::int64_t batch, Stretch lines, Stretch steps,
                 .start = {{batch, steps.first, lines.first}},
                 .size = {{1, steps.count, lines.count}}};
   announce_runs(factor_.offsets_, box, data_, kernels_.element_bytes, lookahead);
+}
+
+void FactorReader::pack_panels(std::byte* out, std::int64_t width,
+                               std::int64_t panel_stride) const {
+  kernels_.pack_panels(in_place(), lines_.count, steps_.count, out, width, panel_stride);
 }
 
 void FactorReader::pack(Stretch lines, std::byte* out, std::int64_t out_stride) {

@@ -44,6 +44,8 @@ class Factor {
   compiler::BufferId buffer() const { return buffer_; }
   const Offsets& offsets() const { return offsets_; }
   bool has_adjacent_lines() const { return is_plain() && offsets_.is_contiguous_along(kLineAxis); }
+  /// Whether most of its lines are neighbours, as the channels within a convolution's taps are.
+  bool has_runs_of_lines() const;
   /// How far apart the first two steps of a plain factor lie.
   std::int64_t step_distance() const;
 
@@ -78,6 +80,8 @@ class FactorReader {
 
   /// Packs some of the selected lines, counted from the first, as `ProductKernels::pack` does.
   void pack(Stretch lines, std::byte* out, std::int64_t out_stride);
+  /// Packs all of them, as `ProductKernels::pack_panels` does. The factor must be plain.
+  void pack_panels(std::byte* out, std::int64_t width, std::int64_t panel_stride) const;
 
  private:
   const Factor& factor_;

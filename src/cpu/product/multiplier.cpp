@@ -28,15 +28,29 @@ Multiplier::Multiplier(const ProductPlan& plan, const ProductKernels& kernels,
       vector_reader_(vectors, kernels, context, scratch),
       lookahead_(scratch.take<Lookahead::Run>(Lookahead::kMostRuns)),
       panels_(scratch.take<Panel>(plan.patch_width / plan.panel_width)),
-      packed_vector_steps_(list_multiples(scratch, plan.step_count, plan.panel_width)) {
-  if (!plan.packs_broadcast) return;
-  const std::int64_t stride = packed_broadcast_stride(plan, kernels);
-  const std::int64_t size_bytes = plan.step_count * stride * kernels.element_bytes;
-  packed_broadcast_ = scratch.take(size_bytes);
+      packed_vector_steps_(list_multiples(scratch, plan.step_count, plan.panel_width)),
+      packs_vectors_together_(plan.packs_vectors && vectors.has_runs_of_lines()) {
+  if (plan.packs_broadcast) make_room_for_broadcast(broadcast.has_runs_of_lines());
+}
+
+// In tiles, the lines that a kernel reads are all that passes through the L1 cache.
+void Multiplier::make_room_for_broadcast(bool in_tiles) {
+  const std::int64_t lines = packed_broadcast_stride(plan_, kernels_);
+  const std::int64_t width = in_tiles ? tile_height() : lines;
+  const std::int64_t panel_stride = plan_.step_count * width + kernels_.lanes;
+  broadcast_tile_stride_ = in_tiles ? panel_stride : 0;
+  const std::int64_t size_bytes = divide_up(lines, width) * panel_stride * kernels_.element_bytes;
+  packed_broadcast_ = scratch_.take(size_bytes);
   // Edge tiles read past the last line, and stale subnormals there would slow them down.
   std::fill_n(packed_broadcast_, size_bytes, std::byte{0});
-  broadcast_ = {packed_broadcast_, list_multiples(scratch, stride, 1),
-                list_multiples(scratch, plan.step_count, stride)};
+  auto* const starts = scratch_.take<std::int64_t>(lines);
+  for (std::int64_t line = 0; line < lines; ++line)
+    starts[line] = line / width * panel_stride + line % width;
+  broadcast_ = {packed_broadcast_, starts, list_multiples(scratch_, plan_.step_count, width)};
+}
+
+std::int64_t Multiplier::tile_height() const {
+  return kernels_.tall[plan_.panel_width / kernels_.lanes - 1].line_count;
 }
 
 void Multiplier::multiply(const Patch& patch, std::byte* out, const Finisher* finisher) {
@@ -62,7 +76,9 @@ void Multiplier::multiply(const Patch& patch, std::byte* out, const Finisher* fi
 
 void Multiplier::load_broadcast(const Patch& patch, Stretch steps) {
   broadcast_reader_.select(patch.batch, patch.broadcast_lines, steps);
-  if (plan_.packs_broadcast) {
+  if (broadcast_tile_stride_ > 0) {
+    broadcast_reader_.pack_panels(packed_broadcast_, tile_height(), broadcast_tile_stride_);
+  } else if (plan_.packs_broadcast) {
     broadcast_reader_.pack({0, patch.broadcast_lines.count}, packed_broadcast_,
                            packed_broadcast_stride(plan_, kernels_));
   } else {
@@ -75,6 +91,10 @@ void Multiplier::load_vectors(const Patch& patch, Stretch steps, bool already_pa
   const std::int64_t bytes = kernels_.element_bytes;
   const std::int64_t steps_before = plan_.keeps_vectors ? steps.first - patch.steps.first : 0;
   std::byte* const stretch = packed_vectors_ + steps_before * plan_.patch_width * bytes;
+  if (!already_packed && packs_vectors_together_) {
+    vector_reader_.pack_panels(stretch, plan_.panel_width, plan_.panel_width * steps.count);
+    already_packed = true;
+  }
   Panel* panel = panels_;
   for (std::int64_t line = 0; line < patch.vector_lines.count; line += plan_.panel_width, ++panel) {
     const std::int64_t width = std::min(plan_.panel_width, patch.vector_lines.count - line);
@@ -99,8 +119,7 @@ void Multiplier::plan_lookahead(const Patch& patch, Stretch steps, const Finishe
     vector_reader_.announce(patch.batch, patch.vector_lines, next, lookahead_);
   if (finisher != nullptr && next.count == 0)
     finisher->announce(patch.outputs(plan_.swapped), lookahead_);
-  const std::int64_t tile_height = kernels_.tall[plan_.panel_width / kernels_.lanes - 1].line_count;
-  lookahead_.start(divide_up(lines.count, tile_height) *
+  lookahead_.start(divide_up(lines.count, tile_height()) *
                    divide_up(patch.vector_lines.count, plan_.panel_width) *
                    divide_up(steps.count, kLookaheadSteps));
 }

@@ -40,6 +40,8 @@ class Multiplier {
   void multiply(const Patch& patch, std::byte* out, const Finisher* finisher);
 
  private:
+  std::int64_t tile_height() const;
+  void make_room_for_broadcast(bool in_tiles);
   void load_broadcast(const Patch& patch, Stretch steps);
   void load_vectors(const Patch& patch, Stretch steps, bool already_packed);
   void plan_lookahead(const Patch& patch, Stretch steps, const Finisher* finisher);
@@ -57,9 +59,12 @@ class Multiplier {
   Lookahead lookahead_;
   Panel broadcast_;
   std::byte* packed_broadcast_ = nullptr;
+  /// 0 unless the broadcast operand is packed a tile at a time.
+  std::int64_t broadcast_tile_stride_ = 0;
   /// The panels of the current stretch of steps.
   Panel* panels_;
   const std::int64_t* packed_vector_steps_;
+  bool packs_vectors_together_;
   std::byte* packed_vectors_ = nullptr;
   std::int64_t packed_vector_bytes_ = 0;
   /// The patch whose vectors are kept.

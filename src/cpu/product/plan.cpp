@@ -82,8 +82,10 @@ class Planner {
     choose_width_and_steps();
     choose_height();
     if (thread_count > 1) spread_over(thread_count);
+    const bool is_worth_packing =
+        jumps(broadcast_, kernels_) || (broadcast_.has_runs_of_lines() && width_ >= 128);
     plan_.packs_broadcast =
-        !broadcast_.is_plain() || (jumps(broadcast_, kernels_) && plan_.step_count > 64 && !narrow);
+        !broadcast_.is_plain() || (is_worth_packing && plan_.step_count > 64 && !narrow);
     plan_.fetches_vectors =
         plan_.streams_vectors && width_ * part_steps_ * kernels_.element_bytes > kStreamBytes;
   }

@@ -69,8 +69,9 @@ class StagedJob final : public Job {
 bool suits_staging(const Group& product) {
   // The sums are outside the program's memory plan, so they must stay small.
   constexpr std::int64_t kMostSums = 1 << 22;
-  const auto is_scattered = [](const compiler::Store& store) {
-    return store.index.first_step(kColumn) > 1;
+  const auto is_scattered = [&](const compiler::Store& store) {
+    const bool has_short_runs = product.columns < 16 && product.batches > 1;
+    return has_short_runs || store.index.first_step(kColumn) > 1;
   };
   return std::count_if(product.stores.begin(), product.stores.end(), is_scattered) > 1 &&
          product.batches * product.rows * round_up<std::int64_t>(product.columns, 16) <= kMostSums;
