@@ -16,6 +16,8 @@ namespace {
 constexpr std::size_t kCachedPipelines = 2048;
 /// A submission costs the GPU about 13 us, so small steps travel together.
 constexpr double kWorthSubmittingSeconds = 1e-3;
+/// Less work than this takes the host longer to submit than the GPU to do, so it waits for more.
+constexpr double kLeastSubmissionSeconds = 25e-6;
 /// macOS ends a submission that holds the GPU for long, and the screen waits for it too.
 constexpr double kLongestSubmissionSeconds = 50e-3;
 
@@ -98,6 +100,7 @@ void Engine::submit() {
 }
 
 void Engine::submit_if_due() {
+  if (unsubmitted_seconds_ < kLeastSubmissionSeconds) return;
   if (unsubmitted_seconds_ >= kWorthSubmittingSeconds || driver_->submissions_in_flight() < 2)
     submit();
 }
