@@ -56,6 +56,7 @@ Tensor spread_input_gradient(const ConvolutionParts& parts) {
 }
 
 Tensor expand_to_any_shape(const ConvolutionParts& parts) {
+  if (winograd_pays(parts)) return expand_by_winograd(parts);
   const Tensor& second = parts.operation.inputs[1];
   const Convolution& convolution = parts.convolution;
   if (parts.operation.op == Op::Conv) {

@@ -33,6 +33,9 @@ struct ConvolutionParts {
 Tensor grouped_product(const Tensor& a, const Tensor& b);
 
 Tensor expand_convolution(const ConvolutionParts& parts);
+/// Whether Winograd's method applies, and is estimated to be faster.
+bool winograd_pays(const ConvolutionParts& parts);
+Tensor expand_by_winograd(const ConvolutionParts& parts);
 /// The input gradient of a convolution with strides and no dilation.
 Tensor strided_input_gradient(const ConvolutionParts& parts);
 

@@ -20,8 +20,23 @@ bool is_small(const Group& group) {
          point_count(group) <= kSmallGroupPoints;
 }
 
-/// The earliest stage of each group, except that a large group which needs no other waits until it
-/// is needed. Otherwise every dropout mask would hold memory from the start.
+/// Whether running the group adds to the memory in use, even if it is its inputs' last reader.
+bool grows_memory(const GroupGraph& graph, const Group& group) {
+  const auto temporary_bytes = [&](const std::vector<BufferId>& ids) {
+    std::uint64_t total = 0;
+    for (const BufferId id : ids) {
+      if (graph.buffers[id].role == ProgramBuffer::Role::Temporary)
+        total += graph.buffers[id].size_bytes();
+    }
+    return total;
+  };
+  constexpr std::uint64_t kWorthWaitingBytes = 1 << 20;
+  return temporary_bytes(stored_buffers(group)) >
+         temporary_bytes(loaded_buffers(group)) + kWorthWaitingBytes;
+}
+
+/// The earliest stage of each group, except that one which grows memory waits until it is needed.
+/// Otherwise every dropout mask would hold memory from the start.
 std::vector<int> assign_stages(const GroupGraph& graph) {
   const std::size_t count = graph.groups.size();
   std::vector<std::vector<int>> successors(count);
@@ -42,8 +57,9 @@ std::vector<int> assign_stages(const GroupGraph& graph) {
   }
   if (order.size() != count) throw InternalError("the fused groups form a cycle");
 
-  for (std::size_t id = 0; id < count; ++id) {
-    if (stages[id] != 0 || successors[id].empty() || is_small(graph.groups[id])) continue;
+  std::ranges::reverse(order);
+  for (const int id : order) {
+    if (successors[id].empty() || !grows_memory(graph, graph.groups[id])) continue;
     int needed_at = stages[successors[id][0]];
     for (const int after : successors[id]) needed_at = std::min(needed_at, stages[after]);
     stages[id] = needed_at - 1;
