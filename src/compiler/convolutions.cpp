@@ -115,9 +115,9 @@ Tensor ConvolutionParts::padded(const Tensor& images, const Strided& placement,
 
 Tensor ConvolutionParts::weight() const {
   const Tensor& given = operation.inputs[1];
-  if (!target.stores_weights_by_output) return given;
   if (has_narrow_groups(given.shape(), convolution.groups))
     return make_tensor({Op::Materialize, {given}});
+  if (!target.stores_weights_by_output) return given;
   const bool has_one_tap = given.size() == given.dim(-1) * given.dim(-2);
   return has_one_tap ? given
                      : moveaxis(make_tensor({Op::Materialize, {moveaxis(given, -1, 0)}}), 0, -1);
