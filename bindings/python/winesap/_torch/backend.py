@@ -17,7 +17,7 @@ from torch.fx.node import map_arg
 
 import winesap as ws
 from winesap._torch import aliases, host
-from winesap._torch.fallback import announce
+from winesap._torch.fallback import announce, strictly
 from winesap._torch.rewrites import DECOMPOSITIONS
 from winesap._torch.segments import Segment, cut, find_lack, tensors_of
 from winesap._torch.table import TABLE
@@ -85,7 +85,8 @@ class _CompiledGraph:
         lack = find_lack(node, self._device.id)
         is_work = tensors_of(node) and any(x.ndim for x in (*tensors_of(node), *operands))
         if lack is not None and is_work and not aliases.is_view(node):
-            announce(node.target, lack, self._options.strict)
+            with strictly(self._options.strict):
+                announce(node.target, lack)
         return lack is None
 
     def _runner(self, step: Segment | Node, saved: set[Node]) -> Callable[..., Any] | None:
@@ -104,7 +105,8 @@ class _CompiledGraph:
         for step, run in self._steps:
             if run is None:
                 positional, named = map_arg((step.args, step.kwargs), look_up)
-                values[step] = step.target(*positional, **named)
+                with strictly(self._options.strict):
+                    values[step] = step.target(*positional, **named)
             else:
                 values.update(zip(step.outputs, run(*map(values.get, step.inputs)), strict=True))
         return [values[x] if isinstance(x, Node) else x for x in self._outputs]

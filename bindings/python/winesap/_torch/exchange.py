@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import torch
 
-import winesap as ws
 from winesap import _core
 from winesap._array import Array
 from winesap._core import DType
@@ -28,8 +27,9 @@ def download(array: Array) -> torch.Tensor:
 
 
 def share(tensor: torch.Tensor) -> Array:
-    """An array of Winesap's CPU over the memory of a contiguous tensor."""
-    return ws.from_dlpack(tensor)
+    """An array of Winesap's CPU over the memory of a contiguous tensor, or else a copy."""
+    shared = _core.borrow_elements(tensor.resolve_neg())
+    return upload(tensor) if shared is None else shared
 
 
 class _Writable:

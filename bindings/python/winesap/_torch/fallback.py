@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import warnings
+from collections.abc import Iterator
+from contextvars import ContextVar
 
 
 class FallbackWarning(UserWarning):
@@ -11,6 +14,7 @@ class FallbackWarning(UserWarning):
 
 
 _strict = os.environ.get("WINESAP_TORCH_STRICT", "0") not in ("", "0")
+_strict_here = ContextVar("strict", default=False)
 _announced: set[str] = set()
 
 
@@ -20,13 +24,19 @@ def set_strict(strict: bool) -> None:
     _strict = strict
 
 
-def is_strict() -> bool:
-    return _strict
+@contextlib.contextmanager
+def strictly(strict: bool) -> Iterator[None]:
+    """For a graph that was compiled with the option."""
+    token = _strict_here.set(strict)
+    try:
+        yield
+    finally:
+        _strict_here.reset(token)
 
 
-def announce(op: object, reason: str = "", strict: bool = False) -> None:
+def announce(op: object, reason: str = "") -> None:
     lack = f"Winesap lacks {op}" + (f" for these arguments ({reason})" if reason else "")
-    if strict or _strict:
+    if _strict or _strict_here.get():
         raise NotImplementedError(f"{lack}; turn the strict setting off to run it on the CPU")
     if str(op) not in _announced:
         _announced.add(str(op))

@@ -14,6 +14,7 @@ import torch
 
 from winesap import _core
 from winesap._array import Array
+from winesap._dtypes import FLOATING
 from winesap._torch import strides
 from winesap._torch.dtypes import TO_TORCH
 from winesap._torch.strides import Geometry
@@ -84,14 +85,6 @@ class Call:
             return _Number(len(self._first_numbers) - 1)
         return value
 
-    def _filled(self, read: Callable[[_View], Array], numbers: Sequence[Any]) -> Any:
-        def fill(value: object) -> object:
-            if isinstance(value, _View):
-                return read(value)
-            return numbers[value.place] if isinstance(value, _Number) else value
-
-        return map_values(fill, self._arguments)
-
     def rehearse(self) -> tuple[Any, Sequence[Any]]:
         """Builds the graph on blank arrays, for its shapes. It raises if the entry refuses."""
 
@@ -99,7 +92,9 @@ class Call:
             return _core.full(view.geometry.shape, 0, view.layout.own_dtype)
 
         with home(), drawing_from(_core.new_generator(0)):
-            return self.operation.compute(*self._filled(blank, self._first_numbers), rehearsal=True)
+            return self.operation.compute(
+                *_filled(self._arguments, blank, self._first_numbers), rehearsal=True
+            )
 
     def settle(self, results: Any, new_values: Sequence[Any], prediction: Any) -> None:
         """Fixes the results, from the rehearsal's and PyTorch's own."""
@@ -112,13 +107,13 @@ class Call:
             _layout_for(x, model) if isinstance(x, Array) else x
             for x, model in zip(own, models, strict=True)
         ]
-        self._targets = [view for view, _ in self._writes(new_values)]
-        for view, value in self._writes(new_values):
+        self._targets = [view for view, _ in self._writes(self._arguments, new_values)]
+        for view, value in self._writes(self._arguments, new_values):
             self._check_write(view, value)
 
-    def _writes(self, new_values: Sequence[Any]) -> Iterable[tuple[_View, Array]]:
+    def _writes(self, arguments: Any, new_values: Sequence[Any]) -> Iterable[tuple[_View, Array]]:
         for place, values in zip(self.operation.writes, new_values, strict=True):
-            for view, value in zip(leaves(self._arguments[0][place]), leaves(values), strict=False):
+            for view, value in zip(leaves(arguments[0][place]), leaves(values), strict=False):
                 if view is not None and value is not None:
                     yield view, value
 
@@ -127,6 +122,8 @@ class Call:
         is_scalar = not shape and value.size == 1
         if not is_scalar and tuple(_core.broadcast_shapes(value.shape, shape)) != shape:
             raise RuntimeError(f"{self.operation.op}: {value.shape} does not fit in {shape}")
+        if value.dtype in FLOATING and not view.layout.dtype.is_floating_point:
+            raise RuntimeError(f"{self.operation.op}: floats can't be cast to {view.layout.dtype}")
         if view.geometry.repeats and base_name(self.operation.op) not in _MAY_WRITE_REPEATS:
             raise RuntimeError(
                 f"{self.operation.op}: more than one element of the written-to tensor refers to a "
@@ -154,23 +151,43 @@ class Call:
 
     def run(self, values: dict[int, Array], slots: Sequence[int], numbers: Any) -> list[Array]:
         """The new results, and then each written storage after each write."""
+        latest = {slot: values[slot] for slot in slots}
 
         def read(view: _View) -> Array:
-            return strides.read(values[slots[view.place]], view.layout.geometry, view.geometry)
+            return strides.read(latest[slots[view.place]], view.layout.geometry, view.geometry)
 
-        results, new_values = self.operation.compute(*self._filled(read, numbers))
-        made = [
-            _fitted(x, layout.geometry, layout)
-            for x, layout in zip(results if self._kind else [results], self._results, strict=True)
-            if isinstance(layout, Layout)
-        ]
-        latest: dict[int, Array] = {}
-        for view, value in self._writes(new_values):
-            slot, value = slots[view.place], _fitted(value, view.geometry, view.layout)
-            old = latest.get(slot, values[slot])
-            latest[slot] = strides.write(old, view.layout.geometry, view.geometry, value)
-            made.append(latest[slot])
+        made = []
+        for arguments in self._turns():
+            results, new_values = self.operation.compute(*_filled(arguments, read, numbers))
+            for x, layout in zip(results if self._kind else [results], self._results, strict=True):
+                if isinstance(layout, Layout):
+                    made.append(_fitted(x, layout.geometry, layout))
+            for view, value in self._writes(arguments, new_values):
+                slot, value = slots[view.place], _fitted(value, view.geometry, view.layout)
+                latest[slot] = strides.write(
+                    latest[slot], view.layout.geometry, view.geometry, value
+                )
+                made.append(latest[slot])
         return made
+
+    def _turns(self) -> list[Any]:
+        """An in-place op on lists goes row by row, as a row may read what another has written."""
+        args, kwargs = self._arguments
+        if not (self.operation.in_place and isinstance(args[0], list)):
+            return [self._arguments]
+        return [
+            ([x[row : row + 1] if isinstance(x, list) else x for x in args], kwargs)
+            for row in range(len(args[0]))
+        ]
+
+
+def _filled(arguments: Any, read: Callable[[_View], Array], numbers: Sequence[Any]) -> Any:
+    def fill(value: object) -> object:
+        if isinstance(value, _View):
+            return read(value)
+        return numbers[value.place] if isinstance(value, _Number) else value
+
+    return map_values(fill, arguments)
 
 
 def _fitted(value: Array, geometry: Geometry, layout: Layout) -> Array:

@@ -5,16 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from torch import Tensor, get_default_dtype
+from torch import Tensor, dtype, get_default_dtype
 
 from winesap._array import Array
-from winesap._torch.strides import Geometry
 from winesap._torch.table.registry import REFUSALS
 from winesap.torch import _fallback
 from winesap.torch._calls import Call, leaves, map_values
-from winesap.torch._memory import NAME, Cell, cell_of, home, is_ours
+from winesap.torch._memory import NAME, Cell, cell_of, flat_layout, home, is_ours
 from winesap.torch._operations import Operation
-from winesap.torch._transfer import array_of, retype, wrap
+from winesap.torch._transfer import array_of, copy_of, retype, wrap
 
 _MOST_CALLS = 16384
 # A view that is at most this part of its storage counts as a batch of a data set.
@@ -110,7 +109,7 @@ def _prepare(operation: Operation, args: Sequence[Any], kwargs: Mapping[str, Any
         # A cell has one dtype, which must be that of a tensor that is written through.
         sharers = [x for x in (*written, odd, *tensors) if cell_of(x) is cell_of(odd)]
         apart = [x for x in sharers if x.dtype != sharers[0].dtype]
-    copies = {id(x): wrap(array_of(x), Geometry.of(x).packed().strides) for x in apart}
+    copies = {id(x): copy_of(x) for x in apart}
     if odd is not None:
         retype(cell_of(odd), sharers[0].dtype)
     elif not copies:
@@ -125,6 +124,10 @@ def _is_excerpt(tensor: Any) -> bool:
     return bool(is_small and tensor.storage_offset() > 0 and cell.array is not None)
 
 
+def _moves_bits(op: Any, args: Sequence[Any]) -> bool:
+    return str(op) == "aten.copy_.default" and args[0].dtype == args[1].dtype
+
+
 def _learn(
     operation: Operation, args: Sequence[Any], kwargs: Mapping[str, Any], data: bool
 ) -> Callable[..., Any]:
@@ -132,6 +135,12 @@ def _learn(
     device = kwargs.get("device")
     if kwargs.get("generator") is not None or (device is not None and device.type != NAME):
         return lambda cells, numbers, args, kwargs: _fallback.run_on_cpu(op, args, kwargs)
+    if _fallback.has_complex(args, kwargs) and not _moves_bits(op, args):
+        return lambda cells, numbers, args, kwargs: _fallback.run_on_cpu(
+            op, args, kwargs, "complex numbers"
+        )
+    if isinstance(kwargs.get("dtype"), dtype):
+        flat_layout(0, kwargs["dtype"])  # Refuses a dtype that no tensor here can have.
     call = Call(operation, args, kwargs, data)
     try:
         results, new_values = call.rehearse()
@@ -147,6 +156,8 @@ def _learn(
 def run_now(operation: Operation, /, *args: Any, **kwargs: Any) -> Any:
     """For the ops whose results have a shape that depends on the data."""
     args, kwargs = _adopt(operation, args, kwargs)
+    if _fallback.has_complex(args, kwargs):
+        return _fallback.run_on_cpu(operation.op, args, kwargs, "complex numbers")
     arrays = map_values(lambda x: array_of(x) if is_ours(x) else x, (args, kwargs))
     try:
         with home():

@@ -37,6 +37,12 @@ def scalar_to_device(tensor: torch.Tensor) -> Any:
     return to_device(tensor.float() if narrows else tensor)
 
 
+def has_complex(args: Sequence[Any], kwargs: Mapping[str, Any]) -> bool:
+    kinds = [x.dtype if isinstance(x, torch.Tensor) else x for x in leaves((args, kwargs))]
+    dtypes = (x for x in kinds if isinstance(x, torch.dtype))
+    return any(x.is_complex for x in dtypes) or any(isinstance(x, complex) for x in kinds)
+
+
 @functools.cache
 def functional_form(op: Any) -> Any:
     """The overload that returns what `op` writes into its first argument, or into `out`."""
@@ -63,6 +69,8 @@ def _through_functional(op: Any, run: Callable[..., Any], args: Any, kwargs: Any
     names = [argument.name for argument in op._schema.arguments if argument.is_out]
     targets = [kwargs[name] for name in names] or [args[0]]
     rest = {name: value for name, value in kwargs.items() if name not in names}
+    if any(argument.name == "layout" for argument in functional_form(op)._schema.arguments):
+        rest |= {"dtype": targets[0].dtype, "device": targets[0].device}
     _store(run(functional_form(op), args, rest), targets, resizes=bool(names))
     return None if not op._schema.returns else targets[0] if len(targets) == 1 else tuple(targets)
 
@@ -75,7 +83,7 @@ def _run_functional(op: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> 
     if op in TABLE or is_composite(op):
         return op(*args, **kwargs)
     outer = _decomposing.ops
-    if has_decomposition(op) and op not in outer:
+    if has_decomposition(op) and op not in outer and not has_complex(args, kwargs):
         _decomposing.ops = (*outer, op)
         try:
             results = (REWRITES.get(op) or decomposition_table[op])(*args, **kwargs)

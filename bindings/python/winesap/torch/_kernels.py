@@ -37,6 +37,7 @@ def _listed(op: Any) -> Kernel:
 
 
 _convert = _listed(aten._to_copy.default)
+_duplicate = _listed(aten.clone.default)
 _copy_within = _listed(aten.copy_.default)
 _empty = _listed(aten.empty.memory_format)
 _empty_dense = _listed(aten.empty_strided.default)
@@ -56,17 +57,26 @@ def _to_copy(x: Any, **options: Any) -> Any:
         return aten._to_copy.default(host, device=device, **options)
     if device.index not in (None, 0):
         raise RuntimeError(f"there is one {NAME} device; WINESAP_DEVICE says what stands behind it")
-    if is_ours(x):
+    if is_ours(x) and not x.is_neg():
         return _convert(x, **options)
     memory_format = options.get("memory_format") or torch.preserve_format
     return to_device(x.to("cpu", options.get("dtype") or x.dtype, memory_format=memory_format))
 
 
+def _clone(x: Any, **options: Any) -> Any:
+    """This is how PyTorch resolves a view that is negated by a flag."""
+    return to_device(to_host(x).clone(**options)) if x.is_neg() else _duplicate(x, **options)
+
+
 def _copy(target: Any, source: Any, non_blocking: bool = False) -> Any:
     if not is_ours(target):
         return target.copy_(to_host(source))
-    if not is_ours(source):
-        source = to_device(torch.as_tensor(source, dtype=target.dtype, device="cpu"))
+    if target.is_conj() or target.is_neg():
+        undo = torch.conj if target.is_conj() else torch._neg_view
+        _copy(undo(target), undo(torch.as_tensor(source).cpu().to(target.dtype)))
+        return target
+    if not is_ours(source) or source.is_conj() or source.is_neg():
+        source = to_device(torch.as_tensor(source).to("cpu", target.dtype))
     return _copy_within(target, source)
 
 
@@ -114,16 +124,20 @@ def _is_set_to(x: Any, other: Any) -> bool:
 def kernels() -> dict[Any, Kernel]:
     found = {op: _listed(op) for op in operations()}
     found |= {op: functools.partial(run_unlisted, op) for op in REWRITES if op not in found}
-    views = "as_strided.default view.default _reshape_alias.default unfold.default"
+    views = "as_strided view.default _reshape_alias unfold view_as_complex view_as_real"
     found |= {op: _as_on_cpu(op) for op in find_ops(views)}
     return found | {
         aten._to_copy.default: _to_copy,
+        aten.clone.default: _clone,
         aten.copy_.default: _copy,
         aten._copy_from.default: lambda source, target, non_blocking=False: _copy(target, source),
-        aten._local_scalar_dense.default: lambda x: array_of(x).item(),
+        aten._local_scalar_dense.default: lambda x: (
+            to_host(x) if x.is_complex() else array_of(x)
+        ).item(),
         aten.empty_strided.default: _empty_strided,
         aten.resize_.default: _resize,
         aten.is_set_to.default: _is_set_to,
+        aten._efficientzerotensor.default: aten.zeros.default,
         aten.record_stream.default: lambda x, stream: None,
         aten.set_.source_Storage_storage_offset: _set,
         aten.set_.source_Storage: lambda x, storage: _set(

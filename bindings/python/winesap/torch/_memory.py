@@ -30,18 +30,26 @@ def home() -> ws.Device:
     return ws.device()
 
 
+def carrier_of(dtype: torch.dtype) -> torch.dtype:
+    """The device holds complex numbers as their bits, and leaves all work on them to the CPU."""
+    return torch.int64 if dtype is torch.complex64 else dtype
+
+
 class Layout:
     """The shape in which a cell holds its elements, and how they would lie in the storage."""
 
     def __init__(self, geometry: Geometry, dtype: torch.dtype) -> None:
-        self.geometry, self.dtype, self.own_dtype = geometry, dtype, from_torch(dtype)
+        self.geometry, self.dtype, self.own_dtype = geometry, dtype, from_torch(carrier_of(dtype))
         if not _core.supports(home().id, self.own_dtype):
             raise DTypeError(f"{home()} has no {dtype}; convert to float32, or use the CPU")
         self.size_bytes = geometry.size * dtype.itemsize
         rank = len(geometry.shape)
         self._numbers = (ctypes.c_int64 * (2 * rank))(*geometry.shape, *geometry.strides)
         shape = ctypes.addressof(self._numbers)
-        kind, bits = _dlpack_kind(self.own_dtype), 8 * dtype.itemsize
+        kind, bits = (
+            _COMPLEX if dtype.is_complex else _dlpack_kind(self.own_dtype),
+            8 * dtype.itemsize,
+        )
         # DLPack's DLTensor, after its address.
         self.description = struct.pack(
             "=iiiBBHQQQ", _EXTERNAL_DEVICE, 0, rank, kind, bits, 1, shape, shape + 8 * rank, 0
@@ -71,13 +79,9 @@ class Cell:
         self.layout, self.array, self.slot = layout, array, slot
 
 
-class Storage(torch.UntypedStorage):
-    """PyTorch has no allocator for the device. _serialization.py replaces what would need one."""
-
-    cell: Cell
-
-
+# Codes of DLPack.
 _EXTERNAL_DEVICE = 12
+_COMPLEX = 5
 # Libraries tell storages apart by address, so each gets one of its own, where no memory can be.
 _FIRST_ADDRESS = 1 << 54
 _next_address = 0
@@ -104,9 +108,7 @@ def tensor_for(cell: Cell) -> Any:
     _describe(_FIRST_ADDRESS + _next_address, cell.layout.description)
     _next_address = (_next_address + (cell.layout.size_bytes | 255) + 1) % _FIRST_ADDRESS
     tensor = torch._C._from_dlpack(_capsule())
-    storage = tensor.untyped_storage()
-    storage.__class__ = Storage
-    storage.cell = cell
+    tensor.untyped_storage().cell = cell
     return tensor
 
 

@@ -13,6 +13,8 @@ from winesap.torch._memory import home
 from winesap.torch._tape import tape
 
 _STATE = struct.Struct("<QQ")
+# Without this, checkpointing would not save the random state.
+_initialized = True
 
 
 def is_available() -> bool:

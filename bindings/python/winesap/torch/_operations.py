@@ -54,8 +54,11 @@ class Operation:
 
 
 def signature(op: Any) -> list[str]:
-    """The types of the arguments, but for those that only take results."""
-    return [str(argument.type) for argument in op._schema.arguments if not argument.is_out]
+    """The types of the arguments, but for those that take or place results."""
+    arguments = op._schema.arguments
+    is_factory = any(argument.name == "layout" for argument in arguments)
+    left_out = ("dtype", "layout", "device", "pin_memory") if is_factory else ()
+    return [str(x.type) for x in arguments if not x.is_out and x.name not in left_out]
 
 
 def base_name(op: Any) -> str:

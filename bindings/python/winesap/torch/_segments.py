@@ -16,7 +16,7 @@ from winesap.torch._operations import Operation
 class _Graph(Operation):
     def __init__(self, segment: Segment) -> None:
         self.op, self.segment = "a compiled graph", segment
-        self.takes_data = self.returns_first = False
+        self.takes_data = self.returns_first = self.in_place = False
         self.draws, self.writes, self.weight = segment.draws, (), len(segment.nodes)
 
     def compute(

@@ -9,7 +9,7 @@ import torch
 from torch.optim.optimizer import register_optimizer_step_post_hook
 from torch.utils.backend_registration import _setup_privateuseone_for_python_backend
 
-from winesap.torch import _autocast, _composites, _kernels, _module, _serialization
+from winesap.torch import _autocast, _composites, _kernels, _module, _patches
 from winesap.torch._fallback import run_unlisted
 from winesap.torch._memory import NAME
 from winesap.torch._tape import tape
@@ -50,5 +50,5 @@ def register_device() -> None:
         aten.impl(op, kernel, "AutocastPrivateUse1")
     everything.fallback(run_unlisted, "PrivateUse1")
     everything.fallback(torch.library.fallthrough_kernel, "AutocastPrivateUse1")
-    _serialization.register()
+    _patches.apply()
     register_optimizer_step_post_hook(_end_step)

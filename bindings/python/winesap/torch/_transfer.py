@@ -10,17 +10,33 @@ from winesap._array import Array
 from winesap._torch import exchange, strides
 from winesap._torch.dtypes import TO_TORCH
 from winesap._torch.strides import Geometry
-from winesap.torch._memory import Cell, cell_of, flat_layout, home, layout_of, tensor_for
+from winesap.torch._memory import (
+    Cell,
+    Layout,
+    carrier_of,
+    cell_of,
+    flat_layout,
+    home,
+    layout_of,
+    tensor_for,
+)
 from winesap.torch._tape import tape
 
 
-def wrap(array: Array, steps: strides.Shape | None = None) -> Any:
-    """A new tensor of the device, which is contiguous unless it is given dense strides."""
-    if steps is None:
-        steps = strides.dense_strides(array.shape, range(array.ndim))
-    layout = layout_of(Geometry(array.shape, steps), TO_TORCH[array.dtype])
+def _holding(array: Array, layout: Layout) -> Any:
     with tape.lock:
         return tensor_for(Cell(layout, array, None))
+
+
+def wrap(array: Array) -> Any:
+    """A new contiguous tensor of the device."""
+    steps = strides.dense_strides(array.shape, range(array.ndim))
+    return _holding(array, layout_of(Geometry(array.shape, steps), TO_TORCH[array.dtype]))
+
+
+def copy_of(tensor: torch.Tensor) -> Any:
+    """As `clone`, but not on the tape."""
+    return _holding(array_of(tensor), layout_of(Geometry.of(tensor).packed(), tensor.dtype))
 
 
 def array_of(tensor: torch.Tensor) -> Array:
@@ -36,16 +52,22 @@ def to_device(tensor: torch.Tensor) -> Any:
     layout = layout_of(Geometry.of(tensor).packed(), tensor.dtype)
     tape.note_upload(layout.size_bytes)
     with home():
-        array = exchange.upload(tensor)
-    with tape.lock:
-        return tensor_for(Cell(layout, array, None))
+        array = exchange.upload(
+            tensor.resolve_conj().view(carrier_of(tensor.dtype)) if tensor.is_complex() else tensor
+        )
+    return _holding(array, layout)
 
 
 def to_host(tensor: torch.Tensor) -> Any:
     """A copy with the same order of axes in memory."""
     packed = Geometry.of(tensor).packed()
     host = torch.empty_strided(packed.shape, packed.strides, dtype=tensor.dtype, device="cpu")
-    return host.copy_(exchange.download(array_of(tensor))) if packed.size else host
+    if packed.size == 0:
+        return host
+    # PyTorch conjugates and negates views by a flag, and leaves their memory as it is.
+    elements = exchange.download(array_of(tensor)).view(tensor.dtype)
+    elements = elements.conj() if tensor.is_conj() else elements
+    return host.copy_(-elements if tensor.is_neg() else elements)
 
 
 def bytes_of(cell: Cell) -> Any:
@@ -66,7 +88,7 @@ def refill(cell: Cell, data: torch.Tensor, dtype: torch.dtype) -> None:
     layout = flat_layout(size, dtype)
     with tape.lock, home():
         tape.flush()
-        cell.layout, cell.array = layout, exchange.upload(elements)
+        cell.layout, cell.array = layout, exchange.upload(elements.view(carrier_of(dtype)))
 
 
 def retype(cell: Cell, dtype: torch.dtype) -> None:

@@ -3,9 +3,12 @@
 from winesap._torch.table import (  # noqa: F401
     activations,
     attention,
+    bags,
     creation,
+    distances,
     elementwise,
     indexing,
+    linalg,
     losses,
     norms,
     optimizers,

@@ -13,6 +13,7 @@ from winesap._torch.table.common import (
     common_dtype,
     default_float,
     dtype_of,
+    wide,
     working_dtype,
 )
 from winesap._torch.table.registry import implement, implement_all
@@ -68,3 +69,16 @@ def iota(length: int, start: int, step: int, dtype: DType, requires_grad: bool) 
 def eye(rows: int, columns: int | None = None, dtype: DType | None = None) -> Array:
     places = _core.arange(rows if columns is None else columns, DType.int64)
     return _core.expand_dims(_core.arange(rows, DType.int64), 1) == places
+
+
+@implement("linspace.default")
+def linspace(start: float, end: float, count: int, dtype: DType | None) -> Array:
+    """From the nearer end, so that both ends are exact."""
+    places = wide(_core.arange(count, dtype if dtype is DType.float64 else DType.int64))
+    step = (end - start) / max(count - 1, 1)
+    return _core.where(places < count / 2, start + places * step, end - (count - 1 - places) * step)
+
+
+implement("logspace.default")(
+    lambda start, end, count, base, dtype: base ** linspace(start, end, count, dtype)
+)

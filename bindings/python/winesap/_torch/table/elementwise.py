@@ -24,7 +24,20 @@ _OF_FLOATS: dict[str, Callable[..., Array]] = {
         name: getattr(_core, name)
         for name in (
             *("acos", "acosh", "asin", "asinh", "atan", "atan2", "atanh", "copysign", "cos"),
-            *("cosh", "erf", "exp", "expm1", "hypot", "log", "log10", "log1p", "log2"),
+            *(
+                "cosh",
+                "erf",
+                "erfc",
+                "erfinv",
+                "exp",
+                "expm1",
+                "hypot",
+                "i0",
+                "log",
+                "log10",
+                "log1p",
+                "log2",
+            ),
             *("logaddexp", "reciprocal", "sigmoid", "sin", "sinh", "sqrt", "tan", "tanh"),
         )
     },
@@ -46,6 +59,7 @@ def _fmod(a: Array, b: Array) -> Array:
 
 _OF_ANY: dict[str, Callable[..., Array]] = {
     "abs": _core.abs,
+    "angle": lambda x: _core.where(_core.isnan(x), x, _core.where(x < 0, math.pi, 0.0)),
     "bitwise_and": _core.bitwise_and,
     "bitwise_left_shift __lshift__": _core.bitwise_left_shift,
     "bitwise_not": _core.bitwise_invert,

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 
 import winesap as ws
@@ -10,6 +9,7 @@ from winesap import _core
 from winesap._array import Array, Operand
 from winesap._core import DType
 from winesap._dtypes import FLOATING
+from winesap._torch import strides
 from winesap._torch.table.common import (
     as_array,
     narrow,
@@ -212,11 +212,16 @@ implement_all(
 )
 
 
+def _unravel(places: Array, shape: Sequence[int]) -> Array:
+    if not shape:
+        return _core.full([places.size, 0], 0, DType.int64)
+    steps = strides.dense_strides(shape, range(len(shape)))
+    return _core.stack([places // step % n for step, n in zip(steps, shape, strict=True)], 1)
+
+
 @implement("nonzero", waits=True)
 def nonzero(x: Array) -> Array:
-    places = _core.expand_dims(_core.flatnonzero(_flat(x != 0)), 1)
-    steps = [max(math.prod(x.shape[axis + 1 :]), 1) for axis in range(x.ndim)]
-    return places // ws.asarray(steps, dtype=DType.int64) % ws.asarray(x.shape, dtype=DType.int64)
+    return _unravel(_core.astype(_core.flatnonzero(_flat(x != 0)), DType.int64), x.shape)
 
 
 @implement("masked_select", waits=True)
@@ -235,3 +240,14 @@ def bincount(x: Array, weights: Array | None, least: int) -> Array:
     length = max(int(x.max()) + 1 if x.size else 0, least)
     weights = _core.full(x.shape, 1, DType.int64) if weights is None else weights
     return scatter(_core.full([length], 0, weights.dtype), 0, x, weights, "sum")
+
+
+@implement("nonzero_static")
+def nonzero_static(x: Array, size: int, fill_value: int) -> Array:
+    """Each nonzero element goes to the row of its rank, and all others to a spare row."""
+    flat = _flat(x != 0)
+    ranks = _core.cumulative_sum(_core.astype(flat, DType.int64), 0) - 1
+    rows = _core.where(flat & (ranks < size), ranks, size)
+    blank = _core.full([size + 1], -1, DType.int64)
+    places = narrow(_core.scatter(blank, rows, _core.arange(x.size, DType.int64), 0), 0, 0, size)
+    return _core.where(_core.expand_dims(places, 1) < 0, fill_value, _unravel(places, x.shape))

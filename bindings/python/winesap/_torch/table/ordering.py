@@ -49,9 +49,7 @@ def _median(skips_nan: bool) -> Callable[..., Pair | Array]:
     return entry
 
 
-def _scan(
-    combine: Callable[[Array, Array], Array], x: Array, dim: int, companion: Array | None = None
-) -> Array:
+def _scan(combine: Callable[[Array, Array], Array], x: Array, dim: int) -> Array:
     """Combines each element with all before it, in steps that double."""
     length, reach = x.shape[dim], 1
     while reach < length:
@@ -77,9 +75,22 @@ implement_all(
         "nanmedian": _median(skips_nan=True),
         "cummax": _running(_core.maximum),
         "cummin": _running(_core.minimum),
-        "logcumsumexp": lambda x, dim: _scan(_core.logaddexp, wide(with_axis(x)), dim),
     }
 )
+
+
+@implement("logcumsumexp")
+def logcumsumexp(x: Array, dim: int) -> Array:
+    """Carries each sum as its peak and a factor, so that a large result is rounded only once."""
+
+    def combine(a: Array, b: Array) -> Array:
+        peak = _core.maximum(a[0], b[0])
+        parts = [_core.where(p[0] == peak, 1, _core.exp(p[0] - peak)) * p[1] for p in (a, b)]
+        return _core.stack([peak, parts[0] + parts[1]], 0)
+
+    x = wide(with_axis(x))
+    peaks, factors = _scan(combine, _core.stack([x, _core.full_like(x, 1)], 0), dim % x.ndim + 1)
+    return peaks + _core.log(factors)
 
 
 @implement("searchsorted")
@@ -114,3 +125,6 @@ def unique(x: Array, ordered: bool, inverse: bool, counts: bool) -> tuple[Array,
         found.inverse_indices if inverse else nothing,
         found.counts if counts else nothing,
     )
+
+
+implement("_unique", waits=True)(lambda x, ordered, inverse: unique(x, ordered, inverse, False)[:2])

@@ -20,9 +20,15 @@ Ints = Sequence[int]
 def convolution(x: Array, weight: Array, bias: Array | None, *options: Any) -> Array:
     stride, padding, dilation, transposed, output_padding, groups = options[:6]
     attributes = _core.ConvOptions(stride, padding, dilation, groups)
-    if transposed:
+    if not transposed:
+        return _core.conv(x, weight, bias, attributes)
+    if max(output_padding) < min(stride):
         return _core.conv_transpose(x, weight, bias, attributes, output_padding)
-    return _core.conv(x, weight, bias, attributes)
+    # With a dilation, the output padding may reach a whole stride, which is one more input.
+    steps = [stride[axis % len(stride)] for axis in range(x.ndim - 2)]
+    parts = [divmod(output_padding[i % len(output_padding)], n) for i, n in enumerate(steps)]
+    x = _core.pad(x, [(0, 0), (0, 0), *((0, whole) for whole, _ in parts)], 0)
+    return _core.conv_transpose(x, weight, bias, attributes, [rest for _, rest in parts])
 
 
 @implement("convolution_backward")

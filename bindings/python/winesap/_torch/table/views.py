@@ -181,3 +181,10 @@ def diagonal(x: Array, offset: int, first: int, second: int) -> Array:
     row, column = max(-offset, 0), max(offset, 0)
     length = max(min(x.shape[-2] - row, x.shape[-1] - column), 0)
     return _strided(x, [*x.shape[:-2], length], [*steps, row_step + 1], row * row_step + column)
+
+
+@implement("roll")
+def roll(x: Array, shifts: Sequence[int], dims: Sequence[int]) -> Array:
+    if x.size <= 1:
+        return x
+    return ws.roll(x, tuple(shifts), axis=tuple(dims)) if dims else ws.roll(x, shifts[0])
