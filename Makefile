@@ -13,7 +13,7 @@ CTEST_OPTIONS = --output-on-failure --no-tests=error --parallel $(JOBS)
 
 .PHONY: build demo test test-all test-python test-slow test-kernels test-sanitize test-aarch64 \
         macos lint format bench install clean conformance conformance-keras \
-        conformance-keras-quick python-environment
+        conformance-keras-quick conformance-torch conformance-torch-oldest python-environment
 .NOTPARALLEL:
 
 build:
@@ -59,7 +59,15 @@ macos:
 	@for chip in $(MAC_CHIPS); do scripts/build macos-$$chip || exit; done
 	scripts/check-macos $(MAC_CHIPS)
 
-conformance: conformance-keras
+conformance: conformance-keras conformance-torch
+
+# This rewrites docs/pytorch-coverage.md.
+conformance-torch: python-environment
+	.tools/python/bin/python tests/conformance/torch/op_db.py --page docs/pytorch-coverage.md
+
+conformance-torch-oldest: python-environment
+	@scripts/build default metal_double_libraries
+	scripts/test-oldest-torch
 
 # As in: make conformance-keras KERAS_SUITE="--only failed layers/rnn"
 conformance-keras: python-environment

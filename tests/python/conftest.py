@@ -44,3 +44,15 @@ def trials(device: ws.Device, request: pytest.FixtureRequest) -> list[Trial]:
 def _heed_ctrl_c() -> None:
     """A shell's background job starts with Ctrl-C ignored, and then an endless loop never ends."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture
+def no_torch_fallback() -> Iterator[None]:
+    """An op that Winesap lacks fails the test, which starts with no compiled graphs."""
+    import torch
+    import winesap.torch
+
+    torch.compiler.reset()
+    winesap.torch.set_strict(True)
+    yield
+    winesap.torch.set_strict(False)
