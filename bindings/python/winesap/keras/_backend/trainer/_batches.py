@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import functools
+import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -23,6 +25,8 @@ from winesap.keras._backend.core import convert_to_tensor
 _FEWEST_RESIDENT_BATCHES = 32
 # The model needs the rest, and on a Mac the host's copy of the data lies in the same memory.
 _RESIDENT_SHARE_OF_MEMORY = 1 / 8
+_BATCHES_IN_GATHER = 8
+_LARGEST_SMALL_BATCH_BYTES = 2**20
 
 
 def to_device(batch: Any) -> Any:
@@ -43,6 +47,8 @@ class _ResidentArrays:
         sources, self._structure = flatten(sources)
         self._columns = [convert_to_tensor(x.convert_to_numpy(x[:])) for x in sources]
         self._position = ws.Variable(ws.zeros((), dtype=ws.int32))
+        self._is_flat = self._structure == flatten(tuple(sources))[1]
+        self._gathers: dict[tuple[int, ...], _core.CompiledProgram] = {}
 
     def _order(self) -> NDArray[Any]:
         """NumPy's global generator shuffles, as on the other back ends."""
@@ -51,19 +57,36 @@ class _ResidentArrays:
         runs = np.split(np.arange(self._count), range(0, self._count, self._batch_size)[1:])
         return np.concatenate([np.random.permutation(run) for run in runs])
 
-    def _gather(self, size: int, order: Array, *columns: Array) -> list[Array]:
-        rows = _core.take(order, _core.arange(size, ws.int32) + self._position, 0)
-        self._position += size
-        return [_core.take(column, rows, 0) for column in columns]
+    def _gather(self, sizes: Sequence[int], arrays: Sequence[Array]) -> list[Array]:
+        order, *columns = arrays
+        gathered = []
+        for size in sizes:
+            rows = _core.take(order, _core.arange(size, ws.int32) + self._position, 0)
+            self._position += size
+            gathered += [_core.take(column, rows, 0) for column in columns]
+        return gathered
+
+    def _sizes(self) -> Iterator[tuple[int, ...]]:
+        """The batches of each gather. Several share one, which spares the host most calls."""
+        batch_bytes = sum(x.nbytes for x in self._columns) // self._count * self._batch_size
+        together = _BATCHES_IN_GATHER if batch_bytes <= _LARGEST_SMALL_BATCH_BYTES else 1
+        gathers, rest = divmod(self._count, self._batch_size * together)
+        yield from itertools.repeat((self._batch_size,) * together, gathers)
+        for start in range(0, rest, self._batch_size):
+            yield (min(self._batch_size, rest - start),)
 
     def __iter__(self) -> Iterator[Any]:
         order = ws.asarray(self._order(), dtype=ws.int32)
         self._position.assign(0)
-        whole, rest = divmod(self._count, self._batch_size)
-        for size, batches in ((self._batch_size, whole), (rest, min(rest, 1))):
-            gather = ws.compile(lambda *arrays, size=size: self._gather(size, *arrays))
-            for _ in range(batches):
-                yield unflatten(self._structure, gather(order, *self._columns))
+        width = len(self._columns)
+        for sizes in self._sizes():
+            if sizes not in self._gathers:
+                self._gathers[sizes] = _core.CompiledProgram()
+            trace = functools.partial(self._gather, sizes)
+            gathered = self._gathers[sizes].run(trace, [order, *self._columns])
+            for start in range(0, len(gathered), width):
+                leaves = gathered[start : start + width]
+                yield tuple(leaves) if self._is_flat else unflatten(self._structure, leaves)
 
 
 def _should_reside(adapter: Any) -> bool:
@@ -93,3 +116,13 @@ class Batches(EpochIterator):
         if self._resident is not None:
             return iter(self._resident)
         return map(to_device, self.data_adapter.get_numpy_iterator())
+
+    def __next__(self) -> tuple[int, int, list[Any]]:
+        """Unlike Keras's own, it does not take a short last execution for a lack of data."""
+        first, last, source = next(self._epoch_iterator)
+        execution = list(itertools.islice(source, self.steps_per_execution))
+        if execution:
+            return first, last, execution
+        with self.catch_stop_iteration():
+            raise StopIteration
+        raise StopIteration

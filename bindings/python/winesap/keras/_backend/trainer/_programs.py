@@ -45,7 +45,7 @@ class Program:
         self._groups: list[list[Any]] = []
         self._storages: list[list[Any]] = []
         self._eager = False
-        self._compiled: dict[Structure, Callable[..., Any]] = {}
+        self._compiled: dict[Structure | None, Callable[..., Any]] = {}
 
     def prepare(self) -> None:
         """Brings the variables to the current device, and forgets traces of other variables."""
@@ -75,15 +75,17 @@ class Program:
                     variable.assign(new)
         return result
 
-    def _trace(self, structure: Structure, *leaves: Array) -> Any:
+    def _trace(self, structure: Structure | None, *leaves: Array) -> Any:
         with keras_operators():
-            result = self._step(unflatten(structure, leaves))
+            result = self._step(leaves if structure is None else unflatten(structure, leaves))
         # A step may return a Keras variable, whose value is wanted as it is now.
         return ws.tree_map(lambda x: x.value if hasattr(x, "storage") else x, result)
 
     def run(self, batch: Any) -> Any:
         """Starts the work, and does not wait for it."""
-        leaves, structure = flatten(batch)
+        # The usual batch skips the nesting, which costs as much as a small model's step.
+        is_flat = type(batch) is tuple and set(map(type, batch)) == {Array}
+        leaves, structure = (batch, None) if is_flat else flatten(batch)
         if self._eager:
             result = self._trace(structure, *leaves)
             ws.evaluate(result, self._storages)

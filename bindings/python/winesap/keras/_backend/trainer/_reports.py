@@ -39,32 +39,39 @@ def as_callback_list(callbacks: Any, model: Any, verbose: Any, **options: Any) -
     return made
 
 
+def _has_listener(callbacks: Any, kind: str, moment: str) -> bool:
+    hooks = [f"on_{kind}_batch_{moment}", *([f"on_batch_{moment}"] if kind == "train" else [])]
+    return type(callbacks) is not CallbackList or any(
+        type(one) is not ProgbarLogger and not is_default(getattr(one, hook))
+        for one in callbacks.callbacks
+        for hook in hooks
+    )
+
+
 class BatchHooks:
     """Tells callbacks of each batch. The progress bar alone hears of only a few in each second."""
 
     def __init__(self, callbacks: Any, kind: str) -> None:
-        ending = f"on_{kind}_batch_end"
-        self.begin = getattr(callbacks, f"on_{kind}_batch_begin")
-        self._end = getattr(callbacks, ending)
+        self._begin = getattr(callbacks, f"on_{kind}_batch_begin")
+        self._end = getattr(callbacks, f"on_{kind}_batch_end")
+        self._tells_begin = _has_listener(callbacks, kind, "begin")
+        self._tells_end = _has_listener(callbacks, kind, "end")
         self._reads = kind != "predict"
-        hooks = [ending, "on_batch_end"] if kind == "train" else [ending]
-        self._bars = [one for one in callbacks.callbacks if type(one) is ProgbarLogger]
-        self._has_listener = type(callbacks) is not CallbackList or any(
-            type(one) is not ProgbarLogger and not is_default(getattr(one, hook))
-            for one in callbacks.callbacks
-            for hook in hooks
-        )
-        self._draws = any(
-            bar.verbose == 1 and not (kind == "test" and bar._called_in_fit) for bar in self._bars
-        )
-        self._counts = kind != "test" or not any(bar._called_in_fit for bar in self._bars)
+        bars = [one for one in callbacks.callbacks if type(one) is ProgbarLogger]
+        # A bar is silent while `fit` validates.
+        self._bars = [bar for bar in bars if not (kind == "test" and bar._called_in_fit)]
+        self._draws = any(bar.verbose == 1 for bar in self._bars)
         self._due = 0.0
 
+    def begin(self, step: int) -> None:
+        if self._tells_begin:
+            self._begin(step)
+
     def end(self, step: int, logs: Any) -> None:
-        if self._has_listener or (self._draws and time.monotonic() >= self._due):
+        if self._tells_end or (self._draws and time.monotonic() >= self._due):
             self._end(step, read_logs(logs) if self._reads else logs)
             self._due = time.monotonic() + _SECONDS_BETWEEN_BAR_UPDATES
-        elif self._counts:
+        else:
             for bar in self._bars:
                 bar.seen = step + 1
 
