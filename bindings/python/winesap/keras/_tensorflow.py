@@ -87,7 +87,8 @@ class _Mode:
 
 
 def executing_eagerly() -> bool:
-    return _Mode.eager
+    # Keras asks in order to learn whether it runs inside a graph of TensorFlow's. It never does.
+    return _Mode.eager or sys._getframe(1).f_globals.get("__name__", "").startswith("keras.")
 
 
 def disable_eager_execution() -> None:

@@ -13,7 +13,7 @@ import winesap as ws
 from winesap import Array, _core
 from winesap._shapes import as_ints
 from winesap.errors import ShapeError
-from winesap.keras._backend.core import convert_to_tensor, to_winesap_dtype
+from winesap.keras._backend.core import convert_to_tensor, random_seed_dtype, to_winesap_dtype
 from winesap.keras._backend.core._updates import as_stateless_scope
 
 # Preprocessing layers reach Keras's own seed functions through the back end.
@@ -28,12 +28,14 @@ __all__ = [
     "make_default_seed",
     "normal",
     "randint",
+    "seed_dtype",
     "shuffle",
     "truncated_normal",
     "uniform",
 ]
 
 Shape = Sequence[int]
+seed_dtype = random_seed_dtype
 
 
 def _next_seed(seed: Any) -> Any:
@@ -44,7 +46,9 @@ def _next_seed(seed: Any) -> Any:
         return draw_seed(seed)
     if in_symbolic_scope():
         return draw_seed(0 if seed is None else seed)
-    if isinstance(seed, SeedGenerator) and scope.get_current_value(seed.state) is not None:
+    if isinstance(seed, SeedGenerator) and (
+        seed.state.storage is None or scope.get_current_value(seed.state) is not None
+    ):
         return draw_seed(seed)
     # The scope would drop the update of a generator that is no part of the model's state, and a
     # compiled step would then draw the same numbers every time.

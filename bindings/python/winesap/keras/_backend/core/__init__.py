@@ -10,7 +10,7 @@ from winesap.keras._backend.core._control import (
     vectorized_map,
     while_loop,
 )
-from winesap.keras._backend.core._derivatives import custom_gradient, remat, stop_gradient
+from winesap.keras._backend.core._derivatives import custom_gradient, grad, remat, stop_gradient
 from winesap.keras._backend.core._inference import compute_output_spec
 from winesap.keras._backend.core._slices import (
     scatter,
@@ -42,6 +42,7 @@ __all__ = [
     "custom_gradient",
     "device_scope",
     "fori_loop",
+    "grad",
     "is_tensor",
     "map",
     "random_seed_dtype",

@@ -7,16 +7,33 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from keras.src import tree
-from keras.src.backend.common import KerasVariable
+from keras.src.backend.common import KerasVariable, backend_utils
 
 import winesap as ws
 from winesap import Array, _core
 from winesap.errors import UsageError
+from winesap.keras._backend.core._control import as_tensors
+from winesap.keras._backend.core._operators import keras_operators
 from winesap.keras._backend.core._tensors import convert_to_tensor
 
 
 def stop_gradient(variable: Any) -> Any:
     return tree.map_structure(lambda x: _core.stop_gradient(convert_to_tensor(x)), variable)
+
+
+def grad(f: Callable[..., Any], argnums: int | Sequence[int] = 0) -> Callable[..., Any]:
+    """The gradient of the sum of what `f` gives."""
+
+    def differentiate(*args: Any, **kwargs: Any) -> Any:
+        def total(*arguments: Any) -> Array:
+            with keras_operators():
+                return convert_to_tensor(f(*arguments, **kwargs)).sum()
+
+        places = backend_utils.standardize_argnums(argnums, len(args))
+        given = [as_tensors(x) if place in places else x for place, x in enumerate(args)]
+        return ws.grad(total, places[0] if isinstance(argnums, int) else places)(*given)
+
+    return differentiate
 
 
 def _read(x: Any) -> Any:

@@ -70,5 +70,7 @@ def install() -> None:
         _replace(Array, name, _narrowing)
     for name in _ARITHMETIC:
         _replace(Array, f"i{name}", _rebinding)
+    # With LoRA, Keras freezes the tensor that an int4 layer unpacks its weights into.
+    setattr(Array, "trainable", property(fset=lambda self, value: None))  # noqa: B010
     # Keras's attention layer, like many scripts, asks whether `x.dtype == "float16"`.
     _replace(DType, "eq", lambda _: _equals_its_name)

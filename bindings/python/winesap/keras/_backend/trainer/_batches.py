@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import functools
 import itertools
 import math
@@ -42,7 +43,7 @@ class _ResidentArrays:
 
     def __init__(self, adapter: Any) -> None:
         self._count, self._batch_size = adapter._num_samples, adapter._batch_size
-        self._shuffle = adapter._shuffle
+        self._adapter = adapter
         sources = array_slicing.convert_to_sliceable(adapter._inputs, target_backend="numpy")
         sources, self._structure = flatten(sources)
         self._columns = [convert_to_tensor(x.convert_to_numpy(x[:])) for x in sources]
@@ -51,11 +52,13 @@ class _ResidentArrays:
         self._gathers: dict[tuple[int, ...], _core.CompiledProgram] = {}
 
     def _order(self) -> NDArray[Any]:
-        """NumPy's global generator shuffles, as on the other back ends."""
-        if self._shuffle != "batch":
-            return np.random.permutation(self._count) if self._shuffle else np.arange(self._count)
-        runs = np.split(np.arange(self._count), range(0, self._count, self._batch_size)[1:])
-        return np.concatenate([np.random.permutation(run) for run in runs])
+        """The adapter shuffles, so the batches are those that another back end would get."""
+        adapter = copy.copy(self._adapter)
+        if not adapter._shuffle:
+            return np.arange(self._count)
+        if adapter._shuffle != "batch":
+            adapter._batch_size, adapter._size = self._count, 1
+        return np.concatenate(list(adapter._get_iterator(lambda _, indices: indices, 0)))
 
     def _gather(self, sizes: Sequence[int], arrays: Sequence[Array]) -> list[Array]:
         order, *columns = arrays

@@ -17,6 +17,9 @@ from winesap import Array
 Values = Sequence[Array]
 State = Sequence[Values]
 
+# Keras 3.16 renamed it.
+_Base: Any = getattr(keras_trainer, "BaseTrainer", None) or keras_trainer.Trainer
+
 
 def _scope_of(*groups: tuple[Sequence[Any], Values]) -> Any:
     pairs = [pair for variables, values in groups for pair in zip(variables, values, strict=True)]
@@ -27,7 +30,7 @@ def _values_in(scope: Any, variables: Sequence[Any]) -> list[Array]:
     return [scope.get_current_value(variable) for variable in variables]
 
 
-class Steps(keras_trainer.Trainer):
+class Steps(_Base):
     def _forward(self, x: Any, training: bool) -> Any:
         return self(x, training=training) if self._call_has_training_arg else self(x)
 
