@@ -6,6 +6,7 @@ Two correct runs drift apart, so each step starts from the reference's weights a
 import copy
 import runpy
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,7 @@ import torch
 import winesap.torch  # noqa: F401
 from torch import nn
 from torch.nn import functional
+from torch.optim import SGD, Adam
 
 pytestmark = pytest.mark.usefixtures("no_torch_fallback")
 ROOT = Path(__file__).resolve().parents[2]
@@ -100,9 +102,9 @@ def minilm():
 
 
 class Run:
-    def __init__(self, model, device="cpu", compiled=False):
+    def __init__(self, model, rule, device="cpu", compiled=False):
         self.model, self.device = copy.deepcopy(model).to(device), device
-        self.optimizer = torch.optim.Adam(self.model.parameters(), 1e-4)
+        self.optimizer = rule(self.model.parameters())
         self.loss = self.model
         if compiled:
             self.loss = torch.compile(self.model, backend="winesap", fullgraph=True)
@@ -138,8 +140,11 @@ slow = [pytest.param(make, marks=pytest.mark.slow) for make in (resnet18, distil
 def test_every_route_tracks_the_cpu(make):
     torch.manual_seed(0)
     model, next_batch = make()
-    reference = Run(model)
-    runs = {name: Run(model, *route) for name, route in ROUTES.items()}
+    # Adam's first update is the gradient's sign. One ReLU that rounds the other way changes 4% of
+    # it in a ResNet, even between two layouts of PyTorch's own.
+    rule = partial(SGD, lr=0.01, momentum=0.9) if make is resnet18 else partial(Adam, lr=1e-4)
+    reference = Run(model, rule)
+    runs = {name: Run(model, rule, *route) for name, route in ROUTES.items()}
     worst = dict.fromkeys(runs, torch.zeros(3))
     for _ in range(STEPS):
         batch = next_batch()

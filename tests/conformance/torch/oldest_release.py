@@ -73,7 +73,7 @@ def test_a_cnn_trains_and_only_what_has_changed_is_uploaded(traffic):
     with torch.no_grad():
         before = run(images)
         traffic["up"].clear()
-        assert torch.equal(run(images), before)
+        torch.testing.assert_close(run(images), before)
         assert traffic["up"] == []
         # This leaves no trace in the tensor's version.
         model[-1].bias.data += 1

@@ -59,7 +59,7 @@ class _CompiledGraph:
             for node in graph.nodes
             if node.op == "get_attr"
         }
-        self._outputs = next(reversed(graph.nodes)).args[0]
+        self._outputs = list(graph.nodes)[-1].args[0]
         saved = set(self._outputs[visible:]) - set(self._outputs[:visible]) if saves else set()
         self._device = self._choose_device()
         with self._device:
@@ -122,7 +122,7 @@ def _device_type(graph: torch.fx.Graph) -> str:
 
 
 def _output_count(module: GraphModule) -> int:
-    return len(next(reversed(module.graph.nodes)).args[0])
+    return len(list(module.graph.nodes)[-1].args[0])
 
 
 def compile_graph(
