@@ -3,6 +3,8 @@ foreach(layer platform graph ops autodiff compiler backend gpu runtime nn data)
   winesap_add_layer(${layer} -O2)
 endforeach()
 
+target_compile_definitions(winesap_nn PRIVATE WINESAP_VERSION="${PROJECT_VERSION}")
+
 winesap_add_layer(cpu -O3)
 # Highway compiles a file once for each instruction set by including it again.
 file(GLOB simd_sources CONFIGURE_DEPENDS cpu/kernels/simd_*.cpp cpu/kernels/instruction_set.cpp)

@@ -19,6 +19,8 @@ class Generator {
   Device device() const;
   /// Uniform uint32 values.
   Tensor bits(const Shape& shape) const;
+  /// The seed and the count of draws, for a checkpoint. A keyed generator has neither.
+  Variables state() const;
 
  private:
   struct State;

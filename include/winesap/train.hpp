@@ -3,7 +3,9 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "winesap/data.hpp"
@@ -19,6 +21,12 @@ using Loss = std::function<Tensor(const Tensor& output, const Tensor& targets)>;
 
 /// Training stopped because the loss became NaN or infinite.
 class DivergenceError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// Training ended early because `FitOptions::should_stop` said so.
+class Stopped : public Error {
  public:
   using Error::Error;
 };
@@ -43,6 +51,23 @@ struct Progress {
   std::optional<Metrics> validation = std::nullopt;
 };
 
+/// A checkpoint holds the model, the optimizer, the default random generator and the place in the
+/// data. A run that goes on from one ends with the same bits as an unbroken run.
+struct CheckpointOptions {
+  /// The file, which is replaced in one step: on a timer, at a stop and at the end.
+  std::string path = {};
+  /// Goes on from the file, if it exists. The run's length and its learning rate may be new.
+  bool resume = false;
+  /// By default, often at first and then ever more rarely, at a hundredth of the time at most.
+  std::optional<double> every_seconds = std::nullopt;
+  /// The file serves only to survive a fault, so it is written on the timer alone.
+  bool temporary = false;
+  /// Other variables that the steps change, such as a moving average or a generator's state.
+  nn::NamedVariables extra_state = {};
+  /// A resume throws UsageError if one of these has changed, as it does for the data and the seed.
+  std::map<std::string, std::string> settings = {};
+};
+
 struct FitOptions {
   std::int64_t epochs = 1;
   /// If given, the run takes this many steps, however many epochs that is.
@@ -63,10 +88,16 @@ struct FitOptions {
   /// Ends with the model as it was at the lowest validation loss. That takes a second copy of it.
   bool restore_best = false;
 
+  CheckpointOptions checkpoint = {};
+
   /// Called a few times a second.
   std::function<void(const Progress&)> on_progress = nullptr;
   /// Called after each epoch. It may change the learning rate.
   std::function<void(const Progress&)> on_epoch = nullptr;
+  /// Called when a checkpoint has been loaded, with the ends of its epochs and its own state.
+  std::function<void(const std::vector<Progress>&, const Progress&)> on_resume = nullptr;
+  /// Asked a few times a second. If it holds, the run takes a checkpoint and throws Stopped.
+  std::function<bool()> should_stop = nullptr;
 };
 
 /// Trains in training mode, and returns the state at the end of each epoch.

@@ -100,6 +100,11 @@ class Backend {
   /// Waits, and tells whether a CheckIndex has failed since the last call.
   virtual bool take_index_error() = 0;
 
+  /// What was measured of the device and decides how kernels round. A checkpoint keeps it, so that
+  /// kernels made after a resume are the same as before.
+  virtual std::string calibration() { return {}; }
+  virtual void adopt_calibration(const std::string& /*stored*/) {}
+
   MemoryStats memory_stats() const { return {current_bytes_, peak_bytes_}; }
   void reset_peak_memory() { peak_bytes_ = current_bytes_.load(); }
 

@@ -189,11 +189,16 @@ void add_train(CLI::App& command, TrainArguments& arguments) {
            "Decides the first weights, the split, the order of samples and their augmentation (0)");
   add(command, "--out", "DIR", "The folder for the model, its metrics and its learning curve",
       store(arguments.out));
+  command.add_flag_callback(
+      "--resume", [&arguments] { arguments.resume = true; },
+      "Go on from the checkpoint in the folder of --out, if it has one");
+  add_amount(command, "--checkpoint-every", arguments.checkpoint_seconds,
+             "The seconds between checkpoints (from 1, growing with the run to 300)");
   add(command, "--profile", "FILE",
       "List the kernels by time, and write a trace that Perfetto opens", store(arguments.profile));
   add_common(command, arguments);
   add_precision(command, arguments.precision);
-  for (const char* name : {"--resume", "--memory-limit"}) add_unbuilt(command, name);
+  add_unbuilt(command, "--memory-limit");
 }
 
 void add_generate(CLI::App& command, GenerateArguments& arguments) {

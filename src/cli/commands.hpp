@@ -45,6 +45,8 @@ struct TrainArguments : CommonArguments {
   DType precision = DType::Float32;
   std::uint64_t seed = 0;
   std::string out;
+  bool resume = false;
+  std::optional<double> checkpoint_seconds;
   std::string profile;
 };
 
@@ -65,7 +67,7 @@ struct GenerateArguments : CommonArguments {
 int run_devices(const CommonArguments& arguments);
 int run_doctor(const CommonArguments& arguments);
 int run_verify(const CommonArguments& arguments);
-int run_train(const TrainArguments& arguments);
+int run_train(TrainArguments arguments);
 int run_predict(const PredictArguments& arguments);
 int run_generate(const GenerateArguments& arguments);
 int run_bench(const BenchArguments& arguments);

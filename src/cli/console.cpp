@@ -66,6 +66,11 @@ std::string format_table(const Rows& rows, std::size_t text_columns) {
   });
 }
 
+std::string requested_device(const CommonArguments& arguments) {
+  return arguments.device.empty() ? environment_variable("WINESAP_DEVICE").value_or("auto")
+                                  : arguments.device;
+}
+
 Device open_device(const CommonArguments& arguments) {
   const Device device = arguments.device.empty() ? default_device() : Device(arguments.device);
   set_default_device(device);
@@ -74,9 +79,7 @@ Device open_device(const CommonArguments& arguments) {
 
 Device open_faster_device(const CommonArguments& arguments, const std::string& key,
                           const std::function<nn::Workload()>& make) {
-  const std::string name = arguments.device.empty()
-                               ? environment_variable("WINESAP_DEVICE").value_or("auto")
-                               : arguments.device;
+  const std::string name = requested_device(arguments);
   Device device(name);
   if (name == "auto" && device.info().kind != DeviceKind::Cpu) {
     const nn::DeviceChoice choice = nn::choose_faster_device(device, key, make);

@@ -27,6 +27,8 @@ using Rows = std::vector<std::vector<std::string>>;
 /// Lines up the cells. The first `text_columns` go to the left, and the others to the right.
 std::string format_table(const Rows& rows, std::size_t text_columns);
 
+/// From the arguments or the environment, and else "auto".
+std::string requested_device(const CommonArguments& arguments);
 /// Opens the device that the arguments ask for, and makes it the default.
 Device open_device(const CommonArguments& arguments);
 /// The same, except that "auto" takes the CPU if the step that `make` builds is faster there.

@@ -38,7 +38,7 @@ std::int64_t usual_epochs(const std::string& model, bool photos, std::int64_t st
 
 }  // namespace
 
-TrainedModel train_on_images(const TrainArguments& arguments) {
+TrainedModel train_on_images(const TrainArguments& arguments, RunKeeper& keeper) {
   data::ImageOptions options{.seed = arguments.seed};
   options.side = arguments.image_size.value_or(options.side);
   // Decompressing the images and starting a GPU driver each take a good part of a second.
@@ -71,7 +71,7 @@ TrainedModel train_on_images(const TrainArguments& arguments) {
   const std::int64_t epochs =
       usual_epochs(arguments.model, photos, divide_up(samples.size(), result.settings.batch));
   fit_model(arguments, with_augmentation(samples, image, augmentation),
-            {.epochs = epochs, .validation = test}, result);
+            {.epochs = epochs, .validation = test}, result, keeper);
   result.test = result.history.back().validation.value();
   return result;
 }

@@ -4,7 +4,8 @@
 
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
-#include "winesap/error.hpp"
+#include "platform/stop_signals.hpp"
+#include "winesap/train.hpp"
 
 int main(int count, char** words) {
   namespace cli = winesap::cli;
@@ -12,6 +13,9 @@ int main(int count, char** words) {
     const int code = cli::run_command_line(count, words);
     cli::finish_output();
     return code;
+  } catch (const winesap::train::Stopped& stop) {
+    cli::note(std::string("winesap: ") + stop.what());
+    winesap::StopSignals::pass_on();
   } catch (const winesap::UsageError& error) {
     cli::print_error(error.what());
     return cli::kUserMistake;

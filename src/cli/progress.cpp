@@ -52,6 +52,10 @@ ProgressDisplay::~ProgressDisplay() { erase_bar(); }
 void ProgressDisplay::attach(train::FitOptions& options) {
   options.on_progress = [this](const train::Progress& progress) { show_progress(progress); };
   options.on_epoch = [this](const train::Progress& progress) { show_epoch(progress); };
+  options.on_resume = [this](const auto& /*history*/, const train::Progress& now) {
+    last_line_seconds_ = now.seconds;
+    note(text("Resuming at step {}, in epoch {}", now.steps, now.epoch));
+  };
 }
 
 std::string ProgressDisplay::describe_state(const train::Progress& progress) const {

@@ -26,15 +26,40 @@ optim::lr_scheduler::LRScheduler warm_up_and_anneal(const optim::Optimizer& opti
 }
 
 /// Cuts the learning rate whenever the validation loss stalls, which ends the noise of the steps.
-void slow_down_on_plateaus(const optim::Optimizer& optimizer, double rate,
-                           train::FitOptions& options) {
+void slow_down_on_plateaus(const optim::Optimizer& optimizer, train::FitOptions& options) {
   constexpr double kCut = 0.2;
-  options.on_epoch = [&optimizer, rate, wait = *options.patience * 2 / 5, stale = std::int64_t{0},
-                      lowest = HUGE_VAL](const train::Progress& epoch) mutable {
-    stale = epoch.validation->loss < lowest ? 0 : stale + 1;
-    lowest = std::min(lowest, epoch.validation->loss);
-    if (stale > 0 && stale % wait == 0) optimizer.set_lr(rate *= kCut);
+  struct Plateau {
+    double lowest = HUGE_VAL;
+    std::int64_t epochs = 0;
+
+    void add(const train::Progress& epoch) {
+      epochs = epoch.validation->loss < lowest ? 0 : epochs + 1;
+      lowest = std::min(lowest, epoch.validation->loss);
+    }
   };
+  const auto plateau = std::make_shared<Plateau>();
+  options.on_epoch = [&optimizer, plateau,
+                      wait = *options.patience * 2 / 5](const train::Progress& epoch) {
+    plateau->add(epoch);
+    if (plateau->epochs > 0 && plateau->epochs % wait == 0)
+      optimizer.set_lr(optimizer.lr().value().item<double>() * kCut);
+  };
+  options.on_resume = [plateau, show = options.on_resume](const auto& history, const auto& now) {
+    for (const train::Progress& epoch : history) plateau->add(epoch);
+    show(history, now);
+  };
+}
+
+/// What `fit` cannot see of a run, and must not change when that is resumed.
+std::map<std::string, std::string> lasting_settings(const TrainedModel& trained) {
+  const nn::Architecture& architecture = trained.description.architecture;
+  const std::vector<std::string>& augmentation = trained.settings.augmentation;
+  return {{"--model", architecture.name},
+          {"--hidden", join(architecture.hidden, ",")},
+          {"the input's shape", to_string(architecture.input_shape)},
+          {"--target", trained.description.target.name},
+          {"--weight-decay", text("{}", trained.settings.weight_decay)},
+          {"--augment", augmentation.empty() ? "none" : join(augmentation, ",")}};
 }
 
 /// Losses and metrics take the classes on the second axis.
@@ -94,7 +119,7 @@ TrainedModel new_model(const TrainArguments& arguments, const nn::Description& d
 }
 
 void fit_model(const TrainArguments& arguments, const data::Dataset& samples,
-               train::FitOptions options, TrainedModel& trained) {
+               train::FitOptions options, TrainedModel& trained, RunKeeper& keeper) {
   const Settings& settings = trained.settings;
   const bool gpt = arguments.model == "gpt";
   const bool deep = gpt || arguments.model == "resnet18";
@@ -117,7 +142,9 @@ void fit_model(const TrainArguments& arguments, const data::Dataset& samples,
 
   ProgressDisplay display(samples.device().id(), trained.held_out, options.patience.has_value());
   display.attach(options);
-  if (options.patience) slow_down_on_plateaus(optimizer, settings.learning_rate, options);
+  if (options.patience) slow_down_on_plateaus(optimizer, options);
+  keeper.attach(options, samples.device());
+  options.checkpoint.settings = lasting_settings(trained);
   const nn::Sequential model = gpt ? nn::Sequential(trained.model, SymbolsSecond()) : trained.model;
   trained.history =
       train::fit(model, optimizer, choose_loss(trained.description), samples, options);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cli/commands.hpp"
+#include "cli/run_keeper.hpp"
 #include "nn/description.hpp"
 #include "winesap/train.hpp"
 
@@ -35,9 +36,9 @@ struct TrainedModel {
   std::optional<double> r_squared;
 };
 
-TrainedModel train_on_images(const TrainArguments& arguments);
-TrainedModel train_on_table(const TrainArguments& arguments);
-TrainedModel train_on_text(const TrainArguments& arguments);
+TrainedModel train_on_images(const TrainArguments& arguments, RunKeeper& keeper);
+TrainedModel train_on_table(const TrainArguments& arguments, RunKeeper& keeper);
+TrainedModel train_on_text(const TrainArguments& arguments, RunKeeper& keeper);
 
 Settings choose_settings(const TrainArguments& arguments, std::int64_t samples);
 nn::Architecture choose_architecture(const TrainArguments& arguments, Shape input_shape,
@@ -51,6 +52,6 @@ TrainedModel new_model(const TrainArguments& arguments, const nn::Description& d
                        std::int64_t samples);
 /// `options` holds the recipe's own length of run, which the arguments override.
 void fit_model(const TrainArguments& arguments, const data::Dataset& samples,
-               train::FitOptions options, TrainedModel& trained);
+               train::FitOptions options, TrainedModel& trained, RunKeeper& keeper);
 
 }  // namespace winesap::cli

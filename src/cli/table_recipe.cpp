@@ -57,12 +57,13 @@ void straighten(const nn::Sequential& model) {
 
 /// Trains from both starts until each stops improving, and keeps the one that validates better.
 TrainedModel train_until_done(const TrainArguments& arguments, const nn::Description& description,
-                              const data::Dataset& samples, const train::FitOptions& options) {
+                              const data::Dataset& samples, const train::FitOptions& options,
+                              RunKeeper& keeper) {
   std::optional<TrainedModel> best;
   for (const bool linear : {false, true}) {
     TrainedModel candidate = new_model(arguments, description, samples.size());
     if (linear) straighten(candidate.model);
-    fit_model(arguments, samples, options, candidate);
+    fit_model(arguments, samples, options, candidate, keeper);
     const train::Progress& epoch = best_epoch(candidate);
     note(text("from {} start, the best of {} epochs has validation {}",
               linear ? "a linear" : "the usual", candidate.history.size(),
@@ -74,7 +75,7 @@ TrainedModel train_until_done(const TrainArguments& arguments, const nn::Descrip
 
 }  // namespace
 
-TrainedModel train_on_table(const TrainArguments& arguments) {
+TrainedModel train_on_table(const TrainArguments& arguments, RunKeeper& keeper) {
   const data::TableProblem problem = read_table_problem(arguments);
   const data::Target& target = problem.target;
   const bool regress = target.task() == data::Task::Regress;
@@ -101,10 +102,10 @@ TrainedModel train_on_table(const TrainArguments& arguments) {
   TrainedModel result;
   if (arguments.epochs || arguments.steps) {
     result = new_model(arguments, description, samples.size());
-    fit_model(arguments, samples, options, result);
+    fit_model(arguments, samples, options, result, keeper);
   } else {
     options.patience = patience;
-    result = train_until_done(arguments, description, samples, options);
+    result = train_until_done(arguments, description, samples, options, keeper);
   }
   note(text("Keeping the weights of epoch {}", best_epoch(result).epoch));
   result.test =

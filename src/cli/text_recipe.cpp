@@ -9,7 +9,7 @@
 
 namespace winesap::cli {
 
-TrainedModel train_on_text(const TrainArguments& arguments) {
+TrainedModel train_on_text(const TrainArguments& arguments, RunKeeper& keeper) {
   constexpr std::int64_t kUsualContext = 256;
   constexpr std::int64_t kMostSteps = 2000;
   constexpr std::int64_t kMostEpochs = 20;
@@ -32,7 +32,7 @@ TrainedModel train_on_text(const TrainArguments& arguments) {
 
   const std::int64_t steps =
       std::min(kMostSteps, kMostEpochs * divide_up(splits.train.size(), result.settings.batch));
-  fit_model(arguments, splits.train, {.steps = steps, .validation = splits.test}, result);
+  fit_model(arguments, splits.train, {.steps = steps, .validation = splits.test}, result, keeper);
   result.test = result.history.back().validation.value();
   return result;
 }

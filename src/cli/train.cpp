@@ -10,6 +10,7 @@
 #include "cli/recipes.hpp"
 #include "data/images.hpp"
 #include "data/safetensors.hpp"
+#include "platform/folder_lock.hpp"
 #include "platform/stopwatch.hpp"
 #include "platform/text.hpp"
 #include "winesap/profile.hpp"
@@ -27,6 +28,9 @@ class OutputFolder {
     created_ = std::filesystem::create_directories(path_, error);
     if (error)
       throw UsageError(text("cannot use {} as the folder for --out: {}", path, error.message()));
+    if (lock_.emplace(path).is_held_elsewhere())
+      throw UsageError(text("another run is writing to {}; stop it, or use another --out", path));
+    remove_leftovers();
     const StagedFile probe((path_ / nn::kWeightsFile).string());
   }
 
@@ -56,7 +60,19 @@ class OutputFolder {
   }
 
  private:
+  /// The half-written files of a run that was killed.
+  void remove_leftovers() const {
+    std::error_code ignored;
+    for (const auto& entry : std::filesystem::directory_iterator(path_, ignored)) {
+      const std::string name = entry.path().filename().string();
+      for (const char* own : {"checkpoint", "model.", "metrics.csv.", "curve.svg."}) {
+        if (name.starts_with(own) && name.ends_with(".partial")) remove(entry.path(), ignored);
+      }
+    }
+  }
+
   std::filesystem::path path_;
+  std::optional<FolderLock> lock_;
   bool created_ = false;
 };
 
@@ -107,7 +123,7 @@ std::string describe_test(const TrainedModel& trained) {
 }
 
 /// An option that does nothing for the data at hand is more likely a mistake than not.
-TrainedModel follow_recipe(const TrainArguments& arguments) {
+TrainedModel follow_recipe(const TrainArguments& arguments, RunKeeper& keeper) {
   const bool gpt = arguments.model == "gpt";
   const bool images = data::is_image_collection(arguments.data);
   if (gpt && images)
@@ -120,13 +136,13 @@ TrainedModel follow_recipe(const TrainArguments& arguments) {
     throw UsageError(
         text("--image-size and --augment are for images, and {} holds none", arguments.data));
   if (!gpt && arguments.context) throw UsageError("--context is for --model gpt");
-  if (gpt) return train_on_text(arguments);
-  return images ? train_on_images(arguments) : train_on_table(arguments);
+  if (gpt) return train_on_text(arguments, keeper);
+  return images ? train_on_images(arguments, keeper) : train_on_table(arguments, keeper);
 }
 
 }  // namespace
 
-int run_train(const TrainArguments& arguments) {
+int run_train(TrainArguments arguments) {
   const Stopwatch stopwatch;
   std::optional<OutputFolder> folder;
   if (!arguments.out.empty()) folder.emplace(arguments.out);
@@ -136,7 +152,10 @@ int run_train(const TrainArguments& arguments) {
     profiler.emplace();
   }
 
-  const TrainedModel trained = follow_recipe(arguments);
+  RunKeeper keeper(arguments);
+  if (requested_device(arguments) == "auto")
+    arguments.device = keeper.resumed_device().value_or(arguments.device);
+  const TrainedModel trained = follow_recipe(arguments, keeper);
   Json::Members results = list_results(trained);
   if (folder) folder->save(trained, training_record(arguments, trained.settings, results));
   note(folder ? text("Saved the model, its metrics and its learning curve in {}", arguments.out)

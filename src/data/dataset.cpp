@@ -4,7 +4,10 @@
 #include <limits>
 #include <utility>
 
+#include "backend/backend.hpp"
 #include "data/npy.hpp"
+#include "graph/node.hpp"
+#include "platform/disk_cache.hpp"
 #include "platform/environment.hpp"
 #include "platform/text.hpp"
 #include "winesap/error.hpp"
@@ -35,6 +38,19 @@ Dataset::BatchTransform on_inputs(Dataset::Transform transform) {
   return [transform = std::move(transform)](const Batch& batch) {
     return Batch{transform(batch.inputs), batch.targets};
   };
+}
+
+/// Appends evenly spaced parts of an array, or all of a small one. `read` fills one from an offset.
+template <class Read>
+void append_excerpts(std::string& excerpts, std::uint64_t total_bytes, const Read& read) {
+  constexpr std::uint64_t kExcerpts = 16;
+  constexpr std::uint64_t kExcerptBytes = 1U << 16U;
+  const std::uint64_t step = std::max(kExcerptBytes, total_bytes / kExcerpts);
+  for (std::uint64_t offset = 0; offset < total_bytes; offset += step) {
+    std::string excerpt(std::min(kExcerptBytes, total_bytes - offset), '\0');
+    read(offset, excerpt);
+    excerpts += excerpt;
+  }
 }
 
 }  // namespace
@@ -120,6 +136,24 @@ Dataset DatasetAccess::place(std::vector<HostArray> arrays) {
   log_line(LogLevel::Info,
            text("{} of samples are streamed to {}", describe_bytes(size_bytes), device.id));
   return stream(std::move(arrays));
+}
+
+std::string DatasetAccess::fingerprint(const Dataset& dataset) {
+  std::string excerpts;
+  for (const HostArray& array : dataset.store_->streamed) {
+    append_excerpts(excerpts, array.bytes.size(), [&](std::uint64_t offset, std::string& part) {
+      array.bytes.view().copy(part.data(), part.size(), offset);
+    });
+  }
+  const std::scoped_lock lock(graph_mutex());
+  for (const Tensor& tensor : dataset.store_->resident) {
+    Buffer& buffer = *node_of(tensor).buffer;
+    append_excerpts(excerpts, buffer.size_bytes(), [&](std::uint64_t offset, std::string& part) {
+      DeviceAccess::backend(tensor.device())
+          .read({&buffer, offset}, std::as_writable_bytes(std::span(part)));
+    });
+  }
+  return text("{} samples with the hash {}", dataset.size(), content_name(excerpts));
 }
 
 Tensors DatasetAccess::fetch(const Dataset& dataset, std::span<const std::int32_t> rows) {

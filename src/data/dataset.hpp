@@ -15,6 +15,10 @@ struct DatasetAccess {
   /// Uploads the arrays if they take at most a quarter of the default device's memory.
   static Dataset place(std::vector<HostArray> arrays);
 
+  /// The count of samples and a hash of some of their bytes: enough to tell two data sets apart,
+  /// and quick however large they are. Streaming does not change it.
+  static std::string fingerprint(const Dataset& dataset);
+
   /// Of a streamed data set: the stored inputs of `rows`, and the targets if it has any.
   static Tensors fetch(const Dataset& dataset, std::span<const std::int32_t> rows);
   static void prefetch(const Dataset& dataset, std::span<const std::int32_t> rows);

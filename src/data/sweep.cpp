@@ -46,10 +46,11 @@ CompiledFunction Sweep::compile_step(std::int64_t samples, const Body& body) con
 
 std::int64_t Sweep::step_count() const { return divide_up(dataset_.size(), batch_size_); }
 
-void Sweep::restart(std::uint64_t seed, std::uint64_t epoch) {
+void Sweep::restart(std::uint64_t seed, std::uint64_t epoch, std::int64_t steps_done) {
   const DeviceScope scope(dataset_.device());
-  samples_done_ = 0;
-  if (cursor_) cursor_->assign(Tensor::from<std::int32_t>({0}, {}));
+  samples_done_ = std::min(steps_done * batch_size_, dataset_.size());
+  if (cursor_)
+    cursor_->assign(Tensor::from<std::int32_t>({static_cast<std::int32_t>(samples_done_)}, {}));
   if (options_.shuffled) host_order_ = shuffled_indices(dataset_.size(), seed, epoch);
   if (device_order_) device_order_->assign(Tensor::from(std::exchange(host_order_, {})));
 }

@@ -31,8 +31,8 @@ class Sweep {
   std::int64_t samples_done() const { return samples_done_; }
   bool finished() const { return samples_done_ == dataset_.size(); }
 
-  /// Goes back to the start. A shuffled sweep takes the order that the two numbers decide.
-  void restart(std::uint64_t seed = 0, std::uint64_t epoch = 0);
+  /// Goes to the given step of a new pass, whose order the seed and the epoch decide if shuffled.
+  void restart(std::uint64_t seed = 0, std::uint64_t epoch = 0, std::int64_t steps_done = 0);
   /// Starts the body on the next batch, and does not wait.
   Tensors next();
 

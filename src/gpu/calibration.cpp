@@ -123,6 +123,8 @@ void time_tilings(Engine& engine) {
   }
 }
 
+}  // namespace
+
 std::string encode_calibration(const Machine& machine) {
   return text("{} {}", machine.dropped, join(machine.family_speeds, " "));
 }
@@ -136,8 +138,6 @@ bool decode_calibration(const std::string& stored, Machine& machine) {
   if (!stream.fail()) machine = read;
   return !stream.fail();
 }
-
-}  // namespace
 
 std::string find_failure(Engine& engine, const std::vector<Check>& checks) {
   std::deque<Trial> trials;

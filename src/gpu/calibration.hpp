@@ -12,6 +12,10 @@ namespace winesap::gpu {
 /// the simplest kernels fail.
 void calibrate(Engine& engine);
 
+std::string encode_calibration(const kernels::Machine& machine);
+/// Says whether `stored` could be read. If not, the machine is left as it was.
+bool decode_calibration(const std::string& stored, kernels::Machine& machine);
+
 struct Check {
   Probe probe;
   std::optional<kernels::Tiling> tiling = std::nullopt;

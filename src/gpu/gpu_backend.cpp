@@ -47,6 +47,17 @@ class GpuBackend final : public Backend {
   void wait() override { engine_.wait(); }
   bool take_index_error() override { return engine_.take_index_error(); }
 
+  std::string calibration() override { return encode_calibration(engine_.machine()); }
+
+  void adopt_calibration(const std::string& stored) override {
+    if (stored == calibration()) return;
+    // A variant that has failed its check here stays out.
+    const std::uint32_t dropped = engine_.machine().dropped;
+    decode_calibration(stored, engine_.machine());
+    engine_.machine().dropped |= dropped;
+    target_ = kernels::describe_target(engine_.machine());
+  }
+
  private:
   bool tunes_ = wants_tuning();
   Engine engine_;

@@ -1,7 +1,11 @@
-/// The training loop: epochs, progress, validation and early stopping around one compiled step.
+/// The training loop: epochs, progress, validation, checkpoints and early stopping around one
+/// compiled step.
+#include <algorithm>
 #include <cmath>
 #include <limits>
+#include <utility>
 
+#include "nn/checkpointer.hpp"
 #include "nn/evaluator.hpp"
 #include "platform/power.hpp"
 #include "platform/stopwatch.hpp"
@@ -21,6 +25,9 @@ void check_options(const FitOptions& options, const optim::Optimizer& optimizer,
   }
   if ((options.patience || options.restore_best) && !options.validation) {
     throw UsageError("fit: patience and restore_best need validation data");
+  }
+  if (options.checkpoint.resume && options.checkpoint.path.empty()) {
+    throw UsageError("fit: resume needs the path of the checkpoint");
   }
   if (optimizer.lr().device() != dataset.device()) {
     throw UsageError(text("fit: the model is on {} and the data on {}; make both on one device",
@@ -46,55 +53,136 @@ class Trainer {
                  tally_.add(value, output, batch.targets);
                  return Tensors{};
                }),
-        tally_(sweep_.batch_size(), dataset.device()) {
+        tally_(sweep_.batch_size(), dataset.device()),
+        state_{model, optimizer, list_variables(dataset.device())},
+        checkpointer_(options, dataset, state_) {
     if (options.validation)
       evaluator_.emplace(model, loss, *options.validation, options.validation_batch_size);
     const std::int64_t most_epochs = std::numeric_limits<std::int64_t>::max() / sweep_.step_count();
-    state_.planned_steps =
+    const std::int64_t planned_steps =
         options.steps.value_or(std::min(options.epochs, most_epochs) * sweep_.step_count());
+    const bool resumed = checkpointer_.resume();
+    now_.planned_steps = planned_steps;
+    if (resumed) take_up_place();
   }
 
-  bool finished() const { return state_.steps == state_.planned_steps; }
-
-  Progress run_epoch() {
-    const Progress start = state_;
-    ++state_.epoch;
-    sweep_.restart(options_.seed, static_cast<std::uint64_t>(state_.epoch));
-    tally_.reset();
-    while (!sweep_.finished() && !finished()) {
-      sweep_.next();
-      ++state_.steps;
-      if (stopwatch_.seconds() < next_read_seconds_) continue;
-      read_metrics(start);
-      if (options_.on_progress) options_.on_progress(state_);
-      next_read_seconds_ = stopwatch_.seconds() + kSecondsBetweenReads;
+  std::vector<Progress> run() {
+    while (state_.place.is_within_epoch() || (has_steps_left() && !has_stalled())) {
+      take_epochs_steps();
+      // Before the epoch is closed, so that a longer run can go on from within it.
+      if (!has_steps_left()) save_last();
+      close_epoch();
     }
-    read_metrics(start);
-
-    Progress end = state_;
-    if (evaluator_) end.validation = evaluator_->run();
-    if (end.validation && !std::isfinite(end.validation->loss))
-      diverge("the validation loss", end.validation->loss, end.steps);
-    end.seconds = stopwatch_.seconds();
-    return end;
+    save_last();
+    if (options_.restore_best) state_.model.load_state_dict(state_.best_model);
+    return history_;
   }
 
  private:
-  void read_metrics(const Progress& epoch_start) {
-    state_.train =
-        tally_.read(static_cast<double>(state_.steps - epoch_start.steps), sweep_.samples_done());
-    state_.samples = epoch_start.samples + sweep_.samples_done();
-    state_.seconds = stopwatch_.seconds();
-    if (!std::isfinite(state_.train.loss)) {
-      diverge("the loss", state_.train.loss, epoch_start.steps + tally_.finite_batches() + 1);
+  nn::NamedVariables list_variables(Device device) const {
+    const DeviceScope scope(device);
+    const Variables random_state = random::default_generator().state();
+    nn::NamedVariables all{{"random.seed", random_state[0]}, {"random.draws", random_state[1]}};
+    const auto add = [&](const std::string& prefix, const nn::NamedVariables& variables) {
+      for (const auto& [name, variable] : variables) all.emplace_back(prefix + name, variable);
+    };
+    add("step.", step_.named_state());
+    add("metrics.", tally_.named_state());
+    add("extra.", options_.checkpoint.extra_state);
+    return all;
+  }
+
+  void take_up_place() {
+    if (now_.steps > now_.planned_steps) {
+      throw UsageError(text("{} is from step {}, and this run has only {}; make it longer",
+                            options_.checkpoint.path, now_.steps, now_.planned_steps));
     }
+    earlier_seconds_ = now_.seconds;
+    read_steps_ = now_.steps;
+    for (std::size_t epoch = 0; epoch < history_.size(); ++epoch) {
+      if (improves(epoch)) best_ = epoch;
+    }
+    if (options_.on_resume) options_.on_resume(history_, now_);
+  }
+
+  bool has_steps_left() const { return now_.steps < now_.planned_steps; }
+
+  bool has_stalled() const {
+    return options_.patience && std::cmp_greater(history_.size() - best_, *options_.patience);
+  }
+
+  bool improves(std::size_t epoch) const {
+    const std::optional<Metrics>& validation = history_[epoch].validation;
+    return validation && (epoch == 0 || validation->loss < history_[best_].validation->loss);
+  }
+
+  void take_epochs_steps() {
+    if (!state_.place.is_within_epoch()) {
+      ++now_.epoch;
+      tally_.reset();
+    }
+    sweep_.restart(options_.seed, static_cast<std::uint64_t>(now_.epoch),
+                   now_.steps - state_.place.epoch_start().steps);
+    while (!sweep_.finished() && has_steps_left()) {
+      sweep_.next();
+      ++now_.steps;
+      const double seconds = stopwatch_.seconds();
+      if (seconds >= next_read_seconds_) report_progress();
+      if (seconds >= checkpointer_.due_seconds()) save();
+    }
+    read_metrics();
+  }
+
+  void report_progress() {
+    read_metrics();
+    if (options_.should_stop && options_.should_stop()) {
+      save_last();
+      throw Stopped(text("stopped at step {} of {}{}", now_.steps, now_.planned_steps,
+                         checkpointer_.describe_last()));
+    }
+    if (options_.on_progress) options_.on_progress(now_);
+    next_read_seconds_ = stopwatch_.seconds() + kSecondsBetweenReads;
+  }
+
+  void close_epoch() {
+    Progress end = now_;
+    if (evaluator_) end.validation = evaluator_->run();
+    if (end.validation && !std::isfinite(end.validation->loss))
+      diverge("the validation loss", end.validation->loss, end.steps);
+    end.seconds = earlier_seconds_ + stopwatch_.seconds();
+    history_.push_back(end);
+    if (improves(history_.size() - 1)) {
+      best_ = history_.size() - 1;
+      if (options_.restore_best) state_.best_model = state_.model.state_dict();
+    }
+    if (options_.on_epoch) options_.on_epoch(end);
+  }
+
+  void save() {
+    read_metrics();
+    checkpointer_.save(stopwatch_.seconds());
+  }
+
+  void save_last() {
+    if (!options_.checkpoint.temporary) save();
+  }
+
+  void read_metrics() {
+    if (std::exchange(read_steps_, now_.steps) == now_.steps) return;
+    const Progress start = state_.place.epoch_start();
+    now_.train = tally_.read(static_cast<double>(now_.steps - start.steps), sweep_.samples_done());
+    now_.samples = start.samples + sweep_.samples_done();
+    now_.seconds = earlier_seconds_ + stopwatch_.seconds();
+    if (!std::isfinite(now_.train.loss))
+      diverge("the loss", now_.train.loss, start.steps + tally_.finite_batches() + 1);
   }
 
   [[noreturn]] void diverge(std::string_view what, double loss, std::int64_t step) const {
     throw DivergenceError(
         text("{} became {} at step {}, in epoch {}; lower the learning rate, or look for NaN and "
-             "huge values in the data",
-             what, std::isnan(loss) ? "NaN" : "infinite", step, state_.epoch));
+             "huge values in the data{}",
+             what, std::isnan(loss) ? "NaN" : "infinite", step, now_.epoch,
+             checkpointer_.describe_last()));
   }
 
   const FitOptions& options_;
@@ -102,9 +190,18 @@ class Trainer {
   data::Sweep sweep_;
   Tally tally_;
   std::optional<Evaluator> evaluator_;
-  Progress state_;
+  RunState state_;
+  Progress& now_ = state_.place.now;
+  std::vector<Progress>& history_ = state_.place.history;
+  Checkpointer checkpointer_;
+  /// The epoch with the lowest validation loss, as a place in the history.
+  std::size_t best_ = 0;
   Stopwatch stopwatch_;
+  /// What the run took before it was resumed.
+  double earlier_seconds_ = 0;
   double next_read_seconds_ = kSecondsBetweenReads;
+  /// The step at which the metrics were last read.
+  std::int64_t read_steps_ = 0;
 };
 
 }  // namespace
@@ -114,23 +211,7 @@ std::vector<Progress> fit(const nn::Layer& model, const optim::Optimizer& optimi
                           const FitOptions& options) {
   check_options(options, optimizer, dataset);
   const KeepAwake awake("Training a model with Winesap");
-  Trainer trainer(model, optimizer, loss, dataset, options);
-  std::vector<Progress> history;
-  std::size_t best = 0;
-  nn::StateDict best_state;
-  while (!trainer.finished()) {
-    history.push_back(trainer.run_epoch());
-    const Progress& latest = history.back();
-    if (latest.validation &&
-        (history.size() == 1 || latest.validation->loss < history[best].validation->loss)) {
-      best = history.size() - 1;
-      if (options.restore_best) best_state = model.state_dict();
-    }
-    if (options.on_epoch) options.on_epoch(latest);
-    if (options.patience && latest.epoch - history[best].epoch >= *options.patience) break;
-  }
-  if (options.restore_best) model.load_state_dict(best_state);
-  return history;
+  return Trainer(model, optimizer, loss, dataset, options).run();
 }
 
 }  // namespace winesap::train

@@ -42,8 +42,15 @@ void Tally::add(const Tensor& loss, const Tensor& output, const Tensor& targets)
   hits_.assign(hits_.value() + hits);
 }
 
+nn::NamedVariables Tally::named_state() const {
+  return {{"loss_sum", loss_sum_},
+          {"excess", excess_},
+          {"finite_batches", finite_batches_},
+          {"hits", hits_}};
+}
+
 void Tally::reset() {
-  for (const Variable& variable : {loss_sum_, excess_, finite_batches_, hits_}) {
+  for (const auto& [name, variable] : named_state()) {
     variable.assign(nn::upload_zeros(variable.shape(), variable.dtype(), variable.device()));
   }
 }

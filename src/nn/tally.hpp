@@ -15,6 +15,7 @@ class Tally {
   /// Adds one batch, inside a compiled step.
   void add(const Tensor& loss, const Tensor& output, const Tensor& targets);
   void reset();
+  nn::NamedVariables named_state() const;
 
   /// Waits. The sum of the losses is divided by `loss_count`.
   Metrics read(double loss_count, std::int64_t samples) const;

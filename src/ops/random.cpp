@@ -77,6 +77,11 @@ Device Generator::device() const {
   return stored ? stored->seed.device() : state_->key.device();
 }
 
+Variables Generator::state() const {
+  const std::optional<State::Stored>& stored = state_->stored;
+  return stored ? Variables{stored->seed, stored->draws} : Variables{};
+}
+
 Tensor Generator::bits(const Shape& shape) const {
   check_shape("random", shape);
   const std::scoped_lock lock(graph_mutex());

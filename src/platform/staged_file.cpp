@@ -43,6 +43,10 @@ void StagedFile::append(std::string_view bytes) {
 }
 
 void StagedFile::flush() {
+#ifdef F_BARRIERFSYNC
+  // After a plain fsync, a Mac's disk may still store the rename before the bytes.
+  if (fcntl(descriptor_, F_BARRIERFSYNC) == 0) return;
+#endif
   // Some network file systems have no fsync, and say so with these two.
   if (fsync(descriptor_) != 0 && errno != EINVAL && errno != ENOTSUP) fail();
 }

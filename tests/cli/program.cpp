@@ -27,6 +27,15 @@ Outcome Program::run(const std::string& arguments, const std::string& environmen
   return {run_subprocess({"sh", "-c", command}).value(), read(".output"), read(".errors")};
 }
 
+Outcome Program::signal_after(const std::string& arguments, const std::string& pause,
+                              const std::string& signal) const {
+  const std::string command = text(
+      "cd '{}'; exec 2>/dev/null; WINESAP_DEVICE=cpu '{}' >.output 2>.errors {} & {}; kill -{} $!; "
+      "wait $!",
+      folder_.path(), program_path(), arguments, pause, signal);
+  return {run_subprocess({"sh", "-c", command}).value(), read(".output"), read(".errors")};
+}
+
 std::string Program::output_of(const std::string& arguments) const {
   const Outcome outcome = run(arguments);
   if (outcome.code != 0) throw std::runtime_error(arguments + " failed: " + outcome.errors);

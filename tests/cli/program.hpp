@@ -24,6 +24,9 @@ class Program : public ::testing::Test {
  protected:
   /// A shell reads `arguments`, and `environment`, which is a list such as "NAME=value".
   Outcome run(const std::string& arguments, const std::string& environment = {}) const;
+  /// Starts the program, runs the shell's command `pause`, and sends it a signal such as "KILL".
+  Outcome signal_after(const std::string& arguments, const std::string& pause,
+                       const std::string& signal) const;
   /// These throw unless the program succeeds.
   std::string output_of(const std::string& arguments) const;
   data::Json json_of(const std::string& arguments) const;

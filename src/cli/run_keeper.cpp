@@ -1,0 +1,104 @@
+#include "cli/run_keeper.hpp"
+
+#include <random>
+
+#include "cli/console.hpp"
+#include "nn/checkpoint_file.hpp"
+#include "nn/description.hpp"
+#include "platform/text.hpp"
+
+namespace winesap::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// A table is trained from two starts.
+constexpr int kMostFits = 2;
+
+std::optional<train::CheckpointHeader> readable_header(const std::string& path) {
+  try {
+    return train::read_checkpoint_header(path);
+  } catch (const DataError&) {
+    return std::nullopt;
+  }
+}
+
+/// Empty if none can be made, and the run then goes without.
+fs::path make_private_folder() {
+  std::error_code error;
+  fs::path folder = fs::temp_directory_path(error) / text("winesap-{:08x}", std::random_device()());
+  if (error || !fs::create_directory(folder, error)) return {};
+  fs::permissions(folder, fs::perms::owner_all, error);
+  return folder;
+}
+
+}  // namespace
+
+RunKeeper::RunKeeper(const TrainArguments& arguments)
+    : folder_(arguments.out),
+      temporary_(arguments.out.empty()),
+      resumes_(arguments.resume),
+      every_seconds_(arguments.checkpoint_seconds) {
+  if (resumes_ && temporary_)
+    throw UsageError("--resume needs --out DIR, the folder of the run to continue");
+  if (std::error_code ignored; resumes_ && !fs::exists(path_of(1), ignored))
+    note(text("{} holds no checkpoint, so the run starts from the beginning", arguments.out));
+}
+
+RunKeeper::~RunKeeper() {
+  std::error_code ignored;
+  if (temporary_ && !folder_.empty()) fs::remove_all(folder_, ignored);
+}
+
+std::string RunKeeper::path_of(int fit) const {
+  return (folder_ / (fit == 1 ? "checkpoint.safetensors" : text("checkpoint-{}.safetensors", fit)))
+      .string();
+}
+
+std::optional<std::string> RunKeeper::resumed_device() const {
+  const auto header = resumes_ ? readable_header(path_of(1)) : std::nullopt;
+  if (!header) return std::nullopt;
+  if (header->provenance.device_id == "cpu") return "cpu";
+  for (const DeviceInfo& device : devices()) {
+    if (device.id == header->provenance.device_id) return device.id;
+  }
+  return std::nullopt;
+}
+
+// Whoever forgot --resume can still get the run back. A run that ended wrote its model last.
+void RunKeeper::set_aside_old_checkpoints() const {
+  std::error_code error;
+  const fs::file_time_type model_time = fs::last_write_time(folder_ / nn::kWeightsFile, error);
+  for (int fit = 1; fit <= kMostFits; ++fit) {
+    const std::string path = path_of(fit);
+    if (fs::last_write_time(path, error) <= model_time) fs::remove(path, error);
+    fs::rename(path, path + ".old", error);
+    if (error) continue;
+    print_warning(
+        text("this run starts anew, as it has no --resume; the checkpoint of the unfinished run "
+             "that was here is now {}.old",
+             path));
+  }
+}
+
+void RunKeeper::attach(train::FitOptions& options, Device device) {
+  if (!signals_) {
+    signals_.emplace();
+    if (!temporary_ && !resumes_) set_aside_old_checkpoints();
+    if (temporary_ && device.info().kind != DeviceKind::Cpu) folder_ = make_private_folder();
+  }
+  ++fits_;
+  options.should_stop = StopSignals::received;
+  if (folder_.empty()) return;
+  options.checkpoint.path = path_of(fits_);
+  options.checkpoint.resume = resumes_;
+  options.checkpoint.temporary = temporary_;
+  options.checkpoint.every_seconds = every_seconds_;
+}
+
+void RunKeeper::rewind() {
+  fits_ = 0;
+  resumes_ |= signals_.has_value();
+}
+
+}  // namespace winesap::cli

@@ -1,0 +1,55 @@
+/// Saves a run when that is due, and brings it back.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "nn/checkpoint_file.hpp"
+
+namespace winesap::train {
+
+/// All that a run changes.
+struct RunState {
+  const nn::Module& model;
+  const optim::Optimizer& optimizer;
+  /// Of the step, the metrics, the random generator and the caller.
+  nn::NamedVariables variables;
+  Place place = {};
+  /// The model at its lowest validation loss, if that is to be restored.
+  nn::StateDict best_model = {};
+};
+
+class Checkpointer {
+ public:
+  /// The arguments must outlive it. With no path among the options, it saves nothing.
+  Checkpointer(const FitOptions& options, const data::Dataset& dataset, RunState& state);
+
+  /// Loads the state, if the options ask for that and there is a file. Says whether it did.
+  bool resume();
+
+  /// Counted from the start of `fit`. Infinite if there are no checkpoints.
+  double due_seconds() const { return due_seconds_; }
+  /// `seconds` is the present time. A file that cannot be written gives only a warning, as the run
+  /// is still whole. Throws DivergenceError for weights that are NaN.
+  void save(double seconds);
+
+  /// A clause for an error's message, from its semicolon on. Empty if there are no checkpoints.
+  std::string describe_last() const;
+
+ private:
+  nn::StateDict collect() const;
+  void restore(const nn::StateDict& tensors) const;
+  void require_same_settings(const CheckpointHeader& stored) const;
+  void require_sound_weights() const;
+  void follow_new_rate(double stored_first_lr) const;
+  void schedule(double seconds, double writing_seconds);
+
+  const CheckpointOptions& options_;
+  RunState& state_;
+  Device device_;
+  CheckpointHeader header_;
+  std::optional<std::int64_t> saved_steps_;
+  double due_seconds_;
+};
+
+}  // namespace winesap::train

@@ -1,0 +1,141 @@
+/// Runs of `train` that are killed, stopped or refused their disk, and then resumed.
+#include <csignal>
+#include <random>
+
+#include "cli/program.hpp"
+#include "platform/text.hpp"
+#include "support/files.hpp"
+
+namespace winesap::test {
+namespace {
+
+constexpr const char* kUntilCheckpoint =
+    "until [ -e m/checkpoint.safetensors ] || ! kill -0 $!; do sleep 0.02; done";
+
+class Resuming : public Program {
+ protected:
+  void SetUp() override {
+    for (const auto& [split, count] : {std::pair{"train", 100U}, {"t10k", 20U}}) {
+      std::string pixels(count * 64, '\0');
+      std::string labels(count, '\0');
+      for (char& pixel : pixels) pixel = static_cast<char>(generator_());
+      for (char& label : labels) label = static_cast<char>(generator_() % 3);
+      write(text("idx/{}-images-idx3-ubyte", split), idx_bytes({count, 8, 8}, pixels));
+      write(text("idx/{}-labels-idx1-ubyte", split), idx_bytes({count}, labels));
+    }
+  }
+
+  /// Kills the run at random moments until it has ended, and gives the count of resumes.
+  int finish_despite_kills(const std::string& command) {
+    int resumes = 0;
+    for (int round = 0;; ++round) {
+      const std::string pause = text("sleep {:.3f}", 1e-3 * (generator_() % 40 + 4 * round));
+      const Outcome outcome =
+          signal_after(command + " --out m --resume --checkpoint-every 0.003", pause, "KILL");
+      if (contains(outcome.errors, "Resuming at step")) ++resumes;
+      if (outcome.code == 128 + SIGKILL) continue;
+      EXPECT_EQ(outcome.code, 0) << outcome.errors;
+      return resumes;
+    }
+  }
+
+  bool has_same_model(const std::string& folder) const {
+    return read("m/model.safetensors") == read(folder + "/model.safetensors") &&
+           read("m/model.json") == read(folder + "/model.json");
+  }
+
+  const std::string train_ = "train --model mlp --hidden 8 --data idx --augment crop,flip ";
+  std::mt19937 generator_{5};
+};
+
+TEST_F(Resuming, KillsChangeNoBitOfARunOnImages) {
+  output_of(train_ + "--epochs 600 --out whole");
+  EXPECT_GT(finish_despite_kills(train_ + "--epochs 600"), 0);
+  EXPECT_TRUE(has_same_model("whole"));
+}
+
+TEST_F(Resuming, KillsChangeNoBitOfATableThatStopsByItself) {
+  std::string content = "x,y,z\n";
+  for (int row = 0; row < 90; ++row) {
+    const int x = static_cast<int>(generator_() % 100);
+    content += text("{}.5,{},{}.5\n", x, row % 7, x * x + generator_() % 999);
+  }
+  write("t.csv", content);
+  const std::string command = "train --model mlp --hidden 8 --lr 0.03 --data t.csv --target z";
+  output_of(command + " --out whole");
+  EXPECT_GT(finish_despite_kills(command), 0);
+  EXPECT_TRUE(has_same_model("whole"));
+}
+
+TEST_F(Resuming, AFinishedRunGoesOnFromWithinItsLastEpoch) {
+  output_of(train_ + "--steps 11 --out whole");
+  output_of(train_ + "--steps 6 --out m");
+  for (const char* words : {"Resuming at step 6, in epoch 2", "Resuming at step 11"}) {
+    EXPECT_TRUE(contains(run(train_ + "--steps 11 --out m --resume").errors, words));
+    EXPECT_TRUE(has_same_model("whole"));
+  }
+}
+
+TEST_F(Resuming, SignalsLeaveACheckpointThatAForgetfulRunKeeps) {
+  const std::string endless = train_ + "--steps 2000000000 --out m --resume";
+  EXPECT_EQ(signal_after(endless, kUntilCheckpoint, "INT").code, 128 + SIGINT);
+  const std::string at_interrupt = read("m/checkpoint.safetensors");
+
+  const Outcome ended = signal_after(
+      endless, "until grep -q '^epoch' .errors || ! kill -0 $!; do sleep 0.02; done", "TERM");
+  EXPECT_EQ(ended.code, 128 + SIGTERM);
+  const std::string at_end = read("m/checkpoint.safetensors");
+  EXPECT_TRUE(at_end != at_interrupt);
+  EXPECT_TRUE(contains(ended.errors, "the last good checkpoint is m/checkpoint.safetensors"));
+
+  EXPECT_TRUE(contains(run(train_ + "--steps 2 --out m").errors, "it has no --resume"));
+  EXPECT_TRUE(read("m/checkpoint.safetensors.old") == at_end);
+}
+
+TEST_F(Resuming, AFullDiskLeavesTheLastCheckpointWhole) {
+  output_of(train_ + "--steps 3 --out m");
+  const std::string before = read("m/checkpoint.safetensors");
+  const Outcome outcome =
+      run(train_ + "--steps 5 --out m --resume", "sh -c 'ulimit -f 3; exec \"$0\" \"$@\"'");
+  EXPECT_TRUE(contains(outcome.errors, "cannot write m/checkpoint.safetensors"));
+  EXPECT_TRUE(contains(outcome.errors, "from step 3"));
+  EXPECT_TRUE(read("m/checkpoint.safetensors") == before);
+}
+
+TEST_F(Resuming, ANaNLossNamesTheCheckpointFromWhichALowerRateGoesOn) {
+  output_of(train_ + "--steps 3 --out m");
+  const Outcome diverged = run(train_ + "--steps 9 --lr 1e30 --out m --resume");
+  EXPECT_EQ(diverged.code, 1);
+  EXPECT_TRUE(contains(diverged.errors, "at step 5"));
+  EXPECT_TRUE(contains(diverged.errors, "m/checkpoint.safetensors, from step 3"));
+  EXPECT_EQ(json_of(train_ + "--steps 9 --lr 1e-4 --out m --resume").at("steps").integer(), 9);
+}
+
+TEST_F(Resuming, AnotherRunOrADamagedFileIsRefused) {
+  EXPECT_TRUE(refuses(train_ + "--resume", "--out"));
+  output_of(train_ + "--steps 3 --out m");
+  const std::string resume = train_ + "--out m --resume ";
+  EXPECT_TRUE(refuses(resume + "--seed 1", "seed was 0 and is now 1"));
+  EXPECT_TRUE(refuses(resume + "--batch 8", "batch size was 32"));
+  EXPECT_TRUE(refuses(resume + "--steps 2", "make it longer"));
+
+  const std::string whole = read("m/checkpoint.safetensors");
+  const auto refuses_with = [&](const std::string& part, const std::string& replacement,
+                                const std::string& words) {
+    std::string changed = whole;
+    write("m/checkpoint.safetensors", changed.replace(whole.rfind(part), part.size(), replacement));
+    return refuses(resume, words);
+  };
+  EXPECT_TRUE(refuses_with(whole.substr(whole.size() - 4), "flip", "checksum"));
+  EXPECT_TRUE(refuses_with(whole.substr(whole.size() - 4), "", "cut off"));
+  EXPECT_TRUE(refuses_with(R"("version":"1")", R"("version":"2")", "version 2"));
+
+  write("m/checkpoint.safetensors", whole);
+  std::string images = read("idx/train-images-idx3-ubyte");
+  images.back() ^= 1;
+  write("idx/train-images-idx3-ubyte", images);
+  EXPECT_TRUE(refuses(resume, "training data was"));
+}
+
+}  // namespace
+}  // namespace winesap::test
