@@ -9,6 +9,7 @@ import importlib
 import json
 import os
 import signal
+import socket
 import sys
 import tempfile
 import time
@@ -16,6 +17,7 @@ from collections.abc import Iterator
 from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
+from typing import NoReturn
 
 import keras_adapter
 import pytest
@@ -64,8 +66,18 @@ class Recorder:
             self.worst = Result(report.outcome, report.longreprtext[-4000:])
 
 
+def keep_off_the_network() -> None:
+    """One test posts to localhost:9000, trusting that nothing listens there."""
+
+    def refuse(*_address: object, **_options: object) -> NoReturn:
+        raise ConnectionRefusedError("Keras's tests run without a network")
+
+    vars(socket).update(getaddrinfo=refuse, create_connection=refuse)
+
+
 def main(backend: str, root: str, results: str, *files: str) -> int:
     recorder = Recorder(backend, Path(root), Results(Path(results)), set(json.load(sys.stdin)))
+    keep_off_the_network()
     sources = (Path(root, file.partition("::")[0]).read_text(encoding="utf-8") for file in files)
     if find_spec("tensorflow") and any("import torch" in source for source in sources):
         # It crashes if TensorFlow has been loaded before it.

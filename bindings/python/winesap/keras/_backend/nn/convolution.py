@@ -25,6 +25,28 @@ def _spans(weight: Array, dilations: list[int]) -> list[int]:
     return [(size - 1) * gap + 1 for size, gap in zip(weight.shape[2:], dilations, strict=True)]
 
 
+def _mirror(x: Array, margins: layout.Margins) -> Array:
+    """Reverses the axes whose margin is longer at the end.
+
+    The core's padding can be longer only at the start, where a stride skips the excess at the end.
+    Mirroring the operands and the result is free, and a pad of our own would slow the product.
+    """
+    axes = [axis for axis, (before, after) in enumerate(margins, start=1) if after > before]
+    if not axes:
+        return x
+    return layout.to_core(_core.flip(layout.from_core(x, "channels_last"), axes), "channels_last")
+
+
+def _crop(x: Array, crops: layout.Margins) -> Array:
+    """A negative crop adds zeros."""
+    if not any(map(any, crops)):
+        return x
+    x = layout.padded(x, [(max(-before, 0), max(-after, 0)) for before, after in crops])
+    for axis, (before, after) in enumerate(crops, start=2):
+        x = _core.slice(x, axis, max(before, 0), x.shape[axis] - max(after, 0), 1)
+    return x
+
+
 def conv(
     inputs: Data,
     kernel: Data,
@@ -43,10 +65,13 @@ def conv(
     steps = layout.per_axis("strides", strides, x.ndim - 2)
     dilations = layout.per_axis("dilation_rate", dilation_rate, x.ndim - 2)
     margins = layout.margins_for(padding, x, _spans(weight, dilations), steps)
-    even = layout.even_padding(margins)
-    options = _core.ConvOptions(steps, even or [0], dilations, groups)
-    output = _core.conv(x if even else layout.padded(x, margins), weight, None, options)
-    return layout.from_core(output, data_format)
+    options = _core.ConvOptions(steps, [after for _, after in margins], dilations, groups)
+    output = _core.conv(_mirror(x, margins), _mirror(weight, margins), None, options)
+    excess = [
+        (0, after - before if step == 1 else 0)
+        for (before, after), step in zip(margins, steps, strict=True)
+    ]
+    return layout.from_core(_mirror(_crop(output, excess), margins), data_format)
 
 
 def depthwise_conv(
@@ -76,12 +101,11 @@ def separable_conv(
     return conv(spread, pointwise_kernel, data_format=data_format)
 
 
-def _crop(x: Array, crops: layout.Margins) -> Array:
-    """A negative crop adds zeros."""
-    x = layout.padded(x, [(max(-before, 0), max(-after, 0)) for before, after in crops])
-    for axis, (before, after) in enumerate(crops, start=2):
-        x = _core.slice(x, axis, max(before, 0), x.shape[axis] - max(after, 0), 1)
-    return x
+def _plan_crop(before: int, after: int, stride: int) -> tuple[int, int, tuple[int, int]]:
+    """What the core cuts from both ends, what it gives back at the far one, and what remains."""
+    cut = max(min(before, after + stride - 1), 0)
+    back = min(cut - after, stride - 1)
+    return cut, back, (before - cut, after - cut + back)
 
 
 def conv_transpose(
@@ -103,19 +127,12 @@ def conv_transpose(
     crops = backend_utils.compute_conv_transpose_output_crops_for_torch(
         x.shape, taps.shape, steps, padding, output_padding, dilations
     )
-    # The core cuts both ends alike, and can give back less than a stride at the far one.
-    alike = [
-        max(min(before, after + step - 1), 0)
-        for (before, after), step in zip(crops, steps, strict=True)
+    plans = [
+        _plan_crop(max(crop), min(crop), step) for crop, step in zip(crops, steps, strict=True)
     ]
-    given_back = [
-        min(max(cut - after, 0), step - 1)
-        for cut, (_, after), step in zip(alike, crops, steps, strict=True)
-    ]
-    options = _core.ConvOptions(steps, alike, dilations, 1)
-    output = _core.conv_transpose(x, weight, None, options, given_back)
-    remaining = [
-        (before - cut, after - cut + back)
-        for (before, after), cut, back in zip(crops, alike, given_back, strict=True)
-    ]
-    return layout.from_core(_crop(output, remaining), data_format)
+    both_ends, given_back, remaining = map(list, zip(*plans, strict=True))
+    options = _core.ConvOptions(steps, both_ends, dilations, 1)
+    output = _core.conv_transpose(
+        _mirror(x, crops), _mirror(weight, crops), None, options, given_back
+    )
+    return layout.from_core(_mirror(_crop(output, remaining), crops), data_format)

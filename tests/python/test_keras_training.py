@@ -1,0 +1,243 @@
+"""The Keras trainer, against sums done in NumPy and against its own other routes."""
+
+import winesap.keras
+
+# isort: split
+import keras
+import numpy as np
+import pytest
+import torch
+import winesap as ws
+from keras import layers
+from numpy.testing import assert_allclose
+from PIL import Image
+
+GENERATOR = np.random.default_rng(0)
+X = GENERATOR.normal(size=(131, 3))
+Y = (X @ [[1.0], [-2.0], [0.5]] > 0).astype(np.int64)
+RATE = 0.1
+
+
+@pytest.fixture(autouse=True)
+def _on_the_cpu_unless_asked(request):
+    keras.utils.set_random_seed(0)
+    with (
+        request.getfixturevalue("device") if "device" in request.fixturenames else ws.device("cpu")
+    ):
+        yield
+
+
+def linear(kind=keras.Sequential, optimizer=None, **options):
+    model = kind([keras.Input((3,)), layers.Dense(1, use_bias=False, kernel_initializer="ones")])
+    model.compile(optimizer or keras.optimizers.SGD(RATE), "mse", **options)
+    return model
+
+
+def batches(size=4):
+    return [(X[start : start + size], Y[start : start + size]) for start in range(0, len(X), size)]
+
+
+def descend(size=4, weights=(1, 1)):
+    """The kernel and the mean loss of an epoch of `linear`, with a weight for each class."""
+    kernel, total = np.ones((3, 1)), 0
+    for start in range(0, len(X), size):
+        x, y = X[start : start + size], Y[start : start + size]
+        error, weight = x @ kernel - y, np.take(weights, y)
+        total += np.sum(weight * error**2)
+        kernel = kernel - RATE * 2 * x.T @ (weight * error) / len(x)
+    return kernel, total / len(X)
+
+
+def assert_descends(model, history, **how):
+    kernel, loss = descend(**how)
+    assert_allclose(model.get_weights()[0], kernel, atol=1e-5)
+    assert_allclose(history.history["loss"], [loss], rtol=1e-5)
+
+
+@pytest.mark.parametrize("options", [{}, {"steps_per_execution": 5}, {"run_eagerly": True}])
+def test_fit_takes_a_short_last_batch_and_stays_on_its_device(device, options):
+    model = linear(**options)
+    history = model.fit(X, Y, 4, shuffle=False, verbose=0, validation_data=(X[:8], Y[:8]))
+    assert_descends(model, history)
+    kernel = model.get_weights()[0]
+    assert_allclose(history.history["val_loss"], np.mean((X[:8] @ kernel - Y[:8]) ** 2), rtol=1e-5)
+    assert_allclose(model.predict(X, 4, verbose=0), X @ kernel, atol=1e-5)
+    assert model.weights[0].value.device == device
+
+
+@pytest.mark.parametrize("shuffle", [True, "batch"])
+def test_arrays_on_the_device_are_shuffled_as_keras_would(shuffle, monkeypatch):
+    def trained():
+        keras.utils.set_random_seed(0)
+        model = linear()
+        model.fit(X, Y, 4, epochs=2, shuffle=shuffle, verbose=0)
+        return model.get_weights()[0]
+
+    resident = trained()
+    monkeypatch.setattr("winesap.keras._backend.trainer._batches._RESIDENT_SHARE_OF_MEMORY", 0)
+    assert_allclose(resident, trained(), atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "weights", [{"class_weight": {0: 0.5, 1: 2}}, {"sample_weight": np.take([0.5, 2], Y[:, 0])}]
+)
+def test_weights_scale_the_loss(weights):
+    model = linear()
+    history = model.fit(X, Y, 4, shuffle=False, verbose=0, **weights)
+    assert_descends(model, history, weights=(0.5, 2))
+
+
+class Rows(keras.utils.PyDataset):
+    num_batches = len(batches())
+
+    def __getitem__(self, index):
+        return batches()[index]
+
+
+def torch_loader():
+    rows = torch.utils.data.TensorDataset(torch.tensor(X), torch.tensor(Y))
+    return torch.utils.data.DataLoader(rows, 4)
+
+
+@pytest.mark.filterwarnings("ignore:Your input ran out")
+@pytest.mark.parametrize("source", [Rows, torch_loader, lambda: (pair for pair in batches())])
+def test_other_sources_feed_it(source):
+    model = linear()
+    assert_descends(model, model.fit(source(), shuffle=False, verbose=0))
+
+
+def test_single_batches():
+    model = linear()
+    assert_allclose(model.test_on_batch(X, Y), descend(len(X))[1], rtol=1e-5)
+    assert_allclose(model.train_on_batch(X, Y), descend(len(X))[1], rtol=1e-5)
+    assert_allclose(model.predict_on_batch(X), X @ descend(len(X))[0], atol=1e-5)
+
+
+class OwnStep(keras.Sequential):
+    traces = 0
+
+    def train_step(self, state, data):
+        OwnStep.traces += 1
+        weights, buffers, moments, metrics = state
+
+        def error(weights):
+            predictions, _ = self.stateless_call(weights, buffers, data[0])
+            return keras.ops.mean((predictions - data[1]) ** 2)
+
+        loss, gradients = ws.value_and_grad(error)(weights)
+        weights, moments = self.optimizer.stateless_apply(moments, gradients, weights)
+        return {"own": loss}, (weights, buffers, moments, metrics)
+
+
+def test_a_custom_step_is_traced_once_for_each_batch_size():
+    model = linear(OwnStep)
+    assert list(model.fit(X, Y, 4, shuffle=False, verbose=0).history) == ["own"]
+    assert_allclose(model.get_weights()[0], descend()[0], atol=1e-5)
+    model.fit(X, Y, 4, epochs=2, verbose=0)
+    assert OwnStep.traces == 2
+
+
+def test_callbacks_see_and_change_the_state_between_batches():
+    model, seen = linear(), []
+
+    def watch(batch, logs):
+        seen.append((type(logs["loss"]), model.get_weights()[0]))
+        model.optimizer.learning_rate = 0.0
+        model.stop_training = batch == 2
+
+    watcher = keras.callbacks.LambdaCallback(on_train_batch_end=watch)
+    model.fit(X, Y, 4, epochs=2, verbose=0, callbacks=[watcher])
+    assert [kind for kind, _ in seen] == [float] * 3
+    assert not np.allclose(seen[0][1], 1)
+    assert_allclose(seen[2][1], seen[0][1])
+
+
+def test_the_progress_bar_reads_by_the_clock_and_not_by_the_step(monkeypatch, capsys):
+    waits = []
+    monkeypatch.setattr(ws, "synchronize", lambda: waits.append(1))
+    monkeypatch.setattr("time.monotonic", lambda: 1.0)
+    linear().fit(X, Y, 1)
+    assert len(waits) <= 3
+    assert "131/131" in capsys.readouterr().out
+
+
+def test_accumulated_gradients_are_those_of_a_larger_batch():
+    model = linear(optimizer=keras.optimizers.SGD(RATE, gradient_accumulation_steps=2))
+    model.fit(X[:128], Y[:128], 4, shuffle=False, verbose=0)
+    whole = linear()
+    whole.fit(X[:128], Y[:128], 8, shuffle=False, verbose=0)
+    assert_allclose(model.get_weights()[0], whole.get_weights()[0], atol=1e-5)
+
+
+@pytest.mark.parametrize("policy", ["mixed_float16", "mixed_bfloat16"])
+def test_mixed_precision_learns_with_float32_weights(policy):
+    keras.config.set_dtype_policy(policy)
+    try:
+        model = keras.Sequential([layers.Dense(8, "relu"), layers.Dense(2)])
+        loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
+        model.compile(keras.optimizers.Adam(0.05), loss, metrics=["accuracy"])
+    finally:
+        keras.config.set_dtype_policy("float32")
+    assert model.fit(X, Y, 16, epochs=5, verbose=0).history["accuracy"][-1] > 0.9
+    assert (model(X).dtype, model.weights[0].dtype) == (policy[6:], "float32")
+
+
+def test_an_overflow_skips_the_update_and_lowers_the_scale():
+    model = linear(optimizer=keras.optimizers.LossScaleOptimizer(keras.optimizers.SGD(RATE), 8.0))
+    model.train_on_batch(X * np.inf, Y)
+    assert float(model.optimizer.dynamic_scale) == 4
+    model.train_on_batch(X, Y)
+    assert_allclose(model.get_weights()[0], descend(len(X))[0], atol=1e-5)
+
+
+def test_a_bad_index_is_an_error_and_not_a_log():
+    model = keras.Sequential([layers.Embedding(4, 1)])
+    model.compile("sgd", "mse")
+    with pytest.raises(IndexError, match="out of range"):
+        model.fit(np.array([1, 9]), np.zeros((2, 1)), verbose=0)
+
+
+def test_a_model_follows_the_device(device):
+    model = linear()
+    model.train_on_batch(X, Y)
+    with keras.device("cpu:0"):
+        model.fit(X, Y, len(X), verbose=0)
+        assert model.weights[0].value.device == "cpu"
+    assert model(X).device == device
+    model.train_on_batch(X, Y)
+    assert (int(model.optimizer.iterations), model.weights[0].value.device) == (3, device)
+
+
+def test_the_device_list_has_no_software_gpu():
+    real = [one for one in ws.devices() if one.kind in ("discrete", "integrated")]
+    assert bool(keras.distribution.list_devices("gpu")) == bool(real)
+    assert keras.distribution.list_devices() == ["cpu:0"]
+    with pytest.raises(ValueError, match="this machine has"):
+        keras.device("gpu:9")
+
+
+def test_a_folder_of_images_trains_without_tensorflow(tmp_path):
+    for name, shade in (("dark", 20), ("light", 220)):
+        (tmp_path / name).mkdir()
+        for number in range(10):
+            Image.new("L", (9 + number, 7), shade + number).save(tmp_path / name / f"{number}.png")
+    train, held = keras.utils.image_dataset_from_directory(
+        tmp_path, image_size=(4, 6), batch_size=6, validation_split=0.25, subset="both", seed=1
+    )
+    assert train.class_names == ["dark", "light"]
+    passes = [np.concatenate([x[:, 0, 0, 0] for x, _ in train]).round() for _ in range(2)]
+    assert len(set(passes[0])) == 15
+    assert sorted(passes[0]) == sorted(passes[1]) and list(passes[0]) != list(passes[1])
+    images, labels = next(iter(held.take(1)))
+    assert images.shape == (5, 4, 6, 3)
+    assert list(labels.numpy()) == list(images.numpy().mean((1, 2, 3)) > 100)
+
+    model = keras.Sequential([layers.Rescaling(1 / 128, -1), layers.Flatten(), layers.Dense(2)])
+    loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
+    model.compile(keras.optimizers.SGD(RATE), loss, metrics=["accuracy"])
+    flipped = train.map(lambda x, y: (layers.RandomFlip()(x), y)).cache().shuffle(8).prefetch(2)
+    assert model.fit(flipped, validation_data=held, epochs=2).history["val_accuracy"][-1] == 1
+
+    (tmp_path / "dark/0.png").write_text("no picture")
+    with pytest.raises(ValueError, match=r"0\.png"):
+        model.evaluate(keras.utils.image_dataset_from_directory(tmp_path, image_size=(4, 6)))
