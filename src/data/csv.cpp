@@ -1,6 +1,7 @@
 #include "data/csv.hpp"
 
 #include <algorithm>
+#include <filesystem>
 #include <functional>
 #include <limits>
 #include <map>
@@ -17,7 +18,32 @@ namespace {
 
 /// The separator and the header are found within this many records.
 constexpr std::size_t kSampleRecords = 100;
-constexpr std::size_t kMostColumns = 1'000'000;
+constexpr std::size_t kSniffedBytes = 4096;
+constexpr std::uint64_t kLargestCsvBytes = std::numeric_limits<std::uint32_t>::max();
+
+/// The lower case of a letter of two bytes in UTF-8: Latin with accents, Greek or Cyrillic.
+unsigned lower_code(unsigned code) {
+  const auto within = [&](unsigned first, unsigned last) { return code >= first && code <= last; };
+  if ((within(0xC0, 0xDE) && code != 0xD7) || within(0x391, 0x3AB) || within(0x410, 0x42F))
+    return code + 0x20;
+  if (within(0x400, 0x40F)) return code + 0x50;
+  if (within(0x100, 0x12F) || within(0x132, 0x137) || within(0x14A, 0x177)) return code | 1U;
+  return within(0x139, 0x148) || within(0x179, 0x17E) ? code + code % 2 : code;
+}
+
+/// Equal for names that differ only in letter case.
+std::string fold_case(std::string_view name) {
+  std::string folded = lowercase(name);
+  for (std::size_t at = 0; at + 1 < folded.size(); ++at) {
+    const unsigned lead = static_cast<std::uint8_t>(folded[at]);
+    const unsigned trail = static_cast<std::uint8_t>(folded[at + 1]);
+    if (lead >> 5U != 0b110 || trail >> 6U != 0b10) continue;
+    const unsigned code = lower_code((lead & 0x1FU) << 6U | (trail & 0x3FU));
+    folded[at] = static_cast<char>(0xC0U | code >> 6U);
+    folded[++at] = static_cast<char>(0x80U | (code & 0x3FU));
+  }
+  return folded;
+}
 
 std::vector<Record> sample_records(std::string_view content, char separator) {
   RecordReader reader(content, separator);
@@ -45,19 +71,34 @@ CommonWidth common_width(const std::vector<Record>& sample) {
   return common;
 }
 
-/// The first record that names the column, unless it is a title that holds nothing else.
+/// How many cells the middle record fills, when they are sorted by that.
+std::size_t usual_filling(const std::vector<Record>& sample) {
+  std::vector<std::size_t> counts{0};
+  for (const Record& record : sample) counts.push_back(record.filled_cells());
+  std::ranges::sort(counts);
+  return counts[counts.size() / 2];
+}
+
+/// The first record that names the column and is as full as a row, or else the fullest that names
+/// it. The others are titles, such as "Price, by region".
 const Record* find_record_naming(const std::vector<Record>& sample, const std::string& name) {
   if (name.empty()) return nullptr;
-  const Record* lone = nullptr;
+  const auto matches = [wanted = fold_case(trim(name))](const std::string& cell) {
+    return cell.size() == wanted.size() && fold_case(cell) == wanted;
+  };
+  // A row ID often has no name.
+  const std::size_t usual = usual_filling(sample);
+  const auto is_full = [&](const Record& record) {
+    return record.filled_cells() > 1 &&
+           record.filled_cells() + (record.cells.front().empty() ? 1 : 0) >= usual;
+  };
+  const Record* fullest = nullptr;
   for (const Record& record : sample) {
-    const auto matches = [wanted = lowercase(name)](const std::string& cell) {
-      return lowercase(cell) == wanted;
-    };
     if (!record.fault.empty() || std::ranges::none_of(record.cells, matches)) continue;
-    if (record.filled_cells() > 1) return &record;
-    if (lone == nullptr) lone = &record;
+    if (is_full(record)) return &record;
+    if (fullest == nullptr || record.filled_cells() > fullest->filled_cells()) fullest = &record;
   }
-  return lone;
+  return fullest;
 }
 
 /// The one under which the known name is a cell, and then the most records are equally wide.
@@ -92,7 +133,7 @@ Record find_header(const std::vector<Record>& sample, const std::string& known_n
 }
 
 void require_text(std::string_view content, const std::string& path) {
-  const std::string_view start = content.substr(0, 4096);
+  const std::string_view start = content.substr(0, kSniffedBytes);
   if (start.starts_with("PK\3\4")) {
     throw DataError(text("{} is a workbook or a zip archive; export the sheet as CSV", path));
   }
@@ -131,11 +172,19 @@ void require_width(const Record& record, const Table& table, std::int64_t header
                                  : "put a cell that holds the separator in quotes"));
 }
 
+/// Labels such as "-1", "+" and "-ve" can call nothing, and must stay as they are.
+bool looks_like_formula(std::string_view cell) {
+  if (cell.size() < 2) return false;
+  if (cell.starts_with('=') || cell.starts_with('@')) return true;
+  return (cell.starts_with('+') || cell.starts_with('-')) &&
+         cell.find_first_of("(|!") != std::string_view::npos;
+}
+
 }  // namespace
 
 const Column& Table::column(const std::string& name) const {
   std::vector<const Column*> found;
-  const auto [first, last] = positions.equal_range(lowercase(trim(name)));
+  const auto [first, last] = positions.equal_range(fold_case(trim(name)));
   for (auto entry = first; entry != last; ++entry) found.push_back(&columns[entry->second]);
   const auto exact = [&](const Column* candidate) { return candidate->name() == name; };
   if (std::ranges::any_of(found, exact)) std::erase_if(found, std::not_fn(exact));
@@ -173,10 +222,8 @@ Table parse_csv(std::string_view content, const std::string& path, const std::st
   Record header = find_header(sample, known_name);
   require_well_formed(header, path);
   while (header.cells.back().empty()) header.cells.pop_back();
-  if (header.cells.size() > kMostColumns)
-    throw DataError(text("{} has more than {} columns", path, kMostColumns));
   for (const std::string& name : header.cells) {
-    table.positions.emplace(lowercase(name), table.columns.size());
+    table.positions.emplace(fold_case(name), table.columns.size());
     table.columns.emplace_back(name);
   }
 
@@ -196,12 +243,18 @@ Table parse_csv(std::string_view content, const std::string& path, const std::st
 }
 
 Table read_csv(const std::string& path, const std::string& known_name) {
-  return parse_csv(read_file(path, std::numeric_limits<std::uint32_t>::max()), path, known_name);
+  // A pipe can be read only once.
+  if (std::error_code ignored; std::filesystem::is_regular_file(path, ignored))
+    require_text(InputFile(path).read(kSniffedBytes), path);
+  return parse_csv(read_file(path, kLargestCsvBytes), path, known_name);
 }
 
 std::string quote_csv(std::string_view cell) {
-  if (cell.find_first_of(",\"\r\n") == std::string_view::npos) return std::string(cell);
-  std::string quoted = "\"";
+  const bool is_formula = looks_like_formula(trim(cell));
+  // A spreadsheet may split at a semicolon or a tab too.
+  if (!is_formula && cell.find_first_of(",;\t\"\r\n") == std::string_view::npos)
+    return std::string(cell);
+  std::string quoted = is_formula ? "\"'" : "\"";
   for (const char letter : cell) quoted.append(letter == '"' ? 2 : 1, letter);
   return quoted + '"';
 }

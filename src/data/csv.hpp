@@ -58,7 +58,8 @@ Table parse_csv(std::string_view content, const std::string& path,
 /// The file may be compressed with gzip.
 Table read_csv(const std::string& path, const std::string& known_name = {});
 
-/// A cell as it must be written in a comma-separated file.
+/// A cell as it must be written in a comma-separated file. One that a spreadsheet would run as a
+/// formula gets an apostrophe before it.
 std::string quote_csv(std::string_view cell);
 
 }  // namespace winesap::data

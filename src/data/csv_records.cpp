@@ -20,10 +20,16 @@ bool RecordReader::next(Record& record) {
 }
 
 void RecordReader::read_record(Record& record) {
+  constexpr std::size_t kMostCells = 1'000'000;
   record.line = line_;
   record.fault = {};
   std::size_t count = 0;
   do {
+    if (count == kMostCells) {
+      record.fault = "it has more than 1000000 cells, the limit for a row";
+      rest_ = {};
+      break;
+    }
     if (count == record.cells.size()) record.cells.emplace_back();
     std::string& cell = record.cells[count++];
     while (rest_.starts_with(' ')) rest_.remove_prefix(1);

@@ -9,6 +9,7 @@
 #include "graph/node.hpp"
 #include "platform/disk_cache.hpp"
 #include "platform/environment.hpp"
+#include "platform/memory.hpp"
 #include "platform/text.hpp"
 #include "winesap/error.hpp"
 #include "winesap/ops.hpp"
@@ -125,7 +126,7 @@ Dataset DatasetAccess::stream(std::vector<HostArray> arrays) {
 Dataset DatasetAccess::place(std::vector<HostArray> arrays) {
   const DeviceInfo& device = default_device().info();
   const std::uint64_t size_bytes = arrays.front().bytes.size();
-  if (size_bytes <= device.memory_bytes / 4) {
+  if (size_bytes <= std::min(device.memory_bytes, memory_limit_bytes()) / 4) {
     try {
       return Dataset(arrays.front().upload(), arrays.size() > 1 ? arrays[1].upload() : Tensor());
     } catch (const MemoryError& error) {

@@ -8,6 +8,7 @@
 #include <system_error>
 #include <utility>
 
+#include "platform/memory.hpp"
 #include "platform/text.hpp"
 #include "winesap/error.hpp"
 
@@ -42,6 +43,12 @@ std::string InputFile::read(std::uint64_t size_bytes) {
   while (bytes.size() < size_bytes) {
     const std::size_t start = bytes.size();
     const auto wanted = static_cast<unsigned>(std::min(size_bytes - start, kChunkBytes));
+    // A string that grows is copied, and is then in memory twice.
+    if (start > kTrustedBytes && start + wanted > bytes.capacity() &&
+        2 * start > available_memory_bytes()) {
+      throw DataError(text("{} holds more than {}, which is too much for the free memory", path_,
+                           describe_bytes(start)));
+    }
     bytes.resize(start + wanted);
     const int count = gzread(stream_, bytes.data() + start, wanted);
     check_stream();
@@ -67,11 +74,17 @@ void InputFile::check_stream() const {
 }
 
 std::string read_file(const std::string& path, std::uint64_t largest_bytes) {
-  std::string bytes = InputFile(path).read(largest_bytes + 1);
-  if (bytes.size() > largest_bytes) {
+  InputFile file(path);
+  const auto require_at_most = [&](std::uint64_t size_bytes) {
+    if (size_bytes <= largest_bytes) return;
     throw DataError(text("{} holds more than {}, the limit for such a file", path,
                          describe_bytes(largest_bytes)));
-  }
+  };
+  std::error_code is_no_plain_file;
+  const std::uint64_t stored_bytes = std::filesystem::file_size(path, is_no_plain_file);
+  if (!is_no_plain_file) require_at_most(stored_bytes);
+  std::string bytes = file.read(largest_bytes + 1);
+  require_at_most(bytes.size());
   return bytes;
 }
 

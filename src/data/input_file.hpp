@@ -11,6 +11,9 @@ namespace winesap::data {
 /// No data file may hold more than this once it is decompressed.
 constexpr std::uint64_t kLargestFileBytes = std::uint64_t{1} << 35U;
 
+/// Nor may an array in a file have more axes than this, which is NumPy's own limit.
+constexpr std::size_t kLargestRank = 64;
+
 /// Throws unless `path` exists and is no folder.
 void require_file(const std::string& path);
 

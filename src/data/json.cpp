@@ -15,6 +15,22 @@ std::shared_ptr<const Value> share(Value value) {
   return std::make_shared<const Value>(std::move(value));
 }
 
+/// Each level costs far more memory than the byte that opens it.
+void require_shallow(std::string_view content, const std::string& source) {
+  constexpr std::int64_t kDeepestNesting = 64;
+  std::int64_t depth = 0;
+  bool in_string = false;
+  for (std::size_t at = 0; at < content.size(); ++at) {
+    const char letter = content[at];
+    if (letter == '\\') ++at;
+    if (letter == '"') in_string = !in_string;
+    if (in_string) continue;
+    if (letter == ']' || letter == '}') --depth;
+    if ((letter == '[' || letter == '{') && ++depth > kDeepestNesting)
+      throw DataError(text("{} is nested more than {} levels deep", source, kDeepestNesting));
+  }
+}
+
 }  // namespace
 
 Json::Json(std::shared_ptr<const Value> value, std::string place)
@@ -39,6 +55,7 @@ Json Json::object(const Members& members) {
 }
 
 Json Json::parse(std::string_view content, const std::string& source) {
+  require_shallow(content, source);
   try {
     return {share(Value::parse(content)), source};
   } catch (const Value::exception& error) {

@@ -7,6 +7,7 @@
 #include <charconv>
 #include <utility>
 
+#include "data/input_file.hpp"
 #include "data/strings.hpp"
 #include "data/zip.hpp"
 #include "platform/arithmetic.hpp"
@@ -18,6 +19,7 @@ namespace {
 
 constexpr std::string_view kMagic = "\x93NUMPY";
 constexpr std::size_t kHeaderAlignment = 64;
+constexpr std::size_t kLargestNpyHeaderBytes = 1U << 20U;
 
 constexpr std::array<std::pair<DType, std::string_view>, 12> kTypeCodes{{
     {DType::Bool, "b1"},
@@ -87,6 +89,8 @@ class Header {
       const auto [end, error] = std::from_chars(rest.data(), rest.data() + rest.size(), length);
       if (error != std::errc() || length < 0) refuse();
       lengths.push_back(length);
+      if (lengths.size() > data::kLargestRank)
+        throw DataError(text("{} has more than {} axes", name_, data::kLargestRank));
       rest.remove_prefix(static_cast<std::size_t>(end - rest.data()));
       data::remove_prefix(rest, "L");  // Python 2 wrote this after a long integer.
       data::remove_prefix(rest, ",");
@@ -179,7 +183,12 @@ data::HostArray parse(const data::HostBytes& bytes, const std::string& name) {
   const int version = static_cast<std::uint8_t>(next(2).front());
   if (version < 1 || version > 3)
     throw DataError(text("{} has .npy version {}, and 1 to 3 can be read", name, version));
-  const std::string_view content = next(data::little_endian(next(version == 1 ? 2 : 4)));
+  const std::uint64_t header_bytes = data::little_endian(next(version == 1 ? 2 : 4));
+  if (header_bytes > kLargestNpyHeaderBytes) {
+    throw DataError(text("{} claims a header of {} bytes, beyond the limit of {}; is it damaged?",
+                         name, header_bytes, describe_bytes(kLargestNpyHeaderBytes)));
+  }
+  const std::string_view content = next(header_bytes);
   const Header header(content, name);
 
   data::HostArray array{header.shape(), dtype_named(header.type(), name),

@@ -17,6 +17,7 @@ namespace winesap::safetensors {
 namespace {
 
 using data::Json;
+using data::kLargestRank;
 using LengthBytes = std::array<char, sizeof(std::uint64_t)>;
 
 static_assert(std::endian::native == std::endian::little);
@@ -24,7 +25,6 @@ static_assert(std::endian::native == std::endian::little);
 constexpr const char* kMetadataKey = "__metadata__";
 /// The reference library's own limit.
 constexpr std::uint64_t kLargestHeaderBytes = 100'000'000;
-constexpr std::size_t kLargestRank = 32;
 
 constexpr std::array<std::pair<DType, std::string_view>, 13> kTypeNames{{
     {DType::Bool, "BOOL"},

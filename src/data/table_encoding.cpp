@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <set>
+#include <unordered_set>
 
 #include "data/strings.hpp"
 #include "platform/text.hpp"
@@ -22,7 +22,7 @@ std::string_view category_of(std::string_view cell) {
 }
 
 std::size_t count_distinct(const Column& column) {
-  std::set<std::string_view> seen;
+  std::unordered_set<std::string_view> seen;
   for (std::size_t row = 0; row < column.size(); ++row) seen.insert(category_of(column[row]));
   return seen.size();
 }

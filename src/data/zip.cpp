@@ -10,6 +10,7 @@
 #include <new>
 #include <utility>
 
+#include "data/input_file.hpp"
 #include "data/json.hpp"
 #include "platform/text.hpp"
 #include "winesap/error.hpp"
@@ -144,6 +145,12 @@ HostBytes ZipReader::read(const std::string& name) const {
   if ((member.flags & 1U) != 0 || (member.method != kStored && member.method != kDeflated)) {
     throw DataError(
         text("{} is encrypted, or compressed in an unusual way; save it with NumPy", path_));
+  }
+  if (member.method == kDeflated && member.size_bytes > kLargestFileBytes) {
+    throw DataError(
+        text("{}: {} would decompress to {}, beyond the limit of {}; save it "
+             "without compression",
+             path_, name, describe_bytes(member.size_bytes), describe_bytes(kLargestFileBytes)));
   }
   const std::uint64_t header = member.header_offset;
   if (part(header, 4).view() != kLocalHeader) refuse_damaged();
