@@ -13,7 +13,8 @@ CTEST_OPTIONS = --output-on-failure --no-tests=error --parallel $(JOBS)
 
 .PHONY: build demo test test-all test-python test-slow test-kernels test-sanitize test-aarch64 \
         macos lint format bench install clean conformance conformance-keras \
-        conformance-keras-quick conformance-torch conformance-torch-oldest python-environment
+        conformance-keras-quick conformance-torch conformance-torch-oldest python-environment \
+        test-threads test-r fuzz
 .NOTPARALLEL:
 
 build:
@@ -36,7 +37,11 @@ test-python:
 	@scripts/build default winesap winesap_program
 	scripts/test-python
 
-test-all: test-kernels test-slow test-sanitize test-aarch64 macos
+test-all: test-kernels test-slow test-r test-sanitize test-threads test-aarch64 macos
+
+test-r: python-environment
+	@scripts/setup r
+	scripts/test-r
 
 test-slow: build
 	scripts/test-python -m slow
@@ -48,6 +53,16 @@ test-sanitize:
 	@scripts/setup test
 	@scripts/build sanitize
 	scripts/test-sanitize $(CTEST_OPTIONS)
+
+test-threads:
+	@scripts/setup test
+	@scripts/build threads threads_tests
+	WINESAP_TEST_DEVICES=cpu WINESAP_THREADS=3 build-threads/tests/threads_tests --gtest_brief=1
+
+fuzz:
+	@scripts/setup fuzz
+	@scripts/build default winesap
+	scripts/fuzz
 
 test-aarch64:
 	@scripts/setup aarch64

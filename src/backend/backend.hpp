@@ -105,11 +105,34 @@ class Backend {
   virtual std::string calibration() { return {}; }
   virtual void adopt_calibration(const std::string& /*stored*/) {}
 
+  /// Starts afresh if work has failed, and says whether it did. All buffers are then lost.
+  virtual bool reopen_if_failed() { return false; }
+
+  /// The user's limit, or else what the system offers now.
+  std::uint64_t budget_bytes();
+  /// Whether the budget allows this much more. The system is asked only when the use has grown.
+  bool has_room(std::uint64_t size_bytes);
+  /// For messages: "the limit on cpu is 1 GiB", and what to do about it.
+  std::string describe_budget();
+  static std::string advice_on_memory();
+
   MemoryStats memory_stats() const { return {current_bytes_, peak_bytes_}; }
   void reset_peak_memory() { peak_bytes_ = current_bytes_.load(); }
 
+ protected:
+  /// Throws MemoryError unless `has_room`.
+  void require_room(std::uint64_t size_bytes);
+  /// What the budget last left over. Freed memory that is kept for reuse should stay within it.
+  std::uint64_t spare_bytes() const;
+
  private:
+  /// The most that buffers could hold without swapping, those that exist included.
+  virtual std::uint64_t offered_bytes() = 0;
+
   friend class Buffer;
+  std::uint64_t last_offer_bytes_ = UINT64_MAX;
+  /// Up to this use, the last offer is trusted.
+  std::uint64_t trusted_bytes_ = 0;
   std::atomic<std::uint64_t> current_bytes_ = 0;
   std::atomic<std::uint64_t> peak_bytes_ = 0;
 };

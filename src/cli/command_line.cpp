@@ -8,8 +8,10 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "data/numbers.hpp"
+#include "platform/memory.hpp"
 #include "platform/text.hpp"
 #include "winesap/error.hpp"
+#include "winesap/limits.hpp"
 
 namespace winesap::cli {
 namespace {
@@ -72,17 +74,6 @@ double read_amount(std::string_view option, const std::string& value) {
   return *number;
 }
 
-[[noreturn]] void refuse_unbuilt(std::string_view what) {
-  throw UsageError(text("{} is not in this version of winesap", what));
-}
-
-/// Hidden from the help, and refused by name.
-void add_unbuilt(CLI::App& command, const std::string& name) {
-  add(command, name, "", "", [name](const std::string&) { refuse_unbuilt(name); })
-      ->expected(0, 1)
-      ->group("");
-}
-
 void add_json(CLI::App& command, CommonArguments& arguments) {
   command.add_flag_callback(
       "--json", [&arguments] { arguments.json = true; }, "Print the result as one JSON value");
@@ -90,6 +81,11 @@ void add_json(CLI::App& command, CommonArguments& arguments) {
 
 void add_common(CLI::App& command, CommonArguments& arguments) {
   add(command, "--device", "D", "auto, gpu, cpu, metal[:N] or vulkan[:N]", store(arguments.device));
+  add(command, "--memory-limit", "SIZE",
+      "The most memory for tensors, such as 2GiB (what the system has free)",
+      [](const std::string& value) {
+        set_memory_limit(parse_size_bytes(value, "--memory-limit"));
+      });
   add_json(command, arguments);
 }
 
@@ -145,7 +141,6 @@ void add_bench(CLI::App& command, BenchArguments& arguments) {
       ->excludes("--json")
       ->excludes("--profile")
       ->excludes("--trace");
-  add_unbuilt(command, "--memory-limit");
 }
 
 void add_train(CLI::App& command, TrainArguments& arguments) {
@@ -194,11 +189,13 @@ void add_train(CLI::App& command, TrainArguments& arguments) {
       "Go on from the checkpoint in the folder of --out, if it has one");
   add_amount(command, "--checkpoint-every", arguments.checkpoint_seconds,
              "The seconds between checkpoints (from 1, growing with the run to 300)");
+  command.add_flag_callback(
+      "--gentle", [] { set_gentle(true); },
+      "Leave the device idle for half of the time, so that the machine stays cool and usable");
   add(command, "--profile", "FILE",
       "List the kernels by time, and write a trace that Perfetto opens", store(arguments.profile));
   add_common(command, arguments);
   add_precision(command, arguments.precision);
-  add_unbuilt(command, "--memory-limit");
 }
 
 void add_generate(CLI::App& command, GenerateArguments& arguments) {

@@ -1,11 +1,13 @@
 #include "cli/run_keeper.hpp"
 
 #include <random>
+#include <utility>
 
 #include "cli/console.hpp"
 #include "nn/checkpoint_file.hpp"
 #include "nn/description.hpp"
 #include "platform/text.hpp"
+#include "winesap/recovery.hpp"
 
 namespace winesap::cli {
 namespace {
@@ -96,9 +98,27 @@ void RunKeeper::attach(train::FitOptions& options, Device device) {
   options.checkpoint.every_seconds = every_seconds_;
 }
 
-void RunKeeper::rewind() {
+bool RunKeeper::recover(const DeviceError& error) {
+  constexpr int kMostFruitlessFaults = 5;
+  const bool has_begun = signals_.has_value();
+  std::int64_t steps = 0;
+  for (int fit = 1; has_begun && !folder_.empty() && fit <= kMostFits; ++fit) {
+    if (const auto header = readable_header(path_of(fit))) steps += header->place.now.steps;
+  }
+  fruitless_faults_ = std::exchange(saved_steps_, steps) < steps ? 0 : fruitless_faults_ + 1;
+  if (fruitless_faults_ > kMostFruitlessFaults || StopSignals::received() ||
+      !reopen_failed_devices()) {
+    if (steps > 0 && !temporary_) note(text("--resume goes on from {}", path_of(1)));
+    return false;
+  }
+  print_warning(
+      text("opening the device anew, to go on in shorter submissions from {}, after this: {}",
+           steps > 0 ? "the last checkpoint" : "the start", error.what()));
+  // Faults may be coming sooner than checkpoints do.
+  if (fruitless_faults_ > 1) every_seconds_ = every_seconds_.value_or(1) / 8;
   fits_ = 0;
-  resumes_ |= signals_.has_value();
+  resumes_ |= has_begun;
+  return true;
 }
 
 }  // namespace winesap::cli

@@ -1,4 +1,4 @@
-/// Sees that `train` loses no run: to a signal, to a kill, or to a later run in the same folder.
+/// Sees that `train` loses no run: to a signal, a kill, a fault, or a later run in its folder.
 #pragma once
 
 #include <filesystem>
@@ -23,8 +23,9 @@ class RunKeeper {
 
   /// Gives the recipe's next fit its checkpoint, and has it heed signals.
   void attach(train::FitOptions& options, Device device);
-  /// The recipe starts over, and its fits go on from their checkpoints.
-  void rewind();
+  /// After a DeviceError: opens the device anew, and says whether the recipe should start over. Its
+  /// fits then go on from their checkpoints.
+  bool recover(const DeviceError& error);
 
  private:
   std::string path_of(int fit) const;
@@ -36,6 +37,9 @@ class RunKeeper {
   bool resumes_;
   std::optional<double> every_seconds_;
   int fits_ = 0;
+  /// The steps in all checkpoints at the last fault, and the faults since they last grew.
+  std::int64_t saved_steps_ = 0;
+  int fruitless_faults_ = 0;
   /// From the first fit on. Before it there is nothing to save, and a signal ends the program.
   std::optional<StopSignals> signals_;
 };

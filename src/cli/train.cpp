@@ -140,6 +140,21 @@ TrainedModel follow_recipe(const TrainArguments& arguments, RunKeeper& keeper) {
   return images ? train_on_images(arguments, keeper) : train_on_table(arguments, keeper);
 }
 
+/// A fault loses the data on the device too, so the whole recipe starts over.
+TrainedModel train_and_save(const TrainArguments& arguments, RunKeeper& keeper,
+                            const std::optional<OutputFolder>& folder) {
+  for (;;) {
+    try {
+      TrainedModel trained = follow_recipe(arguments, keeper);
+      if (folder)
+        folder->save(trained, training_record(arguments, trained.settings, list_results(trained)));
+      return trained;
+    } catch (const DeviceError& error) {
+      if (!keeper.recover(error)) throw;
+    }
+  }
+}
+
 }  // namespace
 
 int run_train(TrainArguments arguments) {
@@ -155,9 +170,8 @@ int run_train(TrainArguments arguments) {
   RunKeeper keeper(arguments);
   if (requested_device(arguments) == "auto")
     arguments.device = keeper.resumed_device().value_or(arguments.device);
-  const TrainedModel trained = follow_recipe(arguments, keeper);
+  const TrainedModel trained = train_and_save(arguments, keeper, folder);
   Json::Members results = list_results(trained);
-  if (folder) folder->save(trained, training_record(arguments, trained.settings, results));
   note(folder ? text("Saved the model, its metrics and its learning curve in {}", arguments.out)
               : "The model is not kept; --out DIR saves it");
   if (profiler) {

@@ -53,9 +53,9 @@ class BlockCache {
     size_bytes_ += capacity_bytes;
   }
 
-  void clear() {
+  void trim(std::uint64_t kept_bytes) {
     const std::lock_guard lock(mutex_);
-    while (!blocks_.empty()) free_oldest();
+    while (size_bytes_ > kept_bytes) free_oldest();
   }
 
   std::uint64_t size_bytes() {
@@ -129,15 +129,16 @@ void ReturnMemory::operator()(std::byte* data) const {
   }
 }
 
-Memory allocate_memory(std::uint64_t size_bytes) {
+Memory allocate_memory(std::uint64_t size_bytes, std::uint64_t spare_bytes) {
   // The system would promise this much, and kill the process when it touched the pages.
   if (size_bytes > processor().usable_memory_bytes) refuse(size_bytes);
   const std::uint64_t capacity_bytes = capacity_for(size_bytes);
   BlockCache& cache = BlockCache::instance();
   std::byte* data = is_cached(capacity_bytes) ? cache.take(capacity_bytes) : nullptr;
+  if (data == nullptr && size_bytes >= kSmallestCachedBytes) cache.trim(spare_bytes);
   if (data == nullptr) data = allocate_from_system(capacity_bytes);
   if (data == nullptr) {
-    cache.clear();
+    cache.trim(0);
     data = allocate_from_system(capacity_bytes);
   }
   if (data == nullptr) refuse(size_bytes);

@@ -17,7 +17,8 @@ struct ReturnMemory {
 using Memory = std::unique_ptr<std::byte, ReturnMemory>;
 
 /// Aligned and padded to `compiler::kBufferAlignment`. Throws MemoryError if there is no room.
-Memory allocate_memory(std::uint64_t size_bytes);
+/// If new memory is needed, no more than `spare_bytes` of freed memory is kept.
+Memory allocate_memory(std::uint64_t size_bytes, std::uint64_t spare_bytes = UINT64_MAX);
 
 /// The freed memory that is being kept, and the most that ever will be.
 std::uint64_t cached_bytes();

@@ -8,7 +8,9 @@
 #include "cpu/allocator.hpp"
 #include "cpu/job.hpp"
 #include "cpu/kernels/instruction_set.hpp"
+#include "platform/forks.hpp"
 #include "platform/interruption.hpp"
+#include "platform/memory.hpp"
 #include "platform/processor.hpp"
 #include "platform/text.hpp"
 
@@ -17,8 +19,9 @@ namespace {
 
 class HostBuffer final : public Buffer {
  public:
-  HostBuffer(Backend& backend, std::uint64_t size_bytes, Memory memory)
-      : Buffer(backend, size_bytes), memory_(std::move(memory)) {}
+  HostBuffer(Backend& backend, std::uint64_t size_bytes, std::uint64_t spare_bytes)
+      : Buffer(backend, size_bytes),
+        memory_(allocate_memory(size_bytes, spare_bytes - std::min(spare_bytes, size_bytes))) {}
 
   std::byte* host_address() const override { return memory_.get(); }
 
@@ -155,7 +158,9 @@ class HostBackend final : public Backend {
   bool supports(DType /*dtype*/) const override { return true; }
 
   std::shared_ptr<Buffer> allocate(std::uint64_t size_bytes) override {
-    return std::make_shared<HostBuffer>(*this, size_bytes, allocate_memory(size_bytes));
+    require_clean_fork();
+    require_room(size_bytes);
+    return std::make_shared<HostBuffer>(*this, size_bytes, spare_bytes());
   }
 
   std::shared_ptr<Buffer> borrow(std::span<const std::byte> bytes,
@@ -181,9 +186,18 @@ class HostBackend final : public Backend {
   }
 
   void wait() override {}
-  bool take_index_error() override { return index_error_.exchange(false); }
+
+  bool take_index_error() override {
+    require_clean_fork();
+    return index_error_.exchange(false);
+  }
 
  private:
+  std::uint64_t offered_bytes() override {
+    return std::min(info_.memory_bytes,
+                    memory_stats().current_bytes + cached_bytes() + available_memory_bytes());
+  }
+
   DeviceInfo info_;
   compiler::Target target_;
   ThreadPool pool_;

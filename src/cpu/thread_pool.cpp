@@ -16,6 +16,7 @@
 #include <vector>
 
 #include "platform/environment.hpp"
+#include "platform/forks.hpp"
 #include "platform/processor.hpp"
 #include "platform/text.hpp"
 #include "winesap/error.hpp"
@@ -28,13 +29,6 @@ constexpr std::size_t kLineBytes = 128;
 /// Long enough to bridge the gap between two steps of a training loop.
 constexpr std::chrono::microseconds kSpinTime(200);
 constexpr int kMostThreads = 1024;
-
-/// How many forks lie between the first process and this one.
-int fork_depth() {
-  static std::atomic<int> depth = 0;
-  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] { ++depth; });
-  return depth.load(std::memory_order_relaxed);
-}
 
 /// Returns whether `condition` came true within the spin time.
 template <class Condition>

@@ -5,17 +5,21 @@
 #include <utility>
 
 #include "data/dataset.hpp"
+#include "graph/node.hpp"
 #include "platform/arithmetic.hpp"
 #include "platform/shuffle.hpp"
 #include "platform/text.hpp"
+#include "runtime/budget.hpp"
+#include "runtime/trace.hpp"
 #include "winesap/error.hpp"
 #include "winesap/ops.hpp"
 
 namespace winesap::data {
 
-Sweep::Sweep(const Dataset& dataset, const SweepOptions& options, const Body& body)
+Sweep::Sweep(const Dataset& dataset, const SweepOptions& options, Body body)
     : dataset_(dataset),
       options_(options),
+      body_(std::move(body)),
       batch_size_(std::min(options.batch_size, dataset.size())) {
   const std::int64_t size = dataset.size();
   if (options.batch_size < 1)
@@ -29,19 +33,19 @@ Sweep::Sweep(const Dataset& dataset, const SweepOptions& options, const Body& bo
     cursor_.emplace(Tensor::from<std::int32_t>({0}, {}));
     if (options.shuffled) device_order_.emplace(Tensor::from(std::vector<std::int32_t>(size)));
   }
-  full_step_ = compile_step(batch_size_, body);
-  if (size % batch_size_ != 0) short_step_ = compile_step(size % batch_size_, body);
+  full_step_ = compile(step_function(batch_size_));
+  if (size % batch_size_ != 0) short_step_ = compile(step_function(size % batch_size_));
 }
 
-CompiledFunction Sweep::compile_step(std::int64_t samples, const Body& body) const {
-  return compile([dataset = dataset_, augmented = options_.augmented, samples, body,
-                  cursor = cursor_, order = device_order_](const Tensors& fetched) {
+Function Sweep::step_function(std::int64_t samples) const {
+  return [dataset = dataset_, augmented = options_.augmented, samples, body = body_,
+          cursor = cursor_, order = device_order_](const Tensors& fetched) {
     if (!cursor) return body(DatasetAccess::transform(dataset, fetched, augmented));
     const Tensor start = cursor->value();
     const Tensor positions = start + arange(samples);
     cursor->assign(start + samples);
     return body(dataset.batch(order ? take(order->value(), positions) : positions, augmented));
-  });
+  };
 }
 
 std::int64_t Sweep::step_count() const { return divide_up(dataset_.size(), batch_size_); }
@@ -75,7 +79,15 @@ Tensors Sweep::next() {
     DatasetAccess::prefetch(dataset_, rows_from(samples_done_ + samples));
   }
   samples_done_ += samples;
-  return samples == batch_size_ ? (*full_step_)(fetched) : (*short_step_)(fetched);
+  try {
+    return samples == batch_size_ ? (*full_step_)(fetched) : (*short_step_)(fetched);
+  } catch (const MemoryError& error) {
+    // A streamed batch is an argument, so the compiled step has tried smaller ones itself.
+    if (dataset_.streamed()) throw;
+    const std::scoped_lock lock(graph_mutex());
+    const auto trace = [this](std::int64_t fewer) { return Trace(step_function(fewer), {}, {}); };
+    throw MemoryError(error.what() + name_largest_batch(samples, trace));
+  }
 }
 
 std::int64_t even_batch_size(std::int64_t samples, std::int64_t largest) {

@@ -23,7 +23,7 @@ class Sweep {
   /// Traced once for the full batches, and once more if the last one is shorter.
   using Body = std::function<Tensors(const Batch&)>;
 
-  Sweep(const Dataset& dataset, const SweepOptions& options, const Body& body);
+  Sweep(const Dataset& dataset, const SweepOptions& options, Body body);
 
   std::int64_t batch_size() const { return batch_size_; }
   std::int64_t step_count() const;
@@ -37,12 +37,13 @@ class Sweep {
   Tensors next();
 
  private:
-  CompiledFunction compile_step(std::int64_t samples, const Body& body) const;
+  Function step_function(std::int64_t samples) const;
   /// The rows of the batch that starts at `position`, for a streamed data set.
   std::vector<std::int32_t> rows_from(std::int64_t position) const;
 
   Dataset dataset_;
   SweepOptions options_;
+  Body body_;
   std::int64_t batch_size_;
   std::int64_t samples_done_ = 0;
   /// The order is on the side that gathers. It is absent unless the sweep is shuffled.

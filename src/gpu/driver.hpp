@@ -73,6 +73,8 @@ class Driver {
 
   virtual const Capabilities& capabilities() const = 0;
 
+  /// What the system would now let this process's allocations hold in all, or 0 if it does not say.
+  virtual std::uint64_t offered_bytes() const { return 0; }
   /// Throws MemoryError if there is no room.
   virtual std::unique_ptr<Memory> allocate(std::uint64_t size_bytes) = 0;
   /// `bytes` may be freed as soon as this returns.

@@ -18,10 +18,16 @@ constexpr std::size_t kCachedPipelines = 2048;
 constexpr double kWorthSubmittingSeconds = 1e-3;
 /// Less work than this takes the host longer to submit than the GPU to do, so it waits for more.
 constexpr double kLeastSubmissionSeconds = 25e-6;
-/// macOS ends a submission that holds the GPU for long, and the screen waits for it too.
-constexpr double kLongestSubmissionSeconds = 50e-3;
 
 }  // namespace
+
+void GpuBuffer::require_kept(Placement placement) {
+  const auto* buffer = static_cast<const GpuBuffer*>(placement.buffer);
+  if (buffer == nullptr || !SlabAllocator::is_lost(buffer->block_)) return;
+  throw DeviceError(
+      "a tensor was lost when its device failed; make the data again, seed the random generator, "
+      "and load the model and the optimizer from a checkpoint");
+}
 
 Engine::Engine(DeviceInfo info, std::unique_ptr<Driver> driver)
     : info_(std::move(info)),
@@ -31,6 +37,18 @@ Engine::Engine(DeviceInfo info, std::unique_ptr<Driver> driver)
       allocator_(*driver_),
       pipelines_(kCachedPipelines),
       error_flag_(allocator_.take(sizeof(std::uint32_t))) {
+  driver_->upload(error_flag_.region, std::array<std::byte, sizeof(std::uint32_t)>{});
+}
+
+void Engine::start_over(std::unique_ptr<Driver> driver) {
+  allocator_.start_over(*driver);
+  pipelines_ = decltype(pipelines_)(kCachedPipelines);
+  driver_ = std::move(driver);
+  ++fault_count_;
+  longest_submission_seconds_ = std::max(longest_submission_seconds_ / 4, kWorthSubmittingSeconds);
+  unsubmitted_seconds_ = 0;
+  may_have_index_error_ = false;
+  allocator_.give_back(std::exchange(error_flag_, allocator_.take(sizeof(std::uint32_t))));
   driver_->upload(error_flag_.region, std::array<std::byte, sizeof(std::uint32_t)>{});
 }
 
@@ -75,14 +93,16 @@ std::vector<ReadyKernel> Engine::make_ready(std::span<const kernels::Request> re
 void Engine::dispatch(ReadyKernel& kernel, std::span<const Region> regions, const Pace& pace) {
   kernels::LaunchKernel& launch = kernel.launch;
   const double turn_seconds = pace.estimated_seconds / launch.turns;
+  // Pieces with few groups leave cores idle, which is worth it only once work has been killed.
+  const double fewest_groups = (fault_count_ > 0 ? 1.0 : 8.0) * machine_.capabilities.compute_units;
   const auto pieces = static_cast<std::uint32_t>(
-      std::clamp(std::ceil(turn_seconds / kLongestSubmissionSeconds), 1.0,
-                 std::max(1.0, launch.group_count / (8.0 * machine_.capabilities.compute_units))));
+      std::clamp(std::ceil(turn_seconds / longest_submission_seconds_), 1.0,
+                 std::max(1.0, launch.group_count / fewest_groups)));
   const std::uint32_t piece_groups = divide_up(launch.group_count, pieces);
   for (std::uint32_t turn = 0; turn < launch.turns; ++turn) {
     if (launch.turns > 1) launch.parameters[launch.turn_parameter] = turn;
     for (std::uint32_t first = 0; first < launch.group_count; first += piece_groups) {
-      if (unsubmitted_seconds_ > kLongestSubmissionSeconds / 2) {
+      if (unsubmitted_seconds_ > longest_submission_seconds_ / 2) {
         submit();
         if (pace.interruptible) check_for_interruption();
       }

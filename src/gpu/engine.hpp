@@ -6,19 +6,30 @@
 
 #include "gpu/kernels/launch.hpp"
 #include "gpu/slab_allocator.hpp"
+#include "platform/forks.hpp"
 #include "platform/recent_cache.hpp"
 
 namespace winesap::gpu {
 
 class GpuBuffer final : public Buffer {
  public:
-  GpuBuffer(Backend& backend, SlabAllocator& allocator, std::uint64_t size_bytes)
-      : Buffer(backend, size_bytes), allocator_(allocator), block_(allocator.take(size_bytes)) {}
-  ~GpuBuffer() override { allocator_.give_back(block_); }
+  GpuBuffer(Backend& backend, SlabAllocator& allocator, std::uint64_t size_bytes,
+            std::uint64_t spare_bytes)
+      : Buffer(backend, size_bytes),
+        allocator_(allocator),
+        block_(allocator.take(size_bytes, spare_bytes)) {}
+  /// In a forked child, the allocator's lock may be held by a thread that is not there.
+  ~GpuBuffer() override {
+    if (fork_depth_ == fork_depth()) allocator_.give_back(block_);
+  }
+
+  /// Throws DeviceError if the buffer was lost when its device was opened anew.
+  static void require_kept(Placement placement);
 
   std::byte* host_address() const override {
     std::byte* const slab = block_.region.memory->mapped();
-    return slab == nullptr ? nullptr : slab + block_.region.offset_bytes;
+    return slab == nullptr || SlabAllocator::is_lost(block_) ? nullptr
+                                                             : slab + block_.region.offset_bytes;
   }
 
   static Region region_of(Placement placement) {
@@ -29,6 +40,7 @@ class GpuBuffer final : public Buffer {
  private:
   SlabAllocator& allocator_;
   SlabAllocator::Block block_;
+  int fork_depth_ = fork_depth();
 };
 
 /// A kernel that is ready to run. Its instructions have been dropped.
@@ -55,6 +67,11 @@ class Engine {
   Driver& driver() { return *driver_; }
   SlabAllocator& allocator() { return allocator_; }
   kernels::Machine& machine() { return machine_; }
+
+  /// Goes on with a new driver after the old one has failed, in shorter submissions.
+  void start_over(std::unique_ptr<Driver> driver);
+  /// How often it has. Memory and pipelines from before are of no use.
+  int fault_count() const { return fault_count_; }
 
   /// Writes the kernels, and compiles side by side those that are new.
   std::vector<ReadyKernel> make_ready(std::span<const kernels::Request> requests);
@@ -84,6 +101,9 @@ class Engine {
   SlabAllocator::Block error_flag_;
   bool may_have_index_error_ = false;
   double unsubmitted_seconds_ = 0;
+  /// macOS ends a submission that holds the GPU for long, and the screen waits for it too.
+  double longest_submission_seconds_ = 50e-3;
+  int fault_count_ = 0;
 };
 
 }  // namespace winesap::gpu

@@ -40,10 +40,26 @@ GpuExecutable::GpuExecutable(Engine& engine, std::shared_ptr<const compiler::Pro
     requests_.push_back({&engine.machine(), program_->buffers, launch.groups, tier, tiling});
     estimated_seconds_.push_back(guess_seconds(engine.machine(), launch));
   }
-  kernels_ = engine.make_ready(requests_);
+  make_kernels();
+}
+
+// A forked child must not release what its parent's driver made.
+GpuExecutable::~GpuExecutable() {
+  if (fork_depth_ != fork_depth()) new std::vector(std::move(kernels_));
+}
+
+void GpuExecutable::make_kernels() {
+  kernels_ = engine_.make_ready(requests_);
   for (std::size_t launch = 0; launch < kernels_.size(); ++launch) {
     if (!kernels_[launch].pipeline) simplify(launch);
   }
+  fault_count_ = engine_.fault_count();
+}
+
+void GpuExecutable::catch_up_with_faults(std::span<const Placement> placements) {
+  if (engine_.fault_count() == 0) return;
+  for (const Placement& placement : placements) GpuBuffer::require_kept(placement);
+  if (fault_count_ != engine_.fault_count()) make_kernels();
 }
 
 void GpuExecutable::simplify(std::size_t launch) {
@@ -70,6 +86,7 @@ void GpuExecutable::find_regions(const ReadyKernel& kernel, std::span<const Plac
 }
 
 void GpuExecutable::run(std::span<const Placement> placements) {
+  catch_up_with_faults(placements);
   for (std::size_t launch = 0; launch < kernels_.size(); ++launch) {
     find_regions(kernels_[launch], placements, regions_);
     engine_.dispatch(
@@ -80,6 +97,7 @@ void GpuExecutable::run(std::span<const Placement> placements) {
 }
 
 std::vector<LaunchTime> GpuExecutable::profile(std::span<const Placement> placements) {
+  catch_up_with_faults(placements);
   std::vector<std::vector<Region>> regions(kernels_.size());
   std::deque<std::vector<std::uint32_t>> parameters;
   std::vector<Dispatch> dispatches;

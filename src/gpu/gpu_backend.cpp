@@ -3,6 +3,9 @@
 #include "gpu/calibration.hpp"
 #include "gpu/executable.hpp"
 #include "gpu/tuning.hpp"
+#include "platform/memory.hpp"
+#include "platform/text.hpp"
+#include "winesap/error.hpp"
 
 namespace winesap::gpu {
 namespace {
@@ -10,7 +13,8 @@ namespace {
 class GpuBackend final : public Backend {
  public:
   explicit GpuBackend(const Adapter& adapter)
-      : engine_(adapter.info, adapter.open()),
+      : open_(adapter.open),
+        engine_(adapter.info, open_()),
         target_(kernels::describe_target(engine_.machine())) {
     calibrate(engine_);
   }
@@ -20,32 +24,32 @@ class GpuBackend final : public Backend {
   bool supports(DType dtype) const override { return dtype != DType::Float64; }
 
   std::shared_ptr<Buffer> allocate(std::uint64_t size_bytes) override {
-    return std::make_shared<GpuBuffer>(*this, engine_.allocator(), size_bytes);
+    require_room(size_bytes);
+    return std::make_shared<GpuBuffer>(*this, engine().allocator(), size_bytes, spare_bytes());
   }
 
   void write(Placement destination, std::span<const std::byte> bytes) override {
-    engine_.driver().upload(GpuBuffer::region_of(destination), bytes);
+    engine().driver().upload(kept_region(destination), bytes);
   }
 
   void read(Placement source, std::span<std::byte> bytes) override {
-    engine_.drain();
-    engine_.driver().download(GpuBuffer::region_of(source), bytes);
+    engine().drain();
+    engine_.driver().download(kept_region(source), bytes);
   }
 
   void copy(Placement source, Placement destination, std::uint64_t size_bytes) override {
-    engine_.driver().copy(GpuBuffer::region_of(source), GpuBuffer::region_of(destination),
-                          size_bytes);
+    engine().driver().copy(kept_region(source), kept_region(destination), size_bytes);
   }
 
   std::unique_ptr<Executable> prepare(std::shared_ptr<const compiler::Program> program,
                                       Tier tier) override {
     std::vector<std::optional<kernels::Tiling>> tilings;
-    if (tunes_ && tier == Tier::Specialized) tilings = tune_products(engine_, *program);
-    return std::make_unique<GpuExecutable>(engine_, std::move(program), tier, tilings);
+    if (tunes_ && tier == Tier::Specialized) tilings = tune_products(engine(), *program);
+    return std::make_unique<GpuExecutable>(engine(), std::move(program), tier, tilings);
   }
 
-  void wait() override { engine_.wait(); }
-  bool take_index_error() override { return engine_.take_index_error(); }
+  void wait() override { engine().wait(); }
+  bool take_index_error() override { return engine().take_index_error(); }
 
   std::string calibration() override { return encode_calibration(engine_.machine()); }
 
@@ -58,7 +62,38 @@ class GpuBackend final : public Backend {
     target_ = kernels::describe_target(engine_.machine());
   }
 
+  bool reopen_if_failed() override {
+    if (fork_depth_ != fork_depth()) return false;
+    try {
+      engine_.driver().wait();
+      return false;
+    } catch (const DeviceError&) {
+      engine_.start_over(open_());
+      return true;
+    }
+  }
+
  private:
+  Engine& engine() {
+    require_same_process(info(), fork_depth_);
+    return engine_;
+  }
+
+  static Region kept_region(Placement placement) {
+    GpuBuffer::require_kept(placement);
+    return GpuBuffer::region_of(placement);
+  }
+
+  std::uint64_t offered_bytes() override {
+    const Driver& driver = engine().driver();
+    std::uint64_t offer = driver.offered_bytes();
+    if (offer == 0) offer = UINT64_MAX;
+    if (!driver.capabilities().unified_memory) return offer;
+    return std::min(offer, engine_.allocator().held_bytes() + available_memory_bytes());
+  }
+
+  int fork_depth_ = fork_depth();
+  std::function<std::unique_ptr<Driver>()> open_;
   bool tunes_ = wants_tuning();
   Engine engine_;
   compiler::Target target_;
@@ -68,6 +103,14 @@ class GpuBackend final : public Backend {
 
 std::unique_ptr<Backend> open_backend(const Adapter& adapter) {
   return std::make_unique<GpuBackend>(adapter);
+}
+
+void require_same_process(const DeviceInfo& device, int loading_depth) {
+  if (loading_depth == fork_depth()) return;
+  throw DeviceError(
+      text("{} cannot be used in a forked child, as its parent had loaded the driver; start the "
+           "process with spawn, as multiprocessing.get_context(\"spawn\") does, or use \"cpu\"",
+           device.id));
 }
 
 }  // namespace winesap::gpu

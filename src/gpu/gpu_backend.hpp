@@ -11,4 +11,7 @@ namespace winesap::gpu {
 /// Throws DeviceError if the GPU fails its first-use check.
 std::unique_ptr<Backend> open_backend(const Adapter& adapter);
 
+/// Throws DeviceError unless this is the process, by its `fork_depth`, that loaded the driver.
+void require_same_process(const DeviceInfo& device, int loading_depth);
+
 }  // namespace winesap::gpu

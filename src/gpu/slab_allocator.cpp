@@ -18,7 +18,7 @@ constexpr std::uint64_t kKeptEmptyBytes = 128 * kMebibyte;
 
 }  // namespace
 
-SlabAllocator::Block SlabAllocator::take(std::uint64_t size_bytes) {
+SlabAllocator::Block SlabAllocator::take(std::uint64_t size_bytes, std::uint64_t spare_bytes) {
   // A size too large to round up is for the driver to refuse.
   if (size_bytes < UINT64_MAX / 2)
     size_bytes = round_up(std::max<std::uint64_t>(size_bytes, 1), kBlockAlignment);
@@ -29,7 +29,7 @@ SlabAllocator::Block SlabAllocator::take(std::uint64_t size_bytes) {
   const auto best = gaps_.lower_bound({pool, size_bytes});
   const bool fits = best != gaps_.end() && best->pool == pool &&
                     (pool != kLarge || best->size_bytes / 2 <= size_bytes);
-  const Gap gap = fits ? *best : add_slab(pool, size_bytes);
+  const Gap gap = fits ? *best : add_slab(pool, size_bytes, spare_bytes);
   remove_gap(*gap.slab, gap.offset_bytes);
   if (gap.size_bytes > size_bytes) {
     add_gap(*gap.slab, gap.offset_bytes + size_bytes, gap.size_bytes - size_bytes);
@@ -56,18 +56,35 @@ void SlabAllocator::give_back(const Block& block) {
   add_gap(slab, start, end - start);
 }
 
-SlabAllocator::Gap SlabAllocator::add_slab(Pool pool, std::uint64_t size_bytes) {
-  release_empty_slabs(kKeptEmptyBytes);
+std::uint64_t SlabAllocator::held_bytes() {
+  const std::scoped_lock lock(mutex_);
+  std::uint64_t total = 0;
+  for (const Slab& slab : slabs_) total += slab.size_bytes;
+  return total;
+}
+
+// A slab stays until its last block has come back, as the host may hold a view of one.
+void SlabAllocator::start_over(Driver& driver) {
+  const std::scoped_lock lock(mutex_);
+  for (Slab& slab : slabs_) slab.lost = true;
+  gaps_.clear();
+  release_empty_slabs(0);
+  driver_ = &driver;
+}
+
+SlabAllocator::Gap SlabAllocator::add_slab(Pool pool, std::uint64_t size_bytes,
+                                           std::uint64_t spare_bytes) {
+  release_empty_slabs(std::min(kKeptEmptyBytes, spare_bytes - std::min(spare_bytes, size_bytes)));
   std::uint64_t slab_bytes =
       pool == kSmall ? kSmallSlabBytes : std::max(kMediumSlabBytes, size_bytes);
   if (pool == kLarge) slab_bytes = size_bytes;
   std::unique_ptr<Memory> memory;
   try {
-    memory = driver_.allocate(slab_bytes);
+    memory = driver_->allocate(slab_bytes);
   } catch (const MemoryError&) {
     release_empty_slabs(0);
     slab_bytes = size_bytes;
-    memory = driver_.allocate(slab_bytes);
+    memory = driver_->allocate(slab_bytes);
   }
   slabs_.push_back({std::move(memory), slab_bytes, pool, next_serial_++, {}});
   return add_gap(slabs_.back(), 0, slab_bytes);
@@ -76,7 +93,9 @@ SlabAllocator::Gap SlabAllocator::add_slab(Pool pool, std::uint64_t size_bytes) 
 SlabAllocator::Gap SlabAllocator::add_gap(Slab& slab, std::uint64_t offset_bytes,
                                           std::uint64_t size_bytes) {
   slab.gaps.emplace(offset_bytes, size_bytes);
-  return *gaps_.insert({slab.pool, size_bytes, slab.serial, offset_bytes, &slab}).first;
+  const Gap gap{slab.pool, size_bytes, slab.serial, offset_bytes, &slab};
+  if (!slab.lost) gaps_.insert(gap);
+  return gap;
 }
 
 void SlabAllocator::remove_gap(Slab& slab, std::uint64_t offset_bytes) {
@@ -87,7 +106,7 @@ void SlabAllocator::remove_gap(Slab& slab, std::uint64_t offset_bytes) {
 void SlabAllocator::release_empty_slabs(std::uint64_t kept_bytes) {
   for (auto slab = slabs_.begin(); slab != slabs_.end();) {
     const bool is_empty = !slab->gaps.empty() && slab->gaps.begin()->second == slab->size_bytes;
-    if (is_empty && slab->size_bytes > kept_bytes) {
+    if (is_empty && (slab->size_bytes > kept_bytes || slab->lost)) {
       remove_gap(*slab, 0);
       slab = slabs_.erase(slab);
     } else {

@@ -26,12 +26,19 @@ class SlabAllocator {
     Slab* slab = nullptr;
   };
 
-  explicit SlabAllocator(Driver& driver) : driver_(driver) {}
+  explicit SlabAllocator(Driver& driver) : driver_(&driver) {}
 
-  /// Throws MemoryError if there is no room.
-  Block take(std::uint64_t size_bytes);
+  /// Throws MemoryError if there is no room. If a new slab is needed, no more than `spare_bytes` of
+  /// empty ones are kept.
+  Block take(std::uint64_t size_bytes, std::uint64_t spare_bytes = UINT64_MAX);
   /// Any thread may call this.
   void give_back(const Block& block);
+  /// Of all slabs, full or empty.
+  std::uint64_t held_bytes();
+
+  /// Goes on with another driver. The blocks that are out are lost, and can only be given back.
+  void start_over(Driver& driver);
+  static bool is_lost(const Block& block) { return block.slab->lost; }
 
  private:
   /// Sizes are kept apart, so that a small tensor that lives long holds no large slab in memory.
@@ -45,6 +52,7 @@ class SlabAllocator {
     std::uint64_t serial = 0;
     /// The size of each gap, by its offset.
     std::map<std::uint64_t, std::uint64_t> gaps;
+    bool lost = false;
   };
 
   struct Gap {
@@ -56,13 +64,13 @@ class SlabAllocator {
     auto operator<=>(const Gap&) const = default;
   };
 
-  Gap add_slab(Pool pool, std::uint64_t size_bytes);
+  Gap add_slab(Pool pool, std::uint64_t size_bytes, std::uint64_t spare_bytes);
   Gap add_gap(Slab& slab, std::uint64_t offset_bytes, std::uint64_t size_bytes);
   void remove_gap(Slab& slab, std::uint64_t offset_bytes);
   /// Frees the slabs that hold nothing, beyond the first `kept_bytes` of them.
   void release_empty_slabs(std::uint64_t kept_bytes);
 
-  Driver& driver_;
+  Driver* driver_;
   std::mutex mutex_;
   std::list<Slab> slabs_;
   std::set<Gap> gaps_;

@@ -7,6 +7,7 @@
 #include "graph/scalar.hpp"
 #include "graph/scopes.hpp"
 #include "graph/shape.hpp"
+#include "platform/forks.hpp"
 #include "platform/text.hpp"
 #include "winesap/error.hpp"
 
@@ -122,7 +123,11 @@ Node::~Node() {
 }
 
 std::recursive_mutex& graph_mutex() {
-  static auto* const mutex = new std::recursive_mutex;  // Outlives tensors in static storage.
+  static auto* const mutex = [] {
+    auto* made = new std::recursive_mutex;  // Outlives tensors in static storage.
+    hold_across_forks(*made);
+    return made;
+  }();
   return *mutex;
 }
 

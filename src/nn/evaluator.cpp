@@ -17,22 +17,34 @@ Tensor batch_loss(const Loss& loss, const Tensor& output, const data::Batch& bat
 
 Evaluator::Evaluator(const nn::Layer& model, const Loss& loss, const data::Dataset& dataset,
                      std::int64_t batch_size)
-    : sweep_(dataset, {.batch_size = data::even_batch_size(dataset.size(), batch_size)},
-             [this, &model, &loss, size = dataset.size()](const data::Batch& batch) {
-               const ModeScope mode(model, false);
-               const Tensor output = model(batch.inputs);
-               const double share =
-                   static_cast<double>(batch.inputs.dim(0)) / static_cast<double>(size);
-               tally_.add(batch_loss(loss, output, batch) * share, output, batch.targets);
-               return Tensors{};
-             }),
-      tally_(sweep_.batch_size(), dataset.device()) {}
+    : dataset_(dataset), body_([this, &model, &loss](const data::Batch& batch) {
+        const ModeScope mode(model, false);
+        const Tensor output = model(batch.inputs);
+        const double share =
+            static_cast<double>(batch.inputs.dim(0)) / static_cast<double>(dataset_.size());
+        tally_->add(batch_loss(loss, output, batch) * share, output, batch.targets);
+        return Tensors{};
+      }) {
+  use_batches_of(batch_size);
+}
+
+void Evaluator::use_batches_of(std::int64_t batch_size) {
+  const data::SweepOptions options{data::even_batch_size(dataset_.size(), batch_size)};
+  sweep_.emplace(dataset_, options, body_);
+  tally_.emplace(sweep_->batch_size(), dataset_.device());
+}
 
 Metrics Evaluator::run() {
-  sweep_.restart();
-  tally_.reset();
-  while (!sweep_.finished()) sweep_.next();
-  return tally_.read(1, sweep_.samples_done());
+  for (;; use_batches_of(sweep_->batch_size() / 2)) {
+    try {
+      sweep_->restart();
+      tally_->reset();
+      while (!sweep_->finished()) sweep_->next();
+      return tally_->read(1, sweep_->samples_done());
+    } catch (const MemoryError&) {
+      if (sweep_->batch_size() == 1) throw;
+    }
+  }
 }
 
 Metrics evaluate(const nn::Layer& model, const Loss& loss, const data::Dataset& dataset,
@@ -57,7 +69,12 @@ Tensor predict(const nn::Layer& model, const data::Dataset& dataset, std::int64_
   std::vector<std::byte> bytes;
   Tensor output;
   while (!sweep.finished()) {
-    output = sweep.next().front();
+    try {
+      output = sweep.next().front();
+    } catch (const MemoryError&) {
+      if (sweep.batch_size() == 1) throw;
+      return predict(model, dataset, sweep.batch_size() / 2);
+    }
     const std::size_t start = bytes.size();
     bytes.resize(start + static_cast<std::size_t>(output.size()) * size_bytes(output.dtype()));
     output.read_bytes(std::span(bytes).subspan(start));

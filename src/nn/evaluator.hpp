@@ -35,11 +35,16 @@ class Evaluator {
   Evaluator(const Evaluator&) = delete;
   Evaluator& operator=(const Evaluator&) = delete;
 
+  /// Takes smaller batches from then on if these do not fit the memory budget.
   Metrics run();
 
  private:
-  data::Sweep sweep_;
-  Tally tally_;
+  void use_batches_of(std::int64_t batch_size);
+
+  data::Dataset dataset_;
+  data::Sweep::Body body_;
+  std::optional<data::Sweep> sweep_;
+  std::optional<Tally> tally_;
 };
 
 }  // namespace winesap::train

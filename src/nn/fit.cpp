@@ -92,7 +92,27 @@ class Trainer {
     return all;
   }
 
+  /// A checksum shows damage, but not a file that was written by something else.
+  bool is_possible_place() const {
+    const std::int64_t epoch_steps = sweep_.step_count();
+    const auto is_possible = [&](const Progress& progress, std::int64_t epoch) {
+      return progress.epoch == epoch && progress.steps > (epoch - 1) * epoch_steps &&
+             progress.steps <= epoch * epoch_steps;
+    };
+    for (std::int64_t at = 0; at < std::ssize(history_); ++at) {
+      const bool is_validated = history_[at].validation.has_value();
+      if (!is_possible(history_[at], at + 1) || is_validated != evaluator_.has_value())
+        return false;
+    }
+    return now_.steps > 0 &&
+           is_possible(now_, std::ssize(history_) + (state_.place.is_within_epoch() ? 1 : 0));
+  }
+
   void take_up_place() {
+    if (!is_possible_place()) {
+      throw DataError(
+          text("{} is damaged: its steps do not fit its epochs", options_.checkpoint.path));
+    }
     if (now_.steps > now_.planned_steps) {
       throw UsageError(text("{} is from step {}, and this run has only {}; make it longer",
                             options_.checkpoint.path, now_.steps, now_.planned_steps));

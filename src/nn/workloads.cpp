@@ -50,8 +50,15 @@ Workload training_workload(DType precision, const Architecture& architecture,
   Tensors state{inputs, targets, loss.value()};
   for (const auto& entry : model.state_dict()) state.push_back(entry.second);
   for (const auto& entry : optimizer->state_dict()) state.push_back(entry.second);
-  evaluate(state);
-  return {compile(step), {inputs, targets}, loss};
+  Workload workload{compile(step), {inputs, targets}, loss};
+  try {
+    evaluate(state);
+  } catch (const MemoryError&) {
+    // The step's own refusal says more: all that it needs, and for what.
+    workload.step(workload.arguments);
+    throw;
+  }
+  return workload;
 }
 
 std::vector<std::string> training_workloads() {

@@ -31,14 +31,14 @@ int fraction_bits(DType dtype) {
   }
 }
 
-struct FloatFormat {
+struct BitLayout {
   int sign_place;
   int fraction;
   /// The exponent field of infinity and NaN.
   std::int64_t top_field;
   std::int64_t lowest_exponent;
 
-  explicit FloatFormat(DType dtype)
+  explicit BitLayout(DType dtype)
       : sign_place(width_in_bits(dtype) - 1),
         fraction(fraction_bits(dtype)),
         top_field((std::int64_t{1} << (sign_place - fraction)) - 1),
@@ -48,7 +48,7 @@ struct FloatFormat {
 };
 
 Tensor bits_of_float(const Tensor& x) {
-  const FloatFormat format(x.dtype());
+  const BitLayout format(x.dtype());
   const DType bits = unsigned_as_wide_as(x.dtype());
   const Tensor size = where(isfinite(x), abs(as_wide_floating(x)), 0);
   Tensor exponent = astype(maximum(floor(log2(size)), format.lowest_exponent), DType::Int32);
@@ -66,7 +66,7 @@ Tensor bits_of_float(const Tensor& x) {
 }
 
 Tensor float_of_bits(const Tensor& bits, DType dtype) {
-  const FloatFormat format(dtype);
+  const BitLayout format(dtype);
   const Tensor field =
       astype(bitwise_right_shift(bits, format.fraction) & format.top_field, DType::Int32);
   const Tensor fraction = bits & (format.leading_one() - 1);

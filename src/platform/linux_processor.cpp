@@ -7,6 +7,7 @@
 #include <thread>
 #include <vector>
 
+#include "platform/memory.hpp"
 #include "platform/processor.hpp"
 #include "platform/text.hpp"
 
@@ -82,12 +83,33 @@ void limit_memory(Processor& chip, long long limit_bytes) {
   chip.usable_memory_bytes = std::min<std::uint64_t>(chip.usable_memory_bytes, limit_bytes);
 }
 
-/// A limit on any group above the process's own holds for it too.
-void apply_control_groups(const std::string& root, Processor& chip) {
-  const std::string top = root + "/sys/fs/cgroup";
+/// The process's own control group and those above it, whose limits hold for it too.
+std::vector<std::string> control_groups(const std::string& root) {
+  std::vector<std::string> groups;
   std::string group = field_of(root + "/proc/self/cgroup", "0::");
   for (bool more = true; more; group.erase(std::min(group.rfind('/'), group.size()))) {
     more = group.starts_with('/');
+    groups.push_back(group);
+  }
+  return groups;
+}
+
+/// What is left under a group's limit. Cached files count as free, as the system can drop them.
+std::uint64_t room_in_group(const std::string& folder, const char* limit_file,
+                            const char* usage_file) {
+  const long long limit_bytes = leading_number(first_line_of(folder + limit_file));
+  if (limit_bytes <= 0) return UINT64_MAX;
+  long long used_bytes = leading_number(first_line_of(folder + usage_file));
+  std::ifstream statistics(folder + "/memory.stat");
+  for (std::string name, value; statistics >> name >> value;) {
+    if (name == "active_file" || name == "inactive_file") used_bytes -= leading_number(value);
+  }
+  return limit_bytes - std::clamp(used_bytes, 0LL, limit_bytes);
+}
+
+void apply_control_groups(const std::string& root, Processor& chip) {
+  const std::string top = root + "/sys/fs/cgroup";
+  for (const std::string& group : control_groups(root)) {
     const std::string share = first_line_of(top + group + "/cpu.max");
     limit_cores(chip, leading_number(share), leading_number(share.substr(share.find(' ') + 1)));
     limit_memory(chip, leading_number(first_line_of(top + group + "/memory.max")));
@@ -99,6 +121,19 @@ void apply_control_groups(const std::string& root, Processor& chip) {
 }
 
 }  // namespace
+
+std::optional<std::uint64_t> read_linux_available_bytes(const std::string& root) {
+  const std::string available = field_of(root + "/proc/meminfo", "MemAvailable");
+  if (available.empty()) return std::nullopt;
+  const std::string top = root + "/sys/fs/cgroup";
+  std::uint64_t least_bytes = std::min<std::uint64_t>(
+      leading_number(available) * 1024,
+      room_in_group(top + "/memory", "/memory.limit_in_bytes", "/memory.usage_in_bytes"));
+  for (const std::string& group : control_groups(root))
+    least_bytes =
+        std::min(least_bytes, room_in_group(top + group, "/memory.max", "/memory.current"));
+  return least_bytes;
+}
 
 Processor read_linux_processor(const std::string& root) {
   Processor chip;

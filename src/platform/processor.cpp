@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "platform/memory.hpp"
 #include "platform/text.hpp"
 
 namespace winesap {
@@ -77,6 +78,22 @@ Processor read_mac_processor(const SystemControl& control) {
   chip.usable_memory_bytes = control_number(control, "hw.memsize");
   count_mac_cores(control, chip);
   return chip;
+}
+
+// The share in per cent is what `memory_pressure` prints. Free pages alone would leave out caches.
+std::optional<std::uint64_t> read_mac_available_bytes(const SystemControl& control) {
+  const std::string share = "kern.memorystatus_level";
+  if (!control(share)) return std::nullopt;
+  return control_number(control, "hw.memsize") / 100 * control_number(control, share);
+}
+
+std::uint64_t available_memory_bytes() {
+#ifdef __APPLE__
+  const std::optional<std::uint64_t> found = read_mac_available_bytes(read_control);
+#else
+  const std::optional<std::uint64_t> found = read_linux_available_bytes("");
+#endif
+  return std::min(found.value_or(UINT64_MAX), processor().usable_memory_bytes) / 16 * 15;
 }
 
 const Processor& processor() {

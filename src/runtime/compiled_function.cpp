@@ -1,6 +1,7 @@
 /// `compile`: a function with a trace for each set of argument shapes that it has been called with.
 #include "graph/scopes.hpp"
 #include "platform/recent_cache.hpp"
+#include "runtime/budget.hpp"
 #include "runtime/trace.hpp"
 #include "winesap/error.hpp"
 #include "winesap/ops/autocast.hpp"
@@ -15,19 +16,43 @@ class CompiledFunction::Cache {
   const Function& function() const { return function_; }
 
   std::shared_ptr<Trace> trace_for(const Tensors& arguments) {
+    std::string key = key_of(arguments);
+    if (const auto* known = traces_.find(key); known != nullptr && *known) return *known;
+    if (TransformScope::innermost() != nullptr) {
+      throw UsageError("compile: a function cannot be inspected inside compile, grad or cond");
+    }
+    const auto trace = std::make_shared<Trace>(function_, arguments, options_);
+    return traces_.insert(std::move(key), nullptr) = trace;
+  }
+
+  /// Takes the first axis of the first argument for the batch, and traces smaller ones.
+  std::string advise_on_batch(const Tensors& arguments) {
+    if (arguments.empty() || arguments[0].ndim() == 0 || arguments[0].dim(0) < 2) return "";
+    // A front end may remember its last trace of the function, so the next call must make another.
+    if (auto* known = traces_.find(key_of(arguments))) known->reset();
+    const std::int64_t batch_size = arguments[0].dim(0);
+    return name_largest_batch(batch_size, [&](std::int64_t smaller_size) {
+      Tensors smaller;
+      for (const Tensor& argument : arguments) {
+        Shape shape = argument.shape();
+        if (!shape.empty() && shape[0] % batch_size == 0)
+          shape[0] = shape[0] / batch_size * smaller_size;
+        smaller.push_back(make_constant(0, shape, argument.dtype(), argument.device()));
+      }
+      return Trace(function_, smaller, options_);
+    });
+  }
+
+ private:
+  static std::string key_of(const Tensors& arguments) {
     std::string key = default_device().id() + static_cast<char>(autocast_dtype());
     for (const Tensor& argument : arguments) {
       key += argument.device().id();
       append_key(key, {.shape = argument.shape(), .dtype = argument.dtype()});
     }
-    if (const auto* known = traces_.find(key)) return *known;
-    if (TransformScope::innermost() != nullptr) {
-      throw UsageError("compile: a function cannot be inspected inside compile, grad or cond");
-    }
-    return traces_.insert(std::move(key), std::make_shared<Trace>(function_, arguments, options_));
+    return key;
   }
 
- private:
   static constexpr std::size_t kCachedTraces = 32;
   Function function_;
   CompileOptions options_;
@@ -41,7 +66,12 @@ Tensors CompiledFunction::operator()(const Tensors& arguments) const {
   // An enclosing transform must see the function's graph, so the function is simply called.
   if (TransformScope::innermost() != nullptr) return cache_->function()(arguments);
   const std::scoped_lock lock(graph_mutex());
-  return cache_->trace_for(arguments)->replay(arguments);
+  const std::shared_ptr<Trace> trace = cache_->trace_for(arguments);
+  try {
+    return trace->replay(arguments);
+  } catch (const MemoryError& error) {
+    throw MemoryError(error.what() + cache_->advise_on_batch(arguments));
+  }
 }
 
 ProgramStats CompiledFunction::stats(const Tensors& arguments) const {

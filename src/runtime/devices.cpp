@@ -9,9 +9,11 @@
 #include "gpu/vulkan/survey.hpp"
 #include "graph/node.hpp"
 #include "platform/environment.hpp"
+#include "platform/forks.hpp"
 #include "platform/text.hpp"
 #include "runtime/diagnostics.hpp"
 #include "winesap/error.hpp"
+#include "winesap/recovery.hpp"
 
 namespace winesap {
 namespace {
@@ -19,6 +21,8 @@ namespace {
 /// Guarded by the graph lock. It is never destroyed, as tensors in static storage may outlive it.
 struct Registry {
   std::map<std::string, gpu::Survey> surveys;
+  /// For each API, the `fork_depth` of the process that loaded it.
+  std::map<std::string, int> loaded_at;
   std::map<std::string, std::unique_ptr<Backend>> open;
 };
 
@@ -39,8 +43,16 @@ const std::vector<std::string>& gpu_apis() {
 /// An API is loaded only when it is asked for, so that work on the CPU touches no GPU driver.
 gpu::Survey& survey_of(const std::string& api) {
   const auto [entry, is_new] = registry().surveys.try_emplace(api);
-  if (is_new) entry->second = api == "metal" ? gpu::metal::survey() : gpu::vulkan::survey();
-  return entry->second;
+  if (!is_new) return entry->second;
+  registry().loaded_at[api] = fork_depth();
+  return entry->second = api == "metal" ? gpu::metal::survey() : gpu::vulkan::survey();
+}
+
+std::string api_of(std::string_view name) { return std::string(name.substr(0, name.find(':'))); }
+
+std::unique_ptr<Backend> open_gpu(const gpu::Adapter& adapter) {
+  gpu::require_same_process(adapter.info, registry().loaded_at.at(api_of(adapter.info.id)));
+  return gpu::open_backend(adapter);
 }
 
 /// Discrete before integrated before software, and then the first.
@@ -85,7 +97,7 @@ const gpu::Adapter* find_adapter(std::string_view name) {
     if (const gpu::Adapter* adapter = best_real_gpu()) return adapter;
     refuse_device(name, "");
   }
-  const std::string api(name.substr(0, name.find(':')));
+  const std::string api = api_of(name);
   if (api != "metal" && api != "vulkan") {
     throw UsageError(
         text("\"{}\" is not a device name; use auto, gpu, cpu, metal[:N] or vulkan[:N]", name));
@@ -101,7 +113,7 @@ const gpu::Adapter* find_adapter(std::string_view name) {
 /// A GPU that fails to open leaves the list, and becomes one of its API's problems.
 void withdraw(const gpu::Adapter& adapter, const std::string& cause) {
   const std::string id = adapter.info.id;
-  gpu::Survey& survey = survey_of(id.substr(0, id.find(':')));
+  gpu::Survey& survey = survey_of(api_of(id));
   survey.problems.push_back(
       {cause, "update the system or the GPU's driver, or use another device"});
   std::erase_if(survey.adapters, [&](const gpu::Adapter& one) { return one.info.id == id; });
@@ -131,7 +143,7 @@ Backend* open_backend(std::string_view name) {
         registry().open[adapter != nullptr ? adapter->info.id : "cpu"];
     const bool is_new = !backend;
     try {
-      if (is_new) backend = adapter != nullptr ? gpu::open_backend(*adapter) : cpu::open();
+      if (is_new) backend = adapter != nullptr ? open_gpu(*adapter) : cpu::open();
     } catch (const DeviceError& error) {
       if (adapter == nullptr || !may_choose) throw;
       failures.push_back(text("{} cannot be opened: {}", adapter->info.id, error.what()));
@@ -189,6 +201,13 @@ std::string resolve_device_name(std::string_view name) {
   const std::scoped_lock lock(graph_mutex());
   const gpu::Adapter* adapter = find_adapter(name);
   return adapter != nullptr ? adapter->info.id : "cpu";
+}
+
+bool reopen_failed_devices() {
+  const std::scoped_lock lock(graph_mutex());
+  bool any = false;
+  for (const auto& [id, backend] : registry().open) any |= backend && backend->reopen_if_failed();
+  return any;
 }
 
 Device default_device() {

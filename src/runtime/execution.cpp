@@ -7,7 +7,9 @@
 #include "graph/walk.hpp"
 #include "platform/environment.hpp"
 #include "platform/text.hpp"
+#include "runtime/budget.hpp"
 #include "runtime/diagnostics.hpp"
+#include "runtime/pace.hpp"
 #include "runtime/prelude.hpp"
 #include "runtime/profiler.hpp"
 #include "winesap/error.hpp"
@@ -62,6 +64,7 @@ Plan::Plan(compiler::Computation computation, Device device, Tier tier, bool fus
   if (has_loops) prelude_ = std::make_unique<Prelude>(computation, device, tier, fuse);
   program_ = std::make_shared<const compiler::Program>(
       compiler::compile(computation, target_for(backend_, tier), fuse));
+  output_bytes_ = bytes_in_role(*program_, Role::Output);
 }
 
 Plan::~Plan() = default;
@@ -71,14 +74,28 @@ Executable& Plan::executable() {
   return *executable_;
 }
 
+void Plan::make_room(std::uint64_t other_bytes) {
+  compiler::Program fitted = fit_or_refuse(*program_, backend_, other_bytes);
+  if (fitted.arena_bytes == program_->arena_bytes) return;
+  program_ = std::make_shared<const compiler::Program>(std::move(fitted));
+  executable_.reset();
+}
+
 Buffers Plan::run(Buffers inputs) {
-  const std::vector<compiler::ProgramBuffer>& declared = program_->buffers;
   Buffers buffers = std::move(inputs);
   if (prelude_) {
     std::vector<Placement> given;
     for (const std::shared_ptr<Buffer>& buffer : buffers) given.push_back({buffer.get()});
     for (std::shared_ptr<Buffer>& added : prelude_->run(given)) buffers.push_back(std::move(added));
   }
+  if (!backend_.has_room(output_bytes_ + program_->arena_bytes)) {
+    const std::uint64_t held_bytes = backend_.memory_stats().current_bytes;
+    const std::uint64_t own_bytes =
+        bytes_in_role(*program_, Role::Input) + bytes_in_role(*program_, Role::State);
+    make_room(held_bytes - std::min(held_bytes, own_bytes));
+  }
+
+  const std::vector<compiler::ProgramBuffer>& declared = program_->buffers;
   buffers.resize(declared.size());
   for (std::size_t id = 0; id < declared.size(); ++id) {
     if (declared[id].role == Role::Output)
@@ -137,8 +154,10 @@ void Plan::start(std::span<const Placement> placements) {
   if (log_enabled(LogLevel::Kernels)) log_launches(backend_, *program_);
   if (ProfilerAccess::any_running()) {
     ProfilerAccess::run_and_record(backend_, *program_, executable(), placements);
+  } else if (Executable& ready = executable(); is_gentle()) {
+    start_gently(backend_, [&] { ready.run(placements); });
   } else {
-    executable().run(placements);
+    ready.run(placements);
   }
 }
 

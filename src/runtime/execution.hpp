@@ -24,7 +24,11 @@ class Plan {
   const compiler::Program& program() const { return *program_; }
   Executable& executable();
 
-  /// Starts a run, and returns the buffer of each output.
+  /// Has the program recompute until it fits the budget beside `other_bytes` of other tensors.
+  /// Throws MemoryError if it cannot.
+  void make_room(std::uint64_t other_bytes);
+
+  /// Starts a run, and returns the buffer of each output. It makes room if need be.
   Buffers run(Buffers inputs);
   /// Starts a run that writes its outputs to the given places. It must overwrite no input.
   void run_at(std::span<const Placement> inputs, std::span<const Placement> outputs);
@@ -46,6 +50,7 @@ class Plan {
   std::unique_ptr<Prelude> prelude_;
   std::shared_ptr<const compiler::Program> program_;
   std::unique_ptr<Executable> executable_;
+  std::uint64_t output_bytes_ = 0;
 };
 
 /// Throws TypeError if the device has no such dtype.

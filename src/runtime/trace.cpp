@@ -6,6 +6,8 @@
 #include "graph/scopes.hpp"
 #include "graph/walk.hpp"
 #include "platform/text.hpp"
+#include "runtime/budget.hpp"
+#include "runtime/guard_state.hpp"
 #include "winesap/error.hpp"
 
 namespace winesap {
@@ -110,9 +112,25 @@ Trace::Trace(const Function& function, const Tensors& arguments, const CompileOp
   evaluate(capture(computation, first_serial));
   captured_ = capture(computation, first_serial);
   computation.inputs.insert(computation.inputs.end(), captured_.begin(), captured_.end());
+  if (wants_state_guard()) guard_state(computation);
   outputs_ = computation.outputs;
   plan_ =
       std::make_unique<Plan>(computation, only_device(outputs_), Tier::Specialized, options.fuse);
+}
+
+Backend& Trace::backend() const { return DeviceAccess::backend(only_device(outputs_)); }
+
+bool Trace::would_fit() const {
+  std::uint64_t other_bytes = backend().memory_stats().current_bytes;
+  const auto count_as_own = [&](const Tensor& tensor) {
+    const std::shared_ptr<Buffer>& buffer = node_of(tensor).buffer;
+    if (buffer) other_bytes -= std::min(other_bytes, buffer->size_bytes());
+  };
+  for (const Variable& variable : variables_) count_as_own(VariableAccess::state(variable).value);
+  for (const Tensor& tensor : captured_) count_as_own(tensor);
+  const std::uint64_t budget_bytes = backend().budget_bytes();
+  return peak_bytes(fit_to_budget(plan_->program(), budget_bytes, other_bytes)) + other_bytes <=
+         budget_bytes;
 }
 
 Tensors Trace::replay(const Tensors& arguments) {
@@ -121,7 +139,14 @@ Tensors Trace::replay(const Tensors& arguments) {
     if (!node_of(tensor).buffer) pending.push_back(tensor);
   };
   for (const Tensor& argument : arguments) require_value(argument);
+  const std::size_t pending_arguments = pending.size();
   for (const Variable& variable : variables_) require_value(VariableAccess::state(variable).value);
+  // A model that could never train is refused before its weights are made.
+  if (pending.size() > pending_arguments) {
+    const std::uint64_t needed_bytes = peak_bytes(plan_->program());
+    const std::uint64_t held_bytes = backend().memory_stats().current_bytes;
+    if (!backend().has_room(needed_bytes - std::min(needed_bytes, held_bytes))) plan_->make_room(0);
+  }
   if (!pending.empty()) evaluate(std::exchange(pending, {}));
 
   const std::vector<compiler::ProgramBuffer>& declared = plan_->program().buffers;

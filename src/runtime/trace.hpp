@@ -14,10 +14,15 @@ class Trace {
 
   Tensors replay(const Tensors& arguments);
 
+  /// Whether a replay on new arguments would fit the memory budget as things stand.
+  bool would_fit() const;
+
   Plan& plan() { return *plan_; }
   const Tensors& outputs() const { return outputs_; }
 
  private:
+  Backend& backend() const;
+
   /// The program's inputs are the arguments, then these two.
   Variables variables_;
   Tensors captured_;

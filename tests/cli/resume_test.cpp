@@ -1,9 +1,11 @@
-/// Runs of `train` that are killed, stopped or refused their disk, and then resumed.
+/// Runs of `train` that are killed, stopped, or short of disk or memory, and then resumed.
 #include <csignal>
+#include <filesystem>
 #include <random>
 
 #include "cli/program.hpp"
 #include "platform/text.hpp"
+#include "support/devices.hpp"
 #include "support/files.hpp"
 
 namespace winesap::test {
@@ -67,6 +69,28 @@ TEST_F(Resuming, KillsChangeNoBitOfATableThatStopsByItself) {
   EXPECT_TRUE(has_same_model("whole"));
 }
 
+TEST_F(Resuming, FaultsOfTheDeviceChangeNoBit) {
+  std::vector<std::pair<std::string, std::string>> faulty;
+  for (const std::string& device : device_ids()) {
+    if (device.starts_with("vulkan")) faulty.emplace_back(device, "WINESAP_VULKAN_LOST_AT=150");
+  }
+  const std::string on_double = text("WINESAP_BUILD_DIR='{}' '{}/tests/metal_double/run' m1",
+                                     build_directory(), source_directory());
+  if (std::filesystem::exists(build_directory() + "/tests/metal_double/libmetal_double.so"))
+    faulty.emplace_back("metal:0", "WINESAP_METAL_FAULTS=killed=150");
+
+  for (const auto& [device, fault] : faulty) {
+    const std::string prefix = device == "metal:0" ? on_double : "";
+    const std::string command =
+        text("train --model mlp --hidden 8 --data idx --batch 20 --steps 150 --device {} ", device);
+    ASSERT_EQ(run(command + "--out whole", prefix).code, 0);
+    const Outcome outcome = run(command + "--out m --checkpoint-every 0", fault + " " + prefix);
+    EXPECT_EQ(outcome.code, 0) << outcome.errors;
+    EXPECT_TRUE(contains(outcome.errors, "in shorter submissions from the last checkpoint"));
+    EXPECT_TRUE(has_same_model("whole")) << device;
+  }
+}
+
 TEST_F(Resuming, AFinishedRunGoesOnFromWithinItsLastEpoch) {
   output_of(train_ + "--steps 11 --out whole");
   output_of(train_ + "--steps 6 --out m");
@@ -109,6 +133,24 @@ TEST_F(Resuming, ANaNLossNamesTheCheckpointFromWhichALowerRateGoesOn) {
   EXPECT_TRUE(contains(diverged.errors, "at step 5"));
   EXPECT_TRUE(contains(diverged.errors, "m/checkpoint.safetensors, from step 3"));
   EXPECT_EQ(json_of(train_ + "--steps 9 --lr 1e-4 --out m --resume").at("steps").integer(), 9);
+}
+
+TEST_F(Resuming, ARunOverBudgetIsRefusedWithABatchThatThenFits) {
+  const std::string command =
+      "train --model mlp --hidden 600 --data idx --steps 2 --gentle "
+      "--memory-limit 700KiB --batch ";
+  const Outcome refused = run(command + "100");
+  EXPECT_EQ(refused.code, 1);
+  const std::string advice = "the largest batch that fits is ";
+  ASSERT_TRUE(contains(refused.errors, advice));
+  const int largest = std::stoi(refused.errors.substr(refused.errors.find(advice) + advice.size()));
+  EXPECT_LE(json_of(command + std::to_string(largest)).at("peak_bytes").integer(), 700 << 10);
+  EXPECT_EQ(run(command + std::to_string(largest + 1)).code, 1);
+
+  const Outcome hopeless = run("bench dense10k", "WINESAP_MEMORY_LIMIT=1GiB");
+  EXPECT_TRUE(contains(hopeless.errors, "GiB in weights and optimizer state"));
+  EXPECT_TRUE(contains(hopeless.errors, "no batch is small enough"));
+  EXPECT_TRUE(refuses("bench mlp --memory-limit lots", "--memory-limit takes a size"));
 }
 
 TEST_F(Resuming, AnotherRunOrADamagedFileIsRefused) {

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "platform/disk_cache.hpp"
+#include "platform/memory.hpp"
 #include "support/paths.hpp"
 
 namespace winesap {
@@ -115,6 +116,24 @@ TEST(LinuxProcessor, KeepsToTheLimitsOfEveryGroupAboveIt) {
   files["sys/fs/cgroup/cpu/cpu.cfs_quota_us"] = "50000\n";
   files["sys/fs/cgroup/cpu/cpu.cfs_period_us"] = "100000\n";
   EXPECT_EQ(read_linux(files).usable_cores, 1);
+}
+
+TEST(AvailableMemory, IsTheLeastThatTheSystemAndTheGroupsHaveFree) {
+  const test::TemporaryDirectory root;
+  EXPECT_FALSE(read_linux_available_bytes(root.path()));
+  replace_file(root / "proc/meminfo", "MemTotal: 8192 kB\nMemAvailable:  100 kB\n");
+  EXPECT_EQ(read_linux_available_bytes(root.path()), 102400U);
+  replace_file(root / "proc/self/cgroup", "0::/jobs/one\n");
+  replace_file(root / "sys/fs/cgroup/jobs/memory.max", "9000\n");
+  replace_file(root / "sys/fs/cgroup/jobs/memory.current", "8000\n");
+  replace_file(root / "sys/fs/cgroup/jobs/memory.stat",
+               "anon 5\ninactive_file 30\nactive_file 4\n");
+  EXPECT_EQ(read_linux_available_bytes(root.path()), 1034U);
+
+  const auto mac = [](const std::string& name) {
+    return std::optional(name == "hw.memsize" ? raw(8000ULL) : raw(25));
+  };
+  EXPECT_EQ(read_mac_available_bytes(mac), 2000U);
 }
 
 TEST(Processor, HasACoreWhenNothingIsKnown) {

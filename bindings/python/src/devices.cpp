@@ -3,6 +3,9 @@
 
 #include "backend/backend.hpp"
 #include "binding.hpp"
+#include "platform/memory.hpp"
+#include "winesap/limits.hpp"
+#include "winesap/recovery.hpp"
 
 namespace winesap::python {
 namespace {
@@ -50,6 +53,13 @@ void bind_devices(nb::module_& module) {
   });
   define_waiting(module, "reset_peak_memory",
                  [](const std::string& id) { reset_peak_memory(Device(id)); });
+  define_waiting(module, "memory_budget",
+                 [](const std::string& id) { return memory_budget(Device(id)); });
+  module.def("set_memory_limit", [](const std::string& size) {
+    set_memory_limit(size.empty() ? kNoMemoryLimit : parse_size_bytes(size, "set_memory_limit"));
+  });
+  module.def("set_gentle", set_gentle);
+  define_waiting(module, "reopen_failed_devices", reopen_failed_devices);
 }
 
 }  // namespace winesap::python

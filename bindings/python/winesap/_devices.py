@@ -96,3 +96,26 @@ def memory_stats(device: DeviceLike | None = None) -> MemoryStats:
 def reset_peak_memory(device: DeviceLike | None = None) -> None:
     """Starts the peak of `memory_stats` again from what is held now."""
     _core.reset_peak_memory(_id_of(device))
+
+
+def memory_budget(device: DeviceLike | None = None) -> int:
+    """The most bytes that a device may hold: the limit, or else what the system offers now."""
+    return _core.memory_budget(_id_of(device))
+
+
+def set_memory_limit(limit: int | str | None) -> None:
+    """Sets each device's budget, in bytes or as a size such as "2GiB". None lifts the limit."""
+    _core.set_memory_limit("" if limit is None else str(limit))
+
+
+def set_gentle(gentle: bool = True) -> None:
+    """Has devices rest for as long as they have worked, so that the machine stays cool."""
+    _core.set_gentle(gentle)
+
+
+def reopen_failed_devices() -> bool:
+    """After a `DeviceError`, opens anew each GPU that has failed, and says whether there was one.
+
+    The arrays on it are lost: make the data again, seed `random`, and load a checkpoint.
+    """
+    return _core.reopen_failed_devices()

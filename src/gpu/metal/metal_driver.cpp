@@ -58,6 +58,8 @@ class MetalDriver final : public Driver {
 
   const Capabilities& capabilities() const override { return gpu_.capabilities; }
 
+  std::uint64_t offered_bytes() const override { return gpu_.working_set_bytes; }
+
   std::unique_ptr<Memory> allocate(std::uint64_t size_bytes) override {
     const AutoreleasePool pool;
     if (size_bytes <= capabilities().max_allocation_bytes) {

@@ -17,9 +17,11 @@ struct Options {
   /// The most that one staged copy moves. The staging ring holds four times as much.
   std::uint64_t staging_chunk_bytes = std::uint64_t{4} << 20U;
   std::string cache_directory;
+  /// Unless it is 0, each opening of a device is lost at its submission of this number.
+  std::uint64_t lost_submission = 0;
 };
 
-/// Those for this system, with WINESAP_VULKAN_VALIDATE and WINESAP_VULKAN_STAGED applied.
+/// Those for this system, with the variables that start with WINESAP_VULKAN_ applied.
 Options default_options();
 
 }  // namespace winesap::gpu::vulkan

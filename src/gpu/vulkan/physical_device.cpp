@@ -191,7 +191,26 @@ std::variant<PhysicalDevice, Problem> examine(const InstanceFunctions& api,
   device.timestamp_bits = family->timestampValidBits;
   device.timestamp_seconds = 1e-9 * core.limits.timestampPeriod;
   device.is_portability_subset = has_extension(extensions, kPortabilitySubsetExtension);
+  device.reports_budget = has_extension(extensions, VK_EXT_MEMORY_BUDGET_EXTENSION_NAME);
   return device;
+}
+
+std::uint64_t read_budget_bytes(const InstanceFunctions& api, const PhysicalDevice& device) {
+  auto budget = make<VkPhysicalDeviceMemoryBudgetPropertiesEXT>(
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_BUDGET_PROPERTIES_EXT);
+  auto all = make<VkPhysicalDeviceMemoryProperties2>(
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_PROPERTIES_2);
+  if (device.reports_budget) chain(all, budget);
+  api.vkGetPhysicalDeviceMemoryProperties2(device.handle, &all);
+  std::uint64_t largest = 0;
+  for (std::uint32_t i = 0; i < all.memoryProperties.memoryHeapCount; ++i) {
+    const VkMemoryHeap& heap = all.memoryProperties.memoryHeaps[i];
+    const bool is_local = (heap.flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT) != 0;
+    if (!is_local && device.info.kind == DeviceKind::Discrete) continue;
+    largest =
+        std::max<std::uint64_t>(largest, device.reports_budget ? budget.heapBudget[i] : heap.size);
+  }
+  return largest;
 }
 
 }  // namespace winesap::gpu::vulkan

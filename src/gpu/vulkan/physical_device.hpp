@@ -28,10 +28,14 @@ struct PhysicalDevice {
   std::uint32_t timestamp_bits = 0;
   double timestamp_seconds = 0;
   bool is_portability_subset = false;
+  bool reports_budget = false;
 };
 
 std::variant<PhysicalDevice, Problem> examine(const InstanceFunctions& api,
                                               VkPhysicalDevice handle);
+
+/// Of the best heap that tensors can lie in: its present budget, or failing that its size.
+std::uint64_t read_budget_bytes(const InstanceFunctions& api, const PhysicalDevice& device);
 
 /// The features that kernels rely on, as the chain of structures that Vulkan reads and fills.
 struct Features {

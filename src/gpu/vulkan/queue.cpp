@@ -44,8 +44,11 @@ Queue::Slot::Slot(const std::shared_ptr<Context>& context, const VkCommandPoolCr
         "create a command buffer");
 }
 
-Queue::Queue(std::shared_ptr<Context> context, bool host_reads)
-    : context_(std::move(context)), api_(context_->api()), host_reads_(host_reads) {
+Queue::Queue(std::shared_ptr<Context> context, bool host_reads, std::uint64_t lost_serial)
+    : context_(std::move(context)),
+      api_(context_->api()),
+      host_reads_(host_reads),
+      lost_serial_(lost_serial) {
   auto pool_info = make<VkCommandPoolCreateInfo>(VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO);
   pool_info.flags = VK_COMMAND_POOL_CREATE_TRANSIENT_BIT;
   pool_info.queueFamilyIndex = context_->physical().queue_family;
@@ -68,6 +71,11 @@ void Queue::check_work(VkResult result, std::string_view action) {
   }
   if (!failure_.empty()) throw DeviceError(failure_);
   context_->instance().check_validation();
+}
+
+void Queue::note_finished(std::uint64_t serial) {
+  if (serial == lost_serial_) check_work(VK_ERROR_DEVICE_LOST, "finish work");
+  context_->set_finished_serial(serial);
 }
 
 VkCommandBuffer Queue::begin() {
@@ -122,7 +130,7 @@ void Queue::submit() {
   check_work(api_.vkEndCommandBuffer(std::exchange(open_, VK_NULL_HANDLE)), "record work");
   check_work(api_.vkResetFences(context_->device(), 1, &fence), "reuse a fence");
   auto info = make<VkSubmitInfo>(VK_STRUCTURE_TYPE_SUBMIT_INFO);
-  info.commandBufferCount = 1;
+  info.commandBufferCount = open_serial() == lost_serial_ ? 0 : 1;
   info.pCommandBuffers = &filled.commands;
   const VkResult result = api_.vkQueueSubmit(queue_, 1, &info, fence);
   if (result == VK_SUCCESS) {
@@ -141,7 +149,7 @@ void Queue::wait_for(std::uint64_t serial) {
     VkFence fence = slot(next).fence.get();
     check_work(api_.vkWaitForFences(context_->device(), 1, &fence, VK_TRUE, UINT64_MAX),
                "finish work");
-    context_->set_finished_serial(next);
+    note_finished(next);
   }
 }
 
@@ -150,7 +158,7 @@ int Queue::count_unfinished() {
     const VkResult status = api_.vkGetFenceStatus(context_->device(), slot(next).fence.get());
     check_work(status, "finish work");
     if (status != VK_SUCCESS) break;
-    context_->set_finished_serial(next);
+    note_finished(next);
   }
   return static_cast<int>(submitted_serial_ - context_->finished_serial());
 }

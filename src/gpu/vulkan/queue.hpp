@@ -14,7 +14,8 @@ namespace winesap::gpu::vulkan {
 class Queue {
  public:
   /// `host_reads` says whether the host reads what kernels wrote without a copy in between.
-  Queue(std::shared_ptr<Context> context, bool host_reads);
+  /// `lost_serial` is as `Options::lost_submission`.
+  Queue(std::shared_ptr<Context> context, bool host_reads, std::uint64_t lost_serial);
   /// Waits for what was submitted, and drops what was not.
   ~Queue();
   Queue(const Queue&) = delete;
@@ -53,10 +54,12 @@ class Queue {
   void insert_barrier(VkPipelineStageFlags before, VkPipelineStageFlags after);
   /// Once one call has failed, the state of the work is unknown, and every later check throws.
   void check_work(VkResult result, std::string_view action);
+  void note_finished(std::uint64_t serial);
 
   std::shared_ptr<Context> context_;
   const DeviceFunctions& api_;
   bool host_reads_;
+  std::uint64_t lost_serial_;
   VkQueue queue_ = VK_NULL_HANDLE;
   std::deque<Slot> slots_;
   std::uint64_t submitted_serial_ = 0;

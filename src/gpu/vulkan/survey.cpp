@@ -1,5 +1,6 @@
 #include "gpu/vulkan/survey.hpp"
 
+#include <cstdlib>
 #include <exception>
 
 #include "gpu/vulkan/instance.hpp"
@@ -70,6 +71,8 @@ Options default_options() {
   options.validate = is_switched_on("WINESAP_VULKAN_VALIDATE");
   options.always_stage = is_switched_on("WINESAP_VULKAN_STAGED");
   options.cache_directory = cache_directory() + "/vulkan";
+  const std::string lost_at = environment_variable("WINESAP_VULKAN_LOST_AT").value_or("0");
+  options.lost_submission = std::strtoull(lost_at.c_str(), nullptr, 10);
   return options;
 }
 

@@ -36,9 +36,13 @@ class VulkanDriver final : public Driver {
         compiler_(context_, options.cache_directory),
         table_(context_, compiler_),
         staging_ring_(options.staging_chunk_bytes),
-        queue_(context_, physical_.capabilities.unified_memory) {}
+        queue_(context_, physical_.capabilities.unified_memory, options.lost_submission) {}
 
   const Capabilities& capabilities() const override { return physical_.capabilities; }
+
+  std::uint64_t offered_bytes() const override {
+    return read_budget_bytes(context_->instance().api(), physical_);
+  }
 
   std::unique_ptr<Memory> allocate(std::uint64_t size_bytes) override {
     if (size_bytes <= capabilities().max_allocation_bytes) {

@@ -78,7 +78,8 @@ std::uint64_t CommandBuffer::status() {
 
 Error* CommandBuffer::find_failure() const {
   static std::uint64_t executed_count = 0;
-  if (++executed_count >= fault_number("command-buffer", UINT64_MAX)) {
+  if (++executed_count >= fault_number("command-buffer", UINT64_MAX) ||
+      ++queue_->executed_count == fault_number("killed", 0)) {
     return make<Error>(constant("MTLCommandBufferErrorInternal"),
                        "Impacting Interactivity "
                        "(0000000e:kIOGPUCommandBufferCallbackErrorImpactingInteractivity)");

@@ -22,6 +22,7 @@ struct CommandQueue final : Object {
 
   const Device& device;
   int unfinished_count = 0;
+  std::uint64_t executed_count = 0;
   std::deque<Held<CommandBuffer>> committed;
 };
 
