@@ -14,7 +14,7 @@ ROOT = Path(__file__).resolve().parent.parent
 RANKS = [
     ["platform"],
     ["graph"],
-    ["ops"],
+    ["ops", "ranks"],
     ["autodiff"],
     ["compiler"],
     ["backend"],
@@ -38,6 +38,7 @@ PUBLIC_LAYERS = {
     "random": "ops",
     "autodiff": "autodiff",
     "compile": "runtime",
+    "distributed": "runtime",
     "limits": "runtime",
     "profile": "runtime",
     "recovery": "runtime",

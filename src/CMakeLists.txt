@@ -1,5 +1,5 @@
 set(layers)
-foreach(layer platform graph ops autodiff compiler backend gpu runtime nn data)
+foreach(layer platform graph ranks ops autodiff compiler backend gpu runtime nn data)
   winesap_add_layer(${layer} -O2)
 endforeach()
 

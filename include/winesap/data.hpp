@@ -81,6 +81,9 @@ struct LoaderOptions {
   bool augment = true;
   /// Decides the order of each pass, on every device and platform alike.
   std::uint64_t seed = 0;
+  /// Under `mpirun`, gives each rank its part of each batch. Every rank gets all of a last batch
+  /// that is too short to share. Ranks whose data or options differ get UsageError.
+  bool distributed = false;
 };
 
 /// The batches of a data set, for a training loop of one's own. It never waits for the device.

@@ -53,6 +53,12 @@ class MemoryError : public DeviceError {
   using DeviceError::DeviceError;
 };
 
+/// Another process of the job has ended, is out of step, or cannot be reached.
+class RankError : public Error {
+ public:
+  using Error::Error;
+};
+
 /// A fault in Winesap itself.
 class InternalError : public Error {
  public:

@@ -89,6 +89,9 @@ struct FitOptions {
   bool restore_best = false;
 
   CheckpointOptions checkpoint = {};
+  /// Under `mpirun`, the ranks share each batch and each validation, and rank 0 alone touches the
+  /// checkpoint. All of them get the same weights, metrics and callbacks.
+  bool distributed = true;
 
   /// Called a few times a second.
   std::function<void(const Progress&)> on_progress = nullptr;

@@ -5,6 +5,7 @@
 #include "winesap/compile.hpp"
 #include "winesap/data.hpp"
 #include "winesap/device.hpp"
+#include "winesap/distributed.hpp"
 #include "winesap/dtype.hpp"
 #include "winesap/error.hpp"
 #include "winesap/limits.hpp"

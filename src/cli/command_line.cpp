@@ -194,6 +194,13 @@ void add_train(CLI::App& command, TrainArguments& arguments) {
       "Leave the device idle for half of the time, so that the machine stays cool and usable");
   add(command, "--profile", "FILE",
       "List the kernels by time, and write a trace that Perfetto opens", store(arguments.profile));
+  add(command, "--exchange-precision", "P",
+      "Under mpirun, what the gradients travel as: f32, or bf16 for half the traffic (f32)",
+      [&arguments](const std::string& value) {
+        std::string name;
+        store_choice(name, "--exchange-precision", {"f32", "bf16"})(value);
+        if (name == "bf16") arguments.exchange_precision = DType::BFloat16;
+      });
   add_common(command, arguments);
   add_precision(command, arguments.precision);
 }

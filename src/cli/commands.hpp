@@ -43,6 +43,7 @@ struct TrainArguments : CommonArguments {
   std::optional<std::int64_t> image_size;
   std::optional<std::int64_t> context;
   DType precision = DType::Float32;
+  DType exchange_precision = DType::Float32;
   std::uint64_t seed = 0;
   std::string out;
   bool resume = false;

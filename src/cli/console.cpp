@@ -13,6 +13,8 @@
 namespace winesap::cli {
 namespace {
 
+bool silent = false;
+
 /// A failed write leaves the stream's error flag set, which `finish_output` looks at.
 void write(std::FILE* stream, std::string_view part) noexcept {
   static_cast<void>(std::fwrite(part.data(), 1, part.size(), stream));
@@ -20,7 +22,11 @@ void write(std::FILE* stream, std::string_view part) noexcept {
 
 }  // namespace
 
+void fall_silent() { silent = true; }
+bool is_silent() { return silent; }
+
 void print(std::string_view line) {
+  if (silent) return;
   write(stdout, line);
   write(stdout, "\n");
 }
@@ -31,6 +37,7 @@ void print_now(std::string_view part) {
 }
 
 void note(std::string_view line) {
+  if (silent) return;
   // Keeps the two streams in order where they share a pipe.
   static_cast<void>(std::fflush(stdout));
   write(stderr, text("{}\n", line));
@@ -39,9 +46,9 @@ void note(std::string_view line) {
 void print_warning(std::string_view message) { note(text("winesap: warning: {}", message)); }
 
 void print_error(std::string_view message) noexcept {
-  write(stderr, "winesap: error: ");
-  write(stderr, message);
-  write(stderr, "\n");
+  // In one call, so that the lines of several ranks do not mix.
+  static_cast<void>(std::fprintf(stderr, "winesap: error: %.*s\n", static_cast<int>(message.size()),
+                                 message.data()));
 }
 
 void finish_output() {

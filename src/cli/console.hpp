@@ -12,6 +12,10 @@
 
 namespace winesap::cli {
 
+/// From here on, only errors are written. Of several ranks, one speaks for all.
+void fall_silent();
+bool is_silent();
+
 /// A line of the result.
 void print(std::string_view line);
 /// A part of a line, which is not held back.

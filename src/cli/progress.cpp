@@ -34,6 +34,7 @@ std::string describe_heat() {
 }
 
 void redraw_line(const std::string& line) {
+  if (is_silent()) return;
   static_cast<void>(std::fputs(text("\r{}\033[K", line).c_str(), stderr));
 }
 

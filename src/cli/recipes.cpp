@@ -8,6 +8,7 @@
 #include "cli/progress.hpp"
 #include "platform/arithmetic.hpp"
 #include "platform/text.hpp"
+#include "winesap/distributed.hpp"
 #include "winesap/nn/losses.hpp"
 #include "winesap/ops.hpp"
 #include "winesap/random.hpp"
@@ -92,6 +93,8 @@ nn::Architecture choose_architecture(const TrainArguments& arguments, Shape inpu
 
 Device open_training_device(const TrainArguments& arguments, const nn::Architecture& architecture,
                             std::int64_t samples) {
+  // Ranks that each measured for themselves could choose differently.
+  if (distributed::world_size() > 1) return open_device(arguments);
   const std::int64_t batch = std::min(samples, choose_settings(arguments, samples).batch);
   const std::string key = text("{} {} {} {} {} {}", architecture.name,
                                to_string(architecture.input_shape), to_string(architecture.hidden),
@@ -133,6 +136,7 @@ void fit_model(const TrainArguments& arguments, const data::Dataset& samples,
   options.validation_batch_size = nn::evaluation_batch_size(trained.description.architecture);
   options.seed = arguments.seed;
   options.step.precision = arguments.precision;
+  options.step.exchange_precision = arguments.exchange_precision;
   if (gpt) options.step.max_grad_norm = 1;
   if (deep) {
     const std::int64_t steps =

@@ -7,6 +7,7 @@
 #include "nn/checkpoint_file.hpp"
 #include "nn/description.hpp"
 #include "platform/text.hpp"
+#include "winesap/distributed.hpp"
 #include "winesap/recovery.hpp"
 
 namespace winesap::cli {
@@ -24,6 +25,9 @@ std::optional<train::CheckpointHeader> readable_header(const std::string& path) 
     return std::nullopt;
   }
 }
+
+/// One rank of several cannot, as the others would go on.
+bool can_start_over() { return distributed::world_size() == 1; }
 
 /// Empty if none can be made, and the run then goes without.
 fs::path make_private_folder() {
@@ -87,7 +91,8 @@ void RunKeeper::attach(train::FitOptions& options, Device device) {
   if (!signals_) {
     signals_.emplace();
     if (!temporary_ && !resumes_) set_aside_old_checkpoints();
-    if (temporary_ && device.info().kind != DeviceKind::Cpu) folder_ = make_private_folder();
+    if (temporary_ && device.info().kind != DeviceKind::Cpu && can_start_over())
+      folder_ = make_private_folder();
   }
   ++fits_;
   options.should_stop = StopSignals::received;
@@ -106,7 +111,7 @@ bool RunKeeper::recover(const DeviceError& error) {
     if (const auto header = readable_header(path_of(fit))) steps += header->place.now.steps;
   }
   fruitless_faults_ = std::exchange(saved_steps_, steps) < steps ? 0 : fruitless_faults_ + 1;
-  if (fruitless_faults_ > kMostFruitlessFaults || StopSignals::received() ||
+  if (fruitless_faults_ > kMostFruitlessFaults || StopSignals::received() || !can_start_over() ||
       !reopen_failed_devices()) {
     if (steps > 0 && !temporary_) note(text("--resume goes on from {}", path_of(1)));
     return false;

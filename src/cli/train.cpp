@@ -13,6 +13,7 @@
 #include "platform/folder_lock.hpp"
 #include "platform/stopwatch.hpp"
 #include "platform/text.hpp"
+#include "winesap/distributed.hpp"
 #include "winesap/profile.hpp"
 
 namespace winesap::cli {
@@ -140,6 +141,13 @@ TrainedModel follow_recipe(const TrainArguments& arguments, RunKeeper& keeper) {
   return images ? train_on_images(arguments, keeper) : train_on_table(arguments, keeper);
 }
 
+void leave_output_to_rank_zero(TrainArguments& arguments) {
+  fall_silent();
+  arguments.out.clear();
+  arguments.profile.clear();
+  arguments.resume = false;
+}
+
 /// A fault loses the data on the device too, so the whole recipe starts over.
 TrainedModel train_and_save(const TrainArguments& arguments, RunKeeper& keeper,
                             const std::optional<OutputFolder>& folder) {
@@ -159,6 +167,9 @@ TrainedModel train_and_save(const TrainArguments& arguments, RunKeeper& keeper,
 
 int run_train(TrainArguments arguments) {
   const Stopwatch stopwatch;
+  const int ranks = distributed::world_size();
+  if (distributed::rank() > 0) leave_output_to_rank_zero(arguments);
+  if (ranks > 1) note(text("{} ranks share each batch", ranks));
   std::optional<OutputFolder> folder;
   if (!arguments.out.empty()) folder.emplace(arguments.out);
   std::optional<Profiler> profiler;
@@ -168,7 +179,7 @@ int run_train(TrainArguments arguments) {
   }
 
   RunKeeper keeper(arguments);
-  if (requested_device(arguments) == "auto")
+  if (requested_device(arguments) == "auto" && ranks == 1)
     arguments.device = keeper.resumed_device().value_or(arguments.device);
   const TrainedModel trained = train_and_save(arguments, keeper, folder);
   Json::Members results = list_results(trained);
@@ -183,6 +194,7 @@ int run_train(TrainArguments arguments) {
   const std::uint64_t peak_bytes = memory_stats().peak_bytes;
   if (arguments.json) {
     results.insert(results.end(), {{"seconds", stopwatch.seconds()}, {"peak_bytes", peak_bytes}});
+    if (ranks > 1) results.emplace_back("ranks", std::int64_t{ranks});
     note(describe_test(trained));
     print(Json::object(results).dump());
   } else {

@@ -17,6 +17,7 @@
 
 #include "platform/environment.hpp"
 #include "platform/forks.hpp"
+#include "platform/launcher.hpp"
 #include "platform/processor.hpp"
 #include "platform/text.hpp"
 #include "winesap/error.hpp"
@@ -198,7 +199,13 @@ void ThreadPool::share_erased(std::int64_t item_count, int thread_limit, Call ca
 
 int default_thread_count() {
   const std::optional<std::string> setting = environment_variable("WINESAP_THREADS");
-  if (!setting) return std::min(processor().usable_cores, kMostThreads);
+  if (!setting) {
+    // The ranks on one machine share its cores.
+    const int share =
+        (processor().fast_cores + processor().efficiency_cores) / job_place().local_size;
+    const int cores = job_place().local_size > 1 ? std::max(share, 1) : kMostThreads;
+    return std::min({processor().usable_cores, cores, kMostThreads});
+  }
   int count = 0;
   const char* const end = setting->data() + setting->size();
   if (std::from_chars(setting->data(), end, count).ptr != end || count < 1 ||

@@ -41,19 +41,6 @@ Dataset::BatchTransform on_inputs(Dataset::Transform transform) {
   };
 }
 
-/// Appends evenly spaced parts of an array, or all of a small one. `read` fills one from an offset.
-template <class Read>
-void append_excerpts(std::string& excerpts, std::uint64_t total_bytes, const Read& read) {
-  constexpr std::uint64_t kExcerpts = 16;
-  constexpr std::uint64_t kExcerptBytes = 1U << 16U;
-  const std::uint64_t step = std::max(kExcerptBytes, total_bytes / kExcerpts);
-  for (std::uint64_t offset = 0; offset < total_bytes; offset += step) {
-    std::string excerpt(std::min(kExcerptBytes, total_bytes - offset), '\0');
-    read(offset, excerpt);
-    excerpts += excerpt;
-  }
-}
-
 }  // namespace
 
 Dataset::Dataset(Tensor inputs, Tensor targets, Transform transform) {
@@ -139,22 +126,31 @@ Dataset DatasetAccess::place(std::vector<HostArray> arrays) {
   return stream(std::move(arrays));
 }
 
-std::string DatasetAccess::fingerprint(const Dataset& dataset) {
-  std::string excerpts;
+std::string DatasetAccess::fingerprint(const Dataset& dataset, std::uint64_t most_excerpts) {
+  constexpr std::uint64_t kExcerptBytes = 1U << 16U;
+  std::string hashes;
+  const auto hash_excerpts = [&](std::uint64_t total_bytes, const auto& read) {
+    const std::uint64_t step = std::max(kExcerptBytes, total_bytes / most_excerpts);
+    for (std::uint64_t offset = 0; offset < total_bytes; offset += step) {
+      std::string excerpt(std::min(kExcerptBytes, total_bytes - offset), '\0');
+      read(offset, excerpt);
+      hashes += content_name(excerpt);
+    }
+  };
   for (const HostArray& array : dataset.store_->streamed) {
-    append_excerpts(excerpts, array.bytes.size(), [&](std::uint64_t offset, std::string& part) {
+    hash_excerpts(array.bytes.size(), [&](std::uint64_t offset, std::string& part) {
       array.bytes.view().copy(part.data(), part.size(), offset);
     });
   }
   const std::scoped_lock lock(graph_mutex());
   for (const Tensor& tensor : dataset.store_->resident) {
     Buffer& buffer = *node_of(tensor).buffer;
-    append_excerpts(excerpts, buffer.size_bytes(), [&](std::uint64_t offset, std::string& part) {
+    hash_excerpts(buffer.size_bytes(), [&](std::uint64_t offset, std::string& part) {
       DeviceAccess::backend(tensor.device())
           .read({&buffer, offset}, std::as_writable_bytes(std::span(part)));
     });
   }
-  return text("{} samples with the hash {}", dataset.size(), content_name(excerpts));
+  return text("{} samples with the hash {}", dataset.size(), content_name(hashes));
 }
 
 Tensors DatasetAccess::fetch(const Dataset& dataset, std::span<const std::int32_t> rows) {

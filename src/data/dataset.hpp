@@ -17,7 +17,9 @@ struct DatasetAccess {
 
   /// The count of samples and a hash of some of their bytes: enough to tell two data sets apart,
   /// and quick however large they are. Streaming does not change it.
-  static std::string fingerprint(const Dataset& dataset);
+  static std::string fingerprint(const Dataset& dataset, std::uint64_t most_excerpts = 16);
+  /// The same, of every byte of arrays up to 256 MiB.
+  static std::string full_fingerprint(const Dataset& dataset) { return fingerprint(dataset, 4096); }
 
   /// Of a streamed data set: the stored inputs of `rows`, and the targets if it has any.
   static Tensors fetch(const Dataset& dataset, std::span<const std::int32_t> rows);

@@ -1,6 +1,9 @@
 /// A sweep whose step is the batch itself.
+#include "data/dataset.hpp"
 #include "data/sweep.hpp"
 #include "platform/text.hpp"
+#include "ranks/messages.hpp"
+#include "winesap/distributed.hpp"
 #include "winesap/error.hpp"
 
 namespace winesap::data {
@@ -15,8 +18,8 @@ struct Loader::State {
 };
 
 Loader::Loader(const Dataset& dataset, const LoaderOptions& options) {
-  Sweep sweep(dataset, {options.batch_size, options.shuffle, options.augment},
-              [](const Batch& batch) {
+  Sweep sweep(dataset, {options.batch_size, options.shuffle, options.augment, options.distributed},
+              [](const Batch& batch, std::int64_t /*whole_size*/) {
                 return batch.targets.defined() ? Tensors{batch.inputs, batch.targets}
                                                : Tensors{batch.inputs};
               });
@@ -26,6 +29,13 @@ Loader::Loader(const Dataset& dataset, const LoaderOptions& options) {
     throw UsageError(
         text("drop_last leaves nothing of {} samples in batches of {}; use smaller ones",
              dataset.size(), options.batch_size));
+  }
+  if (options.distributed && distributed::world_size() > 1) {
+    ranks::require_agreement({{"the data", DatasetAccess::full_fingerprint(dataset)},
+                              {"the batch size", text("{}", options.batch_size)},
+                              {"the batches in a pass", text("{}", size)},
+                              {"shuffling", text("{}", options.shuffle)},
+                              {"the seed", text("{}", options.seed)}});
   }
   state_ = std::make_shared<State>(State{std::move(sweep), options.seed, size});
 }

@@ -12,16 +12,31 @@
 
 namespace winesap::data {
 
+/// Consecutive places in a batch or a data set.
+struct Stretch {
+  std::int64_t first = 0;
+  std::int64_t count = 0;
+};
+
+/// This rank's part of `count` samples. If that would leave a rank with fewer than `fewest`, each
+/// takes them all, and a mean over the ranks is still right.
+Stretch shard_of(std::int64_t count, std::int64_t fewest = 1);
+
 struct SweepOptions {
   std::int64_t batch_size = 1;
   bool shuffled = false;
   bool augmented = false;
+  /// Gives the body only this rank's part of each batch. The counts stay those of whole batches.
+  bool sharded = false;
+  /// Sweeps only these samples, and so cannot be shuffled.
+  std::optional<Stretch> only = std::nullopt;
 };
 
 class Sweep {
  public:
-  /// Traced once for the full batches, and once more if the last one is shorter.
-  using Body = std::function<Tensors(const Batch&)>;
+  /// Traced once for the full batches, and once more if the last one is shorter. It is also told
+  /// the size of the whole batch, of which it may have a shard.
+  using Body = std::function<Tensors(const Batch&, std::int64_t)>;
 
   Sweep(const Dataset& dataset, const SweepOptions& options, Body body);
 
@@ -29,7 +44,7 @@ class Sweep {
   std::int64_t step_count() const;
   /// Of the present pass.
   std::int64_t samples_done() const { return samples_done_; }
-  bool finished() const { return samples_done_ == dataset_.size(); }
+  bool finished() const { return samples_done_ == all_.count; }
 
   /// Goes to the given step of a new pass, whose order the seed and the epoch decide if shuffled.
   void restart(std::uint64_t seed = 0, std::uint64_t epoch = 0, std::int64_t steps_done = 0);
@@ -37,6 +52,8 @@ class Sweep {
   Tensors next();
 
  private:
+  /// What this process takes of a batch of `samples`.
+  Stretch own_part(std::int64_t samples) const;
   Function step_function(std::int64_t samples) const;
   /// The rows of the batch that starts at `position`, for a streamed data set.
   std::vector<std::int32_t> rows_from(std::int64_t position) const;
@@ -44,6 +61,7 @@ class Sweep {
   Dataset dataset_;
   SweepOptions options_;
   Body body_;
+  Stretch all_;
   std::int64_t batch_size_;
   std::int64_t samples_done_ = 0;
   /// The order is on the side that gathers. It is absent unless the sweep is shuffled.

@@ -94,6 +94,10 @@ enum class Op : std::uint8_t {
   // Loops. The runtime takes them out of a graph before the compiler sees it.
   Loop,        ///< Loop: an input for each parameter of the body. It has no value of its own.
   LoopResult,  ///< One axis, which is a place among the results: (loop).
+
+  /// Axes, which hold a `Collective` and its root: the inputs of all ranks, combined. The runtime
+  /// takes it out too.
+  Exchange,
 };
 
 std::string_view to_string(Op op);

@@ -15,10 +15,11 @@ constexpr std::array kSources{
     Primitive{Op::Iota, "arange", given_shape, given_dtype, Fusion::Source},
 };
 
-/// Their derivatives are custom ones, as a loop has several results.
-constexpr std::array kLoops{
+/// The runtime runs these between programs. Their derivatives are custom ones.
+constexpr std::array kCuts{
     Primitive{Op::Loop, "loop", given_shape, given_dtype, Fusion::Expanded},
     Primitive{Op::LoopResult, "loop_result", given_shape, given_dtype, Fusion::Expanded},
+    Primitive{Op::Exchange, "exchange", first_shape, first_dtype, Fusion::Expanded},
 };
 
 using PrimitiveTable = std::array<const Primitive*, 256>;
@@ -27,7 +28,7 @@ PrimitiveTable collect_primitives() {
   PrimitiveTable table{};
   for (const auto family : {std::span<const Primitive>(kSources), elementwise_primitives(),
                             view_primitives(), reduction_primitives(), product_primitives(),
-                            indexing_primitives(), std::span<const Primitive>(kLoops)}) {
+                            indexing_primitives(), std::span<const Primitive>(kCuts)}) {
     for (const Primitive& primitive : family) {
       table[static_cast<std::size_t>(primitive.op)] = &primitive;
     }

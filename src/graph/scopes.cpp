@@ -27,6 +27,12 @@ TransformScope::TransformScope() : outer_(innermost_scope) { innermost_scope = t
 TransformScope::~TransformScope() { innermost_scope = outer_; }
 TransformScope* TransformScope::innermost() { return innermost_scope; }
 
+bool TransformScope::is_tracing() {
+  const TransformScope* scope = innermost_scope;
+  while (scope != nullptr && !scope->traces()) scope = scope->outer_;
+  return scope != nullptr;
+}
+
 Tensor TransformScope::read(const Variable& variable) {
   if (outer_ != nullptr) return outer_->read(variable);
   const std::scoped_lock lock(graph_mutex());

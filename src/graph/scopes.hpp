@@ -47,12 +47,16 @@ class TransformScope {
 
   /// Null outside all transforms.
   static TransformScope* innermost();
+  /// Whether the graph in the making is to be replayed, as under `compile` or in a loop's body.
+  static bool is_tracing();
 
   /// These two pass the access outwards, in the end to the variable itself.
   virtual Tensor read(const Variable& variable);
   virtual void write(const Variable& variable, const Tensor& value);
 
  private:
+  virtual bool traces() const { return false; }
+
   TransformScope* outer_;
 };
 

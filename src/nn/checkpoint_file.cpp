@@ -46,21 +46,6 @@ Progress progress_from(const Json& value) {
   return progress;
 }
 
-std::string format_run(const CheckpointHeader& header) {
-  Json::List history;
-  for (const Progress& epoch : header.place.history) history.push_back(progress_to_json(epoch));
-  const Provenance& origin = header.provenance;
-  return Json::object({{"history", Json::list(history)},
-                       {"now", progress_to_json(header.place.now)},
-                       {"settings", Json::object({header.settings.begin(), header.settings.end()})},
-                       {"first_lr", header.first_lr},
-                       {"winesap", origin.winesap},
-                       {"device_id", origin.device_id},
-                       {"device", origin.device},
-                       {"calibration", origin.calibration}})
-      .dump();
-}
-
 CheckpointHeader parse_run(safetensors::Metadata& metadata, const std::string& path) {
   if (metadata["format"] != kCheckpointFormat)
     throw DataError(text("{} holds tensors, but is not a checkpoint of Winesap", path));
@@ -68,17 +53,7 @@ CheckpointHeader parse_run(safetensors::Metadata& metadata, const std::string& p
     throw DataError(text("{} is a checkpoint of version {}, and this Winesap reads version {}",
                          path, metadata["version"], kCheckpointVersion));
   }
-  const Json run = Json::parse(metadata["run"], "the run in " + path);
-  CheckpointHeader header;
-  for (const Json& epoch : run.at("history").items())
-    header.place.history.push_back(progress_from(epoch));
-  header.place.now = progress_from(run.at("now"));
-  for (const auto& [name, value] : run.at("settings").members())
-    header.settings[name] = value.string();
-  header.first_lr = run.at("first_lr").number();
-  header.provenance = {run.at("winesap").string(), run.at("device_id").string(),
-                       run.at("device").string(), run.at("calibration").string()};
-  return header;
+  return parse_header(metadata["run"], "the run in " + path);
 }
 
 std::string checksum_of(const std::string& run, const nn::StateDict& tensors) {
@@ -99,8 +74,37 @@ std::string checksum_of(const std::string& run, const nn::StateDict& tensors) {
 
 }  // namespace
 
+std::string format_header(const CheckpointHeader& header) {
+  Json::List history;
+  for (const Progress& epoch : header.place.history) history.push_back(progress_to_json(epoch));
+  const Provenance& origin = header.provenance;
+  return Json::object({{"history", Json::list(history)},
+                       {"now", progress_to_json(header.place.now)},
+                       {"settings", Json::object({header.settings.begin(), header.settings.end()})},
+                       {"first_lr", header.first_lr},
+                       {"winesap", origin.winesap},
+                       {"device_id", origin.device_id},
+                       {"device", origin.device},
+                       {"calibration", origin.calibration}})
+      .dump();
+}
+
+CheckpointHeader parse_header(const std::string& json, const std::string& origin) {
+  const Json run = Json::parse(json, origin);
+  CheckpointHeader header;
+  for (const Json& epoch : run.at("history").items())
+    header.place.history.push_back(progress_from(epoch));
+  header.place.now = progress_from(run.at("now"));
+  for (const auto& [name, value] : run.at("settings").members())
+    header.settings[name] = value.string();
+  header.first_lr = run.at("first_lr").number();
+  header.provenance = {run.at("winesap").string(), run.at("device_id").string(),
+                       run.at("device").string(), run.at("calibration").string()};
+  return header;
+}
+
 void write_checkpoint(const std::string& path, const Checkpoint& checkpoint) {
-  const std::string run = format_run(checkpoint.header);
+  const std::string run = format_header(checkpoint.header);
   safetensors::save(path, checkpoint.tensors,
                     {{"format", kCheckpointFormat},
                      {"version", kCheckpointVersion},

@@ -42,6 +42,10 @@ struct Checkpoint {
   nn::StateDict tensors;
 };
 
+/// The header as JSON, and back. `origin` names it in errors.
+std::string format_header(const CheckpointHeader& header);
+CheckpointHeader parse_header(const std::string& json, const std::string& origin);
+
 /// Replaces the file in one step, so that the old one is whole if this throws or the process dies.
 void write_checkpoint(const std::string& path, const Checkpoint& checkpoint);
 

@@ -6,10 +6,12 @@
 
 #include "backend/backend.hpp"
 #include "data/dataset.hpp"
+#include "nn/data_parallel.hpp"
 #include "nn/state.hpp"
 #include "platform/environment.hpp"
 #include "platform/stopwatch.hpp"
 #include "platform/text.hpp"
+#include "winesap/distributed.hpp"
 
 namespace winesap::train {
 namespace {
@@ -39,6 +41,19 @@ std::map<std::string, std::string> list_settings(const FitOptions& options,
   return settings;
 }
 
+void require_same_run(const FitOptions& options, const data::Dataset& dataset,
+                      const std::string& state_layout) {
+  ranks::Facts facts = list_settings(options, dataset);
+  facts["training data"] = data::DatasetAccess::full_fingerprint(dataset);
+  if (options.validation)
+    facts["validation data"] = data::DatasetAccess::full_fingerprint(*options.validation);
+  facts.insert({{"the state", state_layout},
+                {"the length", options.steps ? text("{} steps", *options.steps)
+                                             : text("{} epochs", options.epochs)},
+                {"patience", text("{}", options.patience.value_or(0))}});
+  ranks::require_agreement(facts);
+}
+
 Provenance provenance_of(Device device) {
   const DeviceInfo& info = device.info();
   return {WINESAP_VERSION, info.id, text("{}, {}", info.name, info.driver),
@@ -60,8 +75,11 @@ Checkpointer::Checkpointer(const FitOptions& options, const data::Dataset& datas
     : options_(options.checkpoint),
       state_(state),
       device_(dataset.device()),
+      has_peers_(options.distributed && distributed::world_size() > 1),
+      owns_file_(!options_.path.empty() && (!has_peers_ || distributed::rank() == 0)),
       due_seconds_(HUGE_VAL) {
-  if (options_.path.empty()) return;
+  if (has_peers_) require_same_run(options, dataset, describe_layout(collect()));
+  if (!owns_file_) return;
   header_.settings = list_settings(options, dataset);
   header_.first_lr = state.optimizer.initial_lr().value().item<double>();
   double total_bytes = 0;
@@ -122,6 +140,23 @@ void Checkpointer::follow_new_rate(double stored_first_lr) const {
 }
 
 bool Checkpointer::resume() {
+  const bool resumed = owns_file_ && load();
+  return has_peers_ ? follow_rank_zero(resumed) : resumed;
+}
+
+bool Checkpointer::follow_rank_zero(bool resumed) {
+  const std::vector<double> flags =
+      ranks::sum_over_ranks({resumed ? 1.0 : 0.0, state_.best_model.empty() ? 0.0 : 1.0});
+  if (flags[1] > 0 && state_.best_model.empty()) state_.best_model = state_.model.state_dict();
+  restore(share_tensors(collect()));
+  draw_apart(device_);
+  if (flags[0] == 0) return false;
+  header_.place = state_.place;
+  state_.place = parse_header(ranks::share_text(format_header(header_)), "rank 0's run").place;
+  return true;
+}
+
+bool Checkpointer::load() {
   if (std::error_code ignored; !options_.resume || !std::filesystem::exists(options_.path, ignored))
     return false;
   const DeviceScope scope(device_);
@@ -157,7 +192,7 @@ void Checkpointer::require_sound_weights() const {
 }
 
 void Checkpointer::save(double seconds) {
-  if (options_.path.empty() || saved_steps_ == state_.place.now.steps) return;
+  if (!owns_file_ || saved_steps_ == state_.place.now.steps) return;
   const Stopwatch writing;
   require_sound_weights();
   header_.place = state_.place;
@@ -174,7 +209,7 @@ void Checkpointer::save(double seconds) {
 }
 
 std::string Checkpointer::describe_last() const {
-  if (options_.path.empty() || options_.temporary) return "";
+  if (!owns_file_ || options_.temporary) return "";
   if (!saved_steps_) return "; there is no checkpoint of this run";
   return text("; the last good checkpoint is {}, from step {}", options_.path, *saved_steps_);
 }

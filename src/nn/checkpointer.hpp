@@ -22,9 +22,11 @@ struct RunState {
 class Checkpointer {
  public:
   /// The arguments must outlive it. With no path among the options, it saves nothing.
+  /// Among several ranks, it throws UsageError if they disagree on the run.
   Checkpointer(const FitOptions& options, const data::Dataset& dataset, RunState& state);
 
   /// Loads the state, if the options ask for that and there is a file. Says whether it did.
+  /// Either way, all ranks then have the state of rank 0.
   bool resume();
 
   /// Counted from the start of `fit`. Infinite if there are no checkpoints.
@@ -37,6 +39,8 @@ class Checkpointer {
   std::string describe_last() const;
 
  private:
+  bool load();
+  bool follow_rank_zero(bool resumed);
   nn::StateDict collect() const;
   void restore(const nn::StateDict& tensors) const;
   void require_same_settings(const CheckpointHeader& stored) const;
@@ -47,6 +51,9 @@ class Checkpointer {
   const CheckpointOptions& options_;
   RunState& state_;
   Device device_;
+  bool has_peers_;
+  /// Of several ranks only the first does, as the others may be on other machines.
+  bool owns_file_;
   CheckpointHeader header_;
   std::optional<std::int64_t> saved_steps_;
   double due_seconds_;

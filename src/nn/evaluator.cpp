@@ -1,6 +1,7 @@
 #include "nn/evaluator.hpp"
 
 #include "platform/text.hpp"
+#include "ranks/messages.hpp"
 #include "winesap/ops/elementwise.hpp"
 
 namespace winesap::train {
@@ -16,12 +17,14 @@ Tensor batch_loss(const Loss& loss, const Tensor& output, const data::Batch& bat
 }
 
 Evaluator::Evaluator(const nn::Layer& model, const Loss& loss, const data::Dataset& dataset,
-                     std::int64_t batch_size)
-    : dataset_(dataset), body_([this, &model, &loss](const data::Batch& batch) {
+                     std::int64_t batch_size, bool sharded)
+    : dataset_(dataset),
+      sharded_(sharded),
+      own_(sharded ? data::shard_of(dataset.size()) : data::Stretch{0, dataset.size()}),
+      body_([this, &model, &loss](const data::Batch& batch, std::int64_t samples) {
         const ModeScope mode(model, false);
         const Tensor output = model(batch.inputs);
-        const double share =
-            static_cast<double>(batch.inputs.dim(0)) / static_cast<double>(dataset_.size());
+        const double share = static_cast<double>(samples) / static_cast<double>(own_.count);
         tally_->add(batch_loss(loss, output, batch) * share, output, batch.targets);
         return Tensors{};
       }) {
@@ -29,12 +32,24 @@ Evaluator::Evaluator(const nn::Layer& model, const Loss& loss, const data::Datas
 }
 
 void Evaluator::use_batches_of(std::int64_t batch_size) {
-  const data::SweepOptions options{data::even_batch_size(dataset_.size(), batch_size)};
+  const data::SweepOptions options{.batch_size = data::even_batch_size(own_.count, batch_size),
+                                   .only = own_};
   sweep_.emplace(dataset_, options, body_);
   tally_.emplace(sweep_->batch_size(), dataset_.device());
 }
 
 Metrics Evaluator::run() {
+  Metrics metrics = run_own_part();
+  if (!sharded_) return metrics;
+  const auto count = static_cast<double>(own_.count);
+  const std::vector<double> sums =
+      ranks::sum_over_ranks({count, metrics.loss * count, metrics.accuracy.value_or(0) * count});
+  metrics.loss = sums[1] / sums[0];
+  if (metrics.accuracy) metrics.accuracy = sums[2] / sums[0];
+  return metrics;
+}
+
+Metrics Evaluator::run_own_part() {
   for (;; use_batches_of(sweep_->batch_size() / 2)) {
     try {
       sweep_->restart();
@@ -54,7 +69,7 @@ Metrics evaluate(const nn::Layer& model, const Loss& loss, const data::Dataset& 
 
 Tensor predict(const nn::Layer& model, const data::Dataset& dataset, std::int64_t batch_size) {
   data::Sweep sweep(dataset, {.batch_size = data::even_batch_size(dataset.size(), batch_size)},
-                    [&](const data::Batch& batch) {
+                    [&](const data::Batch& batch, std::int64_t /*samples*/) {
                       const ModeScope mode(model, false);
                       const Tensor output = model(batch.inputs);
                       if (output.ndim() == 0 || output.dim(0) != batch.inputs.dim(0)) {

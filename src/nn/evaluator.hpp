@@ -29,9 +29,9 @@ Tensor batch_loss(const Loss& loss, const Tensor& output, const data::Batch& bat
 
 class Evaluator {
  public:
-  /// The model and the loss must outlive it.
+  /// The model and the loss must outlive it. If `sharded`, each rank takes a part of the samples.
   Evaluator(const nn::Layer& model, const Loss& loss, const data::Dataset& dataset,
-            std::int64_t batch_size);
+            std::int64_t batch_size, bool sharded = false);
   Evaluator(const Evaluator&) = delete;
   Evaluator& operator=(const Evaluator&) = delete;
 
@@ -40,8 +40,11 @@ class Evaluator {
 
  private:
   void use_batches_of(std::int64_t batch_size);
+  Metrics run_own_part();
 
   data::Dataset dataset_;
+  bool sharded_;
+  data::Stretch own_;
   data::Sweep::Body body_;
   std::optional<data::Sweep> sweep_;
   std::optional<Tally> tally_;

@@ -1,15 +1,18 @@
 /// The training loop: epochs, progress, validation, checkpoints and early stopping around one
 /// compiled step.
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 #include <utility>
 
 #include "nn/checkpointer.hpp"
+#include "nn/data_parallel.hpp"
 #include "nn/evaluator.hpp"
 #include "platform/power.hpp"
 #include "platform/stopwatch.hpp"
 #include "platform/text.hpp"
+#include "winesap/distributed.hpp"
 #include "winesap/train.hpp"
 
 namespace winesap::train {
@@ -35,38 +38,53 @@ void check_options(const FitOptions& options, const optim::Optimizer& optimizer,
   }
 }
 
+StepOptions step_options_of(const FitOptions& options) {
+  StepOptions step = options.step;
+  step.distributed = options.distributed;
+  return step;
+}
+
 class Trainer {
  public:
   Trainer(const nn::Layer& model, const optim::Optimizer& optimizer, const Loss& loss,
           const data::Dataset& dataset, const FitOptions& options)
       : options_(options),
-        step_(optimizer, options.step),
+        has_peers_(options.distributed && distributed::world_size() > 1),
+        step_(optimizer, step_options_of(options)),
         sweep_(dataset,
-               {.batch_size = options.batch_size, .shuffled = options.shuffle, .augmented = true},
-               [this, &model, &loss](const data::Batch& batch) {
-                 const ModeScope mode(model, true);
-                 Tensor output;
-                 const Tensor value = step_([&] {
-                   output = model(batch.inputs);
-                   return batch_loss(loss, output, batch);
-                 });
-                 tally_.add(value, output, batch.targets);
+               {.batch_size = options.batch_size,
+                .shuffled = options.shuffle,
+                .augmented = true,
+                .sharded = has_peers_},
+               [this, &model, &loss](const data::Batch& batch, std::int64_t whole_size) {
+                 train_on(model, loss, batch, whole_size);
                  return Tensors{};
                }),
         tally_(sweep_.batch_size(), dataset.device()),
         state_{model, optimizer, list_variables(dataset.device())},
         checkpointer_(options, dataset, state_) {
     if (options.validation)
-      evaluator_.emplace(model, loss, *options.validation, options.validation_batch_size);
+      evaluator_.emplace(model, loss, *options.validation, options.validation_batch_size,
+                         has_peers_);
     const std::int64_t most_epochs = std::numeric_limits<std::int64_t>::max() / sweep_.step_count();
     const std::int64_t planned_steps =
         options.steps.value_or(std::min(options.epochs, most_epochs) * sweep_.step_count());
     const bool resumed = checkpointer_.resume();
     now_.planned_steps = planned_steps;
+    if (is_later_rank()) tally_.forget_hits();
     if (resumed) take_up_place();
   }
 
   std::vector<Progress> run() {
+    try {
+      return run_epochs();
+    } catch (const RankError& error) {
+      throw RankError(error.what() + checkpointer_.describe_last());
+    }
+  }
+
+ private:
+  std::vector<Progress> run_epochs() {
     while (state_.place.is_within_epoch() || (has_steps_left() && !has_stalled())) {
       take_epochs_steps();
       // Before the epoch is closed, so that a longer run can go on from within it.
@@ -78,7 +96,30 @@ class Trainer {
     return history_;
   }
 
- private:
+  void train_on(const nn::Layer& model, const Loss& loss, const data::Batch& batch,
+                std::int64_t whole_size) {
+    const ModeScope mode(model, true);
+    const std::int64_t samples = has_peers_ ? batch.inputs.dim(0) : whole_size;
+    Tensor output;
+    const auto differentiated = [&] {
+      output = model(batch.inputs);
+      return batch_loss(loss, output, batch);
+    };
+    const Tensor value = step_(differentiated, samples);
+    tally_.add(value, output, batch.targets, !is_later_rank() || samples < whole_size);
+  }
+
+  bool is_later_rank() const { return has_peers_ && distributed::rank() > 0; }
+
+  /// Clocks and signals differ between ranks, which must all act at the same step.
+  template <std::size_t Count>
+  std::array<bool, Count> on_any_rank(std::array<bool, Count> flags) const {
+    if (!has_peers_) return flags;
+    const std::vector<double> sums = ranks::sum_over_ranks({flags.begin(), flags.end()});
+    std::ranges::transform(sums, flags.begin(), [](double sum) { return sum > 0; });
+    return flags;
+  }
+
   nn::NamedVariables list_variables(Device device) const {
     const DeviceScope scope(device);
     const Variables random_state = random::default_generator().state();
@@ -147,15 +188,17 @@ class Trainer {
       sweep_.next();
       ++now_.steps;
       const double seconds = stopwatch_.seconds();
-      if (seconds >= next_read_seconds_) report_progress();
-      if (seconds >= checkpointer_.due_seconds()) save();
+      const auto [reports, saves] = on_any_rank(
+          std::array{seconds >= next_read_seconds_, seconds >= checkpointer_.due_seconds()});
+      if (reports) report_progress();
+      if (saves) save();
     }
     read_metrics();
   }
 
   void report_progress() {
     read_metrics();
-    if (options_.should_stop && options_.should_stop()) {
+    if (on_any_rank(std::array{options_.should_stop && options_.should_stop()})[0]) {
       save_last();
       throw Stopped(text("stopped at step {} of {}{}", now_.steps, now_.planned_steps,
                          checkpointer_.describe_last()));
@@ -165,6 +208,8 @@ class Trainer {
   }
 
   void close_epoch() {
+    // Each rank has gathered batch statistics of its own.
+    if (has_peers_) state_.model.load_state_dict(share_tensors(state_.model.state_dict()));
     Progress end = now_;
     if (evaluator_) end.validation = evaluator_->run();
     if (end.validation && !std::isfinite(end.validation->loss))
@@ -190,7 +235,9 @@ class Trainer {
   void read_metrics() {
     if (std::exchange(read_steps_, now_.steps) == now_.steps) return;
     const Progress start = state_.place.epoch_start();
-    now_.train = tally_.read(static_cast<double>(now_.steps - start.steps), sweep_.samples_done());
+    const auto steps = static_cast<double>(now_.steps - start.steps);
+    now_.train = has_peers_ ? tally_.read_over_ranks(steps, sweep_.samples_done())
+                            : tally_.read(steps, sweep_.samples_done());
     now_.samples = start.samples + sweep_.samples_done();
     now_.seconds = earlier_seconds_ + stopwatch_.seconds();
     if (!std::isfinite(now_.train.loss))
@@ -206,6 +253,7 @@ class Trainer {
   }
 
   const FitOptions& options_;
+  bool has_peers_;
   Step step_;
   data::Sweep sweep_;
   Tally tally_;

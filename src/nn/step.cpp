@@ -1,17 +1,39 @@
 #include "winesap/train/step.hpp"
 
+#include <cmath>
+
+#include "nn/data_parallel.hpp"
 #include "nn/options.hpp"
 #include "nn/state.hpp"
 #include "platform/text.hpp"
+#include "winesap/distributed.hpp"
+#include "winesap/error.hpp"
 #include "winesap/ops.hpp"
 
 namespace winesap::train {
+namespace {
+
+ranks::Facts list_step_settings(const StepOptions& options) {
+  return {{"the precision", std::string(to_string(options.precision))},
+          {"the precision of exchanges", std::string(to_string(options.exchange_precision))},
+          {"the gradient's largest norm", text("{}", options.max_grad_norm.value_or(HUGE_VAL))},
+          {"the count of accumulation steps", text("{}", options.accumulation_steps)}};
+}
+
+}  // namespace
 
 Step::Step(const optim::Optimizer& optimizer, StepOptions options)
     : optimizer_(&optimizer), options_(std::move(options)) {
   const AutocastScope refuses_other_dtypes(options_.precision);
   nn::not_negative("step", "max_grad_norm", options_.max_grad_norm.value_or(0));
   const DeviceScope scope(optimizer.lr().device());
+  if (const DType dtype = options_.exchange_precision;
+      dtype != DType::Float32 && dtype != DType::BFloat16) {
+    throw UsageError(
+        text("step: exchange_precision is {}; use float32 or bfloat16", to_string(dtype)));
+  }
+  options_.distributed = options_.distributed && distributed::world_size() > 1;
+  if (options_.distributed) start_together(optimizer, list_step_settings(options_));
   if (options_.precision == DType::Float16) scaler_.emplace(options_.loss_scaling);
   if (nn::at_least("step", "accumulation_steps", options_.accumulation_steps, 1) == 1) return;
   gathered_count_.emplace(nn::upload_zeros({}, DType::Int64, default_device()));
@@ -21,7 +43,8 @@ Step::Step(const optim::Optimizer& optimizer, StepOptions options)
   }
 }
 
-Tensor Step::operator()(const std::function<Tensor()>& loss) const {
+Tensor Step::operator()(const std::function<Tensor()>& loss, std::int64_t samples) const {
+  nn::at_least("step", "samples", samples, 1);
   Tensor value;
   const auto scaled_loss = [&] {
     const bool mixed = options_.precision != DType::Float32;
@@ -30,6 +53,12 @@ Tensor Step::operator()(const std::function<Tensor()>& loss) const {
     return scaler_ ? scaler_->scale(value) : value;
   };
   Tensors gradients = optimizer_->differentiate(scaled_loss).gradients;
+  if (options_.distributed) {
+    ValueAndGradients means =
+        average_over_ranks({value, gradients}, samples, options_.exchange_precision);
+    value = means.value;
+    gradients = std::move(means.gradients);
+  }
   if (scaler_) gradients = scaler_->unscale(gradients);
   gathered_count_ ? accumulate(std::move(gradients)) : apply(std::move(gradients));
   return value;
@@ -80,7 +109,8 @@ CompiledFunction compile_step(const optim::Optimizer& optimizer, ScalarFunction 
                               StepOptions options) {
   return compile([step = Step(optimizer, std::move(options)),
                   loss = std::move(loss)](const Tensors& arguments) {
-    return Tensors{step([&] { return loss(arguments); })};
+    const bool is_batch = !arguments.empty() && arguments[0].ndim() > 0 && arguments[0].size() > 0;
+    return Tensors{step([&] { return loss(arguments); }, is_batch ? arguments[0].dim(0) : 1)};
   });
 }
 

@@ -10,6 +10,7 @@
 #include "graph/node.hpp"
 #include "platform/environment.hpp"
 #include "platform/forks.hpp"
+#include "platform/launcher.hpp"
 #include "platform/text.hpp"
 #include "runtime/diagnostics.hpp"
 #include "winesap/error.hpp"
@@ -55,15 +56,18 @@ std::unique_ptr<Backend> open_gpu(const gpu::Adapter& adapter) {
   return gpu::open_backend(adapter);
 }
 
-/// Discrete before integrated before software, and then the first.
+/// Discrete before integrated before software, and then the first. The ranks on one machine take
+/// its real GPUs in turn.
 const gpu::Adapter* best_adapter(const gpu::Survey& survey) {
+  std::vector<const gpu::Adapter*> ranked;
   for (const DeviceKind kind :
        {DeviceKind::Discrete, DeviceKind::Integrated, DeviceKind::Software}) {
+    if (kind == DeviceKind::Software && !ranked.empty()) break;
     for (const gpu::Adapter& adapter : survey.adapters) {
-      if (adapter.info.kind == kind) return &adapter;
+      if (adapter.info.kind == kind) ranked.push_back(&adapter);
     }
   }
-  return nullptr;
+  return ranked.empty() ? nullptr : ranked[job_place().local_rank % std::ssize(ranked)];
 }
 
 const gpu::Adapter* best_real_gpu() {

@@ -56,12 +56,12 @@ compiler::Target target_for(const Backend& backend, Tier tier) {
 
 Plan::Plan(compiler::Computation computation, Device device, Tier tier, bool fuse)
     : backend_(DeviceAccess::backend(device)), tier_(tier) {
-  bool has_loops = false;
+  bool has_cuts = false;
   for (const Tensor& tensor : pending_order(computation.outputs)) {
     require_dtype(backend_, tensor.dtype());
-    has_loops |= node_of(tensor).op == Op::Loop;
+    has_cuts |= !node_of(tensor).buffer && is_cut(node_of(tensor));
   }
-  if (has_loops) prelude_ = std::make_unique<Prelude>(computation, device, tier, fuse);
+  if (has_cuts) prelude_ = std::make_unique<Prelude>(computation, device, tier, fuse);
   program_ = std::make_shared<const compiler::Program>(
       compiler::compile(computation, target_for(backend_, tier), fuse));
   output_bytes_ = bytes_in_role(*program_, Role::Output);
@@ -119,7 +119,8 @@ Buffers Plan::run(Buffers inputs) {
   return outputs;
 }
 
-void Plan::run_at(std::span<const Placement> inputs, std::span<const Placement> outputs) {
+void Plan::run_at(std::span<const Placement> inputs, std::span<const Placement> outputs,
+                  const std::function<void(std::size_t)>& on_started) {
   const std::vector<compiler::ProgramBuffer>& declared = program_->buffers;
   std::vector<Placement> placements(inputs.begin(), inputs.end());
   const Buffers added = prelude_ ? prelude_->run(inputs) : Buffers();
@@ -131,7 +132,46 @@ void Plan::run_at(std::span<const Placement> inputs, std::span<const Placement> 
   for (std::size_t place = 0; place < outputs.size(); ++place) {
     placements[program_->outputs[place]] = outputs[place];
   }
-  start(placements);
+  if (parts_.empty()) start(placements);
+  for (std::size_t number = 0; number < parts_.size(); ++number) {
+    Part& part = parts_[number];
+    if (!part.executable) part.executable = backend_.prepare(part.program, tier_);
+    start(*part.program, *part.executable, placements);
+    if (number + 1 < parts_.size()) on_started(number);
+  }
+}
+
+// Dividing the finished program keeps its fusion, its layouts and its arena.
+void Plan::divide(const std::vector<std::size_t>& group_sizes) {
+  const std::vector<compiler::Launch>& launches = program_->launches;
+  std::vector<std::ptrdiff_t> written_until(program_->buffers.size());
+  for (std::ptrdiff_t number = 0; number < std::ssize(launches); ++number) {
+    for (const compiler::Group& group : launches[number].groups) {
+      for (const compiler::BufferId id : stored_buffers(group)) written_until[id] = number + 1;
+    }
+  }
+  std::ptrdiff_t begin = 0;
+  const auto add_part = [&](std::ptrdiff_t end) {
+    compiler::Program part{program_->buffers,
+                           {launches.begin() + begin, launches.begin() + end},
+                           program_->outputs,
+                           program_->arena_bytes};
+    parts_.push_back({std::make_shared<const compiler::Program>(std::move(part))});
+    begin = end;
+  };
+  auto output = program_->outputs.begin();
+  for (const std::size_t size : group_sizes) {
+    std::ptrdiff_t end = begin;
+    for (std::size_t i = 0; i < size; ++i) end = std::max(end, written_until[*output++]);
+    add_part(end);
+  }
+  add_part(std::ssize(launches));
+}
+
+std::size_t Plan::launches_until(std::size_t group) const {
+  std::size_t count = 0;
+  for (std::size_t part = 0; part <= group; ++part) count += parts_[part].program->launches.size();
+  return count;
 }
 
 std::int64_t Plan::launch_count() const {
@@ -151,10 +191,15 @@ std::string Plan::describe() const {
 }
 
 void Plan::start(std::span<const Placement> placements) {
-  if (log_enabled(LogLevel::Kernels)) log_launches(backend_, *program_);
+  start(*program_, executable(), placements);
+}
+
+void Plan::start(const compiler::Program& program, Executable& ready,
+                 std::span<const Placement> placements) {
+  if (log_enabled(LogLevel::Kernels)) log_launches(backend_, program);
   if (ProfilerAccess::any_running()) {
-    ProfilerAccess::run_and_record(backend_, *program_, executable(), placements);
-  } else if (Executable& ready = executable(); is_gentle()) {
+    ProfilerAccess::run_and_record(backend_, program, ready, placements);
+  } else if (is_gentle()) {
     start_gently(backend_, [&] { ready.run(placements); });
   } else {
     ready.run(placements);

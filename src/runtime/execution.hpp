@@ -2,6 +2,7 @@
 /// Everything here needs the graph lock.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -20,7 +21,7 @@ class Plan {
   Plan(compiler::Computation computation, Device device, Tier tier, bool fuse);
   ~Plan();
 
-  /// If there are loops, this is what follows the last of them.
+  /// If there are cuts, this is what follows the last of them.
   const compiler::Program& program() const { return *program_; }
   Executable& executable();
 
@@ -31,7 +32,13 @@ class Plan {
   /// Starts a run, and returns the buffer of each output. It makes room if need be.
   Buffers run(Buffers inputs);
   /// Starts a run that writes its outputs to the given places. It must overwrite no input.
-  void run_at(std::span<const Placement> inputs, std::span<const Placement> outputs);
+  /// After `divide`, `on_started` is told each group as soon as its last launch has been started.
+  void run_at(std::span<const Placement> inputs, std::span<const Placement> outputs,
+              const std::function<void(std::size_t)>& on_started = nullptr);
+
+  /// Takes the first outputs for groups of these sizes, and has `run_at` pause after each group.
+  void divide(const std::vector<std::size_t>& group_sizes);
+  std::size_t launches_until(std::size_t group) const;
 
   /// These count the loops too. With loops, the bytes are an upper bound.
   std::int64_t launch_count() const;
@@ -41,15 +48,25 @@ class Plan {
   std::string describe() const;
 
  private:
+  /// Some consecutive launches of the program, on the same buffers.
+  struct Part {
+    std::shared_ptr<const compiler::Program> program;
+    std::unique_ptr<Executable> executable = nullptr;
+  };
+
   void start(std::span<const Placement> placements);
+  void start(const compiler::Program& program, Executable& ready,
+             std::span<const Placement> placements);
   void run_guarded(const Buffers& buffers);
 
   Backend& backend_;
   Tier tier_;
-  /// Null unless there are loops.
+  /// Null unless there are loops or exchanges.
   std::unique_ptr<Prelude> prelude_;
   std::shared_ptr<const compiler::Program> program_;
   std::unique_ptr<Executable> executable_;
+  /// Empty, or one for each group of `divide` and one for the rest.
+  std::vector<Part> parts_;
   std::uint64_t output_bytes_ = 0;
 };
 

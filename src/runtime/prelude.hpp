@@ -1,15 +1,15 @@
-/// The compiler knows no loops. A computation that has some is cut at them: the prelude runs each
-/// loop, after a program that makes its inputs, and a last program computes the outputs. Only that
-/// last one overwrites variables.
+/// The compiler knows no loops and no exchanges. A computation that has some is cut at them: the
+/// prelude runs each, after a program that makes its inputs, and a last program computes the
+/// outputs. Only that last one overwrites variables.
 #pragma once
 
-#include "runtime/loop_plan.hpp"
+#include "runtime/cuts.hpp"
 
 namespace winesap {
 
 class Prelude {
  public:
-  /// Leaves in `computation` what follows its last loop. That takes more inputs than before.
+  /// Leaves in `computation` what follows its last cut. That takes more inputs than before.
   Prelude(compiler::Computation& computation, Device device, Tier tier, bool fuse);
 
   /// Given the original inputs, starts the work, and returns the buffers of the added ones.
@@ -30,12 +30,17 @@ class Prelude {
     std::unique_ptr<Plan> feeder;
     Slots feeder_inputs;
     Slots feeder_outputs;
+    /// Either a loop, or buckets, which the feeder's first outputs fill.
     std::unique_ptr<LoopPlan> loop;
     Slots loop_inputs;
-    Slots loop_outputs;
+    std::vector<Bucket> buckets;
+    Slots results;
     /// What no later step reads.
     Slots finished;
   };
+
+  Buffers fill_and_exchange(const Step& step, const std::vector<Placement>& read,
+                            const std::vector<Placement>& written);
 
   Backend& backend_;
   std::vector<Step> steps_;

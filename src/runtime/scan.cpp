@@ -22,6 +22,9 @@ class BodyScope : public TransformScope {
   }
 
   VariableValues values;
+
+ private:
+  bool traces() const override { return true; }
 };
 
 std::string describe_carry(const Tensors& carry) {

@@ -30,6 +30,8 @@ class TraceScope : public TransformScope {
   VariableValues written;
 
  private:
+  bool traces() const override { return true; }
+
   Tensor value_on_entry(const Variable& variable) {
     const Tensor& stored = VariableAccess::state(variable).value;
     // A variable that the function made from its own values is a local one, and no input.

@@ -130,7 +130,7 @@ TEST_F(Resuming, ANaNLossNamesTheCheckpointFromWhichALowerRateGoesOn) {
   output_of(train_ + "--steps 3 --out m");
   const Outcome diverged = run(train_ + "--steps 9 --lr 1e30 --out m --resume");
   EXPECT_EQ(diverged.code, 1);
-  EXPECT_TRUE(contains(diverged.errors, "at step 5"));
+  EXPECT_TRUE(contains(diverged.errors, "the validation loss became NaN at step 4"));
   EXPECT_TRUE(contains(diverged.errors, "m/checkpoint.safetensors, from step 3"));
   EXPECT_EQ(json_of(train_ + "--steps 9 --lr 1e-4 --out m --resume").at("steps").integer(), 9);
 }

@@ -12,7 +12,7 @@ class Checkpoints : public test::OnEachDevice {
   /// Gives all the weights and buffers, and a moving average, after `steps` steps.
   static std::vector<float> train_for(std::int64_t steps, train::CheckpointOptions checkpoint) {
     random::manual_seed(1);
-    const nn::Sequential model{nn::Linear(3, 4), nn::BatchNorm1d(4), nn::Dropout(0.5)};
+    const nn::Sequential model{nn::Linear(3, 4), nn::BatchNorm(4), nn::Dropout(0.5)};
     const data::Dataset samples(random::normal({16, 3}), random::normal({16, 4}));
     const optim::Adam adam(model.parameters(), {.lr = 0.1});
     const Variable average(zeros({4, 3}));

@@ -49,7 +49,7 @@ TEST_P(Training, LearnsAndRepeatsBitForBit) {
 
 TEST_P(Training, AnEpochVisitsEachSampleOnceInTheOrderOfItsSeed) {
   data::Sweep sweep(data::Dataset(arange(11)), {.batch_size = 4, .shuffled = true},
-                    [](const data::Batch& batch) { return Tensors{batch.inputs}; });
+                    [](const data::Batch& batch, auto /*size*/) { return Tensors{batch.inputs}; });
   const auto visit = [&](std::uint64_t seed, std::uint64_t epoch) {
     std::vector<int> seen;
     for (sweep.restart(seed, epoch); !sweep.finished();) {

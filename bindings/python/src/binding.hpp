@@ -75,6 +75,7 @@ void bind_arrays(nb::module_& module);
 void bind_data(nb::module_& module);
 void bind_control(nb::module_& module);
 void bind_devices(nb::module_& module);
+void bind_distributed(nb::module_& module);
 void bind_exchange(nb::module_& module);
 void bind_indexing(nb::module_& module);
 void bind_layers(nb::module_& module);

@@ -55,14 +55,15 @@ void bind_datasets(nb::module_& module) {
     const std::optional<data::Batch> batch = self.next();
     return batch ? tensors_of(*batch) : Tensors();
   });
-  define_waiting(
-      module, "loader",
-      [](const Dataset& samples, std::int64_t batch_size, bool shuffle, bool drop_last,
-         std::uint64_t seed) {
-        return data::Loader(
-            samples,
-            {.batch_size = batch_size, .shuffle = shuffle, .drop_last = drop_last, .seed = seed});
-      });
+  define_waiting(module, "loader",
+                 [](const Dataset& samples, std::int64_t batch_size, bool shuffle, bool drop_last,
+                    std::uint64_t seed, bool distributed) {
+                   return data::Loader(samples, {.batch_size = batch_size,
+                                                 .shuffle = shuffle,
+                                                 .drop_last = drop_last,
+                                                 .seed = seed,
+                                                 .distributed = distributed});
+                 });
 
   define(module, "random_crop",
          [](const Tensor& images, Pair size, Pair padding, const random::Generator& generator) {

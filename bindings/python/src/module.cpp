@@ -18,6 +18,7 @@ const char* python_name(const Error& error) {
   if (is_a<UsageError>(error)) return "UsageError";
   if (is_a<MemoryError>(error)) return "OutOfMemoryError";
   if (is_a<DeviceError>(error)) return "DeviceError";
+  if (is_a<RankError>(error)) return "RankError";
   if (is_a<train::DivergenceError>(error)) return "DivergenceError";
   return "Error";
 }
@@ -60,4 +61,5 @@ NB_MODULE(_core, module) {
   bind_control(module);
   bind_layers(module);
   bind_training(module);
+  bind_distributed(module);
 }

@@ -152,17 +152,20 @@ void bind_training(nb::module_& module) {
   nb::class_<train::Step> step(module, "Step");
   define_waiting(step, "run", &train::Step::operator());
   define(step, "named_state", &train::Step::named_state);
-  define(
+  define_waiting(
       module, "new_step",
       [](const Optimizer& optimizer, DType precision, std::optional<double> max_grad_norm,
-         std::int64_t accumulation_steps, const std::vector<LRScheduler>& schedulers) {
+         std::int64_t accumulation_steps, const std::vector<LRScheduler>& schedulers,
+         bool distributed, DType exchange_precision) {
         const auto step_schedulers = [schedulers] {
           for (const LRScheduler& scheduler : schedulers) scheduler.step();
         };
         return train::Step(optimizer, {.precision = precision,
                                        .max_grad_norm = max_grad_norm,
                                        .accumulation_steps = accumulation_steps,
-                                       .after_update = step_schedulers});
+                                       .after_update = step_schedulers,
+                                       .distributed = distributed,
+                                       .exchange_precision = exchange_precision});
       },
       nb::keep_alive<0, 1>());
 }

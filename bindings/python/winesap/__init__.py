@@ -2,7 +2,7 @@
 
 from math import e, inf, nan, pi
 
-from winesap import amp, data, errors, nn, optim, random
+from winesap import amp, data, distributed, errors, nn, optim, random
 from winesap._array import Array, Variable
 from winesap._autodiff import grad, value_and_grad, vjp
 from winesap._compile import compile, cond, evaluate
@@ -243,6 +243,7 @@ __all__ = [
     "device",
     "devices",
     "diff",
+    "distributed",
     "divide",
     "e",
     "einsum",

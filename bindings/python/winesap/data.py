@@ -101,7 +101,10 @@ class Dataset:
 
 
 class Loader:
-    """The batches of a data set. Each `for` is one pass, in a new order that `seed` decides."""
+    """The batches of a data set. Each `for` is one pass, in a new order that `seed` decides.
+
+    With `distributed`, each rank under mpirun gets its part of each batch.
+    """
 
     def __init__(
         self,
@@ -112,9 +115,12 @@ class Loader:
         drop_last: bool = False,
         augment: bool = True,
         seed: int = 0,
+        distributed: bool = False,
     ) -> None:
         self.dataset = dataset
-        self._native = _core.loader(dataset._native, batch_size, shuffle, drop_last, seed)
+        self._native = _core.loader(
+            dataset._native, batch_size, shuffle, drop_last, seed, distributed
+        )
         transform = dataset._transform(augment)
         self._transform = compile(transform) if transform else asarray
         self._passes = 0

@@ -35,3 +35,7 @@ class OutOfMemoryError(DeviceError, MemoryError):
 
 class DivergenceError(Error, ArithmeticError):
     """Training stopped because the loss became NaN or infinite."""
+
+
+class RankError(Error, RuntimeError):
+    """Another process of the job has ended, is out of step, or cannot be reached."""

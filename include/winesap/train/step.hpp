@@ -21,6 +21,11 @@ struct StepOptions {
   /// Made part of each update: a moving average of the weights, say. It is traced with the step.
   std::function<void()> after_update = nullptr;
   optim::GradScalerOptions loss_scaling = {};
+  /// Under `mpirun`, the ranks start from rank 0's parameters and average their gradients and their
+  /// loss. Ranks that disagree get UsageError. `fit` goes by its own option.
+  bool distributed = false;
+  /// What the gradients travel as between ranks: their own dtype, or bfloat16 if that is given.
+  DType exchange_precision = DType::Float32;
 };
 
 /// Everything around an optimizer's update, as graph, so that a call can be part of a compiled
@@ -31,7 +36,8 @@ class Step {
   explicit Step(const optim::Optimizer& optimizer, StepOptions options = {});
 
   /// Differentiates `loss`, takes the step, and returns the loss from before it.
-  Tensor operator()(const std::function<Tensor()>& loss) const;
+  /// `samples`, of which it is the mean, is this rank's weight among the others.
+  Tensor operator()(const std::function<Tensor()>& loss, std::int64_t samples = 1) const;
 
   /// What a checkpoint needs beside the optimizer's state: the loss scale, the gradients gathered
   /// so far, and the place in the schedule. Empty with the default options.
@@ -49,7 +55,7 @@ class Step {
 };
 
 /// A compiled Step that passes its arguments to `loss`, and returns the loss as its only result.
-/// `optimizer` must outlive it.
+/// `optimizer` must outlive it. Among ranks, the first axis of the first argument is the samples.
 ///
 ///     auto step = train::compile_step(adam, [&](const Tensors& batch) {
 ///       return nn::functional::cross_entropy(model(batch[0]), batch[1]);

@@ -21,8 +21,16 @@ void add_special_function_cases(const Family& family) {
   family
       .add("erfinv", {listed({0.25, -0.9, 0.001})},
            [](const Tensors& x) -> Tensors { return {erfinv(x[0])}; })
-      .with_gradients()
       .gives({{0.2253120550, -1.1630871537, 0.0008862272}}, 1e-6);
+  // The reference's bounds grow too wide over Newton's steps to judge a gradient. It is known:
+  // exp(erfinv(x)^2) sqrt(pi) / 2.
+  family
+      .add("the slope of erfinv", {listed({0.25, -0.9, 0.001})},
+           [](const Tensors& x) {
+             const auto inverse = [](const Tensors& y) { return Tensors{erfinv(y[0])}; };
+             return vjp(inverse, x, {ones_like(x[0])}).gradients;
+           })
+      .gives({{0.932378235, 3.428042812, 0.886227621}}, 5e-6);
   family
       .add("floats from bits", {listed({0x3F800000, -0x3FE00000, 0x7F800000}, DType::Int32)},
            [](const Tensors& x) -> Tensors {

@@ -41,10 +41,9 @@ def libraries() -> Path:
     folder, requirements = HOME / "libraries", HERE / "requirements.txt"
     installed = folder / requirements.name
     if not installed.exists() or installed.read_text() != requirements.read_text():
-        print(f"installing with pip into {folder}: {requirements}", file=sys.stderr)
+        print(f"installing into {folder}: {requirements}", file=sys.stderr)
         shutil.rmtree(folder, ignore_errors=True)
-        install = [sys.executable, "-m", "pip", "install", "--quiet", "--no-compile"]
-        install += ["--no-warn-conflicts", "--target", str(folder)]
+        install = [str(REPOSITORY / "scripts/pip-install"), sys.executable, "--target", str(folder)]
         subprocess.run([*install, "--requirement", str(requirements)], check=True)
         shutil.copyfile(requirements, installed)
     return folder

@@ -105,12 +105,18 @@ class Optimizer:
         max_grad_norm: float | None = None,
         accumulation_steps: int = 1,
         scheduler: LRScheduler | None = None,
+        distributed: bool = False,
+        exchange_precision: DTypeLike = DType.float32,
     ) -> CompiledStep:
         """A compiled function that takes the arguments of `loss`, updates, and returns the loss.
 
         `precision` is the dtype of matmuls and convolutions, and float16 gets loss scaling. Each
         update applies the mean gradient of `accumulation_steps` calls, clipped to `max_grad_norm`,
         and then steps `scheduler`.
+
+        With `distributed`, the ranks under mpirun start from rank 0's parameters, and average the
+        loss and the gradients, each by the length of its first array. The gradients travel as
+        bfloat16 if that is the `exchange_precision`.
         """
         return CompiledStep(
             self,
@@ -120,6 +126,8 @@ class Optimizer:
             max_grad_norm=max_grad_norm,
             accumulation_steps=accumulation_steps,
             scheduler=scheduler,
+            distributed=distributed,
+            exchange_precision=exchange_precision,
         )
 
     def _watched(self) -> _core.Optimizer:

@@ -6,17 +6,23 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from winesap import _core
-from winesap._array import Variable
+from winesap._array import Array, Variable
 from winesap._autodiff import Result
 from winesap._compile import compile
 from winesap._core import DType
 from winesap._dtypes import DTypeLike, as_dtype
 from winesap._state import Stateful
+from winesap._trees import flatten
 from winesap.errors import UsageError
 from winesap.optim.lr_scheduler import LRScheduler
 
 if TYPE_CHECKING:
     from winesap.optim._optimizer import Optimizer
+
+
+def _count_samples(arguments: object) -> int:
+    batches = (x for x in flatten(arguments)[0] if isinstance(x, Array) and x.ndim and x.size)
+    return next((batch.shape[0] for batch in batches), 1)
 
 
 class CompiledStep(Stateful):
@@ -34,6 +40,8 @@ class CompiledStep(Stateful):
         max_grad_norm: float | None = None,
         accumulation_steps: int = 1,
         scheduler: LRScheduler | None = None,
+        distributed: bool = False,
+        exchange_precision: DTypeLike = DType.float32,
     ) -> None:
         if scheduler is not None and not isinstance(scheduler, LRScheduler):
             raise UsageError(
@@ -41,13 +49,20 @@ class CompiledStep(Stateful):
             )
         schedulers = [] if scheduler is None else scheduler._on_device()
         native = _core.new_step(
-            optimizer._watched(), as_dtype(precision), max_grad_norm, accumulation_steps, schedulers
+            optimizer._watched(),
+            as_dtype(precision),
+            max_grad_norm,
+            accumulation_steps,
+            schedulers,
+            distributed,
+            as_dtype(exchange_precision),
         )
 
         def step(*args: Any, **kwargs: Any) -> Any:
             optimizer._watched()
             result = Result(has_aux)
-            return result.with_aux(native.run(lambda: result.loss(loss(*args, **kwargs))))
+            samples = _count_samples([args, kwargs])
+            return result.with_aux(native.run(lambda: result.loss(loss(*args, **kwargs)), samples))
 
         self._native = native
         self._compiled = compile(step)

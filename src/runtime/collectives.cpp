@@ -1,0 +1,104 @@
+/// All-reduce and broadcast, as nodes of the graph.
+#include <algorithm>
+#include <optional>
+
+#include "graph/scopes.hpp"
+#include "platform/launcher.hpp"
+#include "platform/text.hpp"
+#include "ranks/courier.hpp"
+#include "winesap/autodiff.hpp"
+#include "winesap/distributed.hpp"
+#include "winesap/error.hpp"
+#include "winesap/ops.hpp"
+
+namespace winesap::distributed {
+namespace {
+
+using ranks::Collective;
+
+/// What MPI can combine.
+DType travelling_dtype(DType dtype, Collective collective) {
+  if (size_bytes(dtype) >= 4 || collective == Collective::Broadcast) return dtype;
+  if (dtype == DType::BFloat16 && collective == Collective::Sum) return dtype;
+  return is_floating(dtype) ? DType::Float32 : DType::Int32;
+}
+
+// Lazy work would reach the other ranks at a different time on each, or never. And under `compile`,
+// an exchange of constants must not be run once and for all.
+Tensors exchange(const Tensors& tensors, Collective collective, int root = 0) {
+  const std::scoped_lock lock(graph_mutex());
+  std::optional<SymbolicScope> symbolic;
+  TransformScope::is_tracing() ? void(symbolic.emplace()) : evaluate(tensors);
+  Tensors results;
+  for (const Tensor& tensor : tensors) {
+    const Tensor sent = astype(tensor, travelling_dtype(tensor.dtype(), collective));
+    const Axes attributes{static_cast<int>(collective), root};
+    results.push_back(astype(make_tensor({Op::Exchange, {sent}, attributes}), tensor.dtype()));
+  }
+  if (!symbolic) evaluate(results);
+  return results;
+}
+
+Tensors sum_over_ranks(const Tensors& tensors) {
+  return custom_vjp(tensors, exchange(tensors, Collective::Sum), sum_over_ranks);
+}
+
+/// The gradient goes to each rank that holds the extreme.
+Tensors extreme_over_ranks(const Tensors& tensors, Collective collective) {
+  Tensors results = exchange(tensors, collective);
+  return custom_vjp(tensors, results, [tensors, results](const Tensors& cotangents) {
+    Tensors gradients = sum_over_ranks(cotangents);
+    for (std::size_t i = 0; i < gradients.size(); ++i)
+      gradients[i] = where(equal(tensors[i], results[i]), gradients[i], 0);
+    return gradients;
+  });
+}
+
+void require_reducible(const Tensor& tensor, ReduceOp op) {
+  const bool adds = op == ReduceOp::Sum || op == ReduceOp::Mean;
+  if (op == ReduceOp::Mean ? is_floating(tensor.dtype()) : !adds || tensor.dtype() != DType::Bool)
+    return;
+  throw TypeError(text("all_reduce: there is no {} of {}; convert to float32",
+                       op == ReduceOp::Mean ? "mean" : "sum", to_string(tensor.dtype())));
+}
+
+}  // namespace
+
+int world_size() {
+  if (job_place().size > 1) ranks::join_job();
+  return job_place().size;
+}
+
+int rank() { return world_size() > 1 ? job_place().rank : 0; }
+
+Tensors all_reduce(const Tensors& tensors, ReduceOp op) {
+  for (const Tensor& tensor : tensors) require_reducible(tensor, op);
+  if (world_size() == 1) return tensors;
+  if (op == ReduceOp::Max) return extreme_over_ranks(tensors, Collective::Max);
+  if (op == ReduceOp::Min) return extreme_over_ranks(tensors, Collective::Min);
+  Tensors sums = sum_over_ranks(tensors);
+  if (op == ReduceOp::Mean) {
+    for (Tensor& total : sums) total = total / world_size();
+  }
+  return sums;
+}
+
+Tensors broadcast(const Tensors& tensors, int root) {
+  if (root < 0 || root >= world_size()) {
+    throw UsageError(
+        text("broadcast: the root is {}, and the ranks go from 0 to {}", root, world_size() - 1));
+  }
+  if (world_size() == 1) return tensors;
+  // A product with 0 keeps the sum in the graph of every rank.
+  const auto pull_back = [root](const Tensors& cotangents) {
+    Tensors gradients = sum_over_ranks(cotangents);
+    for (Tensor& gradient : gradients) gradient = gradient * (rank() == root ? 1 : 0);
+    return gradients;
+  };
+  return custom_vjp(tensors, exchange(tensors, Collective::Broadcast, root), pull_back);
+}
+
+Tensor all_reduce(const Tensor& tensor, ReduceOp op) { return all_reduce(Tensors{tensor}, op)[0]; }
+Tensor broadcast(const Tensor& tensor, int root) { return broadcast(Tensors{tensor}, root)[0]; }
+
+}  // namespace winesap::distributed

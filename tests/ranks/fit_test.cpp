@@ -1,0 +1,99 @@
+/// The training loop on however many ranks there are. tests/python/test_ranks.py starts several.
+#include <filesystem>
+
+#include "support/devices.hpp"
+#include "support/paths.hpp"
+#include "winesap/winesap.hpp"
+
+namespace winesap {
+namespace {
+
+class Ranks : public test::OnEachDevice {};
+WINESAP_ON_EACH_DEVICE(Ranks);
+
+data::Dataset labelled_points(std::int64_t count) {
+  const Tensor points = random::uniform({count, 2}, -1, 1, random::Generator(count));
+  return data::Dataset(points, astype(prod(points, {1}) < 0, DType::Int32));
+}
+
+std::vector<float> all_values(const nn::StateDict& state) {
+  std::vector<float> values;
+  for (const auto& [name, tensor] : state) {
+    for (const float value : tensor.to_vector<float>()) values.push_back(value);
+  }
+  return values;
+}
+
+std::vector<float> of_rank_zero(const std::vector<float>& values) {
+  return distributed::broadcast(Tensor::from(values)).to_vector<float>();
+}
+
+struct Outcome {
+  train::Progress last;
+  std::vector<float> state;
+};
+
+Outcome fit_classifier(const nn::Sequential& model, std::int64_t samples,
+                       train::FitOptions options) {
+  options.batch_size = 16;
+  options.validation = labelled_points(23);
+  const optim::SGD optimizer(model.parameters(), {.lr = 0.1, .momentum = 0.9});
+  const auto history =
+      train::fit(model, optimizer, nn::CrossEntropyLoss(), labelled_points(samples), options);
+  return {history.back(), all_values(model.state_dict())};
+}
+
+nn::Sequential plain_model() {
+  random::manual_seed(1);
+  return nn::Sequential(nn::Linear(2, 8), nn::Tanh(), nn::Linear(8, 2));
+}
+
+/// Each rank's is different.
+nn::Sequential noisy_model() {
+  random::manual_seed(distributed::rank());
+  return nn::Sequential(nn::Linear(2, 8), nn::BatchNorm(8), nn::Dropout(0.2), nn::Linear(8, 2));
+}
+
+// The last batch has 7 samples, which are shared unevenly, or 1, which every rank takes.
+TEST_P(Ranks, GiveTheWeightsAndMetricsOfOneProcess) {
+  for (const std::int64_t samples : {71, 65}) {
+    const Outcome alone =
+        fit_classifier(plain_model(), samples, {.epochs = 4, .distributed = false});
+    const Outcome together = fit_classifier(plain_model(), samples, {.epochs = 4});
+    EXPECT_EQ(together.last.steps, 20);
+    EXPECT_EQ(together.last.samples, 4 * samples);
+    EXPECT_NEAR(together.last.train.loss, alone.last.train.loss, 1e-5);
+    EXPECT_EQ(together.last.train.accuracy, alone.last.train.accuracy);
+    const train::Metrics expected = alone.last.validation.value_or(train::Metrics{});
+    const train::Metrics found = together.last.validation.value_or(train::Metrics{-1});
+    EXPECT_NEAR(found.loss, expected.loss, 1e-5);
+    EXPECT_NEAR(found.accuracy.value_or(-1), expected.accuracy.value_or(2), 1e-9);
+    for (std::size_t i = 0; i < alone.state.size(); ++i)
+      EXPECT_NEAR(together.state[i], alone.state[i], 1e-4);
+    EXPECT_EQ(together.state, of_rank_zero(together.state));
+  }
+}
+
+TEST_P(Ranks, HoldTheSameBitsAndResumeExactly) {
+  const Outcome unbroken = fit_classifier(noisy_model(), 67, {.steps = 9});
+  EXPECT_EQ(unbroken.state, of_rank_zero(unbroken.state));
+
+  const test::TemporaryDirectory folder;
+  const std::string path = folder / "run.safetensors";
+  fit_classifier(noisy_model(), 67, {.steps = 7, .checkpoint = {.path = path}});
+  EXPECT_EQ(std::filesystem::exists(path), distributed::rank() == 0);
+  const Outcome resumed =
+      fit_classifier(noisy_model(), 67, {.steps = 9, .checkpoint = {.path = path, .resume = true}});
+  EXPECT_EQ(resumed.state, unbroken.state);
+  EXPECT_EQ(resumed.last.train.accuracy, unbroken.last.train.accuracy);
+}
+
+TEST_P(Ranks, AllStopWhenOneIsAskedTo) {
+  const auto is_last = [] { return distributed::rank() == distributed::world_size() - 1; };
+  EXPECT_THROW(fit_classifier(plain_model(), 64, {.epochs = 1'000'000, .should_stop = is_last}),
+               train::Stopped);
+  EXPECT_EQ(distributed::all_reduce(ones({})).item(), distributed::world_size());
+}
+
+}  // namespace
+}  // namespace winesap
