@@ -100,8 +100,14 @@ Batch Dataset::batch(const Tensor& indices, bool augmented) const {
           static_cast<std::int32_t>(std::clamp<double>(index, Limits::min(), Limits::max())));
     stored = DatasetAccess::fetch(*this, rows);
   }
-  for (const Tensor& tensor : store_->resident) stored.push_back(take(tensor, indices));
+  if (!streamed()) stored = DatasetAccess::gather(*this, indices);
   return DatasetAccess::transform(*this, stored, augmented);
+}
+
+Tensors DatasetAccess::gather(const Dataset& dataset, const Tensor& indices) {
+  Tensors rows;
+  for (const Tensor& tensor : dataset.store_->resident) rows.push_back(take(tensor, indices));
+  return rows;
 }
 
 Dataset DatasetAccess::stream(std::vector<HostArray> arrays) {

@@ -23,6 +23,8 @@ struct DatasetAccess {
 
   /// Of a streamed data set: the stored inputs of `rows`, and the targets if it has any.
   static Tensors fetch(const Dataset& dataset, std::span<const std::int32_t> rows);
+  /// The same of a data set that is on the device.
+  static Tensors gather(const Dataset& dataset, const Tensor& indices);
   static void prefetch(const Dataset& dataset, std::span<const std::int32_t> rows);
   /// Applies the transforms to what `fetch` gave.
   static Batch transform(const Dataset& dataset, const Tensors& stored, bool augmented);

@@ -6,6 +6,7 @@
 
 #include "data/dataset.hpp"
 #include "graph/node.hpp"
+#include "graph/shape.hpp"
 #include "platform/arithmetic.hpp"
 #include "platform/shuffle.hpp"
 #include "platform/text.hpp"
@@ -43,7 +44,8 @@ Sweep::Sweep(const Dataset& dataset, const SweepOptions& options, Body body)
     cursor_.emplace(Tensor::from<std::int32_t>({0}, {}));
     if (options.shuffled) device_order_.emplace(Tensor::from(std::vector<std::int32_t>(size)));
   }
-  full_step_ = compile(step_function(batch_size_));
+  if (options.gathers_ahead && cursor_) first_gather_ = compile(gather_function(batch_size_));
+  full_step_ = compile(first_gather_ ? step_ahead_function() : step_function(batch_size_));
   if (all_.count % batch_size_ != 0) short_step_ = compile(step_function(all_.count % batch_size_));
 }
 
@@ -52,16 +54,40 @@ Stretch Sweep::own_part(std::int64_t samples) const {
   return options_.sharded ? shard_of(samples, samples < batch_size_ ? 2 : 1) : Stretch{0, samples};
 }
 
-Function Sweep::step_function(std::int64_t samples) const {
-  return [dataset = dataset_, augmented = options_.augmented, samples, own = own_part(samples),
-          body = body_, cursor = cursor_, order = device_order_](const Tensors& fetched) {
-    if (!cursor) return body(DatasetAccess::transform(dataset, fetched, augmented), samples);
-    const Tensor start = cursor->value();
-    const Tensor positions = (own.first > 0 ? start + own.first : start) + arange(own.count);
-    cursor->assign(start + samples);
-    return body(dataset.batch(order ? take(order->value(), positions) : positions, augmented),
-                samples);
+// The last full step gathers past the end, rows that nothing uses.
+Function Sweep::gather_function(std::int64_t samples) const {
+  return [dataset = dataset_, own = own_part(samples), cursor = cursor_,
+          order = device_order_](const Tensors& /*nothing*/) {
+    const Tensor start = own.first > 0 ? cursor->value() + own.first : cursor->value();
+    const Tensor positions = minimum(start + arange(own.count), dataset.size() - 1);
+    return DatasetAccess::gather(dataset, order ? take(order->value(), positions) : positions);
   };
+}
+
+Function Sweep::step_function(std::int64_t samples) const {
+  return [dataset = dataset_, augmented = options_.augmented, samples, body = body_,
+          cursor = cursor_, gather = gather_function(samples)](const Tensors& fetched) {
+    const Tensors rows = cursor ? gather({}) : fetched;
+    if (cursor) cursor->assign(cursor->value() + samples);
+    return body(DatasetAccess::transform(dataset, rows, augmented), samples);
+  };
+}
+
+Function Sweep::step_ahead_function() const {
+  return [dataset = dataset_, augmented = options_.augmented, samples = batch_size_, body = body_,
+          cursor = cursor_, gather = gather_function(batch_size_)](const Tensors& rows) {
+    cursor->assign(cursor->value() + samples);
+    return joined(body(DatasetAccess::transform(dataset, rows, augmented), samples), gather({}));
+  };
+}
+
+Tensors Sweep::take_step_ahead() {
+  if (rows_ahead_.empty()) rows_ahead_ = (*first_gather_)({});
+  Tensors results = (*full_step_)(rows_ahead_);
+  const auto rows = results.end() - std::ssize(rows_ahead_);
+  std::move(rows, results.end(), rows_ahead_.begin());
+  results.erase(rows, results.end());
+  return results;
 }
 
 std::int64_t Sweep::step_count() const { return divide_up(all_.count, batch_size_); }
@@ -71,6 +97,7 @@ void Sweep::restart(std::uint64_t seed, std::uint64_t epoch, std::int64_t steps_
   samples_done_ = std::min(steps_done * batch_size_, all_.count);
   const auto start = static_cast<std::int32_t>(all_.first + samples_done_);
   if (cursor_) cursor_->assign(Tensor::from<std::int32_t>({start}, {}));
+  rows_ahead_.clear();
   if (options_.shuffled) host_order_ = shuffled_indices(dataset_.size(), seed, epoch);
   if (device_order_) device_order_->assign(Tensor::from(std::exchange(host_order_, {})));
 }
@@ -97,10 +124,11 @@ Tensors Sweep::next() {
   }
   samples_done_ += samples;
   try {
-    return samples == batch_size_ ? (*full_step_)(fetched) : (*short_step_)(fetched);
+    if (samples < batch_size_) return (*short_step_)(fetched);
+    return first_gather_ ? take_step_ahead() : (*full_step_)(fetched);
   } catch (const MemoryError& error) {
-    // A streamed batch is an argument, so the compiled step has tried smaller ones itself.
-    if (dataset_.streamed()) throw;
+    // If the batch is an argument, the compiled step has tried smaller ones itself.
+    if (dataset_.streamed() || (!rows_ahead_.empty() && samples == batch_size_)) throw;
     const std::scoped_lock lock(graph_mutex());
     const auto trace = [this](std::int64_t fewer) { return Trace(step_function(fewer), {}, {}); };
     throw MemoryError(error.what() + name_largest_batch(samples, trace));

@@ -28,6 +28,9 @@ struct SweepOptions {
   bool augmented = false;
   /// Gives the body only this rank's part of each batch. The counts stay those of whole batches.
   bool sharded = false;
+  /// Has each step gather the samples of the next beside its own work, and not before it. On a GPU
+  /// that takes two barriers off the path of a small step.
+  bool gathers_ahead = false;
   /// Sweeps only these samples, and so cannot be shuffled.
   std::optional<Stretch> only = std::nullopt;
 };
@@ -55,6 +58,11 @@ class Sweep {
   /// What this process takes of a batch of `samples`.
   Stretch own_part(std::int64_t samples) const;
   Function step_function(std::int64_t samples) const;
+  /// The stored rows of the batch of `samples` at the cursor.
+  Function gather_function(std::int64_t samples) const;
+  /// Takes the rows of a full batch, and gives those of the next after the body's results.
+  Function step_ahead_function() const;
+  Tensors take_step_ahead();
   /// The rows of the batch that starts at `position`, for a streamed data set.
   std::vector<std::int32_t> rows_from(std::int64_t position) const;
 
@@ -70,6 +78,9 @@ class Sweep {
   std::optional<Variable> cursor_;
   std::optional<CompiledFunction> full_step_;
   std::optional<CompiledFunction> short_step_;
+  /// Only if it gathers ahead. The rows are empty at the start of a pass.
+  std::optional<CompiledFunction> first_gather_;
+  Tensors rows_ahead_;
 };
 
 /// A batch size up to `largest` that divides `samples` if one near it does, to save a compile.

@@ -30,7 +30,8 @@ class Program:
         self._constants: dict[int, float] | None = None
         self._varying: list[int] = []
         self._recording: _core.CompiledProgram | None = None
-        self._variables: list[tuple[Variable, Array]] = []
+        # Between runs they hold blanks.
+        self._variables: list[Variable] = []
 
     @property
     def is_recorded(self) -> bool:
@@ -47,7 +48,7 @@ class Program:
         if self._recording is None:
             self._recording = _core.CompiledProgram()
             blanks = [_core.full_like(inputs[place], 0) for place in self._overwritten]
-            self._variables = [(Variable(blank), blank) for blank in blanks]
+            self._variables = [Variable(blank) for blank in blanks]
         return self._replay(self._recording, inputs, numbers)
 
     def _note(self, numbers: Sequence[float]) -> None:
@@ -62,20 +63,16 @@ class Program:
     def _replay(
         self, recording: _core.CompiledProgram, inputs: list[Array], numbers: Sequence[float]
     ) -> list[Array]:
-        lent = list(zip(self._overwritten, self._variables, strict=True))
-        for place, (variable, blank) in lent:
-            variable._assign(inputs[place])
-            inputs[place] = blank
+        _core.swap_with_variables(inputs, self._overwritten, self._variables)
         try:
-            arguments = [x for place, x in enumerate(inputs) if place not in self._taken]
+            taken = self._taken
+            arguments = [x for place, x in enumerate(inputs) if place not in taken]
             if self._varying:
                 data = np.array([numbers[place] for place in self._varying], np.float32)
                 arguments.append(_core.import_elements(data))
             results = recording.run(lambda given: self._trace(given, numbers), arguments)
         finally:
-            for place, (variable, blank) in lent:
-                inputs[place] = variable._value()
-                variable._assign(blank)
+            _core.swap_with_variables(inputs, self._overwritten, self._variables)
         return [inputs[place] for place in self._overwritten] + results
 
     @functools.cached_property
@@ -88,10 +85,10 @@ class Program:
             data = inputs.pop()
             for row, place in enumerate(self._varying):
                 numbers[place] = _core.reshape(_core.slice(data, 0, row, row + 1, 1), [])
-        for place, (variable, _) in zip(self._overwritten, self._variables, strict=True):
+        for place, variable in zip(self._overwritten, self._variables, strict=True):
             inputs.insert(place, variable._value())
         results = self.function(inputs, numbers)
-        for (variable, _), value in zip(self._variables, results, strict=False):
+        for variable, value in zip(self._variables, results, strict=False):
             variable._assign(value)
         return results[len(self._variables) :]
 

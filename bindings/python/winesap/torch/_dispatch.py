@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from torch import Tensor, dtype, get_default_dtype
 
 from winesap._array import Array
+from winesap._core import call_key
 from winesap._torch.table.registry import REFUSALS
 from winesap.torch import _fallback
 from winesap.torch._calls import Call, leaves, map_values
@@ -23,54 +24,22 @@ _TAKE_INDICES = ("aten.index.", "aten.index_put", "aten._index_put")
 _calls: dict[tuple[Any, ...], Callable[..., Any]] = {}
 
 
-def _describe(
-    values: Iterable[Any], key: list[Any], cells: list[Cell], numbers: list[float] | None
-) -> None:
-    """This runs for every op, and is most of what an op costs."""
-    for value in values:
-        kind = type(value)
-        if kind is int or value is None:
-            key.append(value)
-        elif kind is list:
-            if numbers is None and value and type(value[0]) is int:
-                key.append(tuple(value))
-            else:
-                key += list, len(value)
-                _describe(value, key, cells, numbers)
-        elif kind is Tensor or isinstance(value, Tensor):
-            cell = value.untyped_storage().cell
-            cells.append(cell)
-            key += value.shape, value.stride(), value.storage_offset(), value.dtype, cell.layout
-        elif kind is not float:
-            key += kind, value
-        elif numbers is None:
-            # As numbers, 0.0 equals -0.0, and no NaN equals another.
-            key.append(value.hex())
-        else:
-            key.append(float)
-            numbers.append(value)
-
-
 def dispatch(operation: Operation, data: bool, /, *args: Any, **kwargs: Any) -> Any:
     """With `data`, floats are no part of the key, so a changing one makes no new program."""
-    key: list[Any] = [operation, get_default_dtype()]
     cells: list[Cell] = []
     numbers: list[float] | None = [] if data else None
     try:
-        _describe(args, key, cells, numbers)
-        if kwargs:
-            key += kwargs
-            _describe(kwargs.values(), key, cells, numbers)
+        key = call_key((operation, get_default_dtype(), args, kwargs), Tensor, cells, numbers)
     except AttributeError:
         args, kwargs = _adopt(operation, args, kwargs)
         return dispatch(operation, data, *args, **kwargs)
-    call = _calls.get(tuple(key))
+    call = _calls.get(key)
     if call is None:
         if (prepared := _prepare(operation, args, kwargs)) is not None:
             return dispatch(operation, data, *prepared[0], **prepared[1])
         if len(_calls) > _MOST_CALLS:
             _calls.clear()
-        call = _calls[tuple(key)] = _learn(operation, args, kwargs, data)
+        call = _calls[key] = _learn(operation, args, kwargs, data)
     return call(cells, numbers, args, kwargs)
 
 

@@ -89,13 +89,7 @@ _next_address = 0
 _managed = ctypes.create_string_buffer(64)
 ctypes.pythonapi.Py_IncRef(ctypes.py_object(_managed))
 _describe = functools.partial(struct.Struct("=Q40s").pack_into, _managed, 0)
-_new_capsule = ctypes.PYFUNCTYPE(ctypes.py_object, *[ctypes.c_void_p] * 3)(
-    ("PyCapsule_New", ctypes.pythonapi)
-)
-_CAPSULE_NAME = ctypes.create_string_buffer(b"dltensor")
-_capsule = functools.partial(
-    _new_capsule, ctypes.addressof(_managed), ctypes.addressof(_CAPSULE_NAME), None
-)
+_capsule = functools.partial(_core.dlpack_capsule, ctypes.addressof(_managed))
 
 
 def tensor_for(cell: Cell) -> Any:

@@ -6,6 +6,7 @@ then if the same tape has come before, as it does in a training loop.
 
 from __future__ import annotations
 
+import operator
 import threading
 import weakref
 from collections.abc import Sequence
@@ -29,6 +30,7 @@ _MOST_UPLOADED_BYTES = 256 << 20
 # A few ops gain too little from a recording to pay for its kernels.
 _SHORTEST_RECORDING = 12
 _SEED_SPACING = 0x9E3779B97F4A7C15
+_slot_of = operator.attrgetter("slot")
 
 
 class Step(Protocol):
@@ -99,20 +101,20 @@ class Tape:
         """The caller holds the lock, and goes on to give each of the step's results a cell."""
         if self._weight > _LONG:
             self._bound()
-        slots = [self._admit(cell) if cell.slot is None else cell.slot for cell in cells]
-        self._code += step, *slots
+        inputs, sources = self._inputs, self._sources
+        for cell in cells:
+            if cell.slot is None:
+                inputs.append(_contents(cell) if cell.array is None else cell.array)
+                sources.append(weakref.ref(cell))
+                cell.slot = -len(inputs)
+        self._code.append(step)
+        self._code += map(_slot_of, cells)
         self._weight += step.weight
         if numbers:
             self._numbers += numbers
         if step.draws:
             self._keys.append((self.seed * _SEED_SPACING + self.draws) % 2**64)
             self.draws += 1
-
-    def _admit(self, cell: Cell) -> int:
-        self._inputs.append(_contents(cell))
-        self._sources.append(weakref.ref(cell))
-        cell.slot = -len(self._inputs)
-        return cell.slot
 
     def new_tensor(self, layout: Layout) -> Any:
         cell = Cell(layout, None, self._slots)
@@ -160,7 +162,7 @@ class Tape:
             self._settle(sources, written, results)
 
     def _run(self, overwritten: list[int], written: Sequence[Any]) -> list[Array]:
-        code, outputs = tuple(self._code), tuple([cell.slot for cell in written])
+        code, outputs = tuple(self._code), tuple(map(_slot_of, written))
         program = self._programs.find(
             (code, outputs, tuple(overwritten)),
             lambda: Program(_Replay(code, outputs), overwritten),
