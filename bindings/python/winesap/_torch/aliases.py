@@ -68,3 +68,19 @@ def set_views_apart(graph: Graph, visible_outputs: int) -> set[Node]:
         if node.op == "call_function" and is_view(node) and not node.users:
             graph.erase_node(node)
     return apart
+
+
+def join_write_backs(graph: Graph) -> None:
+    """Makes one op of the copies into inputs that end a graph, such as each batch norm's three."""
+    copies = [node for node in graph.nodes if node.target is aten.copy_.default]
+    output = list(graph.nodes)[-1]
+    is_plain = all(len(node.args) == 2 and not node.users for node in copies)
+    if len(copies) < 2 or not is_plain:
+        return
+    targets, sources = ([node.args[side] for node in copies] for side in (0, 1))
+    if any(x.meta["val"].device.type == "cpu" for x in (*targets, *sources)):
+        return
+    with graph.inserting_before(output):
+        graph.call_function(aten._foreach_copy_.default, (targets, sources))
+    for node in copies:
+        graph.erase_node(node)

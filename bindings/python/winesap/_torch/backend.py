@@ -53,6 +53,7 @@ class _CompiledGraph:
         self._options = options
         self._apart = aliases.set_views_apart(graph, visible)
         self._on_host = _device_type(graph) == "cpu"
+        aliases.join_write_backs(graph)
         self._inputs = [node for node in graph.nodes if node.op == "placeholder"]
         self._constants = {
             node: operator.attrgetter(node.target)(module)
@@ -159,4 +160,7 @@ def compile_graph(
         ),
         partition_fn=partition,
         decompositions=_decompositions(),
+        keep_inference_input_mutations=any(
+            isinstance(x, torch.Tensor) and x.device.type == "winesap" for x in example_inputs
+        ),
     )(module, example_inputs)

@@ -51,4 +51,7 @@ def register_device() -> None:
     everything.fallback(run_unlisted, "PrivateUse1")
     everything.fallback(torch.library.fallthrough_kernel, "AutocastPrivateUse1")
     _patches.apply()
+    # Ops only go on the tape, so handing the backward pass to another thread gains nothing, and
+    # costs a fifth of a small step.
+    torch.autograd.set_multithreading_enabled(False)
     register_optimizer_step_post_hook(_end_step)
