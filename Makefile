@@ -37,13 +37,16 @@ test-python:
 	@scripts/build default winesap winesap_program
 	scripts/test-python
 
-test-all: test-kernels test-slow test-r test-sanitize test-threads test-aarch64 macos
+test-all: test-kernels test-slow conformance conformance-torch-oldest test-r test-sanitize \
+          test-threads test-aarch64 macos
 
 test-r: python-environment
 	@scripts/setup r
 	scripts/test-r
 
-test-slow: build
+test-slow: python-environment
+	@scripts/setup slow
+	@scripts/build default
 	scripts/test-python -m slow
 
 test-kernels:

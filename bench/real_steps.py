@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Times the steps of a real `winesap train`, as the difference between a long run and a short one.
 
-    bench/real_steps.py epochs mlp cnn [--device D]    beside the same step in `winesap bench`
-    bench/real_steps.py ranks resnet18                 two ranks of one thread beside one
+bench/real_steps.py epochs mlp cnn [--device D]    beside the same step in `winesap bench`
+bench/real_steps.py ranks resnet18                 two ranks of one thread beside one
 """
 
 from __future__ import annotations

@@ -55,7 +55,8 @@ class Trainer {
                {.batch_size = options.batch_size,
                 .shuffled = options.shuffle,
                 .augmented = true,
-                .sharded = has_peers_, .gathers_ahead = dataset.device().info().kind != DeviceKind::Cpu},
+                .sharded = has_peers_,
+                .gathers_ahead = dataset.device().info().kind != DeviceKind::Cpu},
                [this, &model, &loss](const data::Batch& batch, std::int64_t whole_size) {
                  train_on(model, loss, batch, whole_size);
                  return Tensors{};

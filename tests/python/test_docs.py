@@ -12,7 +12,9 @@ from winesap import _core, random
 ROOT = Path(__file__).resolve().parents[2]
 
 
-@pytest.mark.parametrize("name", ["python.md", "control.md", "training.md"])
+@pytest.mark.parametrize(
+    "name", ["python.md", "control.md", "training.md", "distributed.md", "pytorch.md", "keras.md"]
+)
 def test_the_examples_run(name: str) -> None:
     random.manual_seed(0)
     page = (ROOT / "docs" / name).read_text(encoding="utf-8")

@@ -24,7 +24,9 @@ def changes(model, before, after):
 
     rule = model.optimizer
     momentum = (
-        (rule._momentums, rule.beta_1) if rule.name == "adam" else (rule.momentums, rule.momentum)
+        (rule._momentums, rule.beta_1)
+        if hasattr(rule, "beta_1")
+        else (rule.momentums, rule.momentum)
     )
     found = {
         "gradient": change(*momentum),

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -19,6 +18,7 @@ from safetensors import safe_open
 
 HERE = Path(__file__).parent
 PROGRAM = Path(sysconfig.get_path("scripts")) / "winesap"
+DOUBLE = HERE.parents[1] / "tests/metal_double/run"
 CHECKS = (sys.executable, HERE / "rank_checks.py")
 MPIRUN = ("mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none")
 # Probing for network adapters that are not there takes a second.
@@ -91,10 +91,16 @@ def test_a_rank_that_ends_or_freezes_is_named():
     assert "no answer for 1 s" in errors
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="a Mac's own GPU takes the double's place")
+@pytest.mark.parametrize("mac", ["m1", "radeon580"])
+def test_buckets_are_exchanged_in_shared_memory_and_out_of_a_gpus_own(mac):
+    finish(start(DOUBLE, mac, *MPIRUN, "-n", 2, *CHECKS, "inside_transforms", device="metal"))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it takes the double to have two GPUs")
 def test_ranks_on_one_machine_take_different_gpus():
-    double = HERE.parents[1] / "tests/metal_double/run"
     code = "import winesap as ws; print(ws.device('metal').id)"
-    output, _ = finish(start(double, "dual", *MPIRUN, "-n", 2, sys.executable, "-c", code))
+    output, _ = finish(start(DOUBLE, "dual", *MPIRUN, "-n", 2, sys.executable, "-c", code))
     assert sorted(output.split()) == ["metal:0", "metal:1"]
 
 

@@ -7,6 +7,7 @@ import pickle
 import subprocess
 import sys
 import warnings
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -174,6 +175,28 @@ def test_copies_and_files_keep_values_and_strides(duplicate):
     assert base.sum().item() == 132
     if duplicate in (copy.deepcopy, through_file):
         assert not copies[1].any()
+
+
+@pytest.mark.parametrize("watched", [False, True])
+def test_tied_weights_stay_tied_on_the_way_there_and_back(watched):
+    model = nn.Sequential(nn.Embedding(5, 3), nn.Linear(3, 5))
+    model[1].weight = model[0].weight
+    watcher = weakref.ref(model[0].weight) if watched else None
+    for device in ("winesap", "cpu"):
+        model.to(device)
+        assert model[1].weight is model[0].weight
+        assert model[0].weight.device.type == device
+    del watcher
+
+
+def test_an_optimizer_from_before_a_move_trains_the_model():
+    model = nn.LSTM(2, 2)
+    optimizer = torch.optim.SGD(model.parameters(), lr=1)
+    model(torch.ones(1, 2))[0].sum().backward()
+    expected = model.bias_ih_l0.detach() - 2 * model.bias_ih_l0.grad
+    model.to("winesap")(torch.ones(1, 2, device="winesap"))[0].sum().backward()
+    optimizer.step()
+    torch.testing.assert_close(model.bias_ih_l0.detach().cpu(), expected)
 
 
 def test_a_checkpoint_resumes_on_either_device():

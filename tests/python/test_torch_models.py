@@ -59,7 +59,9 @@ def resnet18():
     sys.path.append(str(ROOT / "bench"))
     layers = runpy.run_path(str(ROOT / "bench/torch_peer.py"))["resnet18_layers"]()
     model = Classifier(nn.Sequential(*layers))
-    return model, lambda: (torch.rand(4, 3, 32, 32), torch.randint(10, [4]))
+    # In a batch of 4, one ReLU that rounds the other way moves the gradient by 0.7%, as it does
+    # between PyTorch's own float32 and float64.
+    return model, lambda: (torch.rand(16, 3, 32, 32), torch.randint(10, [16]))
 
 
 def lstm():

@@ -88,6 +88,22 @@ TEST_P(Ranks, HoldTheSameBitsAndResumeExactly) {
   EXPECT_EQ(resumed.last.train.accuracy, unbroken.last.train.accuracy);
 }
 
+TEST_P(Ranks, ABucketLeavesBeforeTheBackwardPassEnds) {
+  const nn::Sequential model(nn::Linear(8, 1500), nn::Tanh(), nn::Linear(1500, 1500), nn::Tanh(),
+                             nn::Linear(1500, 1500));
+  const optim::SGD optimizer(model.parameters());
+  const auto step = train::compile_step(
+      optimizer, [&](const Tensors& x) { return sum(model(x[0])); }, {.distributed = true});
+  const std::string program = step.describe_program({ones({4, 8})});
+  const std::size_t line = program.find("exchange ");
+  ASSERT_EQ(line != std::string::npos, distributed::world_size() > 1);
+  if (line == std::string::npos) return;
+  const std::size_t counts = program.find(" after ", line) + 7;
+  EXPECT_LT(std::stoi(program.substr(counts)),
+            std::stoi(program.substr(program.find(" of ", counts) + 4)))
+      << program;
+}
+
 TEST_P(Ranks, AllStopWhenOneIsAskedTo) {
   const auto is_last = [] { return distributed::rank() == distributed::world_size() - 1; };
   EXPECT_THROW(fit_classifier(plain_model(), 64, {.epochs = 1'000'000, .should_stop = is_last}),

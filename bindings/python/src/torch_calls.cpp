@@ -1,5 +1,5 @@
-/// What PyTorch's device does for each tensor of each op. It uses PyTorch's objects as Python would,
-/// and so links against none of it.
+/// What PyTorch's device does for each tensor of each op. It uses PyTorch's objects as Python
+/// would, and so links against none of it.
 #include <bit>
 
 #include "binding.hpp"
@@ -120,7 +120,7 @@ class CallKey {
 };
 
 /// Gives each variable the array at its place, and puts there what the variable held.
-void swap_with_variables(nb::list arrays, const std::vector<std::size_t>& places,
+void swap_with_variables(nb::typed<nb::list, Tensor> arrays, const std::vector<std::size_t>& places,
                          const Variables& variables) {
   for (std::size_t i = 0; i < variables.size(); ++i) {
     const Tensor held = variables[i].value();
@@ -135,12 +135,15 @@ void bind_torch_calls(nb::module_& module) {
   using namespace nb::literals;
   module.def(
       "call_key",
-      [](const nb::tuple& values, nb::handle tensor_type, const nb::list& cells, nb::handle numbers) {
+      [](const nb::tuple& values, nb::handle tensor_type, const nb::list& cells,
+         nb::handle numbers) {
         CallKey key(tensor_type, cells, numbers);
         key.add(values);
         return key.finish();
       },
-      "values"_a, "tensor_type"_a, "cells"_a, "numbers"_a.none());
+      "values"_a, "tensor_type"_a, "cells"_a, "numbers"_a.none(),
+      nb::sig("def call_key(values: object, tensor_type: type, cells: object, numbers: object) -> "
+              "object"));
   define(module, "swap_with_variables", swap_with_variables);
   module.def("dlpack_capsule", [](std::uintptr_t address) {
     // NOLINTNEXTLINE(performance-no-int-to-ptr): the caller's structure is one of ctypes.

@@ -45,10 +45,11 @@ rosetta_explanation <- paste(
   "Install the arm64 build of R, and run install_winesap() there."
 )
 
-# Keras needs Python 3.11, and reticulate needs Python as a shared library.
+# Keras needs Python 3.11, and reticulate needs Python as a shared library. R's library path can
+# make a Python of pyenv's load the system's library, and then modules such as ssl fail.
 is_usable_python <- function(python, platform) {
   answer <- output_of(python, c("-c", paste(
-    "import ensurepip, platform, sys, sysconfig; setting = sysconfig.get_config_var;",
+    "import ensurepip, platform, ssl, sys, sysconfig; setting = sysconfig.get_config_var;",
     "assert sys.version_info >= (3, 11);",
     "assert setting('Py_ENABLE_SHARED') or setting('PYTHONFRAMEWORK') or",
     "'.so' in setting('INSTSONAME') or __import__('glob').glob(setting('LIBDIR') + '/libpython3*.so');",

@@ -41,6 +41,8 @@ def write_page(path, verdicts):
         f"| Pass | {len(groups['passes'])} |\n"
         f"| Are random or empty, with the right shapes and dtypes | {len(groups['runs'])} |\n"
         f"| Need something that Winesap lacks | {len(groups['lacking'])} |\n"
+        "| Have a sample that cancels so badly that PyTorch's float32 is as far from its float64 "
+        f"as ours: {listing(groups['unjudged']) or 'none'} | {len(groups['unjudged'])} |\n"
         f"| Give a wrong value, or fail in another way | {len(failed)} |",
         *(["## Wrong or failing", listing(failed)] if failed else []),
         "## Pass",

@@ -122,6 +122,25 @@ def agrees_in_float64(entry, sample, actual):
     return True
 
 
+def is_lost_to_rounding(entry, sample, actual, expected):
+    """Whether PyTorch's float32 misses its own float64 too, and by no less than ours does."""
+
+    def error(result, exact):
+        return (result - exact).abs().max() if result.numel() else 0
+
+    if agrees_in_float64(entry, sample, expected):
+        return False
+    try:
+        results = zip(actual, expected, evaluate(entry, sample, "cpu", True), strict=True)
+        return all(
+            torch.allclose(ours, theirs, TOLERANCE, TOLERANCE / 10)
+            or error(ours, exact) <= 1.001 * error(theirs, exact)
+            for ours, theirs, exact in results
+        )
+    except (RuntimeError, TypeError, ValueError):
+        return False
+
+
 def check(entry, most_samples=None):
     """The verdict on an entry, and its reason."""
     determined = not UNDETERMINED.fullmatch(entry.name)
@@ -130,7 +149,7 @@ def check(entry, most_samples=None):
     )
     torch.manual_seed(zlib.crc32(name_of(entry).encode()))
     samples = entry.sample_inputs("cpu", torch.float32, requires_grad=has_gradients)
-    lack = None
+    lack = doubt = None
     for number, sample in enumerate(itertools.islice(samples, most_samples)):
         given = tree_leaves((sample.input, sample.args, sample.kwargs))
         if any(getattr(x, "layout", torch.strided) != torch.strided for x in given):
@@ -150,7 +169,12 @@ def check(entry, most_samples=None):
             if agrees_in_float64(entry, sample, actual):
                 print(f"         {name_of(entry)}: sample {number} agrees with float64 only")
                 continue
+            if is_lost_to_rounding(entry, sample, actual, expected):
+                doubt = f"sample {number}: {error}"
+                continue
             return "wrong", f"sample {number}: {error}\n{sample.summary()}"
+    if doubt:
+        return "unjudged", doubt
     return ("lacking", lack) if lack else ("passes" if determined else "runs", "")
 
 

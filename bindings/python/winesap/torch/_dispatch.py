@@ -21,7 +21,7 @@ _MOST_CALLS = 16384
 _EXCERPT_SHARE = 1 / 8
 _TAKE_INDICES = ("aten.index.", "aten.index_put", "aten._index_put")
 
-_calls: dict[tuple[Any, ...], Callable[..., Any]] = {}
+_calls: dict[object, Callable[..., Any]] = {}
 
 
 def dispatch(operation: Operation, data: bool, /, *args: Any, **kwargs: Any) -> Any:

@@ -9,7 +9,7 @@ import torch
 from torch.optim.optimizer import register_optimizer_step_post_hook
 from torch.utils.backend_registration import _setup_privateuseone_for_python_backend
 
-from winesap.torch import _autocast, _composites, _kernels, _module, _patches
+from winesap.torch import _autocast, _composites, _kernels, _module, _moves, _patches
 from winesap.torch._fallback import run_unlisted
 from winesap.torch._memory import NAME
 from winesap.torch._tape import tape
@@ -51,6 +51,7 @@ def register_device() -> None:
     everything.fallback(run_unlisted, "PrivateUse1")
     everything.fallback(torch.library.fallthrough_kernel, "AutocastPrivateUse1")
     _patches.apply()
+    _moves.apply()
     # Ops only go on the tape, so handing the backward pass to another thread gains nothing, and
     # costs a fifth of a small step.
     torch.autograd.set_multithreading_enabled(False)
