@@ -14,7 +14,7 @@ CTEST_OPTIONS = --output-on-failure --no-tests=error --parallel $(JOBS)
 .PHONY: build demo test test-all test-python test-slow test-kernels test-sanitize test-aarch64 \
         macos lint format bench install clean conformance conformance-keras \
         conformance-keras-quick conformance-torch conformance-torch-oldest python-environment \
-        test-threads test-r fuzz
+        test-threads test-ranks test-r fuzz
 .NOTPARALLEL:
 
 build:
@@ -37,15 +37,20 @@ test-python:
 	@scripts/build default winesap winesap_program
 	scripts/test-python
 
-test-all: test-kernels test-slow conformance conformance-torch-oldest test-r test-sanitize \
+test-all: test-kernels test-ranks test-slow conformance conformance-torch-oldest test-r test-sanitize \
           test-threads test-aarch64 macos
 
 test-r: python-environment
 	@scripts/setup r
 	scripts/test-r
 
+test-ranks: python-environment
+	@scripts/setup ranks
+	@scripts/build default
+	scripts/test-python -m 'ranks and not slow'
+
 test-slow: python-environment
-	@scripts/setup slow
+	@scripts/setup ranks
 	@scripts/build default
 	scripts/test-python -m slow
 

@@ -16,6 +16,7 @@ import pytest
 import winesap as ws
 from safetensors import safe_open
 
+pytestmark = pytest.mark.ranks
 HERE = Path(__file__).parent
 PROGRAM = Path(sysconfig.get_path("scripts")) / "winesap"
 DOUBLE = HERE.parents[1] / "tests/metal_double/run"

@@ -17,7 +17,7 @@ from test_ranks import (
     train,  # noqa: F401
 )
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.ranks, pytest.mark.slow]
 
 
 def ip(*words):
