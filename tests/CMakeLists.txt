@@ -39,9 +39,9 @@ endforeach()
 # The longest suite starts first.
 set_tests_properties(ops PROPERTIES COST 1000)
 
-# Never built: it gives clang-tidy a command for each example.
+# Never built: it gives clang-tidy a command for each example, and for the fuzzer.
 file(GLOB_RECURSE example_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*.cpp)
-add_library(example_objects OBJECT EXCLUDE_FROM_ALL ${example_sources})
+add_library(example_objects OBJECT EXCLUDE_FROM_ALL ${example_sources} fuzz/parsers.cpp)
 set_target_properties(example_objects PROPERTIES UNITY_BUILD OFF)
 winesap_set_options(example_objects -O0)
 

@@ -13,7 +13,9 @@
 namespace winesap::gpu {
 namespace {
 
-constexpr std::size_t kCachedPipelines = 2048;
+/// A specialized kernel seldom serves another plan, and each plan keeps its own alive.
+constexpr std::size_t kCachedGenericPipelines = 2048;
+constexpr std::size_t kCachedSpecializedPipelines = 256;
 /// A submission costs the GPU about 13 us, so small steps travel together.
 constexpr double kWorthSubmittingSeconds = 1e-3;
 /// Less work than this takes the host longer to submit than the GPU to do, so it waits for more.
@@ -35,14 +37,16 @@ Engine::Engine(DeviceInfo info, std::unique_ptr<Driver> driver)
       machine_{.capabilities = driver_->capabilities(),
                .unrolls = info_.kind != DeviceKind::Software},
       allocator_(*driver_),
-      pipelines_(kCachedPipelines),
+      generic_pipelines_(kCachedGenericPipelines),
+      specialized_pipelines_(kCachedSpecializedPipelines),
       error_flag_(allocator_.take(sizeof(std::uint32_t))) {
   driver_->upload(error_flag_.region, std::array<std::byte, sizeof(std::uint32_t)>{});
 }
 
 void Engine::start_over(std::unique_ptr<Driver> driver) {
   allocator_.start_over(*driver);
-  pipelines_ = decltype(pipelines_)(kCachedPipelines);
+  generic_pipelines_ = Pipelines(kCachedGenericPipelines);
+  specialized_pipelines_ = Pipelines(kCachedSpecializedPipelines);
   driver_ = std::move(driver);
   ++fault_count_;
   longest_submission_seconds_ = std::max(longest_submission_seconds_ / 4, kWorthSubmittingSeconds);
@@ -62,11 +66,14 @@ std::vector<ReadyKernel> Engine::make_ready(std::span<const kernels::Request> re
   // Starting threads takes longer than writing a few kernels.
   run_side_by_side(requests.size(), write, requests.size() / 4);
 
+  const auto cache_of = [&](std::size_t place) -> Pipelines& {
+    return requests[place].tier == Tier::Specialized ? specialized_pipelines_ : generic_pipelines_;
+  };
   std::map<std::string_view, std::size_t> first_with_key;
   std::vector<std::size_t> missing;
   for (std::size_t place = 0; place < ready.size(); ++place) {
     if (!first_with_key.emplace(keys[place], place).second) continue;
-    const auto* known = pipelines_.find(keys[place]);
+    const auto* known = cache_of(place).find(keys[place]);
     known != nullptr ? void(ready[place].pipeline = *known) : missing.push_back(place);
   }
   std::vector<std::string> failures(ready.size());
@@ -79,7 +86,7 @@ std::vector<ReadyKernel> Engine::make_ready(std::span<const kernels::Request> re
     }
   });
   for (const std::size_t place : missing) {
-    if (ready[place].pipeline) pipelines_.insert(keys[place], ready[place].pipeline);
+    if (ready[place].pipeline) cache_of(place).insert(keys[place], ready[place].pipeline);
   }
   for (std::size_t place = 0; place < ready.size(); ++place) {
     ready[place].pipeline = ready[first_with_key.at(keys[place])].pipeline;

@@ -97,7 +97,9 @@ class Engine {
   std::unique_ptr<Driver> driver_;
   kernels::Machine machine_;
   SlabAllocator allocator_;
-  RecentCache<std::shared_ptr<const Pipeline>> pipelines_;
+  using Pipelines = RecentCache<std::shared_ptr<const Pipeline>>;
+  Pipelines generic_pipelines_;
+  Pipelines specialized_pipelines_;
   SlabAllocator::Block error_flag_;
   bool may_have_index_error_ = false;
   double unsubmitted_seconds_ = 0;

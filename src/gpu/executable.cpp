@@ -1,6 +1,7 @@
 #include "gpu/executable.hpp"
 
 #include <deque>
+#include <new>
 
 #include "platform/environment.hpp"
 #include "platform/text.hpp"
@@ -45,7 +46,7 @@ GpuExecutable::GpuExecutable(Engine& engine, std::shared_ptr<const compiler::Pro
 
 // A forked child must not release what its parent's driver made.
 GpuExecutable::~GpuExecutable() {
-  if (fork_depth_ != fork_depth()) new std::vector(std::move(kernels_));
+  if (fork_depth_ != fork_depth()) new (std::nothrow) std::vector(std::move(kernels_));
 }
 
 void GpuExecutable::make_kernels() {

@@ -85,6 +85,8 @@ def distilgpt2():
 
     rates = dict.fromkeys(("attn_pdrop", "embd_pdrop", "resid_pdrop"), 0.0)
     model = AutoModelForCausalLM.from_pretrained("distilbert/distilgpt2", use_cache=False, **rates)
+    # Left to guess this, transformers logs a warning, which breaks the graph.
+    model.loss_type = "ForCausalLM"
 
     def batch():
         tokens, mask = padded_tokens()

@@ -11,6 +11,7 @@ from winesap._array import Array, Operand
 from winesap._core import DType
 from winesap._dtypes import FLOATING
 from winesap.errors import ShapeError, UsageError
+from winesap.keras._backend.gamma import gammainc, lgamma  # noqa: F401
 from winesap.keras._backend.operands import (
     Axis,
     Data,
@@ -99,7 +100,7 @@ def segment_min(
     return segments.reduce(_core.minimum, math.inf if dtype in FLOATING else ws.iinfo(dtype).max)
 
 
-def top_k(x: Data, k: int, sorted: bool = True) -> tuple[Array, Array]:
+def top_k(x: Data, k: int, sorted: bool = True, is_stable: bool = True) -> tuple[Array, Array]:
     values, indices = _core.topk(tensor(x), int(k), -1, True)
     return values, tensor(indices, DType.int32)
 
