@@ -5,6 +5,7 @@ project(winesap VERSION 0.1.0 LANGUAGES CXX)
 
 option(WINESAP_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(WINESAP_BUILD_SHARED "Also build the library as a shared one" OFF)
+option(WINESAP_BUILD_C "Build the C ABI" ${PROJECT_IS_TOP_LEVEL})
 option(WINESAP_WARNINGS_AS_ERRORS "Fail on a compiler warning" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -18,11 +19,19 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# zig's linker takes no list of exports, so there the compiler hides all but the C ABI.
+if(APPLE AND CMAKE_CROSSCOMPILING)
+  set(CMAKE_C_VISIBILITY_PRESET hidden)
+  set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+endif()
 
 include(cmake/dependencies.cmake)
 include(cmake/layers.cmake)
 
 add_subdirectory(src)
+if(WINESAP_BUILD_C)
+  add_subdirectory(bindings/c)
+endif()
 include(cmake/install.cmake)
 if(WINESAP_BUILD_TESTS)
   enable_testing()
