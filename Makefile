@@ -14,7 +14,8 @@ CTEST_OPTIONS = --output-on-failure --no-tests=error --parallel $(JOBS)
 .PHONY: build demo test test-all test-python test-slow test-kernels test-sanitize test-aarch64 \
         macos lint format bench install clean conformance conformance-keras \
         conformance-keras-quick conformance-torch conformance-torch-oldest python-environment \
-        test-threads test-ranks test-r fuzz
+        test-threads test-ranks test-r fuzz test-bindings test-bindings-outside \
+        bench-bindings c-library nuget
 .NOTPARALLEL:
 
 build:
@@ -37,8 +38,27 @@ test-python:
 	@scripts/build default winesap winesap_program
 	scripts/test-python
 
-test-all: test-kernels test-ranks test-slow conformance conformance-torch-oldest test-r test-sanitize \
-          test-threads test-aarch64 macos
+test-all: test-kernels test-ranks test-slow conformance conformance-torch-oldest test-r \
+          test-bindings test-bindings-outside test-sanitize test-threads test-aarch64 macos
+
+c-library: build
+	@scripts/build default winesap_shared winesap_c
+
+test-bindings: c-library
+	@scripts/setup bindings
+	scripts/test-bindings
+
+test-bindings-outside: c-library python-environment
+	@scripts/setup bindings
+	scripts/test-bindings-outside
+
+bench-bindings: c-library
+	@scripts/setup bindings
+	bench/bindings/run
+
+nuget: c-library
+	@scripts/setup dotnet
+	scripts/pack-dotnet build/feed
 
 test-r: python-environment
 	@scripts/setup r
@@ -115,7 +135,7 @@ format:
 bench: build
 	bench/run $(BENCH)
 
-install: build
+install: c-library
 	cmake --install build --prefix "$(PREFIX)"
 
 clean:
