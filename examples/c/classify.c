@@ -60,12 +60,17 @@ static void train_one_epoch(winesap_module* model, winesap_dataset* images) {
   winesap_function* loss;
   winesap_compiled* step;
   winesap_loader* loader;
+  winesap_scheduler* schedule;
+  int64_t steps;
+  check(winesap_data_loader(images, 32, true, false, true, 0, &loader));
+  check(winesap_loader_size(loader, &steps));
   check(winesap_module_parameters(model, &parameters));
   check(winesap_optim_adam(parameters.items, parameters.count, 1e-3, 0.9, 0.999, 1e-8, 0, false,
                            &adam));
+  check(winesap_schedule_one_cycle_lr(adam, 3e-3, steps, 0.3, WINESAP_ANNEAL_STRATEGY_COS, 25, 1e4,
+                                      &schedule));
   check(winesap_function_new(batch_loss, model, NULL, &loss));
-  check(winesap_train_compile_step(adam, loss, WINESAP_DTYPE_FLOAT32, NULL, 1, NULL, &step));
-  check(winesap_data_loader(images, 32, true, false, true, 0, &loader));
+  check(winesap_train_compile_step(adam, loss, WINESAP_DTYPE_FLOAT32, NULL, 1, schedule, &step));
   for (;;) {
     winesap_tensors batch, results;
     check(winesap_loader_next_batch(loader, &batch));
@@ -77,6 +82,7 @@ static void train_one_epoch(winesap_module* model, winesap_dataset* images) {
   winesap_loader_free(loader);
   winesap_compiled_free(step);
   winesap_function_free(loss);
+  winesap_scheduler_free(schedule);
   winesap_optimizer_free(adam);
   winesap_variables_free(&parameters);
 }

@@ -10,10 +10,13 @@ using var model = Sequential(
     Conv2d(32, 64, 3), ReLU(), MaxPool2d(2),
     Conv2d(64, 64, 3), ReLU(), Flatten(),
     Linear(64 * 3 * 3, 64), ReLU(), Linear(64, 10));
-using var optimizer = optim.Adam(model.parameters(), lr: 1e-3);
-using var step = train.compile_step(optimizer, batch => cross_entropy(model.forward(batch[0]), batch[1]));
+using var loader = utils.data.DataLoader(images, batch_size: 32);
+using var optimizer = optim.Adam(model.parameters());
+using var schedule = optim.lr_scheduler.OneCycleLR(optimizer, max_lr: 3e-3, total_steps: loader.Count);
+using var step = train.compile_step(
+    optimizer, batch => cross_entropy(model.forward(batch[0]), batch[1]), scheduler: schedule);
 
-foreach (Tensor[] batch in utils.data.DataLoader(images, batch_size: 32))
+foreach (Tensor[] batch in loader)
 {
     using var scope = NewDisposeScope();
     step.call(batch);

@@ -2,7 +2,7 @@
 
 use winesap::nn::functional::cross_entropy;
 use winesap::nn::{self, Layer, Module};
-use winesap::{data, npy, optim, train};
+use winesap::{Tensor, data, npy, optim, train};
 
 fn main() -> winesap::Result<()> {
     let (images, tests, _classes) = data::load_images("fashion-mnist")?;
@@ -19,12 +19,17 @@ fn main() -> winesap::Result<()> {
         .append(nn::linear(64 * 3 * 3, 64)?)?
         .append(nn::relu()?)?
         .append(nn::linear(64, 10)?)?;
+    let mut loader = data::loader(&images, 32)?;
     let adam = optim::adam(&model.parameters()?)?;
-    let step = train::compile_step(&adam, |batch| {
-        cross_entropy(&model.forward(&batch[0])?, &batch[1])
-    })?;
+    let schedule = optim::lr_scheduler::one_cycle_lr(&adam, 3e-3, loader.size())?;
+    let options = train::CompileStepOptions {
+        scheduler: Some(&schedule),
+        ..Default::default()
+    };
+    let loss = |batch: &[Tensor]| cross_entropy(&model.forward(&batch[0])?, &batch[1]);
+    let step = train::compile_step_with(&adam, loss, options)?;
 
-    for batch in data::loader(&images, 32)?.batches() {
+    for batch in loader.batches() {
         step.call(&batch?)?;
     }
 

@@ -10,7 +10,9 @@ int main() {
                              nn::Conv2d(64, 64, 3),      nn::ReLU(), nn::Flatten(),
                              nn::Linear(64 * 3 * 3, 64), nn::ReLU(), nn::Linear(64, 10)};
   const optim::Adam adam(model.parameters());
-  train::fit(model, adam, nn::CrossEntropyLoss(), images.train);
+  const optim::lr_scheduler::OneCycleLR schedule(adam, 3e-3, images.train.size() / 32);
+  train::fit(model, adam, nn::CrossEntropyLoss(), images.train,
+             {.batch_size = 32, .step = {.scheduler = schedule}});
 
   const train::Metrics metrics = train::evaluate(model, nn::CrossEntropyLoss(), images.test);
   std::cout << "test accuracy " << metrics.accuracy.value() << '\n';
