@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 
 from bindings_generator import c_header, cpp, csharp, csharp_native, promises, rust, rust_sys
+from bindings_generator.csharp_operators import write_operators
 from bindings_generator.declarations import Declarations, read_declarations
 from bindings_generator.description import Description, read_description
 from bindings_generator.names import pascal_case
@@ -39,6 +40,7 @@ def render(description: Description, header: str, declarations: Declarations) ->
         CPP / "enums.hpp": cpp.write_enums(description),
         CPP / "frees.cpp": cpp.write_frees(),
         CSHARP / "Native.g.cs": csharp_native.write_native(declarations),
+        CSHARP / "Operators.g.cs": write_operators(),
         CSHARP / "Enums.g.cs": csharp.write_enums(description),
         ROOT / "bindings/rust/winesap-sys/src/generated.rs": rust_sys.write_sys(declarations),
         RUST / "enums.rs": rust.write_enums(description),
