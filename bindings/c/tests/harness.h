@@ -4,7 +4,7 @@
 #include <winesap.h>
 
 void register_test(const char* name, void (*body)(void));
-void check(bool holds, const char* text, const char* file, int line);
+void check(bool condition, const char* text, const char* file, int line);
 /// Whether a call failed with `expected`, and its message has `words` in it.
 bool failed_with(winesap_status status, winesap_status expected, const char* words);
 
