@@ -6,6 +6,8 @@ import winesap.keras
 import collections
 import itertools
 import math
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -152,3 +154,41 @@ def test_ops_compile_where_the_shape_is_known(name):
 def test_a_label_out_of_range_is_reported():
     with pytest.raises(IndexError):
         ops.sparse_categorical_crossentropy(np.array([3]), normal(1, 3), from_logits=True).tolist()
+
+
+def test_gamma_functions():
+    shapes = np.float32([0.01, 0.3, 1, 2.5, 9, 40, 99, 101, 5000])[:, None]
+    limits = shapes * np.float32([0, 0.01, 0.5, 0.9, 1, 1.1, 2, 30, np.inf])
+    expected = torch.special.gammainc(torch.tensor(shapes).double(), torch.tensor(limits).double())
+    assert_allclose(ops.gammainc(shapes, limits), expected, atol=1e-4)
+    x = np.float32([-7.3, -2, -0.5, 0, 1e-5, 1, 3.3, 9.9, 10, 500, 1e30, np.inf])
+    assert_allclose(ops.lgamma(x), torch.lgamma(torch.tensor(x).double()), 1e-6, 4e-6)
+    slope = ws.grad(lambda limit: ops.gammainc(2.0, limit))(ws.asarray(5.0))
+    assert_allclose(slope, 5 * math.exp(-5), 1e-4)
+
+
+def test_matrix_powers_and_columns():
+    matrices = normal(2, 3, 3)
+    for n in (-2, 0, 1, 5):
+        expected = np.linalg.matrix_power(matrices.numpy().astype(float), n)
+        assert_allclose(ops.matrix_power(matrices, n), expected, 1e-4, 1e-4)
+    parts = [normal(3), normal(3, 2)]
+    assert_array_equal(ops.column_stack(parts), np.column_stack(parts))
+
+
+def test_every_function_that_keras_calls_unasked_is_there():
+    from keras.src import backend
+
+    for page in Path(ops.__file__).parents[1].glob("src/ops/*.py"):
+        source = page.read_text(encoding="utf-8")
+        for module, name in set(re.findall(r"backend\.ops\.(\w+)\.([a-z]\w*)", source)):
+            has_fallback = f'"{name}"' in source
+            assert has_fallback or hasattr(getattr(backend.ops, module), name), (module, name)
+
+
+def test_a_query_that_may_look_nowhere_takes_the_mean_of_the_values():
+    queries, values = normal(1, 2, 4, 3), normal(1, 5, 2, 3)
+    mask = np.array([[False] * 5, [True] + [False] * 4])
+    result = np.asarray(ops.dot_product_attention(queries, values, values, mask=mask))
+    expected = np.repeat([values.numpy()[0].mean(0), values.numpy()[0, 0]], 2, axis=1)
+    assert_allclose(result[0], expected, 1e-5)

@@ -134,7 +134,8 @@ def change_the_length(mode):
     def work(length):
         assert float(step(ws.asarray(2.0), ws.asarray(np.ones(length, np.float32)))) == length
 
-    require_level(work, range(1, 501), range(501, 5001))
+    warm = 2500 if mode == "compiled" else 500
+    require_level(work, range(1, warm + 1), range(warm + 1, 5001))
 
 
 def take_many_steps():

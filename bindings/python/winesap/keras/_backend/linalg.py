@@ -147,6 +147,14 @@ def inv(a: Data) -> Array:
     return _core.solve(matrices, _identity_like(matrices))
 
 
+def matrix_power(a: Data, n: int) -> Array:
+    square = inv(a) if n < 0 else tensor(a)
+    result = _core.broadcast_to(_identity_like(square), square.shape)
+    for bit in f"{abs(n):b}":
+        result = result @ result @ square if bit == "1" else result @ result
+    return result
+
+
 def _solve_with(solver: Callable[[Array, Array], Array], a: Data, b: Data) -> Array:
     matrices, sides = promoted(a, b)
     if sides.ndim in (1, matrices.ndim - 1):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 
+import winesap as ws
 from winesap import _core
 from winesap._array import Array
 from winesap._core import DType
@@ -22,6 +23,15 @@ def _one_mask(mask: Data, bias: Data, dtype: DType) -> Array | None:
     return allowed if bias is None else _core.where(allowed, tensor(bias, dtype), -math.inf)
 
 
+def _fill_blind_rows(attended: Array, values: Array, allowed: Array, is_causal: bool) -> Array:
+    if is_causal:
+        allowed = allowed & ws.tril(ws.ones((attended.shape[2], values.shape[2]), dtype=DType.bool))
+    means = ws.repeat(
+        ws.mean(values, axis=2, keepdims=True), attended.shape[1] // values.shape[1], axis=1
+    )
+    return _core.where(ws.any(allowed, axis=-1, keepdims=True), attended, means)
+
+
 def dot_product_attention(
     query: Data,
     key: Data,
@@ -35,7 +45,7 @@ def dot_product_attention(
 ) -> Array:
     """Always works in tiles, so `flash_attention` changes nothing. Keras refuses a cap before this.
 
-    A query that may look nowhere gives zeros.
+    A query that may look nowhere gives the mean of the values, as it does on JAX.
     """
     given = [floating(x) for x in promoted(query, key, value)]
     if any(x.ndim != 4 for x in given):
@@ -48,4 +58,6 @@ def dot_product_attention(
         queries, scale = queries * tensor(scale, queries.dtype), 1
     joined = _one_mask(mask, bias, queries.dtype)
     attended = _core.attention(queries, keys, values, joined, 0, bool(is_causal), scale, True)
+    if mask is not None:
+        attended = _fill_blind_rows(attended, values, tensor(mask, DType.bool), bool(is_causal))
     return _swap_heads_and_length(attended)

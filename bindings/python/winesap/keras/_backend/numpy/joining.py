@@ -35,6 +35,11 @@ def _at_least(rank: int, x: Array) -> Array:
     return x.reshape([1] * (rank - x.ndim), x.shape)
 
 
+def column_stack(xs: Sequence[Data]) -> Array:
+    parts = _parts("column_stack", xs)
+    return _core.concat([x.reshape(-1, 1) if x.ndim < 2 else x for x in parts], 1)
+
+
 def hstack(xs: Sequence[Data]) -> Array:
     parts = [_at_least(1, x) for x in _parts("hstack", xs)]
     return _core.concat(parts, min(parts[0].ndim - 1, 1))
