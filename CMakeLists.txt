@@ -4,7 +4,6 @@ set(CMAKE_OSX_DEPLOYMENT_TARGET 13.0 CACHE STRING "The oldest macOS that the bui
 project(winesap VERSION 0.1.0 LANGUAGES CXX)
 
 option(WINESAP_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
-option(WINESAP_BUILD_SHARED "Also build the library as a shared one" OFF)
 option(WINESAP_BUILD_C "Build the C ABI" ${PROJECT_IS_TOP_LEVEL})
 option(WINESAP_WARNINGS_AS_ERRORS "Fail on a compiler warning" OFF)
 

@@ -69,7 +69,7 @@ endif()
 
 # On a Mac, zlib is part of the system.
 if(NOT CMAKE_CROSSCOMPILING)
-  if(NOT APPLE AND NOT WINESAP_BUILD_SHARED)
+  if(NOT APPLE)
     set(ZLIB_USE_STATIC_LIBS ON)
   endif()
   find_package(ZLIB QUIET)

@@ -27,11 +27,8 @@ target_link_libraries(winesap_c_objects PRIVATE winesap::winesap)
 
 add_library(winesap_c STATIC $<TARGET_OBJECTS:winesap_c_objects>)
 
-if(NOT TARGET winesap_shared)
-  add_library(winesap_shared SHARED)
-  target_link_libraries(winesap_shared PRIVATE winesap::winesap)
-endif()
-target_sources(winesap_shared PRIVATE $<TARGET_OBJECTS:winesap_c_objects>)
+add_library(winesap_shared SHARED $<TARGET_OBJECTS:winesap_c_objects>)
+target_link_libraries(winesap_shared PRIVATE winesap::winesap)
 # A dylib records its own name, which must not be a path on the machine that built it.
 set_target_properties(winesap_shared PROPERTIES
   OUTPUT_NAME winesap LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}

@@ -120,8 +120,8 @@ class CallKey {
 };
 
 /// Gives each variable the array at its place, and puts there what the variable held.
-void swap_with_variables(nb::typed<nb::list, Tensor> arrays, const std::vector<std::size_t>& places,
-                         const Variables& variables) {
+void swap_with_variables(const nb::typed<nb::list, Tensor>& arrays,
+                         const std::vector<std::size_t>& places, const Variables& variables) {
   for (std::size_t i = 0; i < variables.size(); ++i) {
     const Tensor held = variables[i].value();
     variables[i].assign(nb::cast<Tensor>(arrays[places.at(i)]));

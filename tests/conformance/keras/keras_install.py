@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import shutil
 import subprocess
 import sys
@@ -46,4 +47,16 @@ def libraries() -> Path:
         install = [str(REPOSITORY / "scripts/pip-install"), sys.executable, "--target", str(folder)]
         subprocess.run([*install, "--requirement", str(requirements)], check=True)
         shutil.copyfile(requirements, installed)
+    return folder
+
+
+def keras_alone() -> Path:
+    """A folder for the module path, with the Keras that the tests were written for."""
+    folder = HOME / f"keras-{RELEASE}"
+    if not (folder / "keras").exists():
+        install = [str(REPOSITORY / "scripts/pip-install"), sys.executable, "--target", str(folder)]
+        unconstrained = {
+            name: value for name, value in os.environ.items() if name != "PIP_CONSTRAINT"
+        }
+        subprocess.run([*install, "--no-deps", f"keras=={RELEASE}"], env=unconstrained, check=True)
     return folder

@@ -69,11 +69,11 @@ def run_quick_part(devices: Sequence[str]) -> bool:
     """It needs neither JAX nor TensorFlow, and each test must pass unless it is a known failure."""
     lines = (keras_install.HERE / "quick.txt").read_text().splitlines()
     files = [line for line in lines if line and not line.startswith("#")]
-    verdicts = []
+    path, verdicts = str(keras_install.keras_alone()), []
     for device in devices:
         results = Results(STORE / f"quick-{device}.jsonl")
         results.replace({})
-        run("winesap", files, results, {"WINESAP_DEVICE": device})
+        run("winesap", files, results, {"WINESAP_DEVICE": device, "PYTHONPATH": path})
         found = results.read()
         passes = keras_report.passed(found)
         print(f"{device}: {len(passes)} of {len(found)} passed")
