@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "graph/node.hpp"
 #include "nn/state.hpp"
@@ -14,6 +15,8 @@
 
 namespace winesap::train {
 namespace {
+
+thread_local std::int64_t shard_samples = 0;
 
 /// The places of the gradients that exist, in the order in which the backward pass makes them.
 std::vector<std::size_t> order_of_making(const Tensors& gradients) {
@@ -87,6 +90,17 @@ void draw_apart(Device device) {
       draws.value().item<std::uint64_t>() % (std::uint64_t{1} << kCountBits);
   const auto rank = static_cast<std::uint64_t>(distributed::rank());
   draws.assign(Tensor::from<std::uint64_t>({rank << kCountBits | count}, {}));
+}
+
+ShardScope::ShardScope(std::int64_t samples)
+    : outer_samples_(std::exchange(shard_samples, samples)) {}
+ShardScope::~ShardScope() { shard_samples = outer_samples_; }
+
+Tensor total_weight(const Tensor& own) {
+  if (shard_samples == 0) return own;
+  const Tensor samples = full_like(own, shard_samples);
+  const Tensors sums = distributed::all_reduce(Tensors{own, samples});
+  return sums[0] * samples / sums[1];
 }
 
 ValueAndGradients average_over_ranks(ValueAndGradients own, std::int64_t samples, DType precision) {

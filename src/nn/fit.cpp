@@ -201,6 +201,8 @@ class Trainer {
     read_metrics();
     if (on_any_rank(std::array{options_.should_stop && options_.should_stop()})[0]) {
       save_last();
+      // Once any rank has died of its signal, mpirun kills the one that is still writing.
+      if (has_peers_) ranks::sum_over_ranks({0});
       throw Stopped(text("stopped at step {} of {}{}", now_.steps, now_.planned_steps,
                          checkpointer_.describe_last()));
     }

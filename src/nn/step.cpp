@@ -5,6 +5,7 @@
 #include "nn/data_parallel.hpp"
 #include "nn/options.hpp"
 #include "nn/state.hpp"
+#include "platform/disk_cache.hpp"
 #include "platform/text.hpp"
 #include "winesap/distributed.hpp"
 #include "winesap/error.hpp"
@@ -33,8 +34,12 @@ Step::Step(const optim::Optimizer& optimizer, StepOptions options)
         text("step: exchange_precision is {}; use float32 or bfloat16", to_string(dtype)));
   }
   options_.distributed = options_.distributed && distributed::world_size() > 1;
-  if (options_.distributed) start_together(optimizer, list_step_settings(options_));
   if (options_.precision == DType::Float16) scaler_.emplace(options_.loss_scaling);
+  if (options_.distributed) {
+    ranks::Facts facts = list_step_settings(options_);
+    facts["the rule of the update"] = "the one with the hash " + content_name(describe_update());
+    start_together(optimizer, facts);
+  }
   if (nn::at_least("step", "accumulation_steps", options_.accumulation_steps, 1) == 1) return;
   gathered_count_.emplace(nn::upload_zeros({}, DType::Int64, default_device()));
   for (const Variable& parameter : optimizer.parameters()) {
@@ -45,6 +50,7 @@ Step::Step(const optim::Optimizer& optimizer, StepOptions options)
 
 Tensor Step::operator()(const std::function<Tensor()>& loss, std::int64_t samples) const {
   nn::at_least("step", "samples", samples, 1);
+  const ShardScope shard(options_.distributed ? samples : 0);
   Tensor value;
   const auto scaled_loss = [&] {
     const bool mixed = options_.precision != DType::Float32;
@@ -89,6 +95,18 @@ void Step::apply(Tensors gradients) const {
   scaler_ ? void(scaler_->step(*optimizer_, gradients)) : optimizer_->step(gradients);
   if (options_.scheduler) options_.scheduler->step();
   if (options_.after_update) options_.after_update();
+}
+
+// The graph holds every option of the optimizer, the schedule and the loss scaling, of any class.
+std::string Step::describe_update() const {
+  const auto update = [this](const Tensors& /*nothing*/) {
+    Tensors stand_ins;
+    for (const Variable& parameter : optimizer_->parameters())
+      stand_ins.push_back(parameter.value());
+    apply(std::move(stand_ins));
+    return Tensors{};
+  };
+  return compile(update, {.fuse = false}).describe_graph({});
 }
 
 nn::NamedVariables Step::named_state() const {

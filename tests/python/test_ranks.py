@@ -70,7 +70,7 @@ def test_collectives_alone_and_inside_transforms(device):
 
 def test_buckets_16_bits_and_what_differs_between_ranks():
     checks = "track_in_buckets", "track_in_16_bits", "draw_apart", "refuse_disagreement"
-    on_ranks(2, *CHECKS, *checks, "fall_out_of_step")
+    on_ranks(2, *CHECKS, *checks, "weigh_labels_over_the_whole_batch", "fall_out_of_step")
 
 
 def test_one_process_is_a_job_of_one_rank():
@@ -159,6 +159,15 @@ def kill_a_rank_and_resume(launch, resume, train, folder):
     assert f"Resuming at step {steps}," in errors
     alone, _ = finish(start(*train, "--steps", steps + 15))
     return json.loads(output), json.loads(alone)
+
+
+def test_a_signal_to_the_ranks_leaves_a_checkpoint(train, tmp_path):
+    run = "--hidden", "1000,1000", "--steps", 10**7, "--checkpoint-every", 1000, "--out", tmp_path
+    job = start(*MPIRUN, "-n", 2, *train, *run)
+    assert any(line.startswith("epoch") for line in job.stderr)
+    subprocess.run(["pkill", "-TERM", "-P", str(job.pid)], check=True)
+    _, errors = finish(job, succeeds=False)
+    assert f"stopped at step {saved_steps(tmp_path / 'checkpoint.safetensors')} " in errors
 
 
 def test_a_killed_job_goes_on_with_another_number_of_ranks(train, tmp_path):

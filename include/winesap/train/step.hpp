@@ -46,6 +46,7 @@ class Step {
  private:
   void accumulate(Tensors gradients) const;
   void apply(Tensors gradients) const;
+  std::string describe_update() const;
 
   const optim::Optimizer* optimizer_;
   StepOptions options_;
