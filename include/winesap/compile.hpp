@@ -13,6 +13,9 @@ namespace winesap {
 struct CompileOptions {
   /// Off, every op is stored and launched by itself. That is slow, and helps to find faults.
   bool fuse = true;
+  /// Off, sizes are arguments of a GPU's kernels, which are then slower but serve every shape. It
+  /// turns off by itself once the function has been traced 256 times.
+  bool specialize = true;
 };
 
 /// What one call of a compiled function costs.

@@ -21,6 +21,7 @@ class CompiledFunction::Cache {
     if (TransformScope::innermost() != nullptr) {
       throw UsageError("compile: a function cannot be inspected inside compile, grad or cond");
     }
+    if (++traces_made_ > kMostSpecializedTraces) options_.specialize = false;
     const auto trace = std::make_shared<Trace>(function_, arguments, options_);
     return traces_.insert(std::move(key), nullptr) = trace;
   }
@@ -54,6 +55,9 @@ class CompiledFunction::Cache {
   }
 
   static constexpr std::size_t kCachedTraces = 32;
+  /// Beyond these the shapes never settle, and kernels for each would cost more than they gain.
+  static constexpr std::int64_t kMostSpecializedTraces = 256;
+  std::int64_t traces_made_ = 0;
   Function function_;
   CompileOptions options_;
   RecentCache<std::shared_ptr<Trace>> traces_{kCachedTraces};

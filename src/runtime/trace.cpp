@@ -116,8 +116,8 @@ Trace::Trace(const Function& function, const Tensors& arguments, const CompileOp
   computation.inputs.insert(computation.inputs.end(), captured_.begin(), captured_.end());
   if (wants_state_guard()) guard_state(computation);
   outputs_ = computation.outputs;
-  plan_ =
-      std::make_unique<Plan>(computation, only_device(outputs_), Tier::Specialized, options.fuse);
+  const Tier tier = options.specialize ? Tier::Specialized : Tier::Generic;
+  plan_ = std::make_unique<Plan>(computation, only_device(outputs_), tier, options.fuse);
 }
 
 Backend& Trace::backend() const { return DeviceAccess::backend(only_device(outputs_)); }

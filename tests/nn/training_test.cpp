@@ -24,6 +24,24 @@ TEST_P(Training, ReferenceStepsTakeFewLaunches) {
   }
 }
 
+TEST_P(Training, GenericKernelsTakeTheSameSteps) {
+  const auto train_with = [](bool specialize) {
+    random::manual_seed(0);
+    const nn::Linear layer(3, 2);
+    const optim::Adam adam(layer.parameters(), {.lr = 0.1});
+    const auto step = compile(
+        [&](const Tensors& x) {
+          return Tensors{adam.step([&] { return mean(square(layer(x[0]))); })};
+        },
+        {.specialize = specialize});
+    for (const std::int64_t rows : {4, 5, 4}) step({random::normal({rows, 3})});
+    return layer.parameters()[0].value().to_vector<float>();
+  };
+  const std::vector<float> expected = train_with(true);
+  const std::vector<float> found = train_with(false);
+  for (std::size_t i = 0; i < expected.size(); ++i) EXPECT_NEAR(found[i], expected[i], 1e-5);
+}
+
 /// Points in a square, labelled by whether their coordinates differ in sign.
 data::Dataset quadrants(std::int64_t count) {
   const Tensor points = random::uniform({count, 2}, -1, 1);

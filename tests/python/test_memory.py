@@ -134,8 +134,7 @@ def change_the_length(mode):
     def work(length):
         assert float(step(ws.asarray(2.0), ws.asarray(np.ones(length, np.float32)))) == length
 
-    warm = 2500 if mode == "compiled" else 500
-    require_level(work, range(1, warm + 1), range(warm + 1, 5001))
+    require_level(work, range(1, 1001), range(1001, 6001))
 
 
 def take_many_steps():

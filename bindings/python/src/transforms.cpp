@@ -64,6 +64,10 @@ class Pullback {
 /// model that holds its own step would be a cycle that Python's collector cannot see.
 class CompiledProgram {
  public:
+  explicit CompiledProgram(bool specialize)
+      : compiled_([this](const Tensors& arguments) { return (*lent_)(arguments); },
+                  {.specialize = specialize}) {}
+
   Tensors run(const Function& function, const Tensors& arguments) {
     const std::scoped_lock lock(graph_mutex());
     lent_ = &function;
@@ -72,7 +76,7 @@ class CompiledProgram {
 
  private:
   const Function* lent_ = nullptr;
-  CompiledFunction compiled_{[this](const Tensors& arguments) { return (*lent_)(arguments); }};
+  CompiledFunction compiled_;
 };
 
 }  // namespace
@@ -99,7 +103,7 @@ void bind_transforms(nb::module_& module) {
   });
 
   nb::class_<CompiledProgram> program(module, "CompiledProgram");
-  program.def(nb::init<>());
+  program.def(nb::init<bool>(), nb::arg("specialize") = true);
   define_waiting(program, "run", &CompiledProgram::run);
 }
 

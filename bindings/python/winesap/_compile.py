@@ -21,6 +21,8 @@ Arguments = ParamSpec("Arguments")
 Returned = TypeVar("Returned")
 
 _MOST_TRACES = 64
+# Beyond these the shapes never settle, and kernels for each would cost more than they gain.
+_MOST_SPECIALIZED_TRACES = 256
 
 
 class _Tracing(threading.local):
@@ -39,7 +41,7 @@ def depend_on(owner: object, name: str) -> None:
 @dataclass
 class _Trace:
     key: object
-    program: _core.CompiledProgram = field(default_factory=_core.CompiledProgram)
+    program: _core.CompiledProgram
     guards: dict[object, tuple[object, str, object]] = field(default_factory=dict)
     structure: Structure = field(default_factory=lambda: Structure(None))
     # The results that are not arrays, by their place among the leaves.
@@ -102,6 +104,7 @@ class _Compiled:
     def __init__(self, fun: Callable[..., Any], numbers: list[int], names: Sequence[str]) -> None:
         self.fun, self.static_numbers, self.static_names = fun, numbers, names
         self.traces: tuple[_Trace, ...] = ()
+        self.traces_made = 0
 
     def _take_apart(
         self, args: Sequence[Any], kwargs: dict[str, Any]
@@ -133,7 +136,8 @@ class _Compiled:
             if trace.key == key and trace.is_valid():
                 break
         else:
-            trace = _Trace(key)
+            self.traces_made += 1
+            trace = _Trace(key, _core.CompiledProgram(self.traces_made <= _MOST_SPECIALIZED_TRACES))
             self.traces = (trace, *self.traces[: _MOST_TRACES - 1])
 
         def record(placeholders: Sequence[Array]) -> list[Array]:
