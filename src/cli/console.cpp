@@ -85,11 +85,11 @@ Device open_device(const CommonArguments& arguments) {
 }
 
 Device open_faster_device(const CommonArguments& arguments, const std::string& key,
-                          const std::function<nn::Workload()>& make) {
+                          const std::function<nn::Workload()>& make, std::int64_t epoch_steps) {
   const std::string name = requested_device(arguments);
   Device device(name);
   if (name == "auto" && device.info().kind != DeviceKind::Cpu) {
-    const nn::DeviceChoice choice = nn::choose_faster_device(device, key, make);
+    const nn::DeviceChoice choice = nn::choose_faster_device(device, key, make, epoch_steps);
     note(text("Choosing {}, as {}", choice.device.id(), choice.reason));
     device = choice.device;
   }

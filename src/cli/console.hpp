@@ -37,7 +37,7 @@ std::string requested_device(const CommonArguments& arguments);
 Device open_device(const CommonArguments& arguments);
 /// The same, except that "auto" takes the CPU if the step that `make` builds is faster there.
 Device open_faster_device(const CommonArguments& arguments, const std::string& key,
-                          const std::function<nn::Workload()>& make);
+                          const std::function<nn::Workload()>& make, std::int64_t epoch_steps = 0);
 /// Such as "vulkan:0 (llvmpipe, software)".
 std::string describe(const DeviceInfo& device);
 

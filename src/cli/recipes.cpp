@@ -99,9 +99,8 @@ Device open_training_device(const TrainArguments& arguments, const nn::Architect
   const std::string key = text("{} {} {} {} {} {}", architecture.name,
                                to_string(architecture.input_shape), to_string(architecture.hidden),
                                architecture.outputs, batch, to_string(arguments.precision));
-  return open_faster_device(arguments, key, [&] {
-    return nn::training_workload(arguments.precision, architecture, batch);
-  });
+  const auto make = [&] { return nn::training_workload(arguments.precision, architecture, batch); };
+  return open_faster_device(arguments, key, make, divide_up(samples, batch));
 }
 
 train::Loss choose_loss(const nn::Description& description) {

@@ -16,8 +16,10 @@ struct DeviceChoice {
 };
 
 /// `make` builds the step on the default device, and `key` tells it from other steps. The choice is
-/// kept on disk, so that later runs start sooner and give the same bits.
+/// kept on disk, so that later runs start sooner and give the same bits. Each of a run's epochs, if
+/// it has any, adds a few waits for the device to its `epoch_steps`.
 DeviceChoice choose_faster_device(Device gpu, const std::string& key,
-                                  const std::function<Workload()>& make);
+                                  const std::function<Workload()>& make,
+                                  std::int64_t epoch_steps = 0);
 
 }  // namespace winesap::nn

@@ -18,8 +18,8 @@ TEST_P(ChoiceOfDevice, TriesBothDevicesOnceAndThenRemembers) {
     return training_workload(DType::Float32, {"mlp", {4}, {4}, 1}, 4);
   };
   const std::string key = std::to_string(std::random_device()());
-  const DeviceChoice first = choose_faster_device(device(), key, make);
-  const DeviceChoice second = choose_faster_device(device(), key, make);
+  const DeviceChoice first = choose_faster_device(device(), key, make, 6);
+  const DeviceChoice second = choose_faster_device(device(), key, make, 6);
   EXPECT_EQ(tried, (std::vector<std::string>{device().id(), "cpu"}));
   EXPECT_EQ(second.device, first.device);
   EXPECT_EQ(second.reason, first.reason);
