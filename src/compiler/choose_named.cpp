@@ -101,7 +101,8 @@ class Chooser {
 
     const bool keeps_demand = is_transparent(node) && !named_.contains(&node) &&
                               (fusion == Fusion::View || target_.computes_in_operands);
-    Demand passed{.readers = 1, .feeds_product = fusion == Fusion::Product};
+    Demand passed{.readers = 1,
+                  .feeds_product = fusion == Fusion::Product || fusion == Fusion::Attention};
     if (keeps_demand) {
       passed = demands_[&node];
       passed.stretched |= node.op != Op::Pad && tensor.size() > node.inputs[0].size();

@@ -34,6 +34,7 @@ double anchor_flops(const Group& group) {
   const auto is_float = [&](ExpressionId id) { return is_floating(group.expressions[id].dtype); };
   const auto points = static_cast<double>(point_count(group));
   if (group.anchor == Anchor::Product) return 2 * points;
+  if (group.anchor == Anchor::Attention) return 2 * points * group.attention.product_count();
   if (group.anchor == Anchor::Scatter && group.accumulates && is_float(group.update))
     return points_along(group, 1U << kBatch | 1U << kInner | 1U << kColumn);
   return points *

@@ -1,6 +1,7 @@
 /// Rewrites the compound primitives in terms of views, products and reductions.
 #include "compiler/convolutions.hpp"
 #include "compiler/passes.hpp"
+#include "graph/attention.hpp"
 #include "platform/arithmetic.hpp"
 #include "winesap/ops.hpp"
 
@@ -16,6 +17,14 @@ Tensor expand_fold(const Operation& fold) {
   return sum(make_tensor({Op::Spread, fold.inputs, window, shape}), {window.axis + 1});
 }
 
+Tensor expand_attention(const Operation& attention, const Target& target) {
+  const Tensor& query = attention.inputs[kQueryInput];
+  const ProductSize size{query.dim(0), query.dim(1), query.dim(2),
+                         attention.inputs[kKeyInput].dim(1), query.dtype()};
+  const bool has_kernel = target.attention_fit && target.attention_fit(size) != Fit::None;
+  return has_kernel ? make_tensor(attention) : define_attention(attention);
+}
+
 }  // namespace
 
 Tensors expand(const Tensors& outputs, const Target& target) {
@@ -23,6 +32,7 @@ Tensors expand(const Tensors& outputs, const Target& target) {
     switch (operation.op) {
       case Op::Matmul: return multiply_matrices(operation.inputs[0], operation.inputs[1]);
       case Op::Fold: return expand_fold(operation);
+      case Op::Attention: return expand_attention(operation, target);
       case Op::Conv:
       case Op::ConvInputGradient:
       case Op::ConvWeightGradient: return expand_convolution({operation, target});

@@ -2,6 +2,7 @@
 /// group can compute it point by point and no cycle results, and otherwise starts a group.
 #include <algorithm>
 
+#include "compiler/attention_group.hpp"
 #include "compiler/membership.hpp"
 #include "compiler/passes.hpp"
 #include "graph/shape.hpp"
@@ -45,6 +46,7 @@ class GroupFormer {
   void place(const Tensor& tensor) {
     const Node& node = node_of(tensor);
     if (node.op == Op::Placeholder || tensor.size() == 0) return;
+    if (fuse_ && node.op == Op::Attention && joins_walk(node)) return;
     const std::set<int> sources = source_groups(node);
     int latest = -1;
     for (const int source : sources) latest = std::max(latest, depths_[source]);
@@ -74,6 +76,19 @@ class GroupFormer {
     return sources;
   }
 
+  bool joins_walk(const Node& node) {
+    const auto twin =
+        std::ranges::find_if(walks_, [&](const Node* other) { return share_a_walk(node, *other); });
+    if (twin == walks_.end()) {
+      walks_.push_back(&node);
+      return false;
+    }
+    const int home = homes_.at(*twin);
+    join_attention(drafts_[home], node, buffers_);
+    homes_[&node] = home;
+    return true;
+  }
+
   bool try_join(const Node& node, int home, std::set<int> others) {
     others.erase(home);
     std::optional<Draft> joined = join_group(drafts_[home], node, buffers_);
@@ -96,6 +111,8 @@ class GroupFormer {
   /// The longest chain of groups before each one, when it last grew. It only guides choices.
   std::vector<int> depths_;
   std::unordered_map<const Node*, int> homes_;
+  /// The nodes that started a group of attention.
+  std::vector<const Node*> walks_;
 };
 
 }  // namespace

@@ -42,6 +42,24 @@ std::string describe_stores(const std::vector<Store>& stores) {
   });
 }
 
+const char* name_of_nest(const Group& group) {
+  constexpr std::array kWalks{"attention", "query gradient", "key gradients"};
+  if (group.anchor == Anchor::Attention)
+    return kWalks.at(static_cast<std::size_t>(group.attention.walk));
+  return group.anchor == Anchor::Product ? "product" : "scatter";
+}
+
+std::string describe_attention(const Attention& attention) {
+  const auto named = [](const std::vector<ExpressionId>& ids) {
+    return join(ids, ", ", [](ExpressionId id) { return id < 0 ? "-" : text("e{}", id); });
+  };
+  return text("  rows {} meet {} from e{} to e{}, with {}\n",
+              named({attention.own[0], attention.own[1]}),
+              named({attention.others[0], attention.others[1]}), attention.first, attention.end,
+              named({attention.mask, attention.scale, attention.peak, attention.normalizer,
+                     attention.drift}));
+}
+
 }  // namespace
 
 std::int64_t Group::extent(int axis_id) const {
@@ -80,7 +98,12 @@ std::vector<ExpressionId*> expression_roots(Group& group) {
   for (Store& store : group.stores) roots.push_back(&store.value);
   for (Store& store : group.element_stores) roots.push_back(&store.value);
   for (Reduction& reduction : group.reductions) roots.push_back(&reduction.value);
-  for (ExpressionId* id : {&group.left, &group.right, &group.target, &group.update}) {
+  Attention& attention = group.attention;
+  for (ExpressionId* id :
+       {&group.left, &group.right, &group.target, &group.update, &attention.own.front(),
+        &attention.own.back(), &attention.others.front(), &attention.others.back(),
+        &attention.first, &attention.end, &attention.mask, &attention.scale, &attention.peak,
+        &attention.normalizer, &attention.drift}) {
     if (*id >= 0) roots.push_back(id);
   }
   return roots;
@@ -135,10 +158,9 @@ std::string summarize(const Group& group) {
   switch (group.anchor) {
     case Anchor::Map: return text("map {}", group.rows);
     case Anchor::Reduce: return text("reduce {}x{}", group.rows, group.columns);
-    case Anchor::Product:
-    case Anchor::Scatter: break;
+    default: break;
   }
-  return text("{} {}{}x{}x{}", group.anchor == Anchor::Product ? "product" : "scatter",
+  return text("{} {}{}x{}x{}", name_of_nest(group),
               group.batches == 1 ? "" : text("{}x", group.batches), group.rows, group.columns,
               group.inner);
 }
@@ -158,6 +180,7 @@ std::string to_string(const Group& group) {
   if (group.anchor == Anchor::Product) {
     lines += text("  result 0 = sum of e{} * e{}\n", group.left, group.right);
   }
+  if (group.anchor == Anchor::Attention) lines += describe_attention(group.attention);
   lines += describe_stores(group.element_stores) + describe_stores(group.stores);
   if (group.anchor == Anchor::Scatter) {
     lines += text("  row e{} {} e{}\n", group.target, group.accumulates ? "+=" : "=", group.update);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "compiler/attention_group.hpp"
 #include "graph/primitive.hpp"
 #include "graph/shape.hpp"
 
@@ -34,7 +35,9 @@ void sweep(Coordinates& at, const Shape& shape, const Axes& axes, const Index& p
 
 void add_member(Draft& draft, const Node& node, Member member, const NodeBuffers& buffers) {
   Group& group = draft.group;
-  const bool per_element = group.anchor == Anchor::Reduce && element_count(node.shape) > group.rows;
+  const bool has_row_results = group.anchor == Anchor::Reduce || group.anchor == Anchor::Attention;
+  const bool per_element =
+      has_row_results && element_count(node.shape) > group.batches * group.rows;
   (per_element ? group.element_stores : group.stores)
       .push_back({buffers.at(&node), flatten_index(member.coordinates, node.shape), member.value});
   draft.members.emplace(&node, std::move(member));
@@ -174,15 +177,21 @@ Draft start_group(const Node& node, const NodeBuffers& buffers) {
     case Fusion::Reduce: member = start_reduction(lowering, draft.group, node); break;
     case Fusion::Product: member = start_product(lowering, draft.group, node); break;
     case Fusion::Scatter: member = start_scatter(lowering, draft.group, node); break;
+    case Fusion::Attention: member = start_attention(lowering, draft.group, node); break;
     default: member = start_map(lowering, draft.group, node);
   }
   add_member(draft, node, std::move(member), buffers);
   return draft;
 }
 
+void join_attention(Draft& draft, const Node& node, const NodeBuffers& buffers) {
+  Lowering lowering(draft, buffers);
+  add_member(draft, node, attention_result(lowering, draft.group, node), buffers);
+}
+
 std::optional<Draft> join_group(const Draft& draft, const Node& node, const NodeBuffers& buffers) {
   const Fusion fusion = fusion_of(node);
-  if (draft.group.anchor == Anchor::Scatter || fusion > Fusion::Reduce) return std::nullopt;
+  if (draft.group.anchor >= Anchor::Scatter || fusion > Fusion::Reduce) return std::nullopt;
   const std::optional<Coordinates> at = Aligner(draft, buffers).from_inputs(node);
   if (!at || (fusion == Fusion::Reduce && !reduces_columns(draft.group, node, *at))) {
     return std::nullopt;

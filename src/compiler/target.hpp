@@ -17,6 +17,9 @@ struct ProductSize {
   DType dtype = DType::Float32;
 };
 
+/// How well a back end has a kernel for some work.
+enum class Fit : std::uint8_t { None, Slow, Fast };
+
 struct Target {
   /// The length of a part is rounded up to a multiple of this.
   static constexpr std::int64_t kPartMultiple = 32;
@@ -29,6 +32,10 @@ struct Target {
   /// At most how many tables an adding scatter fills side by side, given the elements of the table
   /// and the length of the updates.
   std::function<std::int64_t(std::int64_t, std::int64_t)> scatter_parts;
+
+  /// For attention whose rows are its queries, its columns its features and its inner axis its
+  /// keys. Unset, or None, has it composed from products.
+  std::function<Fit(const ProductSize&)> attention_fit;
 
   /// What it costs to take one value through a transform of Winograd's and through memory, in
   /// multiplications of a large product. 0 keeps every convolution direct.

@@ -18,6 +18,8 @@ const Store* find_store(const std::vector<Store>& stores, BufferId buffer) {
 
 /// Whether `group` can store `fresh` over `old` without spoiling its own loads.
 bool can_overwrite(const Group& group, BufferId fresh, BufferId old) {
+  if (group.anchor == Anchor::Attention)
+    return !std::ranges::binary_search(loaded_buffers(group), old);
   const Store* store = find_store(group.stores, fresh);
   // What several threads load must not change while the group runs.
   std::vector<ExpressionId> shared_roots;

@@ -19,7 +19,7 @@ using kernels::Tiling;
 using kernels::Variant;
 
 /// Raise it when the templates, or the form of what is stored, change.
-constexpr int kTemplateRevision = 1;
+constexpr int kTemplateRevision = 2;
 
 /// The fastest tiling for `work` among those that `accepts`.
 template <class Predicate>
@@ -37,6 +37,16 @@ std::vector<Check> basic_checks() {
           {scatter_probe()}};
 }
 
+std::vector<Check> attention_checks(const Machine& machine) {
+  std::vector<Check> checks;
+  for (const DType dtype : {DType::Float32, DType::Float16, DType::BFloat16}) {
+    if (dtype != DType::Float32 && !kernels::has_tiles_for(machine, dtype)) continue;
+    for (const bool is_forward : {true, false})
+      checks.push_back({attention_probe({1, 70, 20, 70, dtype}, is_forward)});
+  }
+  return checks;
+}
+
 std::vector<Check> checks_of(const Machine& machine, Variant variant) {
   if (variant == Variant::VectorAccess) {
     return {
@@ -45,6 +55,7 @@ std::vector<Check> checks_of(const Machine& machine, Variant variant) {
   if (variant == Variant::Shuffles) {
     return {{reduce_probe(5, 704, false)}, {reduce_probe(20, 300, true)}};
   }
+  if (variant == Variant::FusedAttention) return attention_checks(machine);
   // Ragged on every side, and several steps long.
   compiler::ProductSize size{1, 72, 40, variant == Variant::SlicedProducts ? 300 : 88};
   const auto has_variant = [&](const Tiling& tiling) { return uses_variant(tiling, variant); };
@@ -154,7 +165,10 @@ std::string find_failure(Engine& engine, const std::vector<Check>& checks) {
     trials[place].run(ready[place]);
     std::vector<float> found(probe.expected.size());
     trials[place].read(2, std::as_writable_bytes(std::span(found)));
-    const auto [wrong, right] = std::mismatch(found.begin(), found.end(), probe.expected.begin());
+    const auto [wrong, right] = std::mismatch(
+        found.begin(), found.end(), probe.expected.begin(), [&](float x, float wanted) {
+          return std::abs(x - wanted) <= probe.tolerance * std::abs(wanted);
+        });
     if (wrong != found.end()) {
       return text("element {} of {} is {}, not {}", wrong - found.begin(), summarize(probe.group),
                   *wrong, *right);

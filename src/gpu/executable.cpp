@@ -18,10 +18,14 @@ double guess_seconds(const kernels::Machine& machine, const compiler::Launch& la
   double unit_seconds = 0;
   for (const compiler::Group& group : launch.groups) {
     const auto points = static_cast<double>(point_count(group));
-    unit_seconds +=
-        group.anchor == compiler::Anchor::Product
-            ? points / kProductsPerUnitSecond
-            : points * static_cast<double>(group.expressions.size()) / kExpressionsPerUnitSecond;
+    if (group.anchor == compiler::Anchor::Product) {
+      unit_seconds += points / kProductsPerUnitSecond;
+    } else if (group.anchor == compiler::Anchor::Attention) {
+      unit_seconds += points * group.attention.product_count() / kProductsPerUnitSecond;
+    } else {
+      unit_seconds +=
+          points * static_cast<double>(group.expressions.size()) / kExpressionsPerUnitSecond;
+    }
   }
   // A software device's units are a CPU's cores.
   const double slowness = machine.unrolls ? 1 : 100;

@@ -1,6 +1,7 @@
 #include "gpu/probes.hpp"
 
 #include <array>
+#include <cmath>
 
 #include "graph/scalar.hpp"
 #include "platform/arithmetic.hpp"
@@ -65,6 +66,30 @@ Index matrix_index(const compiler::Group& group, int major, int minor, bool tran
   return group.axis(major) * group.extent(minor) + group.axis(minor);
 }
 
+constexpr double kProbeScale = 1.0 / 64;
+/// The gradients take this for each query's peak, normalizer and drift.
+constexpr double kProbeStatistic = 0.5;
+
+/// Buffer 0 holds both operands of the rows, and buffer 1 both of the others.
+void expect_attention(Probe& probe, std::int64_t row, bool is_forward) {
+  const std::int64_t features = probe.group.columns;
+  std::vector<double> sums(features);
+  double total = 0;
+  for (std::int64_t other = 0; other <= row; ++other) {
+    double product = 0;
+    for (std::int64_t feature = 0; feature < features; ++feature)
+      product +=
+          probe_value(0, row * features + feature) * probe_value(1, other * features + feature);
+    const double share = std::exp(product * kProbeScale - kProbeStatistic) * kProbeStatistic;
+    const double slope = is_forward ? 0 : share * (product - kProbeStatistic) * kProbeScale;
+    total += share;
+    for (std::int64_t feature = 0; feature < features; ++feature)
+      sums[feature] += (share + slope) * probe_value(1, other * features + feature);
+  }
+  for (const double sum : sums)
+    probe.expected.push_back(static_cast<float>(is_forward ? sum / total : sum));
+}
+
 }  // namespace
 
 std::vector<std::byte> probe_input(const Probe& probe, compiler::BufferId id) {
@@ -114,6 +139,41 @@ Probe scatter_probe() {
     const auto row = static_cast<std::int64_t>(probe_value(0, position / kColumns));
     probe.expected[row * kColumns + position % kColumns] += probe_value(1, position);
   }
+  return probe;
+}
+
+Probe attention_probe(const compiler::ProductSize& size, bool is_forward) {
+  using compiler::kColumn, compiler::kInner, compiler::kRow;
+  using Walk = compiler::Attention::Walk;
+  Probe probe = start_probe(compiler::Anchor::Attention, size);
+  compiler::Group& group = probe.group;
+  const Index place = matrix_index(group, kRow, kColumn, false);
+  add_loads(probe, place, matrix_index(group, kInner, kColumn, false));
+  group.expressions.pop_back();
+  for (compiler::ProgramBuffer& operand : probe.buffers) operand.dtype = size.dtype;
+  const auto add = [&](const compiler::Expression& value) { return add_expression(group, value); };
+  const compiler::ExpressionId statistic = add({.constant = kProbeStatistic});
+  group.attention = {
+      .walk = is_forward ? Walk::Forward : Walk::KeyGradients,
+      .own = {0, 0},
+      .others = {1, 1},
+      .first = add({.dtype = DType::Int32, .constant = 0}),
+      .end = add({.kind = Kind::Position, .dtype = DType::Int32, .index = group.axis(kRow) + 1}),
+      .mask = add({.dtype = DType::Bool, .constant = true}),
+      .scale = add({.constant = kProbeScale}),
+      .peak = statistic,
+      .normalizer = statistic,
+      .drift = statistic};
+  compiler::ExpressionId stored = add({.kind = Kind::Result});
+  if (!is_forward) {
+    stored = add({.kind = Kind::Apply,
+                  .operands = {stored, add({.kind = Kind::Result, .result = 1})},
+                  .op = Op::Add});
+  }
+  probe.buffers.push_back({.elements = place.highest() + 1});
+  group.element_stores.push_back({2, place, stored});
+  for (std::int64_t row = 0; row < size.rows; ++row) expect_attention(probe, row, is_forward);
+  probe.tolerance = size.dtype == DType::Float32 ? 1e-4F : 1e-2F;
   return probe;
 }
 

@@ -1,4 +1,4 @@
-/// Small groups whose results the host knows exactly, one for each kind of kernel.
+/// Small groups whose results the host knows, one for each kind of kernel.
 #pragma once
 
 #include <string>
@@ -9,11 +9,13 @@
 
 namespace winesap::gpu {
 
-/// Buffers 0 and 1 are loaded, and buffer 2 is stored, as float32. All values are whole.
+/// Buffers 0 and 1 are loaded, and buffer 2 is stored, as float32. The inputs are whole.
 struct Probe {
   std::vector<compiler::ProgramBuffer> buffers;
   compiler::Group group;
   std::vector<float> expected = {};
+  /// By what share a result may be off. Only attention rounds.
+  float tolerance = 0;
 };
 
 std::vector<std::byte> probe_input(const Probe& probe, compiler::BufferId id);
@@ -24,5 +26,7 @@ Probe scatter_probe();
 /// With `transposed`, both operands are. There is no expected result, as that takes time to find.
 Probe unchecked_product(const compiler::ProductSize& size, bool transposed);
 Probe product_probe(const compiler::ProductSize& size, bool transposed);
+/// The walk forward, or that of the keys' gradients, whose sum it stores.
+Probe attention_probe(const compiler::ProductSize& size, bool is_forward);
 
 }  // namespace winesap::gpu

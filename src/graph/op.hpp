@@ -90,6 +90,7 @@ enum class Op : std::uint8_t {
   /// Updates land in order along the axis.
   ScatterSet,
   ScatterAdd,
+  Attention,  ///< Axes, which hold an `AttentionPart`. See graph/attention.hpp.
 
   // Loops. The runtime takes them out of a graph before the compiler sees it.
   Loop,        ///< Loop: an input for each parameter of the body. It has no value of its own.

@@ -26,9 +26,10 @@ using PrimitiveTable = std::array<const Primitive*, 256>;
 
 PrimitiveTable collect_primitives() {
   PrimitiveTable table{};
-  for (const auto family : {std::span<const Primitive>(kSources), elementwise_primitives(),
-                            view_primitives(), reduction_primitives(), product_primitives(),
-                            indexing_primitives(), std::span<const Primitive>(kCuts)}) {
+  for (const auto family :
+       {std::span<const Primitive>(kSources), elementwise_primitives(), view_primitives(),
+        reduction_primitives(), product_primitives(), indexing_primitives(), attention_primitives(),
+        std::span<const Primitive>(kCuts)}) {
     for (const Primitive& primitive : family) {
       table[static_cast<std::size_t>(primitive.op)] = &primitive;
     }

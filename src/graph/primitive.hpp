@@ -17,6 +17,7 @@ enum class Fusion : std::uint8_t {
   Reduce,
   Product,
   Scatter,
+  Attention,
   Expanded,  ///< Rewritten into other primitives before fusion.
 };
 
@@ -52,6 +53,7 @@ std::span<const Primitive> view_primitives();
 std::span<const Primitive> reduction_primitives();
 std::span<const Primitive> product_primitives();
 std::span<const Primitive> indexing_primitives();
+std::span<const Primitive> attention_primitives();
 
 /// Rules that several families share.
 Shape given_shape(const Operation& operation);

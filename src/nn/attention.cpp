@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "graph/shape.hpp"
-#include "nn/tiled_attention.hpp"
+#include "nn/fused_attention.hpp"
 #include "ops/common.hpp"
 #include "platform/text.hpp"
 #include "winesap/error.hpp"
@@ -93,8 +93,14 @@ Tensor functional::scaled_dot_product_attention(const Tensor& query, const Tenso
   const double scale = options.scale.value_or(1 / std::sqrt(static_cast<double>(query.dim(-1))));
   const Tensor keys = for_each_head(key);
   if (options.attn_mask.defined()) check_attention_mask(options.attn_mask, query, keys);
-  return attend_in_tiles({query, keys, for_each_head(value), options.attn_mask, scale,
-                          options.dropout_p, options.is_causal});
+  const AttentionProblem problem{query,
+                                 keys,
+                                 for_each_head(value),
+                                 options.attn_mask,
+                                 scale,
+                                 options.dropout_p,
+                                 options.is_causal};
+  return fusing_pays(problem) ? attend_fused(problem) : attend_in_tiles(problem);
 }
 
 Embedding::Embedding(std::int64_t num_embeddings, std::int64_t embedding_dim)

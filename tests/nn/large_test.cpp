@@ -2,6 +2,7 @@
 /// definition, values and gradients.
 #include <cmath>
 
+#include "nn/fused_attention.hpp"
 #include "support/devices.hpp"
 #include "winesap/winesap.hpp"
 
@@ -56,6 +57,31 @@ TEST_F(LargeInputs, CausalAttentionInBandsIsPlainAttention) {
 }
 
 TEST_F(LargeInputs, AttentionInTurnsIsPlainAttention) { expect_plain_attention(2100, 2001, true); }
+
+class FusedAttention : public test::OnEachDevice {};
+WINESAP_ON_EACH_DEVICE(FusedAttention);
+
+// The table of cases cannot show this, as its reference is told the same reach as the kernels.
+TEST_P(FusedAttention, SkipsOnlyWhatIsMasked) {
+  random::manual_seed(1);
+  const Tensor queries = expand_dims(arange(83), 1);
+  const Tensor keys = arange(100);
+  const Tensor padding = keys < reshape(Tensor::from<std::int32_t>({17, 64}), {2, 1, 1});
+  const Tensor window = abs(queries - keys) < 20;
+  const std::vector<std::pair<Tensor, bool>> masks{{padding, true}, {window, false}};
+  for (const auto& [mask, is_causal] : masks) {
+    const Tensor visible = is_causal ? mask & (keys <= queries) : mask;
+    const AttentionProblem given{.mask = is_causal ? mask : where(mask, 0.0, -HUGE_VAL),
+                                 .scale = 0.5,
+                                 .is_causal = is_causal};
+    expect_same_function(
+        [&](const Tensors& x) -> Tensors {
+          return {attend_fused({x[0], x[1], x[2], given.mask, given.scale, 0, given.is_causal})};
+        },
+        [&](const Tensors& x) -> Tensors { return {plain_attention(x, visible)}; },
+        {random::normal({2, 83, 4}), random::normal({2, 100, 4}), random::normal({2, 100, 4})});
+  }
+}
 
 TEST_F(LargeInputs, AttentionPlansMemoryLinearInTheLength) {
   const auto peak_bytes = [](std::int64_t length, bool is_causal) {

@@ -27,7 +27,7 @@ Values combine_through_memory(Writer& writer, const Team& team, const Team& rest
                               Values partials) {
   ir::Builder& code = writer.code();
   const ir::Type type = partials[0].type;
-  const std::uint32_t threads = writer.machine().group_threads();
+  const std::uint32_t threads = writer.threads();
   const auto width = static_cast<std::uint32_t>(to_words(partials[0]).size());
   const int scratch = writer.scratch(threads * width * static_cast<std::uint32_t>(partials.size()));
   const auto place = [&](std::size_t partial, std::uint32_t word, Value thread) {

@@ -37,6 +37,7 @@ LaunchKernel write_kernel(const Request& request) {
   switch (request.groups[0].anchor) {
     case Anchor::Product: return write_product(request);
     case Anchor::Scatter: return write_scatter(request);
+    case Anchor::Attention: return write_attention(request);
     default: return write_maps_and_reductions(request);
   }
 }
@@ -61,6 +62,8 @@ compiler::Target describe_target(const Machine& machine) {
           [&machine](std::int64_t elements, std::int64_t updates) {
             return choose_scatter_parts(machine, elements, updates);
           },
+      .attention_fit =
+          [&machine](const compiler::ProductSize& size) { return judge_attention(machine, size); },
       .transform_cost = 100,
       .stores_weights_by_output = true,
       .needs_contiguous_stores = true,

@@ -17,16 +17,18 @@ enum class Variant : std::uint8_t {
   LargeThreadTiles,  ///< A thread holds more than 4x4 of a product's sums.
   MatrixTiles,       ///< Subgroups multiply whole tiles of float32.
   PackedTiles,       ///< Subgroups multiply whole tiles of 16-bit floats.
+  FusedAttention,    ///< Attention keeps its scores within a group of threads.
 };
 
 /// From the simplest on. The check of a variant may rely on those before it.
-inline constexpr std::array kVariants{Variant::VectorAccess,   Variant::Shuffles,
-                                      Variant::SlicedProducts, Variant::LargeThreadTiles,
-                                      Variant::MatrixTiles,    Variant::PackedTiles};
+inline constexpr std::array kVariants{
+    Variant::VectorAccess, Variant::Shuffles,    Variant::SlicedProducts, Variant::LargeThreadTiles,
+    Variant::MatrixTiles,  Variant::PackedTiles, Variant::FusedAttention};
 
 constexpr std::string_view to_string(Variant variant) {
   constexpr std::array kNames{"vector-access",      "shuffles",     "sliced-products",
-                              "large-thread-tiles", "matrix-tiles", "packed-tiles"};
+                              "large-thread-tiles", "matrix-tiles", "packed-tiles",
+                              "fused-attention"};
   return kNames.at(static_cast<std::size_t>(variant));
 }
 

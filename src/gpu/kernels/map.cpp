@@ -16,14 +16,13 @@ int map_width(const Writer& writer, const compiler::Group& map) {
 }  // namespace
 
 std::int64_t count_map_groups(const Writer& writer, const compiler::Group& map) {
-  return divide_up<std::int64_t>(map.rows / map_width(writer, map),
-                                 writer.machine().group_threads());
+  return divide_up<std::int64_t>(map.rows / map_width(writer, map), writer.threads());
 }
 
 void write_map(Writer& writer, const compiler::Group& map, Value group_number) {
   ir::Builder& code = writer.code();
   const int width = map_width(writer, map);
-  const std::uint32_t threads = writer.machine().group_threads();
+  const std::uint32_t threads = writer.threads();
   const Value thread = writer.as_index(group_number) * threads + writer.as_index(code.thread_id());
 
   Frame frame(writer);

@@ -40,7 +40,7 @@ std::uint32_t grown_team(const Writer& writer, std::uint32_t count, std::uint32_
 }
 
 ReduceLayout lay_along_columns(const Writer& writer, const Group& reduce) {
-  const std::uint32_t threads = writer.machine().group_threads();
+  const std::uint32_t threads = writer.threads();
   const bool is_short = writer.is_specialized() && reduce.columns < 128;
   const int width = is_short ? 1 : writer.vector_width(reduce.columns);
   const std::int64_t pieces = reduce.columns / width;
@@ -56,7 +56,7 @@ ReduceLayout lay_along_columns(const Writer& writer, const Group& reduce) {
 }
 
 ReduceLayout lay_along_rows(const Writer& writer, const Group& reduce) {
-  const std::uint32_t threads = writer.machine().group_threads();
+  const std::uint32_t threads = writer.threads();
   const std::int64_t filling = writer.machine().filling_threads();
   const bool is_large = reduce.rows * std::min<std::int64_t>(reduce.columns, 64) > filling * 2;
   const int width = is_large ? writer.vector_width(reduce.rows) : 1;
@@ -74,7 +74,7 @@ ReduceLayout lay_along_rows(const Writer& writer, const Group& reduce) {
 ReduceLayout lay_out(const Writer& writer, const Group& reduce) {
   const bool along_columns = prefers_axis(reduce, reduced_values(reduce), kColumn, kRow);
   if (writer.is_light()) {
-    const std::uint32_t threads = writer.machine().group_threads();
+    const std::uint32_t threads = writer.threads();
     if (reduce.rows == 1) return {.team = {threads, 1}, .teams = 1};
     if (along_columns) return {.team = {32, 1}, .teams = threads / 32};
     return {.team = {threads / 8, 8}, .teams = 8};

@@ -39,7 +39,7 @@ class ScatterWriter {
         columns_(writer_.extent(scatter_.columns)) {}
 
   LaunchKernel write() {
-    const std::uint32_t threads = writer_.machine().group_threads();
+    const std::uint32_t threads = writer_.threads();
     const Extent pieces = writer_.extent(scatter_.columns / width_);
     const std::int64_t lines = scatter_.batches * pieces.count;
     const std::int64_t wanted_bands = divide_up(writer_.machine().filling_threads() / 2, lines);

@@ -22,4 +22,8 @@ LaunchKernel write_scatter(const Request& request);
 std::int64_t choose_scatter_parts(const Machine& machine, std::int64_t elements,
                                   std::int64_t updates);
 
+LaunchKernel write_attention(const Request& request);
+/// See `compiler::Target::attention_fit`.
+compiler::Fit judge_attention(const Machine& machine, const compiler::ProductSize& size);
+
 }  // namespace winesap::gpu::kernels

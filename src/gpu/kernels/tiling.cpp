@@ -53,14 +53,14 @@ void add_matrix_tilings(std::vector<Tiling>& tilings, Tiling tiling, const ir::T
   }
 }
 
+}  // namespace
+
 bool has_tiles_for(const Machine& machine, DType dtype) {
   ir::Element element = dtype == DType::Float16 ? ir::Element::F16 : ir::Element::F32;
   if (dtype == DType::BFloat16) element = ir::Element::BF16;
   const std::vector<ir::Element>& elements = machine.capabilities.tile_elements;
   return std::find(elements.begin(), elements.end(), element) != elements.end();
 }
-
-}  // namespace
 
 std::uint32_t Tiling::shared_entries() const {
   const std::uint32_t padding = has_matrix_tiles()

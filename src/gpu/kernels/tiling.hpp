@@ -70,6 +70,7 @@ std::string to_string(const Tiling& tiling);
 
 bool uses_variant(const Tiling& tiling, Variant variant);
 
+bool has_tiles_for(const Machine& machine, DType dtype);
 /// `dtype` is that in which memory holds both operands.
 bool can_run(const Machine& machine, const Tiling& tiling, DType dtype);
 std::vector<Tiling> possible_tilings(const Machine& machine, DType dtype);

@@ -74,6 +74,7 @@ ir::Type computed_type(DType dtype) {
 
 Writer::Writer(const Request& request, std::string name, std::uint32_t group_threads)
     : request_(request),
+      threads_(group_threads),
       code_(std::move(name), group_threads),
       index_type_(choose_index_type(request)) {}
 

@@ -29,6 +29,8 @@ class Writer {
 
   ir::Builder& code() { return code_; }
   const Machine& machine() const { return *request_.machine; }
+  /// In a group.
+  std::uint32_t threads() const { return threads_; }
   /// If not, the text of the kernel must depend on sizes as little as it can.
   bool is_specialized() const { return request_.tier == Tier::Specialized; }
 
@@ -68,6 +70,7 @@ class Writer {
   Value word(std::uint32_t bits, const void* origin, int part);
 
   const Request& request_;
+  std::uint32_t threads_;
   ir::Builder code_;
   ir::Type index_type_;
   LaunchKernel result_;

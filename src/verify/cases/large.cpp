@@ -1,6 +1,7 @@
 /// Sizes that fill a real GPU, where the largest tiles are chosen and races have room to show.
 
 #include "verify/cases/table.hpp"
+#include "winesap/nn/attention.hpp"
 
 namespace winesap::verify {
 
@@ -26,6 +27,13 @@ void add_large_cases(const Family& family) {
   });
   family.add("softmax", {reals({70000, 12}), reals({4, 200000})},
              [](const Tensors& x) -> Tensors { return {softmax(x[0]), log_softmax(x[1])}; });
+  family
+      .add("attention", {reals({66, 130, 16}), reals({66, 130, 16})},
+           [](const Tensors& x) -> Tensors {
+             return {nn::functional::scaled_dot_product_attention(x[0], x[1], -x[1],
+                                                                  {.is_causal = true})};
+           })
+      .with_gradients();
   family
       .add("embedding", {exact_reals({256, 384}), wholes({4096}, 0, 256)},
            [](const Tensors& x) -> Tensors { return {take(x[0], x[1])}; })

@@ -34,6 +34,7 @@ std::vector<Case> all_cases() {
   add_numerics_cases({"numerics/", cases});
   add_control_cases({"control/", cases});
   add_sequence_cases({"sequence/", cases});
+  add_attention_cases({"attention/", cases});
   add_large_cases({std::string(kLargeFamily), cases});
   return cases;
 }

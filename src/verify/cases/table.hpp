@@ -47,6 +47,7 @@ void add_composed_cases(const Family& family);
 void add_numerics_cases(const Family& family);
 void add_control_cases(const Family& family);
 void add_sequence_cases(const Family& family);
+void add_attention_cases(const Family& family);
 void add_large_cases(const Family& family);
 
 }  // namespace winesap::verify

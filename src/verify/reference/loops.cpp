@@ -1,5 +1,6 @@
 #include "verify/reference/loops.hpp"
 
+#include "graph/attention.hpp"
 #include "graph/loop.hpp"
 #include "graph/subgraph.hpp"
 #include "graph/walk.hpp"
@@ -44,6 +45,10 @@ Tensors without_loops(const Tensors& roots, Substitutes substitutes) {
       loop_results.emplace(&node, unrolled(loop_of(node), substitutes(node.inputs)));
     } else if (node.op == Op::LoopResult) {
       substitutes.set(tensor, loop_results.at(&node_of(node.inputs[0]))[result_place(node)]);
+    } else if (node.op == Op::Attention) {
+      Operation attention = node;
+      attention.inputs = substitutes(node.inputs);
+      substitutes.set(tensor, define_attention(attention));
     } else {
       substitutes.follow(tensor);
     }

@@ -1,0 +1,182 @@
+#include "nn/fused_attention.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "backend/backend.hpp"
+#include "graph/attention.hpp"
+#include "graph/scalar.hpp"
+#include "graph/shape.hpp"
+#include "ops/autocast.hpp"
+#include "ops/common.hpp"
+#include "winesap/autodiff.hpp"
+#include "winesap/ops.hpp"
+
+namespace winesap::nn {
+namespace {
+
+Shape leading_shape(const AttentionProblem& problem) {
+  Shape shape;
+  for (const Tensor& x : {problem.query, problem.key, problem.value})
+    shape = broadcast_for("attention", shape, {x.shape().begin(), x.shape().end() - 2});
+  return shape;
+}
+
+DType operand_dtype(const AttentionProblem& problem) {
+  DType dtype = autocast_narrow(problem.query).dtype();
+  for (const Tensor& x : {problem.key, problem.value})
+    dtype = promote_types(dtype, autocast_narrow(x).dtype());
+  return dtype;
+}
+
+/// The primitive's inputs, from a problem whose operands have one dtype and all the leading axes.
+class Operands {
+ public:
+  explicit Operands(const AttentionProblem& problem)
+      : problem_(problem),
+        leading_(leading_shape(problem)),
+        scores_{problem.query.dim(-2), problem.key.dim(-2)} {}
+
+  /// All that come before the gradient.
+  Tensors for_rows(bool are_keys) const {
+    const DType wide = compute_type(problem_.query.dtype());
+    const Tensor mask = problem_.mask.defined() ? problem_.mask : constant(true, DType::Bool);
+    return joined({batched(problem_.query), batched(problem_.key), batched(problem_.value),
+                   batched(broadcast_to(mask, score_shape())), constant(problem_.scale, wide)},
+                  reach(are_keys ? 0 : 1));
+  }
+
+  Shape score_shape() const { return joined(leading_, scores_); }
+
+  Tensor batched(const Tensor& x) const {
+    return reshape(x, {element_count(leading_), x.dim(-2), x.dim(-1)});
+  }
+
+ private:
+  Tensor constant(Scalar value, DType dtype) const {
+    return make_constant(value, {}, dtype, problem_.query.device());
+  }
+
+  /// Where the mask lets a query look, if finding that out costs less than it may save.
+  Tensor open_places() const {
+    const Tensor& mask = problem_.mask;
+    if (!mask.defined()) return {};
+    const bool is_bool = mask.dtype() == DType::Bool;
+    if (!is_bool && mask.size() == element_count(score_shape())) return {};
+    const Tensor open = is_bool ? mask : not_equal(mask, -HUGE_VAL);
+    return broadcast_to(open, broadcast_shapes(open.shape(), {1, 1}));
+  }
+
+  /// Each row's first and end along axis `others` of the scores. Kernels skip what lies beyond.
+  Tensors reach(int others) const {
+    const int axis = others - 2;
+    const std::int64_t count = scores_[others];
+    Tensor first = constant(0, DType::Int32);
+    Tensor end = constant(count, DType::Int32);
+    if (const Tensor open = open_places(); open.defined()) {
+      const Tensor places = positions_along(open, open.ndim() + axis, DType::Int32);
+      first = min(where(open, places, count), {axis}, true);
+      end = max(where(open, places + (count / open.dim(axis)), 0), {axis}, true);
+    }
+    const Shape rows = with_length(score_shape(), std::ssize(leading_) + others, 1);
+    first = broadcast_to(first, rows);
+    end = broadcast_to(end, rows);
+    if (problem_.is_causal) {
+      const Tensor own = positions_along(first, first.ndim() - 1 - others, DType::Int32);
+      others == 0 ? first = maximum(first, own) : end = minimum(end, own + 1);
+    }
+    const Shape flat{element_count(leading_), scores_[1 - others]};
+    return {reshape(first, flat), reshape(end, flat)};
+  }
+
+  AttentionProblem problem_;
+  Shape leading_;
+  Shape scores_;
+};
+
+Tensors differentiable_inputs(const AttentionProblem& problem) {
+  Tensors inputs{problem.query, problem.key, problem.value};
+  if (problem.mask.defined() && is_floating(problem.mask.dtype())) inputs.push_back(problem.mask);
+  return inputs;
+}
+
+Tensor sum_to_shape(const Tensor& x, const Shape& shape) {
+  const Shape aligned = broadcast_shapes(shape, Shape(x.ndim(), 1));
+  Axes stretched = all_axes(x.ndim());
+  std::erase_if(stretched, [&](int axis) { return aligned[axis] == x.dim(axis); });
+  return reshape(stretched.empty() ? x : sum(x, stretched), shape);
+}
+
+/// `forward` holds the output, the peaks and the normalizers.
+Tensors fused_gradients(const AttentionProblem& problem, const Tensors& forward,
+                        const Tensor& gradient) {
+  const Operands operands(problem);
+  const Tensor pull = operands.batched(gradient);
+  const Tensors known{pull, forward[1], forward[2],
+                      sum(as_wide_floating(pull) * as_wide_floating(forward[0]), {2})};
+  const Tensors by_query = joined(operands.for_rows(false), known);
+  const Tensors by_key = joined(operands.for_rows(true), known);
+  Tensors gradients{
+      reshape(make_attention(AttentionPart::QueryGradient, by_query), problem.query.shape()),
+      reshape(make_attention(AttentionPart::KeyGradient, by_key), problem.key.shape()),
+      reshape(make_attention(AttentionPart::ValueGradient, by_key), problem.value.shape())};
+  if (differentiable_inputs(problem).size() == gradients.size()) return gradients;
+  // Only a mask that is itself learned makes this run.
+  const Tensor slopes = define_score_gradient(
+      {Op::Attention, by_query, Axes{static_cast<int>(AttentionPart::QueryGradient)}});
+  gradients.push_back(
+      astype(sum_to_shape(reshape(slopes, operands.score_shape()), problem.mask.shape()),
+             problem.mask.dtype()));
+  return gradients;
+}
+
+/// The same gradients from ops, which can be differentiated again. The output's gradient is last.
+Tensors composed_gradients(const AttentionProblem& problem, const Tensors& arguments) {
+  const auto attend = [&](const Tensors& inputs) -> Tensors {
+    AttentionProblem given{
+        inputs[0],     inputs[1], inputs[2],        inputs.size() > 3 ? inputs[3] : problem.mask,
+        problem.scale, 0,         problem.is_causal};
+    return {attend_in_tiles(given)};
+  };
+  return vjp(attend, {arguments.begin(), arguments.end() - 1}, {arguments.back()}).gradients;
+}
+
+Tensors pull_back(const AttentionProblem& problem, const Tensors& forward, const Tensor& gradient) {
+  const Tensors arguments = joined(differentiable_inputs(problem), {gradient});
+  const auto pull_back_again = [problem, arguments](const Tensors& gradients) {
+    const auto first_order = [&](const Tensors& x) { return composed_gradients(problem, x); };
+    return vjp(first_order, arguments, gradients).gradients;
+  };
+  return custom_vjp(arguments, fused_gradients(problem, forward, gradient), pull_back_again);
+}
+
+}  // namespace
+
+bool fusing_pays(const AttentionProblem& problem) {
+  const compiler::Target& target = DeviceAccess::backend(problem.query.device()).target();
+  const std::int64_t features = problem.query.dim(-1);
+  if (!target.attention_fit || problem.dropout != 0 || problem.value.dim(-1) != features)
+    return false;
+  const compiler::ProductSize size{element_count(leading_shape(problem)), problem.query.dim(-2),
+                                   features, problem.key.dim(-2), operand_dtype(problem)};
+  return target.attention_fit(size) == compiler::Fit::Fast;
+}
+
+Tensor attend_fused(const AttentionProblem& problem) {
+  const Shape leading = leading_shape(problem);
+  const DType dtype = operand_dtype(problem);
+  AttentionProblem even = problem;
+  for (Tensor* x : {&even.query, &even.key, &even.value})
+    *x = broadcast_to(astype(*x, dtype), joined(leading, {x->dim(-2), x->dim(-1)}));
+
+  const Tensors inputs = Operands(even).for_rows(false);
+  const Tensors forward{make_attention(AttentionPart::Output, inputs),
+                        make_attention(AttentionPart::Peak, inputs),
+                        make_attention(AttentionPart::Normalizer, inputs)};
+  return custom_vjp(differentiable_inputs(even), {reshape(forward[0], even.query.shape())},
+                    [even, forward](const Tensors& gradients) {
+                      return pull_back(even, forward, gradients[0]);
+                    })[0];
+}
+
+}  // namespace winesap::nn
