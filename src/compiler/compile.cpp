@@ -18,25 +18,22 @@ Tensors replaced(const Tensors& tensors, const Replacements& replacements) {
   return result;
 }
 
-Tensors rebuild(const Tensors& outputs, Replacements replacements,
-                const std::function<Tensor(Operation, Device)>& rule) {
+Tensors rebuild(const Tensors& outputs, Replacements replacements, const Rule& rule) {
   const auto is_replaced = [&](const Node& node) { return replacements.contains(&node); };
   for (const Tensor& tensor : topological_order(outputs, is_replaced)) {
     const Node& node = node_of(tensor);
     if (is_replaced(node)) continue;
     Operation operation{node.op, replaced(node.inputs, replacements), node.attributes, node.shape,
                         node.dtype};
-    replacements.emplace(
-        &node, node.op == Op::Placeholder ? tensor : rule(std::move(operation), node.device));
+    replacements.emplace(&node,
+                         node.op == Op::Placeholder ? tensor : rule(std::move(operation), node));
   }
   return replaced(outputs, replacements);
 }
 
 }  // namespace
 
-Tensors rewrite(const Tensors& outputs, const std::function<Tensor(Operation, Device)>& rule) {
-  return rebuild(outputs, {}, rule);
-}
+Tensors rewrite(const Tensors& outputs, const Rule& rule) { return rebuild(outputs, {}, rule); }
 
 Program compile(const Computation& computation, const Target& target, bool fuse) {
   const SymbolicScope symbolic;
@@ -45,7 +42,10 @@ Program compile(const Computation& computation, const Target& target, bool fuse)
   for (const Tensor& input : computation.inputs) {
     placeholders.emplace(&node_of(input), make_placeholder(input));
   }
-  Tensors outputs = rebuild(computation.outputs, placeholders, make_tensor);
+  Tensors outputs =
+      rebuild(computation.outputs, placeholders, [](Operation operation, const Node& old) {
+        return make_tensor(std::move(operation), old.device);
+      });
 
   outputs = simplify(outputs);
   outputs = simplify(expand(outputs, target));
@@ -59,6 +59,11 @@ Program compile(const Computation& computation, const Target& target, bool fuse)
   }
   drop_dead_stores(graph);
   orient_products(graph);
+  if (fuse) {
+    if (target.spreads_in_products) fold_spreads(graph);
+    fold_sums(graph, target);
+    drop_dead_stores(graph);
+  }
   update_in_place(graph, computation.overwritten_inputs);
 
   Program program = schedule(std::move(graph), fuse);

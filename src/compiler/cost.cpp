@@ -15,14 +15,19 @@ double points_along(const Group& group, std::uint64_t axis_bits) {
   return points;
 }
 
+std::uint64_t result_axes(const Group& group, int result) {
+  if (group.anchor == Anchor::Reduce) return 1U << kRow;
+  if (result > 0 && group.side_sum != SideSum::None)
+    return 1U << kBatch | 1U << (group.side_sum == SideSum::Left ? kRow : kColumn);
+  return 1U << kBatch | 1U << kRow | 1U << kColumn;
+}
+
 /// For each expression, a bit for each axis along which its value changes.
 std::vector<std::uint64_t> varying_axes(const Group& group) {
-  const std::uint64_t result_bits =
-      group.anchor == Anchor::Reduce ? 1U << kRow : 1U << kBatch | 1U << kRow | 1U << kColumn;
   std::vector<std::uint64_t> all;
   for (const Expression& expression : group.expressions) {
     std::uint64_t bits = expression.index.axis_bits();
-    if (expression.kind == Expression::Kind::Result) bits = result_bits;
+    if (expression.kind == Expression::Kind::Result) bits = result_axes(group, expression.result);
     for (const Bound& bound : expression.mask) bits |= bound.index.axis_bits();
     for (const ExpressionId operand : expression.operands) bits |= all[operand];
     all.push_back(bits);
@@ -57,7 +62,7 @@ Cost cost_of(const Launch& launch, std::span<const ProgramBuffer> buffers) {
       if (expression.kind == Expression::Kind::Apply && is_floating(expression.dtype))
         cost.flops += points;
     }
-    for (const std::vector<Store>* stores : {&group.stores, &group.element_stores}) {
+    for (const std::vector<Store>* stores : group.store_lists()) {
       for (const Store& store : *stores)
         stored[store.buffer] += points_along(group, store.index.axis_bits());
     }

@@ -29,8 +29,14 @@ bool drop_unread_stores(GroupGraph& graph) {
   const auto is_dead = [&](const Store& store) { return !needed[store.buffer]; };
   std::size_t dropped = 0;
   for (Group& group : graph.groups) {
-    dropped += std::erase_if(group.stores, is_dead) + std::erase_if(group.element_stores, is_dead);
-    if (group.stores.empty() && group.element_stores.empty()) group = {};
+    for (std::vector<Store>* stores : group.store_lists())
+      dropped += std::erase_if(*stores, is_dead);
+    if (stored_buffers(group).empty()) group = {};
+    // `block_rows` stays, so that the product keeps its tiles and rounds as before.
+    if (group.anchor == Anchor::Product && group.side_stores.empty()) {
+      group.side_sum = SideSum::None;
+      group.reductions.clear();
+    }
     drop_unused_expressions(group);
   }
   return dropped > 0;

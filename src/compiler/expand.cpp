@@ -28,7 +28,7 @@ Tensor expand_attention(const Operation& attention, const Target& target) {
 }  // namespace
 
 Tensors expand(const Tensors& outputs, const Target& target) {
-  return rewrite(outputs, [&](Operation operation, Device device) {
+  return rewrite(outputs, [&](Operation operation, const Node& old) {
     switch (operation.op) {
       case Op::Matmul: return multiply_matrices(operation.inputs[0], operation.inputs[1]);
       case Op::Fold: return expand_fold(operation);
@@ -36,7 +36,7 @@ Tensors expand(const Tensors& outputs, const Target& target) {
       case Op::Conv:
       case Op::ConvInputGradient:
       case Op::ConvWeightGradient: return expand_convolution({operation, target});
-      default: return make_tensor(std::move(operation), device);
+      default: return make_tensor(std::move(operation), old.device);
     }
   });
 }

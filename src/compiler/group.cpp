@@ -49,6 +49,22 @@ const char* name_of_nest(const Group& group) {
   return group.anchor == Anchor::Product ? "product" : "scatter";
 }
 
+std::string describe_results(const Group& group) {
+  std::string lines;
+  int result = 0;
+  if (group.anchor == Anchor::Product)
+    lines = text("  result {} = sum of e{} * e{}\n", result++, group.left, group.right);
+  if (group.side_sum == SideSum::Left || group.side_sum == SideSum::Right)
+    lines += text("  result 1 = sum of e{}\n",
+                  group.side_sum == SideSum::Left ? group.left : group.right);
+  const std::string extent = group.block_rows > 0 ? text(" over {} rows", group.block_rows) : "";
+  for (const Reduction& reduction : group.reductions) {
+    lines += text("  result {} = {} of e{}{}\n", result++, to_string(reduction.combine),
+                  reduction.value, extent);
+  }
+  return lines;
+}
+
 std::string describe_attention(const Attention& attention) {
   const auto named = [](const std::vector<ExpressionId>& ids) {
     return join(ids, ", ", [](ExpressionId id) { return id < 0 ? "-" : text("e{}", id); });
@@ -95,8 +111,9 @@ ExpressionId add_expression(Group& group, Expression expression) {
 
 std::vector<ExpressionId*> expression_roots(Group& group) {
   std::vector<ExpressionId*> roots;
-  for (Store& store : group.stores) roots.push_back(&store.value);
-  for (Store& store : group.element_stores) roots.push_back(&store.value);
+  for (std::vector<Store>* stores : group.store_lists()) {
+    for (Store& store : *stores) roots.push_back(&store.value);
+  }
   for (Reduction& reduction : group.reductions) roots.push_back(&reduction.value);
   Attention& attention = group.attention;
   for (ExpressionId* id :
@@ -134,9 +151,9 @@ std::vector<BufferId> loaded_buffers(const Group& group) {
 
 std::vector<BufferId> stored_buffers(const Group& group) {
   std::vector<BufferId> buffers;
-  buffers.reserve(group.stores.size() + group.element_stores.size());
-  for (const Store& store : group.stores) buffers.push_back(store.buffer);
-  for (const Store& store : group.element_stores) buffers.push_back(store.buffer);
+  for (const std::vector<Store>* stores : group.store_lists()) {
+    for (const Store& store : *stores) buffers.push_back(store.buffer);
+  }
   return sorted_and_unique(std::move(buffers));
 }
 
@@ -144,8 +161,9 @@ void rename_buffers(Group& group, const std::vector<BufferId>& new_ids) {
   for (Expression& expression : group.expressions) {
     if (expression.kind == Expression::Kind::Load) expression.buffer = new_ids[expression.buffer];
   }
-  for (Store& store : group.stores) store.buffer = new_ids[store.buffer];
-  for (Store& store : group.element_stores) store.buffer = new_ids[store.buffer];
+  for (std::vector<Store>* stores : group.store_lists()) {
+    for (Store& store : *stores) store.buffer = new_ids[store.buffer];
+  }
 }
 
 std::int64_t point_count(const Group& group) {
@@ -160,9 +178,9 @@ std::string summarize(const Group& group) {
     case Anchor::Reduce: return text("reduce {}x{}", group.rows, group.columns);
     default: break;
   }
-  return text("{} {}{}x{}x{}", name_of_nest(group),
+  return text("{} {}{}x{}x{}{}", name_of_nest(group),
               group.batches == 1 ? "" : text("{}x", group.batches), group.rows, group.columns,
-              group.inner);
+              group.inner, group.side_sum == SideSum::None ? "" : " with sums");
 }
 
 std::string to_string(const Group& group) {
@@ -172,16 +190,10 @@ std::string to_string(const Group& group) {
     lines +=
         text("  e{}: {} = {}\n", id, to_string(expression.dtype), describe_expression(expression));
   }
-  for (std::size_t result = 0; result < group.reductions.size(); ++result) {
-    const Reduction& reduction = group.reductions[result];
-    lines +=
-        text("  result {} = {} of e{}\n", result, to_string(reduction.combine), reduction.value);
-  }
-  if (group.anchor == Anchor::Product) {
-    lines += text("  result 0 = sum of e{} * e{}\n", group.left, group.right);
-  }
+  lines += describe_results(group);
   if (group.anchor == Anchor::Attention) lines += describe_attention(group.attention);
-  lines += describe_stores(group.element_stores) + describe_stores(group.stores);
+  lines += describe_stores(group.element_stores) + describe_stores(group.stores) +
+           describe_stores(group.side_stores);
   if (group.anchor == Anchor::Scatter) {
     lines += text("  row e{} {} e{}\n", group.target, group.accumulates ? "+=" : "=", group.update);
   }

@@ -115,6 +115,17 @@ struct Attention {
   int product_count() const { return 2 + static_cast<int>(walk); }
 };
 
+/// What a product sums beside its own results. The sums are its Results from 1 on, and only
+/// `side_stores` use them.
+enum class SideSum : std::uint8_t {
+  None,
+  Left,   ///< For each batch and row: the left operand over the inner axis.
+  Right,  ///< For each batch and column: the right operand over the inner axis.
+  /// For each column and each block of `block_rows` rows: each of `reductions` in turn, which may
+  /// use the Results before it too. All add float32.
+  RowBlocks,
+};
+
 struct Reduction {
   /// Add, Multiply, Maximum or Minimum, on any compute type but bool.
   Op combine = Op::Add;
@@ -137,6 +148,9 @@ struct Group {
 
   ExpressionId left = -1;
   ExpressionId right = -1;
+  SideSum side_sum = SideSum::None;
+  std::int64_t block_rows = 0;
+  std::vector<Store> side_stores;
 
   ExpressionId target = -1;
   ExpressionId update = -1;
@@ -144,6 +158,9 @@ struct Group {
   bool accumulates = false;
 
   Attention attention;
+
+  auto store_lists() { return std::array{&stores, &element_stores, &side_stores}; }
+  auto store_lists() const { return std::array{&stores, &element_stores, &side_stores}; }
 
   std::int64_t extent(int axis_id) const;
   Index axis(int axis_id) const { return Index::axis(axis_id, extent(axis_id)); }

@@ -4,16 +4,13 @@
 #include <map>
 #include <utility>
 
-#include "compiler/passes.hpp"
+#include "compiler/merging.hpp"
 
 namespace winesap::compiler {
 namespace {
 
 /// Smaller groups find their input in the cache, and share a launch anyway.
 constexpr std::int64_t kSweepPoints = 1 << 17;
-constexpr std::size_t kMostMergedExpressions = 192;
-constexpr std::size_t kMostMergedReductions = 8;
-constexpr std::size_t kMostMergedBuffers = 24;
 
 bool is_sweep(const Group& group) {
   return (group.anchor == Anchor::Map || group.anchor == Anchor::Reduce) &&
@@ -30,69 +27,26 @@ bool shares_a_sweep(const GroupGraph& graph, const Group& first, const Group& se
       });
 }
 
-std::size_t buffer_count(const Group& group) {
-  return loaded_buffers(group).size() + stored_buffers(group).size();
-}
-
 bool fit_together(const Group& first, const Group& second) {
   return first.anchor == second.anchor && first.rows == second.rows &&
-         first.columns == second.columns &&
-         first.expressions.size() + second.expressions.size() <= kMostMergedExpressions &&
-         first.reductions.size() + second.reductions.size() <= kMostMergedReductions &&
-         buffer_count(first) + buffer_count(second) <= kMostMergedBuffers;
+         first.columns == second.columns && fit_one_kernel(first, second);
 }
 
-const Store* store_behind(const Group& group, const Expression& load) {
-  for (const std::vector<Store>* stores : {&group.stores, &group.element_stores}) {
-    for (const Store& store : *stores) {
-      if (store.buffer == load.buffer) return &store;
-    }
-  }
-  return nullptr;
-}
-
-/// Whether the guest can run after the host at each point, with no group between them.
 bool can_follow(const GroupGraph& graph, int host, int guest) {
-  std::set<int> others = graph.predecessors[guest];
-  others.erase(host);
-  const auto is_at_hand = [&](const Expression& load) {
-    const Store* store = store_behind(graph.groups[host], load);
-    return store == nullptr ||
-           (load.index == store->index && load.mask.empty() && load.operands.empty());
-  };
-  const std::vector<Expression>& expressions = graph.groups[guest].expressions;
-  return std::all_of(expressions.begin(), expressions.end(), is_at_hand) &&
-         !graph.any_needs(others, host) && !graph.any_needs({host}, guest);
-}
-
-void absorb(Group& host, const Group& guest) {
-  std::vector<ExpressionId> new_ids;
-  for (Expression expression : guest.expressions) {
-    for (ExpressionId& operand : expression.operands) operand = new_ids[operand];
-    if (expression.kind == Expression::Kind::Result)
-      expression.result += static_cast<int>(host.reductions.size());
-    const Store* store = store_behind(host, expression);
-    new_ids.push_back(store != nullptr ? store->value
-                                       : add_expression(host, std::move(expression)));
-  }
-  for (const Reduction& reduction : guest.reductions)
-    host.reductions.push_back({reduction.combine, new_ids[reduction.value]});
-  for (const Store& store : guest.stores)
-    host.stores.push_back({store.buffer, store.index, new_ids[store.value]});
-  for (const Store& store : guest.element_stores) {
-    host.element_stores.push_back({store.buffer, store.index, new_ids[store.value]});
-  }
+  return is_at_hand(graph.groups[host], graph.groups[guest]) && can_run_next(graph, host, guest);
 }
 
 void merge_groups(GroupGraph& graph, int host, int guest) {
-  absorb(graph.groups[host], graph.groups[guest]);
-  graph.groups[guest] = {};
-  graph.predecessors[host].merge(graph.predecessors[guest]);
-  graph.predecessors[host].erase(host);
-  graph.predecessors[guest].clear();
-  for (std::set<int>& predecessors : graph.predecessors) {
-    if (predecessors.erase(guest) > 0) predecessors.insert(host);
-  }
+  Group& both = graph.groups[host];
+  const Group added =
+      adopt_expressions(both, graph.groups[guest], static_cast<int>(both.reductions.size()));
+  const auto append = [](auto& list, const auto& more) {
+    list.insert(list.end(), more.begin(), more.end());
+  };
+  append(both.reductions, added.reductions);
+  append(both.stores, added.stores);
+  append(both.element_stores, added.element_stores);
+  retire_guest(graph, host, guest);
 }
 
 }  // namespace

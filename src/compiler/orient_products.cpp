@@ -1,22 +1,15 @@
 /// Back ends keep a product's columns in neighbouring lanes. Where the result is stored transposed,
 /// swapping the operands makes the stores, and the loads beside them, contiguous.
-#include "compiler/passes.hpp"
+#include "compiler/merging.hpp"
 
 namespace winesap::compiler {
 namespace {
 
 void transpose(Group& product) {
-  const auto swap_axes = [](Index& index) {
-    index = index.substitute([](int id, std::int64_t extent) {
-      if (id == kRow) return Index::axis(kColumn, extent);
-      return Index::axis(id == kColumn ? kRow : id, extent);
-    });
-  };
-  for (Expression& expression : product.expressions) {
-    swap_axes(expression.index);
-    for (Bound& bound : expression.mask) swap_axes(bound.index);
-  }
-  for (Store& store : product.stores) swap_axes(store.index);
+  substitute_axes(product, [](int id, std::int64_t extent) {
+    if (id == kRow) return Index::axis(kColumn, extent);
+    return Index::axis(id == kColumn ? kRow : id, extent);
+  });
   std::swap(product.rows, product.columns);
   std::swap(product.left, product.right);
 }

@@ -10,9 +10,10 @@
 
 namespace winesap::compiler {
 
-/// Rebuilds the graph behind `outputs`. `rule` gets each operation with its inputs already rebuilt.
-/// Placeholders stay as they are.
-Tensors rewrite(const Tensors& outputs, const std::function<Tensor(Operation, Device)>& rule);
+/// Rebuilds the graph behind `outputs`. `rule` gets each operation with its inputs already rebuilt,
+/// and the node that it was. Placeholders stay as they are.
+using Rule = std::function<Tensor(Operation, const Node&)>;
+Tensors rewrite(const Tensors& outputs, const Rule& rule);
 
 /// Shares equal nodes, cancels views, and removes empty tensors and needless arithmetic.
 Tensors simplify(const Tensors& outputs);
@@ -54,6 +55,10 @@ void drop_dead_stores(GroupGraph& graph);
 void merge_siblings(GroupGraph& graph);
 /// Transposes each product whose stores are contiguous along its rows.
 void orient_products(GroupGraph& graph);
+/// Has products spread their results over small windows themselves, in place of a map.
+void fold_spreads(GroupGraph& graph);
+/// Has products sum their own operands and results, in place of a reduction.
+void fold_sums(GroupGraph& graph, const Target& target);
 /// Makes the last outputs overwrite the given inputs, after their old values have had their last
 /// read.
 void update_in_place(GroupGraph& graph, const std::vector<BufferId>& overwritten_inputs);

@@ -140,8 +140,7 @@ class Fitter {
  private:
   Group storing_only(Group group, BufferId id) const {
     const auto is_other = [&](const Store& store) { return store.buffer != id; };
-    std::erase_if(group.stores, is_other);
-    std::erase_if(group.element_stores, is_other);
+    for (std::vector<Store>* stores : group.store_lists()) std::erase_if(*stores, is_other);
     GroupGraph graph{program_.buffers, {id}, {std::move(group)}, {}};
     drop_dead_stores(graph);
     return std::move(graph.groups[0]);

@@ -191,7 +191,7 @@ class Simplifier {
 Tensors simplify(const Tensors& outputs) {
   if (outputs.empty()) return {};
   Simplifier simplifier(outputs[0].device());
-  return rewrite(outputs, [&](Operation operation, Device /*device*/) {
+  return rewrite(outputs, [&](Operation operation, const Node& /*old*/) {
     return simplifier.make(std::move(operation));
   });
 }

@@ -1,14 +1,20 @@
 /// Cuts a long sum with few results into parts that run side by side, and a short sum of the parts.
 /// Both stages are ordinary groups, so back ends need no atomics and results repeat bit for bit.
+#include <algorithm>
+#include <map>
+
 #include "compiler/passes.hpp"
 #include "graph/primitive.hpp"
 #include "graph/scalar.hpp"
 #include "graph/shape.hpp"
+#include "graph/walk.hpp"
 #include "platform/arithmetic.hpp"
 #include "winesap/ops.hpp"
 
 namespace winesap::compiler {
 namespace {
+
+constexpr std::int64_t kMostLastParts = 2048;
 
 /// Turns `axis` into the two axes [parts, length of a part], in a type wide enough for sums.
 Tensor cut(const Tensor& x, int axis, std::int64_t parts, Scalar filling) {
@@ -20,20 +26,81 @@ Tensor cut(const Tensor& x, int axis, std::int64_t parts, Scalar filling) {
   return astype(reshape(pad(x, widths, filling), shape), compute_type(x.dtype()));
 }
 
+std::int64_t parts_of_product(const Operation& product, const Target& target) {
+  const Tensor& a = product.inputs[0];
+  return target.product_parts({a.dim(0), a.dim(1), product.shape[2], a.dim(2), a.dtype()});
+}
+
+const Node* beneath_views(const Tensor& tensor) {
+  const Node* node = &node_of(tensor);
+  while (node->op == Op::Reshape || node->op == Op::Permute || node->op == Op::Cast)
+    node = &node_of(node->inputs[0]);
+  return node;
+}
+
+/// The parts of each product, by an operand's source and the length of its sums. A reduction of
+/// that source is cut alike, so that the product can take it in, which one of float16 may not.
+using OperandParts = std::map<std::pair<const Node*, std::int64_t>, std::int64_t>;
+
+OperandParts find_operand_parts(const Tensors& outputs, const Target& target) {
+  OperandParts parts;
+  if (!target.affords_side_sums || !target.product_parts) return parts;
+  for (const Tensor& tensor : pending_order(outputs)) {
+    const Node& node = node_of(tensor);
+    if (node.op != Op::Matmul || node.shape[0] != 1 || node.dtype == DType::Float16) continue;
+    for (const Tensor& operand : node.inputs) {
+      parts.try_emplace({beneath_views(operand), node.inputs[0].dim(2)},
+                        parts_of_product(node, target));
+    }
+  }
+  return parts;
+}
+
+/// Whether a whole product of `shape` gives `x`, with only elementwise work in between.
+bool follows_product(const Tensor& x, const Shape& shape, const Target& target) {
+  const auto is_far = [&](const Node& node) {
+    return node.op != Op::Reshape && fusion_of(node) != Fusion::Elementwise;
+  };
+  return std::ranges::any_of(topological_order({x}, is_far), [&](const Tensor& source) {
+    const Node& node = node_of(source);
+    return node.op == Op::Matmul && node.shape == shape && parts_of_product(node, target) <= 1;
+  });
+}
+
+/// `reduction` is a node of the graph that `known` was found in.
+std::int64_t parts_of_reduction(const Node& reduction, const OperandParts& known,
+                                const Target& target) {
+  // The rows that the tiles of a large product mostly have.
+  constexpr std::int64_t kBlockRows = 128;
+  constexpr std::int64_t kCachedElements = 1 << 17;
+  const Tensor& x = reduction.inputs[0];
+  const std::int64_t rows = element_count(reduction.shape);
+  const std::int64_t columns = x.size() / rows;
+  const std::int64_t parts = target.reduction_parts(rows, columns);
+  const auto& axes = reduction.get<Axes>();
+  if (known.empty() || reduction.op != Op::ReduceSum ||
+      axes != all_axes(static_cast<int>(axes.size())))
+    return parts;
+  if (const auto product = known.find({beneath_views(x), columns}); product != known.end())
+    return product->second;
+  const bool fits_tiles = x.size() > kCachedElements && columns > kBlockRows &&
+                          columns % kBlockRows == 0 &&
+                          follows_product(x, {1, columns, rows}, target);
+  return fits_tiles ? columns / kBlockRows : parts;
+}
+
 Tensor split_product(const Operation& product, const Target& target) {
   const Tensor& a = product.inputs[0];
   const Tensor& b = product.inputs[1];
-  const std::int64_t parts =
-      target.product_parts({a.dim(0), a.dim(1), b.dim(2), a.dim(2), a.dtype()});
+  const std::int64_t parts = parts_of_product(product, target);
   if (parts <= 1) return make_tensor(product);
   const Tensor partial = matmul(moveaxis(cut(a, 2, parts, 0), 2, 1), cut(b, 1, parts, 0));
   return astype(sum(partial, {1}), product.dtype);
 }
 
-Tensor split_reduction(const Operation& reduction, const Target& target) {
+Tensor split_reduction(const Operation& reduction, std::int64_t parts, const Target& target) {
   const Tensor& x = reduction.inputs[0];
   const std::int64_t rows = element_count(reduction.shape);
-  const std::int64_t parts = target.reduction_parts(rows, x.size() / rows);
   if (parts <= 1) return make_tensor(reduction);
   const auto& axes = reduction.get<Axes>();
   const Tensor table =
@@ -41,7 +108,11 @@ Tensor split_reduction(const Operation& reduction, const Target& target) {
   const Tensor pieces =
       cut(table, 0, parts, reduction_identity(combiner_of(reduction.op), x.dtype()));
   const Tensor partial = make_tensor({reduction.op, {pieces}, Axes{1}});
-  const Tensor total = make_tensor({reduction.op, {partial}, Axes{0}});
+  const Operation rest{reduction.op, {partial}, Axes{0}, {rows}, partial.dtype()};
+  // Parts that follow a product's tiles can be very many.
+  const std::int64_t further =
+      parts > kMostLastParts ? target.reduction_parts(rows, partial.dim(0)) : 1;
+  const Tensor total = split_reduction(rest, further, target);
   return astype(reshape(total, reduction.shape), reduction.dtype);
 }
 
@@ -70,15 +141,16 @@ Tensor split_scatter(const Operation& scatter, const Target& target) {
 }  // namespace
 
 Tensors split_sums(const Tensors& outputs, const Target& target) {
-  return rewrite(outputs, [&](Operation operation, Device device) {
+  const OperandParts operand_parts = find_operand_parts(outputs, target);
+  return rewrite(outputs, [&](Operation operation, const Node& old) {
     const Fusion fusion = fusion_of(operation);
     if (fusion == Fusion::Product && target.product_parts) return split_product(operation, target);
     if (fusion == Fusion::Reduce && target.reduction_parts) {
-      return split_reduction(operation, target);
+      return split_reduction(operation, parts_of_reduction(old, operand_parts, target), target);
     }
     if (operation.op == Op::ScatterAdd && target.scatter_parts)
       return split_scatter(operation, target);
-    return make_tensor(std::move(operation), device);
+    return make_tensor(std::move(operation), old.device);
   });
 }
 

@@ -3,7 +3,9 @@
 
 #include <cstdint>
 #include <functional>
+#include <span>
 
+#include "compiler/program.hpp"
 #include "winesap/dtype.hpp"
 
 namespace winesap::compiler {
@@ -36,6 +38,11 @@ struct Target {
   /// For attention whose rows are its queries, its columns its features and its inner axis its
   /// keys. Unset, or None, has it composed from products.
   std::function<Fit(const ProductSize&)> attention_fit;
+
+  /// Whether a product is better off with its side sums than without. Unset, it never has any.
+  std::function<bool(std::span<const ProgramBuffer>, const Group&)> affords_side_sums;
+  /// Whether a product may store each of its results to several places of one buffer.
+  bool spreads_in_products = false;
 
   /// What it costs to take one value through a transform of Winograd's and through memory, in
   /// multiplications of a large product. 0 keeps every convolution direct.

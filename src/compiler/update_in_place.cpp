@@ -10,29 +10,36 @@
 namespace winesap::compiler {
 namespace {
 
-const Store* find_store(const std::vector<Store>& stores, BufferId buffer) {
-  const auto found = std::find_if(stores.begin(), stores.end(),
-                                  [&](const Store& store) { return store.buffer == buffer; });
-  return found == stores.end() ? nullptr : &*found;
+/// What several threads evaluate, or one thread after `store` is written.
+std::vector<ExpressionId> shared_roots(const Group& group, const std::vector<Store>& list,
+                                       const Store& store) {
+  std::vector<ExpressionId> roots;
+  if (group.anchor == Anchor::Scatter) roots = {group.target, group.update, store.value};
+  if (group.anchor == Anchor::Product) {
+    roots = {group.left, group.right};
+    for (const Reduction& reduction : group.reductions) roots.push_back(reduction.value);
+  }
+  if (&list == &group.element_stores) return roots;
+  for (const std::vector<Store>* others : group.store_lists()) {
+    if (others == &list) continue;
+    for (const Store& other : *others) roots.push_back(other.value);
+  }
+  return roots;
 }
 
 /// Whether `group` can store `fresh` over `old` without spoiling its own loads.
 bool can_overwrite(const Group& group, BufferId fresh, BufferId old) {
-  if (group.anchor == Anchor::Attention)
-    return !std::ranges::binary_search(loaded_buffers(group), old);
-  const Store* store = find_store(group.stores, fresh);
-  // What several threads load must not change while the group runs.
-  std::vector<ExpressionId> shared_roots;
-  if (group.anchor == Anchor::Product) shared_roots = {group.left, group.right};
-  if (group.anchor == Anchor::Scatter) shared_roots = {group.target, group.update, store->value};
-  if (store != nullptr) {
-    for (const Store& element : group.element_stores) shared_roots.push_back(element.value);
-  } else {
-    store = find_store(group.element_stores, fresh);
-  }
-  for (const ExpressionId id : reachable_expressions(group, shared_roots)) {
+  if (!std::ranges::binary_search(loaded_buffers(group), old)) return true;
+  if (group.anchor == Anchor::Attention) return false;
+  const auto lists = group.store_lists();
+  const std::vector<Store>& list = **std::ranges::find_if(lists, [&](const auto* stores) {
+    return std::ranges::count(*stores, fresh, &Store::buffer) > 0;
+  });
+  const auto store = std::ranges::find(list, fresh, &Store::buffer);
+  for (const ExpressionId id : reachable_expressions(group, shared_roots(group, list, *store))) {
     if (group.expressions[id].buffer == old) return false;
   }
+  if (std::ranges::count(list, fresh, &Store::buffer) > 1) return false;
   return std::all_of(group.expressions.begin(), group.expressions.end(), [&](const Expression& e) {
     return e.buffer != old || (e.operands.empty() && e.index == store->index);
   });

@@ -45,6 +45,11 @@ void log_launches(const Backend& backend, const compiler::Program& program) {
 
 compiler::Target target_for(const Backend& backend, Tier tier) {
   compiler::Target target = backend.target();
+  // These would multiply the kernels that uncompiled work needs.
+  if (tier != Tier::Specialized) {
+    target.affords_side_sums = nullptr;
+    target.spreads_in_products = false;
+  }
   if (tier == Tier::Light) {
     target.product_parts = nullptr;
     target.reduction_parts = target.scatter_parts = nullptr;

@@ -2,8 +2,10 @@
 
 #include "compiler/compile.hpp"
 #include "graph/node.hpp"
+#include "nn/fused_attention.hpp"
 #include "support/devices.hpp"
 #include "winesap/autodiff.hpp"
+#include "winesap/nn/normalization.hpp"
 #include "winesap/ops.hpp"
 
 namespace winesap::compiler {
@@ -106,6 +108,68 @@ TEST_F(Programs, AWeightGradientGoesStraightIntoItsUpdate) {
   EXPECT_EQ(outline(program), "product 2x32x64; product 64x32x2");
   EXPECT_EQ(program.buffers[1].role, ProgramBuffer::Role::State);
   EXPECT_LT(program.arena_bytes, program.buffers[1].size_bytes());
+}
+
+Target folding_target() {
+  Target target;
+  target.affords_side_sums = [](auto /*buffers*/, const Group& /*product*/) { return true; };
+  target.spreads_in_products = true;
+  return target;
+}
+
+TEST_F(Programs, ABiasGradientIsSummedByTheWeightGradient) {
+  const auto gradients = [](const Tensors& x) -> Tensors {
+    return {matmul(matrix_transpose(x[0]), x[1]), sum(x[0], {0})};
+  };
+  Target target = folding_target();
+  const std::vector<Shape> shapes{{1000, 4}, {1000, 8}};
+  EXPECT_EQ(outline(build(shapes, gradients, {}, target)), "product 4x8x1000 with sums");
+  target.product_parts = [](const ProductSize& /*size*/) { return 4; };
+  target.reduction_parts = [](std::int64_t /*rows*/, std::int64_t /*columns*/) { return 7; };
+  EXPECT_EQ(outline(build(shapes, gradients, {}, target)),
+            "product 4x4x8x256 with sums; reduce 32x4 + reduce 4x4");
+}
+
+TEST_F(Programs, ASumThatAProductWaitsForStaysApart) {
+  const auto centred = [](const Tensors& x) -> Tensors {
+    return {matmul(matrix_transpose(x[0]), x[0] - sum(x[0], {0}))};
+  };
+  EXPECT_EQ(outline(build({{9, 4}}, centred, {}, folding_target())), "reduce 4x9; product 4x4x9");
+}
+
+TEST_F(Programs, TheMomentsOfABatchNormStartInTheProductBeforeIt) {
+  const auto normalized = [](const Tensors& x) -> Tensors {
+    return {nn::functional::batch_norm(matmul(x[0], x[1]), {}, {}, {}, true)};
+  };
+  EXPECT_EQ(outline(build({{4096, 8}, {8, 64}}, normalized, {}, folding_target())),
+            "product 4096x64x8 with sums; reduce 64x32; map 262144");
+}
+
+TEST_F(Programs, APoolingGradientIsStoredByTheProductBeforeIt) {
+  const auto pulled_back = [](const Tensors& x) -> Tensors {
+    const auto pool = [](const Tensors& images) -> Tensors {
+      return {moveaxis(avg_pool2d(moveaxis(images[0], 3, 1), 2), 1, 3)};
+    };
+    return vjp(pool, {x[0]}, {matmul(x[1], x[2])}).gradients;
+  };
+  EXPECT_EQ(outline(build({{2, 6, 6, 8}, {2, 3, 3, 5}, {5, 8}}, pulled_back, {}, folding_target())),
+            "product 18x8x5");
+}
+
+TEST_F(Programs, AttentionIsOneGroupForwardAndTwoBackward) {
+  Target target;
+  target.attention_fit = [](const ProductSize& /*size*/) { return Fit::Fast; };
+  const auto gradients = [](const Tensors& x) -> Tensors {
+    const auto attend = [](const Tensors& y) -> Tensors {
+      return {nn::attend_fused({y[0], y[1], y[2], {}})};
+    };
+    return vjp(attend, {x[0], x[1], x[2]}, {x[3]}).gradients;
+  };
+  const Program program = build(std::vector(4, Shape{2, 512, 8}), gradients, {}, target);
+  EXPECT_EQ(outline(program),
+            "attention 2x512x8x512; reduce 1024x8; query gradient 2x512x8x512; "
+            "key gradients 2x512x8x512");
+  EXPECT_LT(program.arena_bytes, 512U * 512);
 }
 
 TEST_F(Programs, AnUpdateThatReadsOtherElementsGoesThroughACopy) {

@@ -5,7 +5,9 @@
 
 #include "gpu/calibration.hpp"
 #include "gpu/gpus.hpp"
+#include "graph/scalar.hpp"
 #include "platform/environment.hpp"
+#include "winesap/ops.hpp"
 
 namespace winesap::gpu {
 namespace {
@@ -23,26 +25,106 @@ class Templates : public test::OnEachGpu {
 };
 WINESAP_ON_EACH_GPU(Templates);
 
+int tiling_count() {
+  return std::stoi(environment_variable("WINESAP_TEST_TILINGS").value_or("12"));
+}
+
+/// With a size that is ragged for it. In odd turns it has matrix tiles, if the machine does.
+std::pair<Tiling, compiler::ProductSize> draw_tiling(const kernels::Machine& machine, DType dtype,
+                                                     int turn, std::mt19937& dice) {
+  std::vector<Tiling> tilings = possible_tilings(machine, dtype);
+  const auto has_matrix_tiles = [](const Tiling& tiling) { return tiling.has_matrix_tiles(); };
+  if (turn % 2 == 1 && std::any_of(tilings.begin(), tilings.end(), has_matrix_tiles)) {
+    std::erase_if(tilings, std::not_fn(has_matrix_tiles));
+  }
+  const Tiling tiling = tilings[dice() % tilings.size()];
+  const auto length = [&](std::uint32_t limit) {
+    const std::int64_t grain = std::int64_t{1} << (dice() % 4);
+    return static_cast<std::int64_t>(dice() % limit / grain + 2) * grain;
+  };
+  return {
+      tiling,
+      {1, length(tiling.rows + 9), length(tiling.columns + 9), length(3 * tiling.depth), dtype}};
+}
+
 TEST_P(Templates, MultiplyRightlyWithAnyTiling) {
   std::mt19937 dice(1);
-  const int count = std::stoi(environment_variable("WINESAP_TEST_TILINGS").value_or("12"));
-  for (int turn = 0; turn < count; ++turn) {
+  for (int turn = 0; turn < tiling_count(); ++turn) {
     const DType dtype = std::array{DType::Float32, DType::Float16, DType::BFloat16}[turn % 3];
-    std::vector<Tiling> tilings = possible_tilings(engine_.machine(), dtype);
-    const auto has_matrix_tiles = [](const Tiling& tiling) { return tiling.has_matrix_tiles(); };
-    if (turn % 2 == 1 && std::any_of(tilings.begin(), tilings.end(), has_matrix_tiles)) {
-      std::erase_if(tilings, std::not_fn(has_matrix_tiles));
-    }
-    const Tiling tiling = tilings[dice() % tilings.size()];
-    const auto length = [&](std::uint32_t limit) {
-      const std::int64_t grain = std::int64_t{1} << (dice() % 4);
-      return static_cast<std::int64_t>(dice() % limit / grain + 2) * grain;
-    };
-    const compiler::ProductSize size{1, length(tiling.rows + 9), length(tiling.columns + 9),
-                                     length(3 * tiling.depth), dtype};
+    const auto [tiling, size] = draw_tiling(engine_.machine(), dtype, turn, dice);
     EXPECT_EQ(find_failure(engine_, {{product_probe(size, dice() % 2 == 0), tiling}}), "")
         << to_string(tiling) << " on " << to_string(dtype);
   }
+}
+
+Probe operand_sum_probe(const compiler::ProductSize& size, bool transposed,
+                        compiler::BufferId side) {
+  Probe probe = unchecked_product(size, transposed);
+  compiler::Group& group = probe.group;
+  const int outer = side == 0 ? compiler::kRow : compiler::kColumn;
+  group.side_sum = side == 0 ? compiler::SideSum::Left : compiler::SideSum::Right;
+  group.expressions[2].result = 1;
+  group.stores.clear();
+  group.side_stores = {{2, group.axis(outer), 2}};
+  const std::vector<std::byte> bytes = probe_input(probe, side);
+  probe.expected.resize(group.extent(outer));
+  std::array<std::int64_t, compiler::kAxisCount> point{};
+  for (std::int64_t number = 0; number < group.extent(outer) * size.inner; ++number) {
+    point[outer] = number / size.inner;
+    point[compiler::kInner] = number % size.inner;
+    const std::int64_t place = group.expressions[side].index.evaluate(point.data());
+    probe.expected[point[outer]] +=
+        load_scalar(&bytes[place * size_bytes(size.dtype)], size.dtype).as<float>();
+  }
+  return probe;
+}
+
+/// Counts, in each block of rows, the results that lie below their mean.
+Probe block_sum_probe(compiler::ProductSize size, std::int64_t block) {
+  using Kind = compiler::Expression::Kind;
+  size.rows = 2 * block;
+  Probe probe = product_probe(size, false);
+  compiler::Group& group = probe.group;
+  const auto add = [&](const compiler::Expression& value) { return add_expression(group, value); };
+  const int scaled =
+      add({.kind = Kind::Apply, .operands = {2, add({.constant = block})}, .op = Op::Multiply});
+  const int is_below =
+      add({Kind::Apply, DType::Bool, {scaled, add({.kind = Kind::Result, .result = 1})}, Op::Less});
+  group.side_sum = compiler::SideSum::RowBlocks;
+  group.block_rows = block;
+  group.reductions = {{Op::Add, 2},
+                      {Op::Add, add({Kind::Apply, DType::Float32, {is_below}, Op::Cast})}};
+  group.stores.clear();
+  const compiler::Index place =
+      group.axis(compiler::kRow) / block * size.columns + group.axis(compiler::kColumn);
+  group.side_stores = {{2, place, add({.kind = Kind::Result, .result = 2})}};
+  const Tensor results = Tensor::from(probe.expected, {2, block, size.columns});
+  probe.expected = sum(results * block < sum(results, {1}, true), {1}).to_vector<float>();
+  return probe;
+}
+
+TEST_P(Templates, MakeSideSumsRightlyWithAnyTiling) {
+  const DeviceScope scope(Device("cpu"));
+  std::mt19937 dice(2);
+  for (int turn = 0; turn < tiling_count(); ++turn) {
+    const DType dtype = turn % 4 < 2 ? DType::Float32 : DType::BFloat16;
+    const auto [tiling, size] = draw_tiling(engine_.machine(), dtype, turn, dice);
+    const Probe probe = turn % 3 == 2 ? block_sum_probe(size, tiling.rows)
+                                      : operand_sum_probe(size, dice() % 2 == 0, turn % 3);
+    EXPECT_EQ(find_failure(engine_, {{probe, tiling}}), "")
+        << to_string(tiling) << " on " << to_string(dtype);
+  }
+}
+
+TEST_P(Templates, AttendRightlyUnrolledAndWithNoVariants) {
+  const std::vector<Check> checks{{attention_probe({1, 131, 36, 131}, true)},
+                                  {attention_probe({1, 67, 20, 67}, false)}};
+  engine_.machine().unrolls = true;
+  engine_.machine().dropped = kernels::Machine::bit(kernels::Variant::MatrixTiles);
+  EXPECT_EQ(find_failure(engine_, checks), "");
+  engine_.machine().unrolls = false;
+  engine_.machine() = engine_.machine().without_variants();
+  EXPECT_EQ(find_failure(engine_, checks), "");
 }
 
 TEST_P(Templates, AreRightUnrolledAndWithNoVariants) {

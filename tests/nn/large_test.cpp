@@ -71,12 +71,11 @@ TEST_P(FusedAttention, SkipsOnlyWhatIsMasked) {
   const std::vector<std::pair<Tensor, bool>> masks{{padding, true}, {window, false}};
   for (const auto& [mask, is_causal] : masks) {
     const Tensor visible = is_causal ? mask & (keys <= queries) : mask;
-    const AttentionProblem given{.mask = is_causal ? mask : where(mask, 0.0, -HUGE_VAL),
-                                 .scale = 0.5,
-                                 .is_causal = is_causal};
+    const bool causal = is_causal;
+    const Tensor given = causal ? mask : where(mask, 0.0, -HUGE_VAL);
     expect_same_function(
         [&](const Tensors& x) -> Tensors {
-          return {attend_fused({x[0], x[1], x[2], given.mask, given.scale, 0, given.is_causal})};
+          return {attend_fused({x[0], x[1], x[2], given, 0.5, 0, causal})};
         },
         [&](const Tensors& x) -> Tensors { return {plain_attention(x, visible)}; },
         {random::normal({2, 83, 4}), random::normal({2, 100, 4}), random::normal({2, 100, 4})});

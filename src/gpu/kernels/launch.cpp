@@ -64,6 +64,12 @@ compiler::Target describe_target(const Machine& machine) {
           },
       .attention_fit =
           [&machine](const compiler::ProductSize& size) { return judge_attention(machine, size); },
+      .affords_side_sums =
+          [&machine](std::span<const compiler::ProgramBuffer> buffers,
+                     const compiler::Group& product) {
+            return affords_side_sums(machine, buffers, product);
+          },
+      .spreads_in_products = true,
       .transform_cost = 100,
       .stores_weights_by_output = true,
       .needs_contiguous_stores = true,

@@ -7,6 +7,7 @@
 #include <deque>
 #include <functional>
 
+#include "gpu/kernels/product_side_sums.hpp"
 #include "gpu/kernels/product_sums.hpp"
 #include "gpu/kernels/templates.hpp"
 #include "platform/arithmetic.hpp"
@@ -25,6 +26,9 @@ constexpr std::uint32_t kPatchPoints = 16;
 struct Patch {
   Evaluation evaluation;
   std::function<Values()> sums;
+  /// Its columns, among those of the thread.
+  std::size_t first_column = 0;
+  std::size_t width = 4;
 };
 
 /// Sums that pass through shared memory are shared out anew: `across` x `down` threads take `width`
@@ -47,6 +51,13 @@ Gathering plan_gathering(const Tiling& tiling, std::uint32_t threads) {
   return {width, across, down, patch_rows, tiling.rows / patch_rows};
 }
 
+/// What is evaluated at each of the product's results.
+std::vector<compiler::ExpressionId> result_roots(const compiler::Group& product) {
+  std::vector<compiler::ExpressionId> roots = stored_values(product.stores);
+  for (const compiler::Reduction& reduction : product.reductions) roots.push_back(reduction.value);
+  return roots;
+}
+
 class ProductWriter {
  public:
   ProductWriter(const Request& request, const Tiling& tiling)
@@ -67,7 +78,8 @@ class ProductWriter {
     const bool is_packed = tiling_.multiplier == Multiplier::PackedTiles;
     tile_.shared_array =
         code_.add_shared_array({is_packed ? ir::Element::U32 : ir::Element::F32, 4},
-                               std::max(tiling_.stages * stage_entries_, tiling_.sum_entries()));
+                               std::max({tiling_.stages * stage_entries_, tiling_.sum_entries(),
+                                         SideTable::entries(tile_, side_slots(left, right))}));
     if (tiling_.has_matrix_tiles()) {
       MatrixSums sums(tile_, left.layout(), right.layout());
       plan_gathered_patches();
@@ -77,10 +89,24 @@ class ProductWriter {
       tiling_.gathers_sums() ? plan_gathered_patches() : plan_own_patches(sums);
       multiply(left, right, sums);
     }
+    if (left.is_summed() || right.is_summed()) store_operand_sums(left.is_summed() ? left : right);
     return writer_.finish(group_count);
   }
 
  private:
+  std::uint32_t side_slots(const ProductOperand& left, const ProductOperand& right) const {
+    if (left.is_summed() || right.is_summed())
+      return (left.is_summed() ? left : right).own_places().slots;
+    return tiling_.gathers_sums() ? gathering_.down : tiling_.rows / tiling_.part_rows;
+  }
+
+  void store_operand_sums(const ProductOperand& operand) {
+    code_.when(side_table_->is_needed(), [&] {
+      side_table_->add_result(operand.own_places(), operand.partial_sums());
+      side_table_->store();
+    });
+  }
+
   /// Returns the number of groups. Those that run together share rows, and so the left operand.
   std::int64_t find_corner() {
     Frame& frame = tile_.frame;
@@ -110,7 +136,7 @@ class ProductWriter {
     const bool is_short = writer_.is_specialized() && steps <= 8;
 
     for (ProductOperand* operand : {&left, &right}) operand->fetch(last_step, steps, true);
-    if (preloads_stores && is_short) patches_[0].evaluation.preload(stored_values(product_.stores));
+    if (preloads_stores && is_short) patches_[0].evaluation.preload(patch_roots_);
     for (ProductOperand* operand : {&left, &right}) operand->stash(code_.u32(0));
     code_.barrier();
     code_.loop(0, last_step, 1, [&](Value step) {
@@ -120,35 +146,47 @@ class ProductWriter {
       for (ProductOperand* operand : {&left, &right}) operand->stash(stage_of(step + 1));
       code_.barrier();
     });
-    if (preloads_stores) patches_[0].evaluation.preload(stored_values(product_.stores));
+    if (preloads_stores) patches_[0].evaluation.preload(patch_roots_);
+    if (!product_.side_stores.empty()) side_table_.emplace(tile_, side_slots(left, right));
     sums.accumulate(stage_of(last_step));
     store(sums);
   }
 
   void store(ProductSums& sums) {
+    if (!product_.reductions.empty()) block_sums_.emplace(tile_, *side_table_, own_columns_);
     if (!tiling_.gathers_sums()) {
       for (Patch& patch : patches_) store(patch);
-      return;
+    } else if (block_sums_) {
+      // A later reduction needs the values of all patches again, so they stay in registers.
+      for (std::uint32_t number = 0; number < gathering_.patches; ++number)
+        gather_and_store(sums, code_.u32(number), number);
+    } else {
+      // Unrolled, a long store expression would overflow the instruction cache.
+      code_.loop(0, gathering_.patches, 1,
+                 [&](Value number) { gather_and_store(sums, number, 0); });
     }
-    // Unrolled, a long store expression would overflow the instruction cache.
+    if (block_sums_) block_sums_->finish();
+  }
+
+  void gather_and_store(ProductSums& sums, Value number, std::size_t place) {
     const std::uint32_t in_round = gathering_.patches / tiling_.sum_rounds();
-    code_.loop(0, gathering_.patches, 1, [&](Value number) {
-      if (patches_.empty()) patches_.push_back(gathered_patch(number));
-      patches_[0].evaluation.preload(stored_values(product_.stores));
-      code_.when(equal(number % in_round, 0), [&] {
-        code_.barrier();
-        for (std::uint32_t round = 0; round < tiling_.sum_rounds(); ++round) {
-          code_.when(equal(number / in_round, round), [&] { sums.publish(round); });
-        }
-        code_.barrier();
-      });
-      store(patches_[0]);
+    if (place == patches_.size()) patches_.push_back(gathered_patch(number));
+    patches_[place].evaluation.preload(patch_roots_);
+    code_.when(equal(number % in_round, 0), [&] {
+      code_.barrier();
+      for (std::uint32_t round = 0; round < tiling_.sum_rounds(); ++round) {
+        code_.when(equal(number / in_round, round), [&] { sums.publish(round); });
+      }
+      code_.barrier();
     });
+    store(patches_[place]);
   }
 
   void store(Patch& patch) {
+    patch.evaluation.preload(patch_roots_);
     patch.evaluation.set_result(0, patch.sums());
     patch.evaluation.store(product_.stores);
+    if (block_sums_) block_sums_->add_patch(patch.evaluation, patch.first_column, patch.width);
   }
 
   /// `count` places from `first` on, in the widest pieces that the axis allows. `first` counts from
@@ -188,13 +226,24 @@ class ProductWriter {
           return values;
         };
         const Points points = spread(spread({tile_.corner}, kRow, rows), kColumn, columns);
-        patches_.push_back({{product_, frame, points}, block});
+        patches_.push_back({{product_, frame, points}, block, column});
       }
+    }
+    own_columns_ = {
+        {}, sums.first_row_block(), sums.row_blocks_apart(), code_.constant(ir::kBool, true)};
+    for (std::uint32_t column = 0; column < tiling_.part_columns; ++column) {
+      own_columns_.places.push_back(sums.first_column_block() * 4 +
+                                    (column / 4 * 4 * sums.column_blocks_apart() + column % 4));
     }
   }
 
   void plan_gathered_patches() {
     if (gathering_.patches == 1) patches_.push_back(gathered_patch(code_.u32(0)));
+    const auto [width, across, down, patch_rows, patches] = gathering_;
+    const Value thread = code_.thread_id();
+    own_columns_ = {{}, thread / across % down, down, thread < across * down};
+    for (std::uint32_t column = 0; column < width; ++column)
+      own_columns_.places.push_back(thread % across * width + column);
   }
 
   Patch gathered_patch(Value number) {
@@ -229,7 +278,9 @@ class ProductWriter {
       return values;
     };
     return {{product_, frame, spread(spread({tile_.corner}, kRow, rows), kColumn, columns)},
-            totals};
+            totals,
+            0,
+            width};
   }
 
   Values add_slices(Value row, Value column, std::uint32_t width) {
@@ -259,6 +310,10 @@ class ProductWriter {
   std::uint32_t stage_entries_ = 0;
   std::array<std::optional<Extent>, compiler::kAxisCount> pieces_;
   std::deque<Patch> patches_;
+  std::vector<compiler::ExpressionId> patch_roots_ = result_roots(product_);
+  ThreadPlaces own_columns_;
+  std::optional<SideTable> side_table_;
+  std::optional<BlockSums> block_sums_;
 };
 
 Tiling tiling_for(const Request& request) {
@@ -275,8 +330,7 @@ ProductWork describe_work(std::span<const compiler::ProgramBuffer> buffers,
   std::size_t bytes = 0;
   for (const compiler::Store& store : product.stores)
     bytes += size_bytes(buffers[store.buffer].dtype);
-  for (const compiler::ExpressionId id :
-       reachable_expressions(product, stored_values(product.stores))) {
+  for (const compiler::ExpressionId id : reachable_expressions(product, result_roots(product))) {
     const compiler::Expression& load = product.expressions[id];
     if (load.kind == compiler::Expression::Kind::Load && load.index.depends_on(kRow) &&
         load.index.depends_on(kColumn)) {
@@ -292,7 +346,16 @@ ProductWork describe_work(std::span<const compiler::ProgramBuffer> buffers,
   const DType dtype =
       left == stored_dtype(product.right) && is_floating(left) ? left : DType::Float32;
   return {{product.batches, product.rows, product.columns, product.inner, dtype},
-          static_cast<int>(bytes)};
+          static_cast<int>(bytes),
+          product.block_rows};
+}
+
+bool affords_side_sums(const Machine& machine, std::span<const compiler::ProgramBuffer> buffers,
+                       const compiler::Group& product) {
+  const ProductWork work = describe_work(buffers, product);
+  if (product.side_sum == compiler::SideSum::RowBlocks) return suits_blocks(machine, work);
+  // The kernel IR cannot take a packed float16 apart.
+  return work.size.dtype != DType::Float16 || !has_tiles_for(machine, DType::Float16);
 }
 
 LaunchKernel write_product(const Request& request) {

@@ -55,6 +55,38 @@ ProductOperand::ProductOperand(const ProductTile& tile, int outer_axis, std::uin
   outer_points_ = spread({tile.corner}, outer_axis, places);
   first_inner_piece_ = frame_.declare(inner_.first, inner_.threads);
   inner_grains_ = writer_.extent(tile.product.inner / inner_.grain);
+  const auto side =
+      outer_axis == compiler::kRow ? compiler::SideSum::Left : compiler::SideSum::Right;
+  while (tile.product.side_sum == side && partials_.size() < places.size())
+    partials_.emplace_back(writer_.code().f32(0));
+}
+
+Values ProductOperand::partial_sums() const {
+  Values sums;
+  for (const ir::Local& partial : partials_) sums.push_back(partial.get());
+  return sums;
+}
+
+ThreadPlaces ProductOperand::own_places() const {
+  ThreadPlaces own{{}, inner_.first, inner_.threads, takes_part_};
+  for (std::uint32_t round = 0; round < outer_.rounds; ++round) {
+    for (int place = 0; place < outer_.width; ++place)
+      own.places.push_back(outer_.first * outer_.width + (outer_.place(round) + place));
+  }
+  return own;
+}
+
+// Packed words that are summed hold bfloat16, which is the upper half of a float32.
+void ProductOperand::add_to_partials(std::uint32_t round, const Values& words) {
+  Values terms = packed_ ? Values() : words;
+  for (std::size_t word = 0; packed_ && word < words.size(); ++word) {
+    terms.push_back(bitcast(words[word] << 16, ir::kF32));
+    terms.push_back(bitcast(words[word] & 0xFFFF0000, ir::kF32));
+  }
+  for (std::size_t place = 0; place < terms.size(); ++place) {
+    const ir::Local& partial = partials_[std::size_t{round} * outer_.width + place % outer_.width];
+    partial.set(partial.get() + terms[place]);
+  }
 }
 
 void ProductOperand::add_places(std::vector<Coordinate>& places, Frame& frame,
@@ -128,7 +160,9 @@ void ProductOperand::stash(Value stage) {
       for (std::uint32_t inner = 0; inner < inner_.rounds; ++inner) {
         const std::uint32_t first_point =
             (outer * outer_.width * inner_.rounds + inner) * inner_.width;
-        stash_piece(stage, outer_.place(outer), inner_.place(inner), words_of_piece(first_point));
+        const Values words = words_of_piece(first_point);
+        stash_piece(stage, outer_.place(outer), inner_.place(inner), words);
+        if (is_summed()) add_to_partials(outer, words);
       }
     }
   });

@@ -40,6 +40,17 @@ struct ProductTile {
   int shared_array = 0;
 };
 
+/// The places along one side of a tile that a thread works on.
+struct ThreadPlaces {
+  /// From the tile's corner.
+  Values places;
+  /// Tells apart the `slots` threads that have the same places.
+  Value slot;
+  std::uint32_t slots = 1;
+  /// False for a thread that only repeats another.
+  Value takes_part;
+};
+
 class ProductOperand {
  public:
   /// `outer_axis` is kRow for the left operand, and kColumn for the right.
@@ -51,6 +62,12 @@ class ProductOperand {
   void fetch(Value step, std::int64_t steps, bool is_last);
   /// Puts what was fetched into the stage that starts at entry `stage`.
   void stash(Value stage);
+
+  /// Whether the product wants the operand's sums over the inner axis. If so, `stash` adds to the
+  /// thread's partial sums, one for each of its rows or columns.
+  bool is_summed() const { return !partials_.empty(); }
+  Values partial_sums() const;
+  ThreadPlaces own_places() const;
 
  private:
   /// A thread's pieces along one axis: `width` places each, at `first`, then `threads` apart.
@@ -71,6 +88,7 @@ class ProductOperand {
                          const Share& share, const Extent* grains);
   /// The words of a piece, given the first of its points.
   Values words_of_piece(std::size_t first_point);
+  void add_to_partials(std::uint32_t round, const Values& words);
   void stash_piece(Value stage, std::uint32_t outer, std::uint32_t inner, const Values& words);
 
   const ProductTile& tile_;
@@ -89,6 +107,7 @@ class ProductOperand {
   /// One of these holds what was fetched.
   std::optional<Evaluation> fetched_;
   std::optional<PackedLoad> packed_;
+  std::vector<ir::Local> partials_;
 };
 
 }  // namespace winesap::gpu::kernels

@@ -79,6 +79,8 @@ std::vector<Tiling> possible_tilings(const Machine& machine, DType dtype);
 struct ProductWork {
   compiler::ProductSize size;
   int bytes_per_sum = 4;
+  /// The rows that a tile must have, or 0.
+  std::int64_t block_rows = 0;
 };
 
 /// Roughly in cycles. It is meant for ranking.
@@ -87,6 +89,8 @@ double estimate_cycles(const Machine& machine, const ProductWork& work, const Ti
 /// The possible tilings, those estimated to be fastest first.
 std::vector<Tiling> rank_tilings(const Machine& machine, const ProductWork& work);
 Tiling choose_tiling(const Machine& machine, const ProductWork& work);
+/// Whether tiles of `block_rows` cost less than a pass over the results would.
+bool suits_blocks(const Machine& machine, const ProductWork& work);
 /// The choice among the few tilings that generic kernels have.
 Tiling choose_generic_tiling(const Machine& machine, const ProductWork& work);
 /// The one of those that serves every small product.

@@ -110,6 +110,14 @@ double compile_cycles(const Machine& machine, const ProductWork& work, const Til
   return 2e4 * (step.sums + step.staged_words);
 }
 
+std::vector<Tiling> tilings_for(const Machine& machine, const ProductWork& work) {
+  std::vector<Tiling> tilings = possible_tilings(machine, work.size.dtype);
+  std::erase_if(tilings, [&](const Tiling& tiling) {
+    return work.block_rows > 0 && tiling.rows != work.block_rows;
+  });
+  return tilings;
+}
+
 Tiling fastest(const Machine& machine, const ProductWork& work,
                const std::vector<Tiling>& tilings) {
   Tiling best;
@@ -130,7 +138,7 @@ double estimate_cycles(const Machine& machine, const ProductWork& work, const Ti
 }
 
 std::vector<Tiling> rank_tilings(const Machine& machine, const ProductWork& work) {
-  std::vector<Tiling> tilings = possible_tilings(machine, work.size.dtype);
+  std::vector<Tiling> tilings = tilings_for(machine, work);
   std::stable_sort(tilings.begin(), tilings.end(), [&](const Tiling& a, const Tiling& b) {
     return estimate_cycles(machine, work, a) < estimate_cycles(machine, work, b);
   });
@@ -138,7 +146,18 @@ std::vector<Tiling> rank_tilings(const Machine& machine, const ProductWork& work
 }
 
 Tiling choose_tiling(const Machine& machine, const ProductWork& work) {
-  return fastest(machine, work, possible_tilings(machine, work.size.dtype));
+  return fastest(machine, work, tilings_for(machine, work));
+}
+
+bool suits_blocks(const Machine& machine, const ProductWork& work) {
+  // If the kernel does not compile, the plainest one must be able to take its place.
+  if (tilings_for(machine.without_variants(), work).empty()) return false;
+  const ProductWork free{work.size, work.bytes_per_sum};
+  const auto bytes = static_cast<double>(work.size.rows * work.size.columns * work.bytes_per_sum);
+  const double pass =
+      kLaunchCycles + bytes / kResultBytesPerCycle / machine.capabilities.compute_units;
+  return estimate_cycles(machine, work, choose_tiling(machine, work)) <=
+         estimate_cycles(machine, free, choose_tiling(machine, free)) + pass;
 }
 
 Tiling choose_generic_tiling(const Machine& machine, const ProductWork& work) {

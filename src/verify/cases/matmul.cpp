@@ -1,6 +1,7 @@
 /// Matrix products: tile edges, operand layouts, and the work that is fused around them.
 
 #include "verify/cases/table.hpp"
+#include "winesap/nn/normalization.hpp"
 
 namespace winesap::verify {
 namespace {
@@ -106,12 +107,40 @@ void add_fused_products(const Family& family) {
       .with_gradients();
 }
 
+/// On a GPU the products make these sums, and the pooling's gradient, themselves.
+void add_folded_cases(const Family& family) {
+  for (const DType dtype : {DType::Float32, DType::BFloat16}) {
+    family
+        .add(with_dtype("bias gradient of many samples", dtype),
+             {exact_reals({1500, 9}, dtype), exact_reals({40, 9}, dtype), exact_reals({40}, dtype)},
+             [](const Tensors& x) -> Tensors {
+               return {matmul(x[0], matrix_transpose(x[1])) + x[2]};
+             })
+        .with_gradients();
+  }
+  family
+      .add("batch norm between products",
+           {reals({1920, 3}), reals({3, 72}), reals({72}), reals({72, 2})},
+           [](const Tensors& x) -> Tensors {
+             return {matmul(nn::functional::batch_norm(matmul(x[0], x[1]), {}, x[2], x[2], true),
+                            x[3])};
+           })
+      .with_gradients();
+  family
+      .add("pooling before a convolution", {reals({3, 8, 10, 12}), reals({5, 12, 2, 2})},
+           [](const Tensors& x) -> Tensors {
+             return {conv2d(max_pool2d(moveaxis(x[0], 3, 1), 2), x[1])};
+           })
+      .with_gradients();
+}
+
 }  // namespace
 
 void add_matmul_cases(const Family& family) {
   add_product_sizes(family);
   add_known_products(family);
   add_fused_products(family);
+  add_folded_cases(family);
 }
 
 }  // namespace winesap::verify

@@ -1,0 +1,120 @@
+/// A product has its operands and its results in registers anyway, so it can sum them for nothing.
+/// A bias gradient is the sum of an operand of the weight's gradient. The statistics of a batch
+/// norm, and the sums in its gradient, are over blocks of a convolution's results.
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "compiler/merging.hpp"
+
+namespace winesap::compiler {
+namespace {
+
+constexpr std::size_t kMostBlockSums = 4;
+
+bool only_sums(const Group& group) {
+  const auto is_sum = [&](const Reduction& reduction) {
+    return reduction.combine == Op::Add &&
+           group.expressions[reduction.value].dtype == DType::Float32;
+  };
+  return group.anchor == Anchor::Reduce && group.element_stores.empty() &&
+         group.reductions.size() <= kMostBlockSums && std::ranges::all_of(group.reductions, is_sum);
+}
+
+/// The reduction in the axes of the product, given where its rows and columns lie among them.
+Group placed_at(Group reduce, const Index& row, const Index& column) {
+  substitute_axes(reduce,
+                  [&](int axis_id, std::int64_t) { return axis_id == kRow ? row : column; });
+  return reduce;
+}
+
+bool reads_stores_of(const Group& reader, const Group& writer) {
+  return std::ranges::any_of(reader.expressions, [&](const Expression& load) {
+    return store_behind(writer, load) != nullptr;
+  });
+}
+
+/// The product with the reduction in it, if that sums one of its operands over the inner axis.
+std::optional<Group> with_operand_sum(const Group& product, const Group& reduce, SideSum side) {
+  const int outer = side == SideSum::Left ? kRow : kColumn;
+  if (reduce.reductions.size() != 1 || reduce.columns != product.inner ||
+      reduce.rows != product.batches * product.extent(outer) || reads_stores_of(reduce, product)) {
+    return std::nullopt;
+  }
+  const Index row = product.axis(kBatch) * product.extent(outer) + product.axis(outer);
+  Group host = product;
+  const Group guest = adopt_expressions(host, placed_at(reduce, row, product.axis(kInner)), 1);
+  if (guest.reductions[0].value != (side == SideSum::Left ? host.left : host.right))
+    return std::nullopt;
+  host.side_sum = side;
+  host.side_stores = guest.stores;
+  return host;
+}
+
+/// The same, if it sums each column of the product's results over blocks of rows.
+std::optional<Group> with_block_sums(const Group& product, const Group& reduce) {
+  const std::int64_t block = reduce.columns;
+  if (product.batches != 1 || product.rows % block != 0 ||
+      reduce.rows != product.rows / block * product.columns || !reads_stores_of(reduce, product)) {
+    return std::nullopt;
+  }
+  const Index row = product.axis(kRow);
+  const Group placed =
+      placed_at(reduce, row / block * product.columns + product.axis(kColumn), row % block);
+  if (!is_at_hand(product, placed)) return std::nullopt;
+  Group host = product;
+  const Group guest = adopt_expressions(host, placed, 1);
+  host.side_sum = SideSum::RowBlocks;
+  host.block_rows = block;
+  host.reductions = guest.reductions;
+  host.side_stores = guest.stores;
+  return host;
+}
+
+std::optional<Group> with_sums(const Group& product, const Group& reduce) {
+  std::optional<Group> host = with_block_sums(product, reduce);
+  if (!host) host = with_operand_sum(product, reduce, SideSum::Left);
+  return host ? host : with_operand_sum(product, reduce, SideSum::Right);
+}
+
+/// The products that read or write something that the reduction reads are the only candidates.
+std::vector<std::set<int>> products_by_buffer(const GroupGraph& graph) {
+  std::vector<std::set<int>> products(graph.buffers.size());
+  for (int id = 0; id < std::ssize(graph.groups); ++id) {
+    const Group& group = graph.groups[id];
+    if (group.anchor != Anchor::Product) continue;
+    for (const auto& buffers : {loaded_buffers(group), stored_buffers(group)}) {
+      for (const BufferId buffer : buffers) products[buffer].insert(id);
+    }
+  }
+  return products;
+}
+
+}  // namespace
+
+void fold_sums(GroupGraph& graph, const Target& target) {
+  if (!target.affords_side_sums) return;
+  const std::vector<std::set<int>> products = products_by_buffer(graph);
+  for (int guest = 0; guest < std::ssize(graph.groups); ++guest) {
+    const Group& reduce = graph.groups[guest];
+    if (!only_sums(reduce)) continue;
+    std::set<int> hosts;
+    for (const ExpressionId id : reachable_expressions(reduce, {reduce.reductions[0].value})) {
+      const BufferId buffer = reduce.expressions[id].buffer;
+      if (buffer >= 0) hosts.insert(products[buffer].begin(), products[buffer].end());
+    }
+    for (const int host : hosts) {
+      Group& product = graph.groups[host];
+      if (product.side_sum != SideSum::None || !fit_one_kernel(product, reduce)) continue;
+      std::optional<Group> both = with_sums(product, reduce);
+      if (!both || !can_run_next(graph, host, guest) ||
+          !target.affords_side_sums(graph.buffers, *both))
+        continue;
+      product = std::move(*both);
+      retire_guest(graph, host, guest);
+      break;
+    }
+  }
+}
+
+}  // namespace winesap::compiler
