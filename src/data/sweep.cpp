@@ -92,13 +92,21 @@ Tensors Sweep::take_step_ahead() {
 
 std::int64_t Sweep::step_count() const { return divide_up(all_.count, batch_size_); }
 
+void Sweep::shuffle_ahead(std::uint64_t seed, std::uint64_t epoch) {
+  if (!options_.shuffled || pass_ahead_ == std::pair(seed, epoch)) return;
+  order_ahead_ = shuffled_indices(dataset_.size(), seed, epoch);
+  pass_ahead_ = {seed, epoch};
+}
+
 void Sweep::restart(std::uint64_t seed, std::uint64_t epoch, std::int64_t steps_done) {
   const DeviceScope scope(dataset_.device());
   samples_done_ = std::min(steps_done * batch_size_, all_.count);
   const auto start = static_cast<std::int32_t>(all_.first + samples_done_);
   if (cursor_) cursor_->assign(Tensor::from<std::int32_t>({start}, {}));
   rows_ahead_.clear();
-  if (options_.shuffled) host_order_ = shuffled_indices(dataset_.size(), seed, epoch);
+  shuffle_ahead(seed, epoch);
+  host_order_ = std::exchange(order_ahead_, {});
+  pass_ahead_.reset();
   if (device_order_) device_order_->assign(Tensor::from(std::exchange(host_order_, {})));
 }
 

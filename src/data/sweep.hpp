@@ -51,6 +51,8 @@ class Sweep {
 
   /// Goes to the given step of a new pass, whose order the seed and the epoch decide if shuffled.
   void restart(std::uint64_t seed = 0, std::uint64_t epoch = 0, std::int64_t steps_done = 0);
+  /// Draws the order of a later pass now, so that the device need not wait for it then.
+  void shuffle_ahead(std::uint64_t seed, std::uint64_t epoch);
   /// Starts the body on the next batch, and does not wait.
   Tensors next();
 
@@ -75,6 +77,9 @@ class Sweep {
   /// The order is on the side that gathers. It is absent unless the sweep is shuffled.
   std::vector<std::int32_t> host_order_;
   std::optional<Variable> device_order_;
+  /// What `shuffle_ahead` drew, and for which seed and epoch.
+  std::vector<std::int32_t> order_ahead_;
+  std::optional<std::pair<std::uint64_t, std::uint64_t>> pass_ahead_;
   std::optional<Variable> cursor_;
   std::optional<CompiledFunction> full_step_;
   std::optional<CompiledFunction> short_step_;

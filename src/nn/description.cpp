@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include "graph/shape.hpp"
 
 #include "data/byte_text.hpp"
 #include "data/images.hpp"
@@ -97,6 +98,13 @@ std::int64_t evaluation_batch_size(const Architecture& architecture) {
   constexpr std::int64_t kSymbolsAtOnce = 4096;
   constexpr std::int64_t kPixelsAtOnce = kLargest * 32 * 32;
   const Shape& input = architecture.input_shape;
+  if (architecture.name == "mlp") {
+    // Its batches are over so soon that their number is what costs time.
+    constexpr std::int64_t kFeaturesAtOnce = 1 << 21;
+    std::int64_t widest = std::max<std::int64_t>({element_count(input), architecture.outputs, 1});
+    for (const std::int64_t width : architecture.hidden) widest = std::max(widest, width);
+    return std::clamp(kFeaturesAtOnce / widest, kLargest, 16 * kLargest);
+  }
   std::int64_t samples = kLargest;
   if (architecture.name == "gpt") samples = kSymbolsAtOnce / input.front();
   if (input.size() == 3) samples = kPixelsAtOnce / (input[1] * input[2]);

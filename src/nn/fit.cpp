@@ -194,6 +194,8 @@ class Trainer {
       if (reports) report_progress();
       if (saves) save();
     }
+    if (has_steps_left())
+      sweep_.shuffle_ahead(options_.seed, static_cast<std::uint64_t>(now_.epoch) + 1);
     read_metrics();
   }
 
