@@ -37,6 +37,7 @@ void find_matrix_tiles(const InstanceFunctions& api, VkPhysicalDevice handle,
   if (has_extension(extensions, kBfloatExtension)) chain(features.core, features.bfloat);
   api.vkGetPhysicalDeviceFeatures2(handle, &features.core);
   if (features.matrices.cooperativeMatrix == VK_FALSE ||
+      features.core.features.shaderInt16 == VK_FALSE ||
       features.vulkan12.shaderFloat16 == VK_FALSE ||
       features.vulkan12.vulkanMemoryModel == VK_FALSE) {
     return;

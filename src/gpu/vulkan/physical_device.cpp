@@ -132,6 +132,7 @@ std::vector<const char*> Features::enable(const PhysicalDevice& device) {
   for (const ir::Element element : device.capabilities.tile_elements) {
     if (element == ir::Element::F16) {
       matrices.cooperativeMatrix = vulkan12.shaderFloat16 = vulkan12.vulkanMemoryModel = VK_TRUE;
+      core.features.shaderInt16 = VK_TRUE;
       chain(core, matrices);
       extensions.push_back(kMatrixExtension);
     } else {

@@ -83,6 +83,17 @@ SpirvId SpirvArithmetic::stored_type(ir::Type type) {
   return spirv_.type(spv::OpTypeInt, {bits, 0});
 }
 
+SpirvId SpirvArithmetic::as_held(SpirvId stored, ir::Type type) {
+  if (!ir::is_narrow(type.element)) return stored;
+  return spirv_.value(ir::is_signed(type.element) ? spv::OpSConvert : spv::OpUConvert,
+                      held_type(type), {stored});
+}
+
+SpirvId SpirvArithmetic::as_stored(SpirvId held, ir::Type type) {
+  return ir::is_narrow(type.element) ? spirv_.value(spv::OpUConvert, stored_type(type), {held})
+                                     : held;
+}
+
 SpirvId SpirvArithmetic::constant(ir::Type type, std::uint64_t bits) {
   if (type == ir::kBool) {
     return spirv_.constant(bits != 0 ? spv::OpConstantTrue : spv::OpConstantFalse, held_type(type));

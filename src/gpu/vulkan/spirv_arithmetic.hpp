@@ -19,6 +19,8 @@ class SpirvArithmetic {
   /// The type of a value while it is in a register, and while it is in a buffer.
   SpirvId held_type(ir::Type type);
   SpirvId stored_type(ir::Type type);
+  SpirvId as_held(SpirvId stored, ir::Type type);
+  SpirvId as_stored(SpirvId held, ir::Type type);
 
   SpirvId constant(ir::Type type, std::uint64_t bits);
   SpirvId u32(std::uint32_t number) { return constant(ir::kU32, number); }

@@ -35,8 +35,9 @@ class SpirvWriter {
   Words run() {
     declare_arguments();
     for (const ir::SharedArray& array : kernel_.shared_arrays) {
+      if (ir::is_narrow(array.type.element)) spirv_.require(spv::CapabilityInt16);
       const SpirvId type =
-          spirv_.type(spv::OpTypeArray, {math_.held_type(array.type), math_.u32(array.count)});
+          spirv_.type(spv::OpTypeArray, {math_.stored_type(array.type), math_.u32(array.count)});
       shared_arrays_.push_back(spirv_.new_variable(spv::StorageClassWorkgroup, type));
     }
     Words operands;
@@ -110,9 +111,7 @@ class SpirvWriter {
              load_argument(ir::kU32, layout_.buffer_count + layout_.parameter_count)});
       case Opcode::ThreadId: return load_built_in(spv::BuiltInLocalInvocationId);
       case Opcode::Load: return load(instruction, operands[0]);
-      case Opcode::SharedLoad:
-        return spirv_.value(spv::OpLoad, type,
-                            {shared_pointer(number, type, operands), shared_access()});
+      case Opcode::SharedLoad: return load_shared(instruction, operands);
       case Opcode::TileZero: return tiles_.zero();
       case Opcode::TileMultiplyAdd: return tiles_.multiply_add(operands);
       case Opcode::TileLoad:
@@ -138,13 +137,7 @@ class SpirvWriter {
   void write_statement(const ir::Instruction& instruction, const Words& operands) {
     switch (instruction.opcode) {
       case Opcode::Store: store(instruction, operands[0], operands[1]); break;
-      case Opcode::SharedStore: {
-        const SpirvId type = math_.held_type(operand_type(instruction, operands.size() - 1));
-        const Words indices(operands.begin(), operands.end() - 1);
-        spirv_.statement(spv::OpStore, {shared_pointer(instruction.immediate, type, indices),
-                                        operands.back(), shared_access()});
-        break;
-      }
+      case Opcode::SharedStore: store_shared(instruction, operands); break;
       case Opcode::TileStore:
         tiles_.store(entry_pointer(instruction.immediate, operands[0]), operands[1], operands[2]);
         break;
@@ -243,17 +236,29 @@ class SpirvWriter {
     const SpirvId loaded = spirv_.value(
         spv::OpLoad, math_.stored_type(type),
         {buffer_pointer(access, index, type), spv::MemoryAccessAlignedMask, alignment_bytes(type)});
-    if (!ir::is_narrow(type.element)) return loaded;
-    return spirv_.value(ir::is_signed(type.element) ? spv::OpSConvert : spv::OpUConvert,
-                        math_.held_type(type), {loaded});
+    return math_.as_held(loaded, type);
   }
 
   void store(const ir::Instruction& access, SpirvId index, SpirvId value) {
     const ir::Type type = operand_type(access, 1);
-    if (ir::is_narrow(type.element))
-      value = spirv_.value(spv::OpUConvert, math_.stored_type(type), {value});
+    value = math_.as_stored(value, type);
     spirv_.statement(spv::OpStore, {buffer_pointer(access, index, type), value,
                                     spv::MemoryAccessAlignedMask, alignment_bytes(type)});
+  }
+
+  SpirvId load_shared(const ir::Instruction& access, const Words& indices) {
+    const SpirvId stored = math_.stored_type(access.type);
+    const SpirvId pointer = shared_pointer(access.immediate, stored, indices);
+    return math_.as_held(spirv_.value(spv::OpLoad, stored, {pointer, shared_access()}),
+                         access.type);
+  }
+
+  void store_shared(const ir::Instruction& access, const Words& operands) {
+    const ir::Type type = operand_type(access, operands.size() - 1);
+    const SpirvId pointer = shared_pointer(access.immediate, math_.stored_type(type),
+                                           {operands.begin(), operands.end() - 1});
+    spirv_.statement(spv::OpStore,
+                     {pointer, math_.as_stored(operands.back(), type), shared_access()});
   }
 
   SpirvId shared_pointer(std::size_t array, SpirvId type, Words indices) {
@@ -263,7 +268,7 @@ class SpirvWriter {
   }
 
   SpirvId entry_pointer(std::size_t array, SpirvId index) {
-    return shared_pointer(array, math_.held_type(kernel_.shared_arrays[array].type), {index});
+    return shared_pointer(array, math_.stored_type(kernel_.shared_arrays[array].type), {index});
   }
 
   // Tiles need Vulkan's own memory model, in which sharing between threads must be spelled out.
