@@ -81,7 +81,16 @@ bool has_room(const Launch& launch, const Group& group) {
          buffers.size() <= kMaxLaunchBuffers;
 }
 
+/// How long one thread of the group is busy, as far as it matters for their order.
+std::int64_t thread_length(const Group& group) {
+  if (group.anchor == Anchor::Attention) return group.inner * group.attention.product_count();
+  return group.anchor == Anchor::Product ? group.inner : 0;
+}
+
+// A GPU starts launches in order. With the longest threads first, the short ones fill in at the
+// end.
 void launch_stage(std::vector<Group>& groups, bool share_launches, std::vector<Launch>& launches) {
+  std::ranges::stable_sort(groups, std::greater(), thread_length);
   std::stable_partition(groups.begin(), groups.end(), is_small);
   bool first = true;
   for (Group& group : groups) {
