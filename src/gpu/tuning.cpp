@@ -13,6 +13,8 @@ namespace winesap::gpu {
 namespace {
 
 constexpr std::size_t kTriedTilings = 24;
+/// A product alone runs a little differently than it does beside others, so a close win is none.
+constexpr double kClearGain = 0.95;
 
 /// The same for equal products in any program.
 std::string describe_product(compiler::Group product, const compiler::Program& program) {
@@ -43,7 +45,8 @@ std::optional<kernels::Tiling> tune_product(Engine& engine, DiskCache& cache,
   tilings.resize(std::min(tilings.size(), kTriedTilings));
   try {
     const std::vector<double> seconds = Trial(engine, program.buffers, product).time(tilings);
-    const auto best = std::min_element(seconds.begin(), seconds.end());
+    auto best = std::min_element(seconds.begin(), seconds.end());
+    if (*best > kClearGain * seconds[0]) best = seconds.begin();
     const kernels::Tiling winner = tilings[best - seconds.begin()];
     log_line(LogLevel::Info,
              text("tuned {}: {} takes {:.1f} us, and the first guess {} took {:.1f} us",
