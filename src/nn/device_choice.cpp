@@ -17,17 +17,17 @@ constexpr double kMostCoreFlops = 3e11;
 
 /// The least of ever longer runs. A GPU needs some 0.2 s of work to reach its speed.
 double least_step_seconds(const Workload& workload) {
-  constexpr double kBudgetSeconds = 0.3;
+  const double budget_seconds = default_device().info().kind == DeviceKind::Cpu ? 0.06 : 0.3;
   workload.step(workload.arguments);
   synchronize();
   const Stopwatch total;
-  double least = kBudgetSeconds * 1e6;
-  for (int steps = 1; total.seconds() < kBudgetSeconds;) {
+  double least = budget_seconds * 1e6;
+  for (int steps = 1; total.seconds() < budget_seconds;) {
     const Stopwatch run;
     for (int step = 0; step < steps; ++step) workload.step(workload.arguments);
     synchronize();
     least = std::min(least, run.seconds() / steps);
-    if (run.seconds() < kBudgetSeconds / 16) steps *= 2;
+    if (run.seconds() < budget_seconds / 16) steps *= 2;
   }
   return least;
 }
