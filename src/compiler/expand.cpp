@@ -19,8 +19,8 @@ Tensor expand_fold(const Operation& fold) {
 
 Tensor expand_attention(const Operation& attention, const Target& target) {
   const Tensor& query = attention.inputs[kQueryInput];
-  const ProductSize size{query.dim(0), query.dim(1), query.dim(2),
-                         attention.inputs[kKeyInput].dim(1), query.dtype()};
+  const AttentionSize size{query.dim(0), query.dim(1), attention.inputs[kKeyInput].dim(1),
+                           query.dim(2), query.dtype()};
   const bool has_kernel = target.attention_fit && target.attention_fit(size) != Fit::None;
   return has_kernel ? make_tensor(attention) : define_attention(attention);
 }

@@ -1,6 +1,6 @@
 /// A product has its operands and its results in registers anyway, so it can sum them for nothing.
 /// A bias gradient is the sum of an operand of the weight's gradient. The statistics of a batch
-/// norm, and the sums in its gradient, are over blocks of a convolution's results.
+/// norm are over blocks of a convolution's results.
 #include <algorithm>
 #include <optional>
 #include <utility>
@@ -38,7 +38,7 @@ bool reads_stores_of(const Group& reader, const Group& writer) {
 std::optional<Group> with_operand_sum(const Group& product, const Group& reduce, SideSum side) {
   const int outer = side == SideSum::Left ? kRow : kColumn;
   if (reduce.reductions.size() != 1 || reduce.columns != product.inner ||
-      reduce.rows != product.batches * product.extent(outer) || reads_stores_of(reduce, product)) {
+      reduce.rows != product.batches * product.extent(outer)) {
     return std::nullopt;
   }
   const Index row = product.axis(kBatch) * product.extent(outer) + product.axis(outer);
@@ -55,7 +55,7 @@ std::optional<Group> with_operand_sum(const Group& product, const Group& reduce,
 std::optional<Group> with_block_sums(const Group& product, const Group& reduce) {
   const std::int64_t block = reduce.columns;
   if (product.batches != 1 || product.rows % block != 0 ||
-      reduce.rows != product.rows / block * product.columns || !reads_stores_of(reduce, product)) {
+      reduce.rows != product.rows / block * product.columns) {
     return std::nullopt;
   }
   const Index row = product.axis(kRow);
@@ -71,9 +71,23 @@ std::optional<Group> with_block_sums(const Group& product, const Group& reduce) 
   return host;
 }
 
-std::optional<Group> with_sums(const Group& product, const Group& reduce) {
-  std::optional<Group> host = with_block_sums(product, reduce);
-  if (!host) host = with_operand_sum(product, reduce, SideSum::Left);
+/// Whether a group as large as the reduction waits for it. If none does, it runs beside the next
+/// products, which hides its time better than folding it would.
+bool is_awaited(const GroupGraph& graph, int reduce) {
+  std::set<int> large;
+  for (int id = 0; id < std::ssize(graph.groups); ++id) {
+    if (point_count(graph.groups[id]) >= point_count(graph.groups[reduce])) large.insert(id);
+  }
+  return graph.any_needs(large, reduce);
+}
+
+std::optional<Group> with_sums(const GroupGraph& graph, const Group& product, int guest,
+                               const Target& target) {
+  const Group& reduce = graph.groups[guest];
+  if (reads_stores_of(reduce, product))
+    return is_awaited(graph, guest) ? with_block_sums(product, reduce) : std::nullopt;
+  if (point_count(reduce) > target.largest_summed_operand) return std::nullopt;
+  const std::optional<Group> host = with_operand_sum(product, reduce, SideSum::Left);
   return host ? host : with_operand_sum(product, reduce, SideSum::Right);
 }
 
@@ -106,7 +120,7 @@ void fold_sums(GroupGraph& graph, const Target& target) {
     for (const int host : hosts) {
       Group& product = graph.groups[host];
       if (product.side_sum != SideSum::None || !fit_one_kernel(product, reduce)) continue;
-      std::optional<Group> both = with_sums(product, reduce);
+      std::optional<Group> both = with_sums(graph, product, guest, target);
       if (!both || !can_run_next(graph, host, guest) ||
           !target.affords_side_sums(graph.buffers, *both))
         continue;

@@ -1,6 +1,5 @@
 /// Cuts a long sum with few results into parts that run side by side, and a short sum of the parts.
 /// Both stages are ordinary groups, so back ends need no atomics and results repeat bit for bit.
-#include <algorithm>
 #include <map>
 
 #include "compiler/passes.hpp"
@@ -13,8 +12,6 @@
 
 namespace winesap::compiler {
 namespace {
-
-constexpr std::int64_t kMostLastParts = 2048;
 
 /// Turns `axis` into the two axes [parts, length of a part], in a type wide enough for sums.
 Tensor cut(const Tensor& x, int axis, std::int64_t parts, Scalar filling) {
@@ -49,6 +46,7 @@ OperandParts find_operand_parts(const Tensors& outputs, const Target& target) {
     const Node& node = node_of(tensor);
     if (node.op != Op::Matmul || node.shape[0] != 1 || node.dtype == DType::Float16) continue;
     for (const Tensor& operand : node.inputs) {
+      if (operand.size() > target.largest_summed_operand) continue;
       parts.try_emplace({beneath_views(operand), node.inputs[0].dim(2)},
                         parts_of_product(node, target));
     }
@@ -56,37 +54,17 @@ OperandParts find_operand_parts(const Tensors& outputs, const Target& target) {
   return parts;
 }
 
-/// Whether a whole product of `shape` gives `x`, with only elementwise work in between.
-bool follows_product(const Tensor& x, const Shape& shape, const Target& target) {
-  const auto is_far = [&](const Node& node) {
-    return node.op != Op::Reshape && fusion_of(node) != Fusion::Elementwise;
-  };
-  return std::ranges::any_of(topological_order({x}, is_far), [&](const Tensor& source) {
-    const Node& node = node_of(source);
-    return node.op == Op::Matmul && node.shape == shape && parts_of_product(node, target) <= 1;
-  });
-}
-
 /// `reduction` is a node of the graph that `known` was found in.
 std::int64_t parts_of_reduction(const Node& reduction, const OperandParts& known,
                                 const Target& target) {
-  // The rows that the tiles of a large product mostly have.
-  constexpr std::int64_t kBlockRows = 128;
-  constexpr std::int64_t kCachedElements = 1 << 17;
   const Tensor& x = reduction.inputs[0];
   const std::int64_t rows = element_count(reduction.shape);
-  const std::int64_t columns = x.size() / rows;
-  const std::int64_t parts = target.reduction_parts(rows, columns);
   const auto& axes = reduction.get<Axes>();
-  if (known.empty() || reduction.op != Op::ReduceSum ||
-      axes != all_axes(static_cast<int>(axes.size())))
-    return parts;
-  if (const auto product = known.find({beneath_views(x), columns}); product != known.end())
-    return product->second;
-  const bool fits_tiles = x.size() > kCachedElements && columns > kBlockRows &&
-                          columns % kBlockRows == 0 &&
-                          follows_product(x, {1, columns, rows}, target);
-  return fits_tiles ? columns / kBlockRows : parts;
+  const bool sums_samples =
+      reduction.op == Op::ReduceSum && axes == all_axes(static_cast<int>(axes.size()));
+  const auto product = known.find({beneath_views(x), x.size() / rows});
+  if (sums_samples && product != known.end()) return product->second;
+  return target.reduction_parts(rows, x.size() / rows);
 }
 
 Tensor split_product(const Operation& product, const Target& target) {
@@ -98,7 +76,7 @@ Tensor split_product(const Operation& product, const Target& target) {
   return astype(sum(partial, {1}), product.dtype);
 }
 
-Tensor split_reduction(const Operation& reduction, std::int64_t parts, const Target& target) {
+Tensor split_reduction(const Operation& reduction, std::int64_t parts) {
   const Tensor& x = reduction.inputs[0];
   const std::int64_t rows = element_count(reduction.shape);
   if (parts <= 1) return make_tensor(reduction);
@@ -108,11 +86,7 @@ Tensor split_reduction(const Operation& reduction, std::int64_t parts, const Tar
   const Tensor pieces =
       cut(table, 0, parts, reduction_identity(combiner_of(reduction.op), x.dtype()));
   const Tensor partial = make_tensor({reduction.op, {pieces}, Axes{1}});
-  const Operation rest{reduction.op, {partial}, Axes{0}, {rows}, partial.dtype()};
-  // Parts that follow a product's tiles can be very many.
-  const std::int64_t further =
-      parts > kMostLastParts ? target.reduction_parts(rows, partial.dim(0)) : 1;
-  const Tensor total = split_reduction(rest, further, target);
+  const Tensor total = make_tensor({reduction.op, {partial}, Axes{0}});
   return astype(reshape(total, reduction.shape), reduction.dtype);
 }
 
@@ -146,7 +120,7 @@ Tensors split_sums(const Tensors& outputs, const Target& target) {
     const Fusion fusion = fusion_of(operation);
     if (fusion == Fusion::Product && target.product_parts) return split_product(operation, target);
     if (fusion == Fusion::Reduce && target.reduction_parts) {
-      return split_reduction(operation, parts_of_reduction(old, operand_parts, target), target);
+      return split_reduction(operation, parts_of_reduction(old, operand_parts, target));
     }
     if (operation.op == Op::ScatterAdd && target.scatter_parts)
       return split_scatter(operation, target);

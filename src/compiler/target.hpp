@@ -19,8 +19,22 @@ struct ProductSize {
   DType dtype = DType::Float32;
 };
 
-/// How well a back end has a kernel for some work.
-enum class Fit : std::uint8_t { None, Slow, Fast };
+struct AttentionSize {
+  std::int64_t batches = 1;
+  std::int64_t queries = 1;
+  std::int64_t keys = 1;
+  std::int64_t features = 1;
+  DType dtype = DType::Float32;
+  bool is_causal = false;
+};
+
+/// How a back end's kernels for attention compare with products and a softmax.
+enum class Fit : std::uint8_t {
+  None,  ///< It has none.
+  Slow,
+  Lean,  ///< Faster, unless the products can keep all their scores for the gradient.
+  Fast,
+};
 
 struct Target {
   /// The length of a part is rounded up to a multiple of this.
@@ -35,12 +49,13 @@ struct Target {
   /// and the length of the updates.
   std::function<std::int64_t(std::int64_t, std::int64_t)> scatter_parts;
 
-  /// For attention whose rows are its queries, its columns its features and its inner axis its
-  /// keys. Unset, or None, has it composed from products.
-  std::function<Fit(const ProductSize&)> attention_fit;
+  /// Unset, or None, has attention composed from products.
+  std::function<Fit(const AttentionSize&)> attention_fit;
 
   /// Whether a product is better off with its side sums than without. Unset, it never has any.
   std::function<bool(std::span<const ProgramBuffer>, const Group&)> affords_side_sums;
+  /// The most elements of an operand that its product sums.
+  std::int64_t largest_summed_operand = 0;
   /// Whether a product may store each of its results to several places of one buffer.
   bool spreads_in_products = false;
 

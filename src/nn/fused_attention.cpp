@@ -157,9 +157,15 @@ bool fusing_pays(const AttentionProblem& problem) {
   const std::int64_t features = problem.query.dim(-1);
   if (!target.attention_fit || problem.dropout != 0 || problem.value.dim(-1) != features)
     return false;
-  const compiler::ProductSize size{element_count(leading_shape(problem)), problem.query.dim(-2),
-                                   features, problem.key.dim(-2), operand_dtype(problem)};
-  return target.attention_fit(size) == compiler::Fit::Fast;
+  const compiler::AttentionSize size{element_count(leading_shape(problem)),
+                                     problem.query.dim(-2),
+                                     problem.key.dim(-2),
+                                     features,
+                                     operand_dtype(problem),
+                                     problem.is_causal};
+  const compiler::Fit fit = target.attention_fit(size);
+  const bool has_many_scores = size.batches * size.queries * size.keys > kKeptScores;
+  return fit == compiler::Fit::Fast || (fit == compiler::Fit::Lean && has_many_scores);
 }
 
 Tensor attend_fused(const AttentionProblem& problem) {

@@ -15,9 +15,6 @@
 namespace winesap::nn {
 namespace {
 
-/// Up to this many scores are kept for the backward pass, which is faster than computing them
-/// again.
-constexpr std::int64_t kKeptScores = 1 << 25;
 /// A tile that runs in turn has about this many scores, enough to fill a GPU.
 constexpr std::int64_t kTurnScores = 1 << 23;
 constexpr std::int64_t kShortestTurn = 64;

@@ -9,6 +9,10 @@
 
 namespace winesap::nn {
 
+/// Up to this many scores are kept for the backward pass, which is faster than computing them
+/// again.
+constexpr std::int64_t kKeptScores = 1 << 25;
+
 /// The operands have been checked, and the mask stretches to the scores.
 struct AttentionProblem {
   Tensor query;

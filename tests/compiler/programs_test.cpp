@@ -90,6 +90,13 @@ TEST_F(Programs, OnlyDependentLaunchesWaitAtABarrier) {
   EXPECT_TRUE(program.launches[2].barrier);
 }
 
+TEST_F(Programs, TheLongestSumsOfAStageStartFirst) {
+  const Program program = build({{4, 16}}, [](const Tensors& x) -> Tensors {
+    return {matmul(matrix_transpose(x[0]), x[0]), matmul(x[0], matrix_transpose(x[0]))};
+  });
+  EXPECT_EQ(outline(program), "product 4x4x16; product 16x16x4");
+}
+
 TEST_F(Programs, ALongSumIsCutAsTheTargetAsks) {
   Target target;
   target.product_parts = [](const ProductSize& size) { return size.inner / 256; };
@@ -113,6 +120,7 @@ TEST_F(Programs, AWeightGradientGoesStraightIntoItsUpdate) {
 Target folding_target() {
   Target target;
   target.affords_side_sums = [](auto /*buffers*/, const Group& /*product*/) { return true; };
+  target.largest_summed_operand = 1 << 20;
   target.spreads_in_products = true;
   return target;
 }
@@ -158,7 +166,7 @@ TEST_F(Programs, APoolingGradientIsStoredByTheProductBeforeIt) {
 
 TEST_F(Programs, AttentionIsOneGroupForwardAndTwoBackward) {
   Target target;
-  target.attention_fit = [](const ProductSize& /*size*/) { return Fit::Fast; };
+  target.attention_fit = [](const AttentionSize& /*size*/) { return Fit::Fast; };
   const auto gradients = [](const Tensors& x) -> Tensors {
     const auto attend = [](const Tensors& y) -> Tensors {
       return {nn::attend_fused({y[0], y[1], y[2], {}})};
@@ -167,8 +175,8 @@ TEST_F(Programs, AttentionIsOneGroupForwardAndTwoBackward) {
   };
   const Program program = build(std::vector(4, Shape{2, 512, 8}), gradients, {}, target);
   EXPECT_EQ(outline(program),
-            "attention 2x512x8x512; reduce 1024x8; query gradient 2x512x8x512; "
-            "key gradients 2x512x8x512");
+            "attention 2x512x8x512; reduce 1024x8; key gradients 2x512x8x512; "
+            "query gradient 2x512x8x512");
   EXPECT_LT(program.arena_bytes, 512U * 512);
 }
 

@@ -24,6 +24,16 @@ DType operand_dtype(const Request& request) {
   return dtype;
 }
 
+bool has_kernels(const Machine& machine, const compiler::AttentionSize& size) {
+  constexpr std::int64_t kMostFeatures = 128;
+  // Software drivers end a loop that runs much longer.
+  const std::int64_t longest = machine.unrolls ? std::int64_t{1} << 30 : 1 << 13;
+  return machine.allows(Variant::FusedAttention) && is_floating(size.dtype) &&
+         size.dtype != DType::Float64 && size.features > 0 && size.features % 4 == 0 &&
+         size.features <= kMostFeatures && std::max(size.queries, size.keys) <= longest &&
+         can_attend_in_registers(machine, size.features);
+}
+
 }  // namespace
 
 LaunchKernel write_attention(const Request& request) {
@@ -34,25 +44,20 @@ LaunchKernel write_attention(const Request& request) {
   return attend_in_registers(request);
 }
 
-compiler::Fit judge_attention(const Machine& machine, const compiler::ProductSize& size) {
-  constexpr std::int64_t kMostFeatures = 128;
-  // Software drivers end a loop that runs much longer.
-  const std::int64_t longest = machine.unrolls ? std::int64_t{1} << 30 : 1 << 13;
-  if (!machine.allows(Variant::FusedAttention) || !is_floating(size.dtype) ||
-      size.dtype == DType::Float64 || size.columns % 4 != 0 || size.columns == 0 ||
-      size.columns > kMostFeatures || std::max(size.rows, size.inner) > longest ||
-      !can_attend_in_registers(machine, size.columns)) {
-    return compiler::Fit::None;
-  }
+// The gradients compute the scores twice more, which storing none has to pay for. The bounds are
+// where the two ways took equally long on an H100.
+compiler::Fit judge_attention(const Machine& machine, const compiler::AttentionSize& size) {
+  using compiler::Fit;
+  if (!has_kernels(machine, size)) return Fit::None;
   // Only rows run side by side, and the gradients take both the queries and the keys as rows.
-  constexpr std::int64_t kFewestRows = 32;
-  const std::int64_t rows = std::min(size.rows, size.inner);
-  const bool fills_device =
-      size.batches * rows >= std::int64_t{machine.capabilities.compute_units} * 64;
-  // A GPU with float32 tiles is Apple's, whose threads have too few registers for more features.
-  const bool has_registers = size.columns <= 64 || !has_tiles_for(machine, DType::Float32);
-  return rows >= kFewestRows && fills_device && has_registers ? compiler::Fit::Fast
-                                                              : compiler::Fit::Slow;
+  const std::int64_t rows = std::min(size.queries, size.keys);
+  if (rows < 32 || size.batches * rows < std::int64_t{machine.capabilities.compute_units} * 48)
+    return Fit::Slow;
+  const bool has_matrix_units =
+      has_tiles_for(machine, size.dtype) && machine.capabilities.tile_shape.depth >= 16;
+  const std::int64_t fewest_rows =
+      has_matrix_units ? std::max<std::int64_t>(8 * size.features, 256) : 128;
+  return size.is_causal && size.features <= 64 && rows >= fewest_rows ? Fit::Fast : Fit::Lean;
 }
 
 }  // namespace winesap::gpu::kernels

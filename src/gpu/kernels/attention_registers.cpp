@@ -18,8 +18,10 @@ namespace {
 using Walk = compiler::Attention::Walk;
 using Locals = std::vector<ir::Local>;
 
+/// More threads with fewer features each are quicker, until their shuffles take over.
+constexpr std::uint32_t kFewestThreadFeatures = 8;
 constexpr std::uint32_t kMostThreadFeatures = 16;
-constexpr std::uint32_t kLargestTeam = 16;
+constexpr std::uint32_t kLargestTeam = 8;
 
 struct RegisterLayout {
   /// Its members lie as far apart as the subgroup allows, so that neighbours read the same entries.
@@ -41,18 +43,18 @@ RegisterLayout lay_out_registers(const Machine& machine, const compiler::Group& 
   const auto features = static_cast<std::uint32_t>(group.columns);
   const bool is_forward = group.attention.walk == Walk::Forward;
   const std::uint32_t members =
-      std::min(std::bit_ceil(divide_up(features, kMostThreadFeatures)), widest_team(machine));
+      std::min(std::bit_ceil(divide_up(features, kFewestThreadFeatures)), widest_team(machine));
   RegisterLayout layout;
   layout.team = {members, members > 1 ? machine.capabilities.subgroup_width / members : 1};
   layout.pieces = divide_up(features / 4, members);
-  // A thread's operands and sums then take 128 registers, as much as 8x8 sums of a product do.
-  const bool has_room = machine.unrolls && machine.allows(Variant::LargeThreadTiles);
-  layout.rows = has_room ? 2 : 1;
-  layout.rounds = is_forward && machine.unrolls ? std::max(8 / members, 1U) : 1;
-  const std::uint32_t threads = 128;
-  layout.shape = {.threads = threads,
-                  .rows = threads / members * layout.rows,
-                  .stage = std::max(16, members),
+  layout.rows = machine.unrolls && machine.allows(Variant::LargeThreadTiles) ? 2 : 1;
+  // A stage of more than 8 KiB would keep other groups off the core.
+  const std::uint32_t stage = features <= 64 ? 16 : 8;
+  layout.rounds = is_forward && machine.unrolls ? stage / members : 1;
+  constexpr std::uint32_t kThreads = 128;
+  layout.shape = {.threads = kThreads,
+                  .rows = kThreads / members * layout.rows,
+                  .stage = stage,
                   .features = 4 * layout.pieces * members,
                   .line_entries = layout.pieces * members};
   return layout;

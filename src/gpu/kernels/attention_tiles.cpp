@@ -3,7 +3,6 @@
 /// Threads cannot reach into a tile. So products pass through shared memory to become weights, and
 /// the forward walk is made twice, first for the peaks alone, as its sums could not be rescaled.
 #include <cmath>
-#include <numeric>
 
 #include "gpu/kernels/attention_walk.hpp"
 #include "gpu/kernels/lane_sums.hpp"
@@ -16,8 +15,8 @@ namespace {
 using ir::TileRole;
 using Tiles = std::vector<ir::Local>;
 
-constexpr std::int64_t kMostTileFeatures = 128;
-/// Operands and results pass between threads and tiles in slabs of this many columns.
+constexpr std::uint32_t kSubgroups = 4;
+/// Operands, scores and results pass between threads and tiles in slabs of this many columns.
 constexpr std::uint32_t kSlab = 16;
 
 /// In entries of four elements, with 16 bytes more so that lines start in different banks.
@@ -25,11 +24,9 @@ std::uint32_t padded_line(std::uint32_t elements, ir::Element element) {
   return elements / 4 + 4 / ir::size_bytes(element);
 }
 
-WalkShape shape_tile_walk(const Machine& machine, std::int64_t features, DType dtype,
-                          bool is_forward = false) {
+WalkShape shape_tile_walk(const Machine& machine, std::int64_t features, DType dtype) {
   const Capabilities& device = machine.capabilities;
   const std::uint32_t padded = round_up(static_cast<std::uint32_t>(features), kSlab);
-  const std::uint32_t kSubgroups = 4;
   return {.threads = kSubgroups * device.subgroup_width,
           .rows = kSubgroups * device.tile_shape.rows,
           .stage = kSlab,
@@ -270,16 +267,13 @@ bool can_attend_in_matrix_tiles(const Machine& machine, std::int64_t features, D
   // Each of a row's threads must have whole pieces of a slab.
   const bool rows_divide = device.subgroup_width >= side && device.subgroup_width <= 4 * side;
   return machine.allows(variant) && has_tiles_for(machine, dtype) &&
-         features <= kMostTileFeatures && device.tile_shape == ir::TileShape{side, side, side} &&
-         kSlab % side == 0 && rows_divide &&
+         device.tile_shape == ir::TileShape{side, side, side} && kSlab % side == 0 && rows_divide &&
          shape_tile_walk(machine, features, dtype).threads <= device.max_group_threads;
 }
 
 LaunchKernel attend_in_matrix_tiles(const Request& request, DType dtype) {
-  return TileAttention(request, shape_tile_walk(*request.machine, request.groups[0].columns, dtype,
-                                                request.groups[0].attention.walk ==
-                                                    compiler::Attention::Walk::Forward))
-      .write();
+  const WalkShape shape = shape_tile_walk(*request.machine, request.groups[0].columns, dtype);
+  return TileAttention(request, shape).write();
 }
 
 }  // namespace winesap::gpu::kernels

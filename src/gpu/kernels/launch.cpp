@@ -63,12 +63,16 @@ compiler::Target describe_target(const Machine& machine) {
             return choose_scatter_parts(machine, elements, updates);
           },
       .attention_fit =
-          [&machine](const compiler::ProductSize& size) { return judge_attention(machine, size); },
+          [&machine](const compiler::AttentionSize& size) {
+            return judge_attention(machine, size);
+          },
       .affords_side_sums =
           [&machine](std::span<const compiler::ProgramBuffer> buffers,
                      const compiler::Group& product) {
             return affords_side_sums(machine, buffers, product);
           },
+      // The sum of a larger one is quicker as a launch of its own, which runs beside the product.
+      .largest_summed_operand = 1 << 20,
       .spreads_in_products = true,
       .transform_cost = 100,
       .stores_weights_by_output = true,

@@ -101,7 +101,7 @@ class ProductWriter {
   }
 
   void store_operand_sums(const ProductOperand& operand) {
-    code_.when(side_table_->is_needed(), [&] {
+    code_.when(tile_.makes_side_sums(), [&] {
       side_table_->add_result(operand.own_places(), operand.partial_sums());
       side_table_->store();
     });
@@ -353,7 +353,14 @@ ProductWork describe_work(std::span<const compiler::ProgramBuffer> buffers,
 bool affords_side_sums(const Machine& machine, std::span<const compiler::ProgramBuffer> buffers,
                        const compiler::Group& product) {
   const ProductWork work = describe_work(buffers, product);
-  if (product.side_sum == compiler::SideSum::RowBlocks) return suits_blocks(machine, work);
+  if (product.side_sum == compiler::SideSum::RowBlocks) {
+    // A product waits for each load beside its results, so sums that need another tensor, as those
+    // in a norm's gradient do, are quicker by themselves.
+    compiler::Group plain = product;
+    plain.reductions.clear();
+    return work.bytes_per_sum == describe_work(buffers, plain).bytes_per_sum &&
+           suits_blocks(machine, work);
+  }
   // The kernel IR cannot take a packed float16 apart.
   return work.size.dtype != DType::Float16 || !has_tiles_for(machine, DType::Float16);
 }

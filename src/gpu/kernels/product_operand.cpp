@@ -23,6 +23,14 @@ StageLayout lay_out_stage(const Tiling& tiling, std::uint32_t span, bool loads_a
 
 }  // namespace
 
+Value ProductTile::makes_side_sums() const {
+  using compiler::SideSum;
+  if (product.side_sum == SideSum::RowBlocks)
+    return frame.writer().code().constant(ir::kBool, true);
+  return equal(corner[product.side_sum == SideSum::Left ? compiler::kColumn : compiler::kRow].value,
+               0);
+}
+
 ProductOperand::ProductOperand(const ProductTile& tile, int outer_axis, std::uint32_t first_entry)
     : tile_(tile),
       writer_(tile.frame.writer()),
@@ -156,15 +164,20 @@ Values ProductOperand::words_of_piece(std::size_t first_point) {
 
 void ProductOperand::stash(Value stage) {
   writer_.code().when(takes_part_, [&] {
+    std::vector<Values> pieces;
     for (std::uint32_t outer = 0; outer < outer_.rounds; ++outer) {
       for (std::uint32_t inner = 0; inner < inner_.rounds; ++inner) {
         const std::uint32_t first_point =
             (outer * outer_.width * inner_.rounds + inner) * inner_.width;
-        const Values words = words_of_piece(first_point);
+        const Values& words = pieces.emplace_back(words_of_piece(first_point));
         stash_piece(stage, outer_.place(outer), inner_.place(inner), words);
-        if (is_summed()) add_to_partials(outer, words);
       }
     }
+    if (!is_summed()) return;
+    writer_.code().when(tile_.makes_side_sums(), [&] {
+      for (std::uint32_t piece = 0; piece < pieces.size(); ++piece)
+        add_to_partials(piece / inner_.rounds, pieces[piece]);
+    });
   });
 }
 

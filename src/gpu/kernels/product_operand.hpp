@@ -38,6 +38,9 @@ struct ProductTile {
   /// The point of the batch, and the tile's first row and column.
   Point corner;
   int shared_array = 0;
+
+  /// All the tiles along one side would have the same sums of an operand, so the first makes them.
+  Value makes_side_sums() const;
 };
 
 /// The places along one side of a tile that a thread works on.

@@ -37,18 +37,11 @@ std::uint32_t SideTable::entries(const ProductTile& tile, std::uint32_t slots) {
   return tile.product.side_stores.empty() ? 0 : (slots + 1) * span_of(tile) / 4;
 }
 
-Value SideTable::is_needed() const {
-  if (tile_.product.side_sum == compiler::SideSum::RowBlocks)
-    return code_.constant(ir::kBool, true);
-  return equal(tile_.corner[axis_id_ == compiler::kRow ? compiler::kColumn : compiler::kRow].value,
-               0);
-}
-
 Evaluation SideTable::plan_stores() const {
   Frame frame = tile_.frame;
   Coordinate first =
       tile_.corner[axis_id_] + frame.declare(place_in(0), std::min(span_, writer_.threads()));
-  first.is_real = is_needed() & (code_.thread_id() < span_);
+  first.is_real = tile_.makes_side_sums() & (code_.thread_id() < span_);
   const Extent extent = writer_.extent(tile_.product.extent(axis_id_));
   std::vector<Coordinate> places;
   for (std::uint32_t round = 0; round < rounds_; ++round)

@@ -13,9 +13,6 @@ class SideTable {
   /// slots.
   SideTable(const ProductTile& tile, std::uint32_t slots);
 
-  /// Several tiles have the same sums of an operand, and only the first needs them.
-  Value is_needed() const;
-
   /// Of the shared array. None if the product has no side sums.
   static std::uint32_t entries(const ProductTile& tile, std::uint32_t slots);
 

@@ -27,6 +27,6 @@ std::int64_t choose_scatter_parts(const Machine& machine, std::int64_t elements,
 
 LaunchKernel write_attention(const Request& request);
 /// See `compiler::Target::attention_fit`.
-compiler::Fit judge_attention(const Machine& machine, const compiler::ProductSize& size);
+compiler::Fit judge_attention(const Machine& machine, const compiler::AttentionSize& size);
 
 }  // namespace winesap::gpu::kernels

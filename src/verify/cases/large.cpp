@@ -28,7 +28,7 @@ void add_large_cases(const Family& family) {
   family.add("softmax", {reals({70000, 12}), reals({4, 200000})},
              [](const Tensors& x) -> Tensors { return {softmax(x[0]), log_softmax(x[1])}; });
   family
-      .add("attention", {reals({66, 130, 16}), reals({66, 130, 16})},
+      .add("attention", {reals({50, 130, 16}), reals({50, 130, 16})},
            [](const Tensors& x) -> Tensors {
              return {nn::functional::scaled_dot_product_attention(x[0], x[1], -x[1],
                                                                   {.is_causal = true})};
