@@ -25,6 +25,8 @@ struct DatasetAccess {
   static Tensors fetch(const Dataset& dataset, std::span<const std::int32_t> rows);
   /// The same of a data set that is on the device.
   static Tensors gather(const Dataset& dataset, const Tensor& indices);
+  /// For a list of int32 that are known to be in range. A check would be a launch before this one.
+  static Tensors gather_unchecked(const Dataset& dataset, const Tensor& indices);
   static void prefetch(const Dataset& dataset, std::span<const std::int32_t> rows);
   /// Applies the transforms to what `fetch` gave.
   static Batch transform(const Dataset& dataset, const Tensors& stored, bool augmented);

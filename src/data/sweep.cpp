@@ -17,6 +17,20 @@
 #include "winesap/ops.hpp"
 
 namespace winesap::data {
+namespace {
+
+Tensor positions_of(const Stretch& own, const Variable& cursor) {
+  return (own.first > 0 ? cursor.value() + own.first : cursor.value()) + arange(own.count);
+}
+
+// The last full steps gather past the end, rows that nothing uses.
+Tensor indices_at(const Dataset& dataset, const std::optional<Variable>& order,
+                  const Tensor& positions) {
+  const Tensor held = clip(positions, 0, dataset.size() - 1);
+  return order ? take(order->value(), held) : held;
+}
+
+}  // namespace
 
 Stretch shard_of(std::int64_t count, std::int64_t fewest) {
   const std::int64_t ranks = distributed::world_size();
@@ -44,7 +58,11 @@ Sweep::Sweep(const Dataset& dataset, const SweepOptions& options, Body body)
     cursor_.emplace(Tensor::from<std::int32_t>({0}, {}));
     if (options.shuffled) device_order_.emplace(Tensor::from(std::vector<std::int32_t>(size)));
   }
-  if (options.gathers_ahead && cursor_) first_gather_ = compile(gather_function(batch_size_));
+  if (options.gathers_ahead && cursor_) {
+    const DeviceScope scope(dataset.device());
+    positions_ahead_.emplace(Tensor::from(std::vector<std::int32_t>(own_part(batch_size_).count)));
+    first_gather_ = compile(first_gather_function());
+  }
   full_step_ = compile(first_gather_ ? step_ahead_function() : step_function(batch_size_));
   if (all_.count % batch_size_ != 0) short_step_ = compile(step_function(all_.count % batch_size_));
 }
@@ -54,13 +72,11 @@ Stretch Sweep::own_part(std::int64_t samples) const {
   return options_.sharded ? shard_of(samples, samples < batch_size_ ? 2 : 1) : Stretch{0, samples};
 }
 
-// The last full step gathers past the end, rows that nothing uses.
 Function Sweep::gather_function(std::int64_t samples) const {
   return [dataset = dataset_, own = own_part(samples), cursor = cursor_,
           order = device_order_](const Tensors& /*nothing*/) {
-    const Tensor start = own.first > 0 ? cursor->value() + own.first : cursor->value();
-    const Tensor positions = minimum(start + arange(own.count), dataset.size() - 1);
-    return DatasetAccess::gather(dataset, order ? take(order->value(), positions) : positions);
+    return DatasetAccess::gather_unchecked(dataset,
+                                           indices_at(dataset, order, positions_of(own, *cursor)));
   };
 }
 
@@ -73,12 +89,29 @@ Function Sweep::step_function(std::int64_t samples) const {
   };
 }
 
+Function Sweep::first_gather_function() const {
+  return [dataset = dataset_, samples = batch_size_, own = own_part(batch_size_), cursor = cursor_,
+          order = device_order_, ahead = positions_ahead_,
+          gather = gather_function(batch_size_)](const Tensors& /*nothing*/) {
+    ahead->assign(positions_of(own, *cursor) + samples);
+    return joined(gather({}), {indices_at(dataset, order, ahead->value())});
+  };
+}
+
 Function Sweep::step_ahead_function() const {
   return [dataset = dataset_, augmented = options_.augmented, samples = batch_size_, body = body_,
-          cursor = cursor_, gather = gather_function(batch_size_)](const Tensors& rows) {
-    cursor->assign(cursor->value() + samples);
-    return joined(body(DatasetAccess::transform(dataset, rows, augmented), samples), gather({}));
+          order = device_order_, ahead = positions_ahead_](const Tensors& given) {
+    const Tensors rows(given.begin(), given.end() - 1);
+    ahead->assign(ahead->value() + samples);
+    const Tensors later = joined(DatasetAccess::gather_unchecked(dataset, given.back()),
+                                 {indices_at(dataset, order, ahead->value())});
+    return joined(body(DatasetAccess::transform(dataset, rows, augmented), samples), later);
   };
+}
+
+void Sweep::move_cursor(std::int64_t samples_done) {
+  const auto place = static_cast<std::int32_t>(all_.first + samples_done);
+  if (cursor_) cursor_->assign(Tensor::from<std::int32_t>({place}, {}));
 }
 
 Tensors Sweep::take_step_ahead() {
@@ -101,8 +134,7 @@ void Sweep::shuffle_ahead(std::uint64_t seed, std::uint64_t epoch) {
 void Sweep::restart(std::uint64_t seed, std::uint64_t epoch, std::int64_t steps_done) {
   const DeviceScope scope(dataset_.device());
   samples_done_ = std::min(steps_done * batch_size_, all_.count);
-  const auto start = static_cast<std::int32_t>(all_.first + samples_done_);
-  if (cursor_) cursor_->assign(Tensor::from<std::int32_t>({start}, {}));
+  move_cursor(samples_done_);
   rows_ahead_.clear();
   shuffle_ahead(seed, epoch);
   host_order_ = std::exchange(order_ahead_, {});
@@ -130,6 +162,7 @@ Tensors Sweep::next() {
     // The disk works on the next batch while the device works on this one.
     DatasetAccess::prefetch(dataset_, rows_from(samples_done_ + samples));
   }
+  if (first_gather_ && samples < batch_size_) move_cursor(samples_done_);
   samples_done_ += samples;
   try {
     if (samples < batch_size_) return (*short_step_)(fetched);

@@ -62,9 +62,13 @@ class Sweep {
   Function step_function(std::int64_t samples) const;
   /// The stored rows of the batch of `samples` at the cursor.
   Function gather_function(std::int64_t samples) const;
-  /// Takes the rows of a full batch, and gives those of the next after the body's results.
+  /// Gives the rows of the batch at the cursor, and then the indices of the next.
+  Function first_gather_function() const;
+  /// Takes those two, and gives them for one batch later after the body's results. Gathering then
+  /// waits for nothing else in the step.
   Function step_ahead_function() const;
   Tensors take_step_ahead();
+  void move_cursor(std::int64_t samples_done);
   /// The rows of the batch that starts at `position`, for a streamed data set.
   std::vector<std::int32_t> rows_from(std::int64_t position) const;
 
@@ -83,8 +87,11 @@ class Sweep {
   std::optional<Variable> cursor_;
   std::optional<CompiledFunction> full_step_;
   std::optional<CompiledFunction> short_step_;
-  /// Only if it gathers ahead. The rows are empty at the start of a pass.
+  /// Only if it gathers ahead, when full steps leave the cursor alone.
   std::optional<CompiledFunction> first_gather_;
+  /// In the order, of the samples whose indices were taken last.
+  std::optional<Variable> positions_ahead_;
+  /// What the next full step takes. It is empty at the start of a pass.
   Tensors rows_ahead_;
 };
 
