@@ -40,6 +40,7 @@ Member start_attention(Lowering& lowering, Group& group, const Node& node) {
   const Index feature = group.axis(kColumn);
   Attention& attention = group.attention;
   attention.walk = walk_of(attention_part(node));
+  attention.dtype = inputs[kQueryInput].dtype();
   auto& of_queries = by_key ? attention.others : attention.own;
   auto& of_keys = by_key ? attention.own : attention.others;
   of_queries[0] = lowering.value(inputs[kQueryInput], {batch, query, feature});

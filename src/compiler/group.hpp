@@ -97,6 +97,8 @@ struct Attention {
   };
 
   Walk walk = Walk::Forward;
+  /// It holds the operands exactly, and the weights of the others may be rounded to it.
+  DType dtype = DType::Float32;
   /// At (batch, row, column) and at (batch, inner, column). The first of each gives the scores: a
   /// query or a key. The second is a value or the output's gradient. Forward has no second `own`.
   std::array<ExpressionId, 2> own{-1, -1};

@@ -155,6 +155,7 @@ Probe attention_probe(const compiler::ProductSize& size, bool is_forward) {
   const compiler::ExpressionId statistic = add({.constant = kProbeStatistic});
   group.attention = {
       .walk = is_forward ? Walk::Forward : Walk::KeyGradients,
+      .dtype = size.dtype,
       .own = {0, 0},
       .others = {1, 1},
       .first = add({.dtype = DType::Int32, .constant = 0}),

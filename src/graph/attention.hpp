@@ -48,7 +48,5 @@ constexpr bool is_statistic(AttentionPart part) {
 
 /// The same values from other primitives, with all the scores in memory.
 Tensor define_attention(const Operation& attention);
-/// [batch, queries, keys]: the gradient of the masked scores, given any of the three gradients.
-Tensor define_score_gradient(const Operation& attention);
 
 }  // namespace winesap

@@ -22,11 +22,12 @@ Shape leading_shape(const AttentionProblem& problem) {
   return shape;
 }
 
-DType operand_dtype(const AttentionProblem& problem) {
-  DType dtype = autocast_narrow(problem.query).dtype();
-  for (const Tensor& x : {problem.key, problem.value})
-    dtype = promote_types(dtype, autocast_narrow(x).dtype());
-  return dtype;
+/// Whether the three operands have one dtype and equally many features, once autocast has had them.
+bool has_even_operands(const AttentionProblem& problem) {
+  const DType dtype = autocast_narrow(problem.query).dtype();
+  return autocast_narrow(problem.key).dtype() == dtype &&
+         autocast_narrow(problem.value).dtype() == dtype &&
+         problem.value.dim(-1) == problem.query.dim(-1);
 }
 
 /// The primitive's inputs, from a problem whose operands have one dtype and all the leading axes.
@@ -46,13 +47,13 @@ class Operands {
                   reach(are_keys ? 0 : 1));
   }
 
-  Shape score_shape() const { return joined(leading_, scores_); }
-
   Tensor batched(const Tensor& x) const {
     return reshape(x, {element_count(leading_), x.dim(-2), x.dim(-1)});
   }
 
  private:
+  Shape score_shape() const { return joined(leading_, scores_); }
+
   Tensor constant(Scalar value, DType dtype) const {
     return make_constant(value, {}, dtype, problem_.query.device());
   }
@@ -94,17 +95,14 @@ class Operands {
   Shape scores_;
 };
 
-Tensors differentiable_inputs(const AttentionProblem& problem) {
-  Tensors inputs{problem.query, problem.key, problem.value};
-  if (problem.mask.defined() && is_floating(problem.mask.dtype())) inputs.push_back(problem.mask);
-  return inputs;
+bool has_floating_mask(const AttentionProblem& problem) {
+  return problem.mask.defined() && is_floating(problem.mask.dtype());
 }
 
-Tensor sum_to_shape(const Tensor& x, const Shape& shape) {
-  const Shape aligned = broadcast_shapes(shape, Shape(x.ndim(), 1));
-  Axes stretched = all_axes(x.ndim());
-  std::erase_if(stretched, [&](int axis) { return aligned[axis] == x.dim(axis); });
-  return reshape(stretched.empty() ? x : sum(x, stretched), shape);
+Tensors differentiable_inputs(const AttentionProblem& problem) {
+  Tensors inputs{problem.query, problem.key, problem.value};
+  if (has_floating_mask(problem)) inputs.push_back(problem.mask);
+  return inputs;
 }
 
 /// `forward` holds the output, the peaks and the normalizers.
@@ -116,21 +114,13 @@ Tensors fused_gradients(const AttentionProblem& problem, const Tensors& forward,
                       sum(as_wide_floating(pull) * as_wide_floating(forward[0]), {2})};
   const Tensors by_query = joined(operands.for_rows(false), known);
   const Tensors by_key = joined(operands.for_rows(true), known);
-  Tensors gradients{
-      reshape(make_attention(AttentionPart::QueryGradient, by_query), problem.query.shape()),
-      reshape(make_attention(AttentionPart::KeyGradient, by_key), problem.key.shape()),
-      reshape(make_attention(AttentionPart::ValueGradient, by_key), problem.value.shape())};
-  if (differentiable_inputs(problem).size() == gradients.size()) return gradients;
-  // Only a mask that is itself learned makes this run.
-  const Tensor slopes = define_score_gradient(
-      {Op::Attention, by_query, Axes{static_cast<int>(AttentionPart::QueryGradient)}});
-  gradients.push_back(
-      astype(sum_to_shape(reshape(slopes, operands.score_shape()), problem.mask.shape()),
-             problem.mask.dtype()));
-  return gradients;
+  return {reshape(make_attention(AttentionPart::QueryGradient, by_query), problem.query.shape()),
+          reshape(make_attention(AttentionPart::KeyGradient, by_key), problem.key.shape()),
+          reshape(make_attention(AttentionPart::ValueGradient, by_key), problem.value.shape())};
 }
 
-/// The same gradients from ops, which can be differentiated again. The output's gradient is last.
+/// Those of all the differentiable inputs, from ops, which can be differentiated again. The
+/// output's gradient is the last argument.
 Tensors composed_gradients(const AttentionProblem& problem, const Tensors& arguments) {
   const auto attend = [&](const Tensors& inputs) -> Tensors {
     AttentionProblem given{
@@ -144,24 +134,37 @@ Tensors composed_gradients(const AttentionProblem& problem, const Tensors& argum
 Tensors pull_back(const AttentionProblem& problem, const Tensors& forward, const Tensor& gradient) {
   const Tensors arguments = joined(differentiable_inputs(problem), {gradient});
   const auto pull_back_again = [problem, arguments](const Tensors& gradients) {
-    const auto first_order = [&](const Tensors& x) { return composed_gradients(problem, x); };
+    const auto first_order = [&](const Tensors& x) {
+      Tensors all = composed_gradients(problem, x);
+      all.resize(gradients.size());
+      return all;
+    };
     return vjp(first_order, arguments, gradients).gradients;
   };
   return custom_vjp(arguments, fused_gradients(problem, forward, gradient), pull_back_again);
+}
+
+/// The kernels give a mask no gradient, so it gets one from the composed form. That is built only
+/// if the mask is learned, as no gradient reaches the stand-in otherwise.
+Tensor with_mask_gradient(const AttentionProblem& problem, const Tensor& output) {
+  const auto to_mask = [problem](const Tensors& gradients) -> Tensors {
+    return {composed_gradients(problem, joined(differentiable_inputs(problem), gradients)).back()};
+  };
+  const Tensor stand_in = custom_vjp({problem.mask}, {zeros_like(output)}, to_mask)[0];
+  return custom_vjp({output, stand_in}, {output},
+                    [](const Tensors& gradients) { return Tensors(2, gradients[0]); })[0];
 }
 
 }  // namespace
 
 bool fusing_pays(const AttentionProblem& problem) {
   const compiler::Target& target = DeviceAccess::backend(problem.query.device()).target();
-  const std::int64_t features = problem.query.dim(-1);
-  if (!target.attention_fit || problem.dropout != 0 || problem.value.dim(-1) != features)
-    return false;
+  if (!target.attention_fit || problem.dropout != 0 || !has_even_operands(problem)) return false;
   const compiler::AttentionSize size{element_count(leading_shape(problem)),
                                      problem.query.dim(-2),
                                      problem.key.dim(-2),
-                                     features,
-                                     operand_dtype(problem),
+                                     problem.query.dim(-1),
+                                     autocast_narrow(problem.query).dtype(),
                                      problem.is_causal};
   const compiler::Fit fit = target.attention_fit(size);
   const bool has_many_scores = size.batches * size.queries * size.keys > kKeptScores;
@@ -170,19 +173,20 @@ bool fusing_pays(const AttentionProblem& problem) {
 
 Tensor attend_fused(const AttentionProblem& problem) {
   const Shape leading = leading_shape(problem);
-  const DType dtype = operand_dtype(problem);
   AttentionProblem even = problem;
   for (Tensor* x : {&even.query, &even.key, &even.value})
-    *x = broadcast_to(astype(*x, dtype), joined(leading, {x->dim(-2), x->dim(-1)}));
+    *x = broadcast_to(autocast_narrow(*x), joined(leading, {x->dim(-2), x->dim(-1)}));
 
   const Tensors inputs = Operands(even).for_rows(false);
   const Tensors forward{make_attention(AttentionPart::Output, inputs),
                         make_attention(AttentionPart::Peak, inputs),
                         make_attention(AttentionPart::Normalizer, inputs)};
-  return custom_vjp(differentiable_inputs(even), {reshape(forward[0], even.query.shape())},
-                    [even, forward](const Tensors& gradients) {
-                      return pull_back(even, forward, gradients[0]);
-                    })[0];
+  const auto rule = [even, forward](const Tensors& gradients) {
+    return pull_back(even, forward, gradients[0]);
+  };
+  const Tensor output = custom_vjp({even.query, even.key, even.value},
+                                   {reshape(forward[0], even.query.shape())}, rule)[0];
+  return has_floating_mask(even) ? with_mask_gradient(even, output) : output;
 }
 
 }  // namespace winesap::nn

@@ -8,7 +8,7 @@ namespace winesap::nn {
 /// Whether the device has such kernels for the problem, and they are the better choice.
 bool fusing_pays(const AttentionProblem& problem);
 
-/// The problem has no dropout, and its three operands have equally many features.
+/// The problem has no dropout, and its three operands have one dtype and equally many features.
 Tensor attend_fused(const AttentionProblem& problem);
 
 }  // namespace winesap::nn

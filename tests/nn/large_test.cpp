@@ -82,6 +82,26 @@ TEST_P(FusedAttention, SkipsOnlyWhatIsMasked) {
   }
 }
 
+TEST_P(FusedAttention, PlansLinearMemoryWithALearnedMask) {
+  const auto peak_bytes = [](std::int64_t length) {
+    const auto loss = [](const Tensors& x) {
+      return sum(
+          square(functional::scaled_dot_product_attention(x[0], x[0], x[0], {.attn_mask = x[1]})));
+    };
+    return compile([&](const Tensors& inputs) { return grad(loss, inputs); })
+        .stats({zeros({16, length, 4}), zeros({length})})
+        .peak_bytes;
+  };
+  EXPECT_LT(peak_bytes(4096), 2 * peak_bytes(2048));
+}
+
+TEST_P(FusedAttention, GivesTheDtypeOfTheValuesAtAnyLength) {
+  const Tensor x = zeros({64, 512, 16});
+  const Tensor values = astype(x, DType::Float16);
+  EXPECT_EQ(functional::scaled_dot_product_attention(x, x, values, {.is_causal = true}).dtype(),
+            DType::Float16);
+}
+
 TEST_F(LargeInputs, AttentionPlansMemoryLinearInTheLength) {
   const auto peak_bytes = [](std::int64_t length, bool is_causal) {
     const auto loss = [&](const Tensors& x) {

@@ -7,23 +7,6 @@
 namespace winesap::gpu::kernels {
 namespace {
 
-/// The 16-bit dtype that holds all the operands exactly, or else float32.
-DType operand_dtype(const Request& request) {
-  const compiler::Group& group = request.groups[0];
-  const auto dtype_of = [&](compiler::ExpressionId id) {
-    const compiler::Expression& operand = group.expressions[id];
-    const bool is_load = operand.kind == compiler::Expression::Kind::Load;
-    return is_load ? request.buffers[operand.buffer].dtype : DType::Float32;
-  };
-  const compiler::Attention& attention = group.attention;
-  const DType dtype = dtype_of(attention.own[0]);
-  for (const compiler::ExpressionId id :
-       {attention.own[1], attention.others[0], attention.others[1]}) {
-    if (id >= 0 && dtype_of(id) != dtype) return DType::Float32;
-  }
-  return dtype;
-}
-
 bool has_kernels(const Machine& machine, const compiler::AttentionSize& size) {
   constexpr std::int64_t kMostFeatures = 128;
   // Software drivers end a loop that runs much longer.
@@ -37,7 +20,7 @@ bool has_kernels(const Machine& machine, const compiler::AttentionSize& size) {
 }  // namespace
 
 LaunchKernel write_attention(const Request& request) {
-  for (const DType dtype : {operand_dtype(request), DType::Float32}) {
+  for (const DType dtype : {request.groups[0].attention.dtype, DType::Float32}) {
     if (can_attend_in_matrix_tiles(*request.machine, request.groups[0].columns, dtype))
       return attend_in_matrix_tiles(request, dtype);
   }

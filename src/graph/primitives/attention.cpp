@@ -82,7 +82,8 @@ Tensor define_backward(const Operation& attention) {
   const AttentionPart part = attention_part(attention);
   if (part == AttentionPart::ValueGradient)
     return weighted_sum(matrix_transpose(known_shares(attention)), inputs[kGradientInput]);
-  const Tensor slopes = define_score_gradient(attention);
+  const Tensor pulls = wide_product(inputs[kGradientInput], matrix_transpose(inputs[kValueInput]));
+  const Tensor slopes = known_shares(attention) * (pulls - expand_dims(inputs[kDriftInput], 2));
   return (part == AttentionPart::QueryGradient
               ? weighted_sum(slopes, inputs[kKeyInput])
               : weighted_sum(matrix_transpose(slopes), inputs[kQueryInput])) *
@@ -105,12 +106,6 @@ Tensor define_attention(const Operation& attention) {
   const bool is_gradient = attention_part(attention) >= AttentionPart::QueryGradient;
   return astype(is_gradient ? define_backward(attention) : define_forward(attention),
                 attention.dtype);
-}
-
-Tensor define_score_gradient(const Operation& attention) {
-  const Tensors& inputs = attention.inputs;
-  const Tensor pulls = wide_product(inputs[kGradientInput], matrix_transpose(inputs[kValueInput]));
-  return known_shares(attention) * (pulls - expand_dims(inputs[kDriftInput], 2));
 }
 
 }  // namespace winesap

@@ -52,11 +52,14 @@ void add_attention_cases(const Family& family) {
     family.add(with_dtype("causal", dtype), {operand, operand, operand}, attend_causally)
         .with_gradients();
   }
+  family.add(
+      "float16 that is widened first", {reals({20, 16}, DType::Float16)},
+      [](const Tensors& x) { return attend_causally(Tensors(3, astype(x[0], DType::Float32))); });
   add_mask_cases(family);
   family
-      .add("second derivatives", {reals({5, 4}), reals({5, 4}), reals({5, 4})},
+      .add("second derivatives", {reals({5, 4}), reals({5, 4}), reals({5, 4}), reals({5})},
            [](const Tensors& x) {
-             return grad([](const Tensors& y) { return sum(square(attend_causally(y)[0])); }, x);
+             return grad([](const Tensors& y) { return sum(square(attend_with_mask(y)[0])); }, x);
            })
       .with_gradients();
 }
