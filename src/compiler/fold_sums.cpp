@@ -86,7 +86,7 @@ std::optional<Group> with_sums(const GroupGraph& graph, const Group& product, in
   const Group& reduce = graph.groups[guest];
   if (reads_stores_of(reduce, product))
     return is_awaited(graph, guest) ? with_block_sums(product, reduce) : std::nullopt;
-  if (point_count(reduce) > target.largest_summed_operand) return std::nullopt;
+  if (point_count(product) > target.largest_summing_product) return std::nullopt;
   const std::optional<Group> host = with_operand_sum(product, reduce, SideSum::Left);
   return host ? host : with_operand_sum(product, reduce, SideSum::Right);
 }

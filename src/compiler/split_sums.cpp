@@ -45,8 +45,8 @@ OperandParts find_operand_parts(const Tensors& outputs, const Target& target) {
   for (const Tensor& tensor : pending_order(outputs)) {
     const Node& node = node_of(tensor);
     if (node.op != Op::Matmul || node.shape[0] != 1 || node.dtype == DType::Float16) continue;
+    if (tensor.size() * node.inputs[0].dim(2) > target.largest_summing_product) continue;
     for (const Tensor& operand : node.inputs) {
-      if (operand.size() > target.largest_summed_operand) continue;
       parts.try_emplace({beneath_views(operand), node.inputs[0].dim(2)},
                         parts_of_product(node, target));
     }

@@ -54,10 +54,13 @@ struct Target {
 
   /// Whether a product is better off with its side sums than without. Unset, it never has any.
   std::function<bool(std::span<const ProgramBuffer>, const Group&)> affords_side_sums;
-  /// The most elements of an operand that its product sums.
-  std::int64_t largest_summed_operand = 0;
+  /// The most multiplications of a product that sums an operand.
+  std::int64_t largest_summing_product = 0;
   /// Whether a product may store each of its results to several places of one buffer.
   bool spreads_in_products = false;
+
+  /// Whether launches with no barrier between them run at the same time.
+  bool overlaps_launches = false;
 
   /// What it costs to take one value through a transform of Winograd's and through memory, in
   /// multiplications of a large product. 0 keeps every convolution direct.

@@ -71,9 +71,10 @@ compiler::Target describe_target(const Machine& machine) {
                      const compiler::Group& product) {
             return affords_side_sums(machine, buffers, product);
           },
-      // The sum of a larger one is quicker as a launch of its own, which runs beside the product.
-      .largest_summed_operand = 1 << 20,
+      // Beside a larger one, a launch for the sum is hidden, and costs less than summing would.
+      .largest_summing_product = 1 << 28,
       .spreads_in_products = true,
+      .overlaps_launches = true,
       .transform_cost = 100,
       .stores_weights_by_output = true,
       .needs_contiguous_stores = true,
