@@ -59,6 +59,28 @@ void load_runs(void* values, const void* buffer, const Runs& runs) {
   }
 }
 
+/// For integers of under 4 bytes, such as the pixels of a batch.
+template <class Stored, DType kStored>
+void load_widening(void* values, const void* buffer, const Runs& runs) {
+  const auto [starts, count, width, stride] = runs;
+  if (stride != 1 || width < kLanes) return portable::load_kernel(kStored)(values, buffer, runs);
+  const hn::Rebind<Stored, hn::ScalableTag<std::int32_t>> narrow;
+  auto* out = static_cast<float*>(values);
+  for (std::int64_t run = 0; run < count; ++run, out += width) {
+    if (starts[run] == kMaskedRun) {
+      fill_run(out, hn::Zero(kFloats), width);
+      continue;
+    }
+    const Stored* const in = static_cast<const Stored*>(buffer) + starts[run];
+    for (std::int64_t i = 0; i < width; i += kLanes) {
+      // The last vector overlaps the one before it, so nothing beyond the run is read.
+      const std::int64_t first = std::min(i, width - kLanes);
+      const auto wide = hn::PromoteTo(kIntegers, hn::LoadU(narrow, in + first));
+      hn::StoreU(hn::BitCast(kFloats, wide), kFloats, out + first);
+    }
+  }
+}
+
 void store_runs(void* buffer, const void* values, const Runs& runs) {
   const auto [starts, count, width, stride] = runs;
   const auto* in = static_cast<const float*>(values);
@@ -179,7 +201,16 @@ bool is_word(DType dtype) {
   return dtype == DType::Float32 || dtype == DType::Int32 || dtype == DType::UInt32;
 }
 
-LoadKernel find_load_kernel(DType stored) { return is_word(stored) ? load_runs : nullptr; }
+LoadKernel find_load_kernel(DType stored) {
+  switch (stored) {
+    case DType::Int8: return load_widening<std::int8_t, DType::Int8>;
+    case DType::UInt8: return load_widening<std::uint8_t, DType::UInt8>;
+    case DType::Int16: return load_widening<std::int16_t, DType::Int16>;
+    case DType::UInt16: return load_widening<std::uint16_t, DType::UInt16>;
+    default: return is_word(stored) ? load_runs : nullptr;
+  }
+}
+
 StoreKernel find_store_kernel(DType stored) { return is_word(stored) ? store_runs : nullptr; }
 LoadKernel find_position_kernel(DType dtype) { return is_word(dtype) ? list_positions : nullptr; }
 

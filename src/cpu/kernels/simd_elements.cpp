@@ -224,7 +224,9 @@ ElementKernel find_element_kernel(Op op, DType dtype) {
 
 ElementKernel find_cast_kernel(DType from, DType to) {
   if (from == DType::Bool && to == DType::Float32) return loop<truth_to_float>;
-  if (from == DType::Int32 && to == DType::Float32) return loop<integer_to_float>;
+  // A block holds a shorter integer as the int32 of the same value.
+  const bool fits_int32 = from == DType::Int32 || (is_integer(from) && size_bytes(from) < 4);
+  if (fits_int32 && to == DType::Float32) return loop<integer_to_float>;
   return nullptr;
 }
 

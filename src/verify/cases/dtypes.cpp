@@ -164,6 +164,19 @@ void add_narrow_storage(const Family& family) {
   }
 }
 
+/// Runs longer than a vector, with an odd start, an odd end and masked rows.
+void add_short_integers(const Family& family) {
+  for (const DType dtype : {DType::Int8, DType::UInt8, DType::Int16, DType::UInt16}) {
+    const Input rows = wholes({7, 45}, lowest_value(dtype).as<std::int64_t>(),
+                              highest_value(dtype).as<std::int64_t>() + 1, dtype);
+    family.add(with_dtype("rows widened to floats", dtype), {rows},
+               [](const Tensors& x) -> Tensors {
+                 return {astype(pad(slice(x[0], 1, 3, 40), {{1, 1}, {0, 0}}), DType::Float32),
+                         astype(x[0] * x[0], DType::Float32)};
+               });
+  }
+}
+
 }  // namespace
 
 void add_dtype_cases(const Family& family) {
@@ -178,6 +191,7 @@ void add_dtype_cases(const Family& family) {
   add_conversions(family);
   add_floats(family);
   add_narrow_storage(family);
+  add_short_integers(family);
 }
 
 }  // namespace winesap::verify
