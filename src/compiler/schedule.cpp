@@ -15,12 +15,9 @@ constexpr std::size_t kMaxLaunchExpressions = 640;
 /// Each reduction needs some group-shared memory of its own.
 constexpr std::size_t kMaxLaunchGroups = 16;
 
-bool sweeps_memory(const Group& group) {
-  return group.anchor == Anchor::Map || group.anchor == Anchor::Reduce;
-}
-
 bool is_small(const Group& group) {
-  return sweeps_memory(group) && point_count(group) <= kSmallGroupPoints;
+  return (group.anchor == Anchor::Map || group.anchor == Anchor::Reduce) &&
+         point_count(group) <= kSmallGroupPoints;
 }
 
 /// Whether running the group adds to the memory in use, even if it is its inputs' last reader.
@@ -70,29 +67,6 @@ std::vector<int> assign_stages(const GroupGraph& graph) {
   return stages;
 }
 
-/// A large pass over memory takes next to no time beside a product, which is busy with arithmetic.
-/// So one that nothing needs yet waits a little for a stage that has such a product.
-void hide_behind_products(const GroupGraph& graph, std::vector<int>& stages) {
-  constexpr std::int64_t kLongProductPoints = 1 << 28;
-  // Its inputs hold their memory meanwhile.
-  constexpr int kLongestWait = 2;
-  std::set<int> busy_stages;
-  std::vector<int> deadlines = stages;
-  for (int& deadline : deadlines) deadline += kLongestWait;
-  for (std::size_t id = 0; id < stages.size(); ++id) {
-    const Group& group = graph.groups[id];
-    if (!sweeps_memory(group) && point_count(group) >= kLongProductPoints)
-      busy_stages.insert(stages[id]);
-    for (const int before : graph.predecessors[id])
-      deadlines[before] = std::min(deadlines[before], stages[id] - 1);
-  }
-  for (std::size_t id = 0; id < stages.size(); ++id) {
-    if (!sweeps_memory(graph.groups[id]) || is_small(graph.groups[id])) continue;
-    const auto busy = busy_stages.lower_bound(stages[id]);
-    if (busy != busy_stages.end() && *busy <= deadlines[id]) stages[id] = *busy;
-  }
-}
-
 bool has_room(const Launch& launch, const Group& group) {
   std::size_t expressions = 0;
   std::set<BufferId> buffers;
@@ -130,9 +104,8 @@ void launch_stage(std::vector<Group>& groups, bool share_launches, std::vector<L
 
 }  // namespace
 
-Program schedule(GroupGraph graph, const Target& target, bool share_launches) {
-  std::vector<int> stage_of = assign_stages(graph);
-  if (target.overlaps_launches) hide_behind_products(graph, stage_of);
+Program schedule(GroupGraph graph, bool share_launches) {
+  const std::vector<int> stage_of = assign_stages(graph);
   std::vector<std::vector<Group>> stages(graph.groups.size());
   for (std::size_t id = 0; id < graph.groups.size(); ++id) {
     Group& group = graph.groups[id];

@@ -59,9 +59,6 @@ struct Target {
   /// Whether a product may store each of its results to several places of one buffer.
   bool spreads_in_products = false;
 
-  /// Whether launches with no barrier between them run at the same time.
-  bool overlaps_launches = false;
-
   /// What it costs to take one value through a transform of Winograd's and through memory, in
   /// multiplications of a large product. 0 keeps every convolution direct.
   double transform_cost = 0;

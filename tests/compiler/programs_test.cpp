@@ -97,18 +97,6 @@ TEST_F(Programs, TheLongestSumsOfAStageStartFirst) {
   EXPECT_EQ(outline(program), "product 4x4x16; product 16x16x4");
 }
 
-TEST_F(Programs, APassThatCanWaitRunsBesideTheNextLargeProduct) {
-  const auto both = [](const Tensors& x) -> Tensors {
-    return {matmul(x[0] - max(x[0]), x[0]), exp(x[1])};
-  };
-  const std::vector<Shape> shapes{{1024, 1024}, {1 << 21}};
-  Target target;
-  target.overlaps_launches = true;
-  const Program program = build(shapes, both, {}, target);
-  EXPECT_EQ(outline(program), "reduce 1x1048576; product 1024x1024x1024; map 2097152");
-  EXPECT_FALSE(program.launches.back().barrier);
-}
-
 TEST_F(Programs, ALongSumIsCutAsTheTargetAsks) {
   Target target;
   target.product_parts = [](const ProductSize& size) { return size.inner / 256; };

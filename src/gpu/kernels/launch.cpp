@@ -74,7 +74,6 @@ compiler::Target describe_target(const Machine& machine) {
       // Beside a larger one, a launch for the sum is hidden, and costs less than summing would.
       .largest_summing_product = 1 << 28,
       .spreads_in_products = true,
-      .overlaps_launches = true,
       .transform_cost = 100,
       .stores_weights_by_output = true,
       .needs_contiguous_stores = true,
