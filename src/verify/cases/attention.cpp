@@ -57,7 +57,14 @@ void add_attention_cases(const Family& family) {
       [](const Tensors& x) { return attend_causally(Tensors(3, astype(x[0], DType::Float32))); });
   add_mask_cases(family);
   family
-      .add("second derivatives", {reals({5, 4}), reals({5, 4}), reals({5, 4}), reals({5})},
+      .add("second derivatives", {reals({5, 4}), reals({5, 4}), reals({5, 4})},
+           [](const Tensors& x) {
+             return grad([](const Tensors& y) { return sum(square(attend_causally(y)[0])); }, x);
+           })
+      .with_gradients();
+  family
+      .add("second derivatives with a learned mask",
+           {reals({5, 4}), reals({5, 4}), reals({5, 4}), reals({5})},
            [](const Tensors& x) {
              return grad([](const Tensors& y) { return sum(square(attend_with_mask(y)[0])); }, x);
            })
