@@ -7,7 +7,7 @@
 #include "backend/backend.hpp"
 #include "data/npy.hpp"
 #include "graph/node.hpp"
-#include "graph/shape.hpp"
+#include "ops/indexing.hpp"
 #include "platform/disk_cache.hpp"
 #include "platform/environment.hpp"
 #include "platform/memory.hpp"
@@ -113,11 +113,8 @@ Tensors DatasetAccess::gather(const Dataset& dataset, const Tensor& indices) {
 
 Tensors DatasetAccess::gather_unchecked(const Dataset& dataset, const Tensor& indices) {
   Tensors rows;
-  for (const Tensor& tensor : dataset.store_->resident) {
-    const Tensor column = reshape(indices, with_length(Shape(tensor.ndim(), 1), 0, indices.size()));
-    const Tensor stretched = broadcast_to(column, with_length(tensor.shape(), 0, indices.size()));
-    rows.push_back(make_tensor({Op::Gather, {tensor, stretched}, Axes{0}}));
-  }
+  for (const Tensor& tensor : dataset.store_->resident)
+    rows.push_back(take_unchecked(tensor, indices, 0));
   return rows;
 }
 

@@ -1,3 +1,5 @@
+#include "ops/indexing.hpp"
+
 #include "graph/scopes.hpp"
 #include "graph/shape.hpp"
 #include "ops/common.hpp"
@@ -65,14 +67,18 @@ Tensor scatter_with(Op op, const Tensor& x, const Tensor& indices, const Tensor&
 
 }  // namespace
 
+Tensor take_unchecked(const Tensor& x, const Tensor& indices, int axis) {
+  const Tensor line = reshape(indices, with_length(Shape(x.ndim(), 1), axis, indices.size()));
+  const Tensor stretched = broadcast_to(line, with_length(x.shape(), axis, indices.size()));
+  Shape shape = x.shape();
+  shape.insert(shape.erase(shape.begin() + axis), indices.shape().begin(), indices.shape().end());
+  return reshape(make_tensor({Op::Gather, {x, stretched}, Axes{axis}}), shape);
+}
+
 Tensor take(const Tensor& x, const Tensor& indices, int axis) {
   const int along = normalize_axis("take", axis, x.ndim());
   const Tensor safe = checked("take", indices, x.dim(along), Negatives::CountFromTheEnd);
-  const Tensor line = reshape(safe, with_length(Shape(x.ndim(), 1), along, indices.size()));
-  const Tensor stretched = broadcast_to(line, with_length(x.shape(), along, indices.size()));
-  Shape shape = x.shape();
-  shape.insert(shape.erase(shape.begin() + along), indices.shape().begin(), indices.shape().end());
-  return reshape(make_tensor({Op::Gather, {x, stretched}, Axes{along}}), shape);
+  return take_unchecked(x, safe, along);
 }
 
 Tensor take_along_axis(const Tensor& x, const Tensor& indices, int axis) {
