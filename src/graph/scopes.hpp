@@ -19,10 +19,15 @@ struct VariableState {
   DType dtype;
   Device device;
   bool requires_grad = true;
+  /// Variables that change their device and width with this one, as moments do with their weight.
+  std::vector<std::weak_ptr<VariableState>> followers = {};
 };
 
 struct VariableAccess {
   static VariableState& state(const Variable& variable) { return *variable.state_; }
+  static const std::shared_ptr<VariableState>& pointer(const Variable& variable) {
+    return variable.state_;
+  }
 };
 
 /// Values for variables, in the order in which they were first set.
