@@ -26,8 +26,8 @@ struct ProgramStats {
 };
 
 /// A function that is traced once for each set of argument shapes, and replayed from then on.
-/// Variables are read and written on every call. Everything else that the function sees, such as
-/// captured tensors, numbers and flags, is fixed when it is traced.
+/// Variables are read and written on every call. It is traced again when a module or a variable
+/// that it uses changes otherwise. Captured tensors, numbers and flags are fixed when it is traced.
 class CompiledFunction {
  public:
   explicit CompiledFunction(Function function, CompileOptions options = {});

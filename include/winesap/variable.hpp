@@ -16,6 +16,11 @@ struct VariableState;
 class Variable {
  public:
   explicit Variable(Tensor initial);
+  Variable(const Variable& other);
+  Variable(Variable&&) noexcept = default;
+  /// Makes this a name for `other`. Compiled functions that used the former variable trace again.
+  Variable& operator=(Variable other) noexcept;
+  ~Variable() = default;
 
   Tensor value() const;
   /// Throws unless `value` has the variable's shape, dtype and device.
@@ -26,7 +31,6 @@ class Variable {
   Device device() const;
 
   /// Off, the variable is a frozen parameter: optimizers neither differentiate nor change it.
-  /// A compiled function keeps the setting with which it was traced.
   bool requires_grad() const;
   void set_requires_grad(bool value) const;
 

@@ -6,6 +6,7 @@
 
 #include <functional>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "graph/node.hpp"
 #include "winesap/variable.hpp"
@@ -19,6 +20,10 @@ struct VariableState {
   DType dtype;
   Device device;
   bool requires_grad = true;
+  /// Grows, with a `note_change`, when the traces that use the variable no longer hold.
+  std::int64_t revision = 0;
+  /// The handles by which traces have reached the variable. Only their reassignment matters.
+  std::unordered_set<const Variable*> traced_handles = {};
   /// Variables that change their device and width with this one, as moments do with their weight.
   std::vector<std::weak_ptr<VariableState>> followers = {};
 };

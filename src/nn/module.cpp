@@ -3,32 +3,41 @@
 
 #include <algorithm>
 
+#include "graph/guards.hpp"
 #include "nn/state.hpp"
 #include "platform/text.hpp"
 #include "winesap/error.hpp"
 
 namespace winesap::nn {
 
-struct Module::Registry {
+struct Module::Registry : std::enable_shared_from_this<Registry> {
   /// A registry, and the dotted path that leads to it.
-  using Place = std::pair<std::string, Registry*>;
+  using Place = std::pair<std::string, std::shared_ptr<Registry>>;
 
   NamedVariables parameters;
   NamedVariables buffers;
   std::vector<std::pair<std::string, std::shared_ptr<Registry>>> children;
   bool training = true;
+  /// Grows with each new member, and when a module that had this registry is assigned to.
+  std::int64_t revision = 0;
+
+  void revise() {
+    ++revision;
+    note_change();
+  }
 
   /// This registry and all below it, each before its children.
   std::vector<Place> walk() {
     std::vector<Place> visited;
-    std::vector<Place> pending{{"", this}};
+    std::vector<Place> pending{{"", shared_from_this()}};
     while (!pending.empty()) {
       visited.push_back(std::move(pending.back()));
       pending.pop_back();
       const auto& [prefix, registry] = visited.back();
+      guard(registry, &Registry::revision);
       for (std::size_t i = registry->children.size(); i-- > 0;) {
         const auto& [name, child] = registry->children[i];
-        pending.emplace_back(prefix + name + ".", child.get());
+        pending.emplace_back(prefix + name + ".", child);
       }
     }
     return visited;
@@ -61,7 +70,17 @@ struct Module::Registry {
   }
 };
 
-Module::Module() : registry_(std::make_shared<Registry>()) {}
+Module::Module() : registry_(std::make_shared<Registry>()) { note_local(registry_.get()); }
+
+Module& Module::operator=(const Module& other) {
+  if (this == &other || registry_ == other.registry_) return *this;
+  // What a traced function assigns to is a name of its own.
+  if (Guards::recording() == nullptr) registry_->revise();
+  registry_ = other.registry_;
+  return *this;
+}
+
+void Module::guard_members() const { guard(registry_, &Registry::revision); }
 
 NamedVariables Module::named_parameters() const {
   NamedVariables distinct;
@@ -89,10 +108,16 @@ void Module::load_state_dict(const StateDict& state) const {
 }
 
 void Module::train(bool mode) const {
-  for (const Registry::Place& place : registry_->walk()) place.second->training = mode;
+  for (const Registry::Place& place : registry_->walk()) {
+    set_guarded(place.second, &Registry::training, mode);
+  }
 }
 
-bool Module::training() const { return registry_->training; }
+bool Module::training() const {
+  guard_members();
+  guard(registry_, &Registry::training);
+  return registry_->training;
+}
 
 Variable Module::register_parameter(const std::string& name, Variable parameter) {
   registry_->check_new_name(name);
@@ -102,23 +127,36 @@ Variable Module::register_parameter(const std::string& name, Variable parameter)
              name, to_string(parameter.dtype())));
   }
   registry_->parameters.emplace_back(name, parameter);
+  registry_->revise();
   return parameter;
 }
 
 Variable Module::register_buffer(const std::string& name, Variable buffer) {
   registry_->check_new_name(name);
   registry_->buffers.emplace_back(name, buffer);
+  registry_->revise();
   return buffer;
 }
 
 void Module::register_child(const std::string& name, const Module& child) {
   registry_->check_new_name(name);
   for (const Registry::Place& place : child.registry_->walk()) {
-    if (place.second == registry_.get()) {
+    if (place.second == registry_) {
       throw UsageError(text("Module: \"{}\" would make the module contain itself", name));
     }
   }
   registry_->children.emplace_back(name, child.registry_);
+  registry_->revise();
+}
+
+Tensor Layer::operator()(const Tensor& input) const {
+  guard_members();
+  return forward(input);
+}
+
+std::size_t Sequential::size() const {
+  guard_members();
+  return layers_->size();
 }
 
 Sequential& Sequential::append(std::shared_ptr<const Layer> layer) {
@@ -136,6 +174,7 @@ const Layer& Sequential::operator[](std::size_t position) const {
 }
 
 Tensor Sequential::forward(const Tensor& input) const {
+  guard_members();
   Tensor value = input;
   for (const auto& layer : *layers_) value = layer->forward(value);
   return value;

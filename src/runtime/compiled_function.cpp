@@ -1,4 +1,8 @@
-/// `compile`: a function with a trace for each set of argument shapes that it has been called with.
+/// `compile`: a function with a trace for each set of argument shapes that it has been called with,
+/// and for each state of the modules and variables that it has met.
+#include <algorithm>
+
+#include "graph/guards.hpp"
 #include "graph/scopes.hpp"
 #include "platform/recent_cache.hpp"
 #include "runtime/budget.hpp"
@@ -10,27 +14,42 @@ namespace winesap {
 
 class CompiledFunction::Cache {
  public:
+  struct GuardedTrace {
+    Guards guards;
+    std::unique_ptr<Trace> trace;
+  };
+
   Cache(Function function, CompileOptions options)
       : function_(std::move(function)), options_(options) {}
 
   const Function& function() const { return function_; }
 
-  std::shared_ptr<Trace> trace_for(const Tensors& arguments) {
+  std::shared_ptr<GuardedTrace> trace_for(const Tensors& arguments) {
     std::string key = key_of(arguments);
-    if (const auto* known = traces_.find(key); known != nullptr && *known) return *known;
+    if (Variants* known = traces_.find(key)) {
+      const auto valid = std::ranges::find_if(*known, [](auto& one) { return one->guards.hold(); });
+      if (valid != known->end()) {
+        std::rotate(known->begin(), valid, valid + 1);
+        return known->front();
+      }
+    }
     if (TransformScope::innermost() != nullptr) {
       throw UsageError("compile: a function cannot be inspected inside compile, grad or cond");
     }
     if (++traces_made_ > kMostSpecializedTraces) options_.specialize = false;
-    const auto trace = std::make_shared<Trace>(function_, arguments, options_);
-    return traces_.insert(std::move(key), nullptr) = trace;
+    const auto made = std::make_shared<GuardedTrace>();
+    made->guards.record(
+        [&] { made->trace = std::make_unique<Trace>(function_, arguments, options_); });
+    Variants& variants = traces_.insert(std::move(key), {});
+    if (variants.size() == kMostVariants) variants.pop_back();
+    return *variants.insert(variants.begin(), made);
   }
 
   /// Takes the first axis of the first argument for the batch, and traces smaller ones.
   std::string advise_on_batch(const Tensors& arguments) {
     if (arguments.empty() || arguments[0].ndim() == 0 || arguments[0].dim(0) < 2) return "";
     // A front end may remember its last trace of the function, so the next call must make another.
-    if (auto* known = traces_.find(key_of(arguments))) known->reset();
+    if (auto* known = traces_.find(key_of(arguments))) known->clear();
     const std::int64_t batch_size = arguments[0].dim(0);
     return name_largest_batch(batch_size, [&](std::int64_t smaller_size) {
       Tensors smaller;
@@ -45,6 +64,9 @@ class CompiledFunction::Cache {
   }
 
  private:
+  /// The traces for one set of shapes, the last used first.
+  using Variants = std::vector<std::shared_ptr<GuardedTrace>>;
+
   static std::string key_of(const Tensors& arguments) {
     std::string key = default_device().id() + static_cast<char>(autocast_dtype());
     for (const Tensor& argument : arguments) {
@@ -55,12 +77,13 @@ class CompiledFunction::Cache {
   }
 
   static constexpr std::size_t kCachedTraces = 32;
+  static constexpr std::size_t kMostVariants = 4;
   /// Beyond these the shapes never settle, and kernels for each would cost more than they gain.
   static constexpr std::int64_t kMostSpecializedTraces = 256;
   std::int64_t traces_made_ = 0;
   Function function_;
   CompileOptions options_;
-  RecentCache<std::shared_ptr<Trace>> traces_{kCachedTraces};
+  RecentCache<Variants> traces_{kCachedTraces};
 };
 
 CompiledFunction::CompiledFunction(Function function, CompileOptions options)
@@ -70,9 +93,11 @@ Tensors CompiledFunction::operator()(const Tensors& arguments) const {
   // An enclosing transform must see the function's graph, so the function is simply called.
   if (TransformScope::innermost() != nullptr) return cache_->function()(arguments);
   const std::scoped_lock lock(graph_mutex());
-  const std::shared_ptr<Trace> trace = cache_->trace_for(arguments);
+  const auto guarded = cache_->trace_for(arguments);
   try {
-    return trace->replay(arguments);
+    Tensors results = guarded->trace->replay(arguments);
+    guarded->guards.repeat_effects();
+    return results;
   } catch (const MemoryError& error) {
     throw MemoryError(error.what() + cache_->advise_on_batch(arguments));
   }
@@ -80,23 +105,23 @@ Tensors CompiledFunction::operator()(const Tensors& arguments) const {
 
 ProgramStats CompiledFunction::stats(const Tensors& arguments) const {
   const std::scoped_lock lock(graph_mutex());
-  const Plan& plan = cache_->trace_for(arguments)->plan();
+  const Plan& plan = cache_->trace_for(arguments)->trace->plan();
   return {plan.launch_count(), plan.peak_bytes()};
 }
 
 std::string CompiledFunction::describe_graph(const Tensors& arguments) const {
   const std::scoped_lock lock(graph_mutex());
-  return winesap::describe_graph(cache_->trace_for(arguments)->outputs());
+  return winesap::describe_graph(cache_->trace_for(arguments)->trace->outputs());
 }
 
 std::string CompiledFunction::describe_program(const Tensors& arguments) const {
   const std::scoped_lock lock(graph_mutex());
-  return cache_->trace_for(arguments)->plan().describe();
+  return cache_->trace_for(arguments)->trace->plan().describe();
 }
 
 std::string CompiledFunction::describe_kernels(const Tensors& arguments) const {
   const std::scoped_lock lock(graph_mutex());
-  return cache_->trace_for(arguments)->plan().executable().describe_kernels();
+  return cache_->trace_for(arguments)->trace->plan().executable().describe_kernels();
 }
 
 CompiledFunction compile(Function function, CompileOptions options) {

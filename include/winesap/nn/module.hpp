@@ -35,7 +35,6 @@ class Module {
   void load_state_dict(const StateDict& state) const;
 
   /// Sets the mode of this module and of all below it. A new module is in training mode.
-  /// A compiled function keeps the mode in which it was traced.
   void train(bool mode = true) const;
   void eval() const { train(false); }
   bool training() const;
@@ -43,7 +42,11 @@ class Module {
  protected:
   Module();
   Module(const Module&) = default;
-  Module& operator=(const Module&) = default;
+  /// Compiled functions that used the former module trace again.
+  Module& operator=(const Module& other);
+
+  /// Makes a trace in progress valid only until this module gains a member or is assigned to.
+  void guard_members() const;
 
   /// A name must be new to this module, not empty, and free of dots.
   Variable register_parameter(const std::string& name, Variable parameter);
@@ -71,7 +74,7 @@ class Module {
 class Layer : public Module {
  public:
   virtual Tensor forward(const Tensor& input) const = 0;
-  Tensor operator()(const Tensor& input) const { return forward(input); }
+  Tensor operator()(const Tensor& input) const;
 };
 
 /// Any function of one tensor as a layer with no parameters.
@@ -100,7 +103,7 @@ class Sequential : public Layer {
   }
   Sequential& append(std::shared_ptr<const Layer> layer);
 
-  std::size_t size() const { return layers_->size(); }
+  std::size_t size() const;
   /// Throws UsageError beyond the last layer.
   const Layer& operator[](std::size_t position) const;
 
