@@ -1,4 +1,5 @@
 /// Reverse-mode derivatives. They are built from ops, so they can be differentiated again.
+/// Reading a tensor that carries a gradient throws UsageError: read its `stop_gradient`.
 #pragma once
 
 #include <functional>
@@ -34,8 +35,8 @@ ValueAndGradients value_and_grad(const std::function<Tensor()>& function,
 Tensors grad(const std::function<Tensor()>& function, const Variables& variables);
 
 /// The values of `results`, with a derivative of your own. `pull_back` gets a gradient for each
-/// result and returns one for each of `inputs`, or an undefined tensor for none. No gradient flows
-/// through the ops that computed the results, so `inputs` must list the weights too.
+/// result and returns one for each of `inputs`, or an undefined tensor for none. Any other tensor
+/// that went into the results, such as a weight, gets the gradient of the ops that computed them.
 ///
 ///     // Rounds, and passes the gradient straight through.
 ///     custom_vjp({x}, {round(x)}, [](const Tensors& gradients) { return gradients; });

@@ -1,7 +1,14 @@
 /// A user's own derivative, and the checks on what it returns.
+#include "autodiff/custom_vjp.hpp"
+
+#include <algorithm>
+#include <unordered_set>
+
 #include "autodiff/backward.hpp"
+#include "graph/gradient_sources.hpp"
+#include "graph/shape.hpp"
+#include "graph/subgraph.hpp"
 #include "platform/text.hpp"
-#include "winesap/autodiff.hpp"
 #include "winesap/error.hpp"
 #include "winesap/ops.hpp"
 
@@ -26,17 +33,63 @@ Tensors matched_gradients(const Tensors& inputs, Tensors gradients) {
   return gradients;
 }
 
+Tensors apply_rule(const Function& pull_back, const Tensors& inputs, const Tensors& outputs,
+                   Tensors cotangents) {
+  for (std::size_t place = 0; place < outputs.size(); ++place) {
+    if (!cotangents[place].defined()) cotangents[place] = zeros_like(outputs[place]);
+  }
+  const ReadPermit permit;
+  return matched_gradients(inputs, pull_back(cotangents));
+}
+
+/// What went into `results` beside `inputs`, and carries a gradient: the tensors at the edge of the
+/// part of the graph that depends on `inputs`.
+Tensors captured_by(const Tensors& results, const Tensors& inputs) {
+  const std::scoped_lock lock(graph_mutex());
+  std::unordered_set<const Node*> given;
+  std::uint64_t oldest = UINT64_MAX;
+  for (const Tensor& input : inputs) {
+    given.insert(&node_of(input));
+    oldest = std::min(oldest, node_of(input).serial);
+  }
+  const auto operands = [&](const Node& node) {
+    const bool is_edge = node.serial < oldest || given.contains(&node);
+    return is_edge ? Tensors() : value_and_gradient_inputs(node);
+  };
+  std::unordered_set<const Node*> dependents = given;
+  const auto is_dependent = [&](const Tensor& x) { return dependents.contains(&node_of(x)); };
+  for (const Tensor& tensor : reachable(results, operands)) {
+    const Node& node = node_of(tensor);
+    if (std::ranges::any_of(operands(node), is_dependent)) dependents.insert(&node);
+  }
+  Tensors captured = reachable(results, [&](const Node& node) {
+    return dependents.contains(&node) ? operands(node) : Tensors();
+  });
+  std::erase_if(captured, [&](const Tensor& x) { return is_dependent(x) || !carries_gradient(x); });
+  return captured;
+}
+
 }  // namespace
+
+Tensors replace_vjp(const Tensors& inputs, const Tensors& results, const Function& pull_back) {
+  if (GradientScope::depth() == 0) return results;
+  const auto rule = [inputs, pull_back](const Tensors& outputs, const Tensors& cotangents) {
+    return apply_rule(pull_back, inputs, outputs, cotangents);
+  };
+  return with_derivative(inputs, results, rule);
+}
 
 Tensors custom_vjp(const Tensors& inputs, const Tensors& results, const Function& pull_back) {
   if (GradientScope::depth() == 0) return results;
-  const auto rule = [inputs, pull_back](const Tensors& outputs, Tensors cotangents) {
-    for (std::size_t place = 0; place < outputs.size(); ++place) {
-      if (!cotangents[place].defined()) cotangents[place] = zeros_like(outputs[place]);
-    }
-    return matched_gradients(inputs, pull_back(cotangents));
+  const Tensors sources = joined(inputs, captured_by(results, inputs));
+  if (sources.size() == inputs.size()) return replace_vjp(inputs, results, pull_back);
+  const auto rule = [=](const Tensors& outputs, const Tensors& cotangents) {
+    // The inputs are sources too, so that no gradient reaches a captured tensor through them.
+    Tensors gradients = backward(results, cotangents, sources);
+    std::ranges::copy(apply_rule(pull_back, inputs, outputs, cotangents), gradients.begin());
+    return gradients;
   };
-  return with_derivative(inputs, results, rule);
+  return with_derivative(sources, results, rule);
 }
 
 }  // namespace winesap

@@ -1,5 +1,6 @@
 /// The public forms of the reverse pass, and their checks.
 #include "autodiff/backward.hpp"
+#include "graph/gradient_sources.hpp"
 #include "graph/scopes.hpp"
 #include "platform/text.hpp"
 #include "winesap/autodiff.hpp"
@@ -17,7 +18,7 @@ Tensor watched(const Tensor& input) {
              "function instead",
              to_string(input.dtype())));
   }
-  return make_tensor({Op::Identity, {input}});
+  return make_gradient_source(input);
 }
 
 Tensors watched(const Tensors& inputs) {

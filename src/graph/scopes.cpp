@@ -1,5 +1,6 @@
 #include "graph/scopes.hpp"
 
+#include "graph/gradient_sources.hpp"
 #include "winesap/ops/elementwise.hpp"
 
 namespace winesap {
@@ -77,6 +78,7 @@ GradientScope::GradientScope() : first_serial_(next_serial()) {
 
 GradientScope::~GradientScope() {
   --open_gradients;
+  forget_closed_gradient_sources();
   if (outermost_gradient != this) return;
   outermost_gradient = nullptr;
   const std::scoped_lock lock(graph_mutex());

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "autodiff/custom_vjp.hpp"
 #include "backend/backend.hpp"
 #include "graph/attention.hpp"
 #include "graph/scalar.hpp"
@@ -141,7 +142,7 @@ Tensors pull_back(const AttentionProblem& problem, const Tensors& forward, const
     };
     return vjp(first_order, arguments, gradients).gradients;
   };
-  return custom_vjp(arguments, fused_gradients(problem, forward, gradient), pull_back_again);
+  return replace_vjp(arguments, fused_gradients(problem, forward, gradient), pull_back_again);
 }
 
 /// The kernels give a mask no gradient, so it gets one from the composed form. That is built only
@@ -150,9 +151,9 @@ Tensor with_mask_gradient(const AttentionProblem& problem, const Tensor& output)
   const auto to_mask = [problem](const Tensors& gradients) -> Tensors {
     return {composed_gradients(problem, joined(differentiable_inputs(problem), gradients)).back()};
   };
-  const Tensor stand_in = custom_vjp({problem.mask}, {zeros_like(output)}, to_mask)[0];
-  return custom_vjp({output, stand_in}, {output},
-                    [](const Tensors& gradients) { return Tensors(2, gradients[0]); })[0];
+  const Tensor stand_in = replace_vjp({problem.mask}, {zeros_like(output)}, to_mask)[0];
+  return replace_vjp({output, stand_in}, {output},
+                     [](const Tensors& gradients) { return Tensors(2, gradients[0]); })[0];
 }
 
 }  // namespace
@@ -184,8 +185,8 @@ Tensor attend_fused(const AttentionProblem& problem) {
   const auto rule = [even, forward](const Tensors& gradients) {
     return pull_back(even, forward, gradients[0]);
   };
-  const Tensor output = custom_vjp({even.query, even.key, even.value},
-                                   {reshape(forward[0], even.query.shape())}, rule)[0];
+  const Tensor output = replace_vjp({even.query, even.key, even.value},
+                                    {reshape(forward[0], even.query.shape())}, rule)[0];
   return has_floating_mask(even) ? with_mask_gradient(even, output) : output;
 }
 

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "autodiff/custom_vjp.hpp"
 #include "graph/shape.hpp"
 #include "nn/loss_parts.hpp"
 #include "ops/autocast.hpp"
@@ -74,7 +75,7 @@ Tensor binary_cross_entropy(const Tensor& input, const Tensor& target, const Ten
             grad[0] * (if_false - if_true)};
   };
   const Tensor losses =
-      custom_vjp({chance, truth}, {(truth - 1) * if_false - truth * if_true}, pull_back)[0];
+      replace_vjp({chance, truth}, {(truth - 1) * if_false - truth * if_true}, pull_back)[0];
   return astype(reduce(weight.defined() ? losses * weight : losses, reduction),
                 floating_dtype(autocast_wide(input)));
 }

@@ -1,5 +1,6 @@
 #include "nn/standardize.hpp"
 
+#include "autodiff/custom_vjp.hpp"
 #include "graph/shape.hpp"
 #include "winesap/autodiff.hpp"
 #include "winesap/ops.hpp"
@@ -61,7 +62,7 @@ Standardized standardize(const Tensor& x, const Axes& axes, double eps, const Te
             reshape(along_values, gain.shape())};
   };
   const Tensor scaled = factor.defined() ? values * factor : values;
-  return {custom_vjp({x, gain}, {scaled}, pull_back)[0], moments.average, moments.variance};
+  return {replace_vjp({x, gain}, {scaled}, pull_back)[0], moments.average, moments.variance};
 }
 
 }  // namespace winesap::nn

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "autodiff/custom_vjp.hpp"
 #include "graph/shape.hpp"
 #include "ops/common.hpp"
 #include "platform/arithmetic.hpp"
@@ -39,7 +40,7 @@ Tensor shares_of(const Tensor& scores, bool may_be_blind, DType dtype) {
     const Tensor gradient = as_wide_floating(gradients[0]);
     return {wide * (gradient - sum(gradient * wide, {-1}, true))};
   };
-  return custom_vjp({scores}, {shares}, pull_back)[0];
+  return replace_vjp({scores}, {shares}, pull_back)[0];
 }
 
 /// `places` holds the position of each query, as a column.
@@ -110,7 +111,7 @@ Tensor join_bands(const Tensors& bands) {
       parts.push_back(slice(gradients[0], -2, std::exchange(first, end), end));
     return parts;
   };
-  return custom_vjp(bands, {concat(bands, -2)}, pull_back)[0];
+  return replace_vjp(bands, {concat(bands, -2)}, pull_back)[0];
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 /// Moves elements between the host and a device, and between devices.
 #include <algorithm>
 
+#include "graph/gradient_sources.hpp"
 #include "graph/scalar.hpp"
 #include "graph/scopes.hpp"
 #include "graph/shape.hpp"
@@ -45,6 +46,7 @@ Tensor Tensor::from_bytes(std::span<const std::byte> bytes, Shape shape, DType d
 
 void Tensor::read_bytes(std::span<std::byte> destination) const {
   require_size("read_bytes", destination.size(), shape(), dtype());
+  require_readable(*this);
   const std::scoped_lock lock(graph_mutex());
   evaluate({*this});
   Backend& backend = DeviceAccess::backend(device());
