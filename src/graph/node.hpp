@@ -74,6 +74,8 @@ struct Node : Operation {
   std::uint64_t pending_since_bytes = 0;
   /// Whether the node depends on a Placeholder, and so can never run by itself.
   bool traced = false;
+  /// Set on the zeros that stand for the gradient of something that no result depends on.
+  bool absent_gradient = false;
   /// The row-major elements, once the node has run. It then drops its inputs, unless a gradient
   /// in progress needs them.
   std::shared_ptr<Buffer> buffer;
