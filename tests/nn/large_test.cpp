@@ -115,6 +115,8 @@ TEST_F(LargeInputs, AttentionPlansMemoryLinearInTheLength) {
   };
   for (const bool is_causal : {false, true}) {
     EXPECT_LT(peak_bytes(16384, is_causal), 2 * peak_bytes(8192, is_causal));
+    // A third of the scores alone.
+    EXPECT_LT(peak_bytes(8192, is_causal), std::uint64_t{4} * 8192 * 8192 * sizeof(float) / 3);
   }
 }
 
