@@ -16,6 +16,7 @@ from cases import Trial
 # Each new case makes a GPU's driver compile kernels, so a GPU gets only the first few.
 CPU_TRIALS = int(os.environ.get("WINESAP_TEST_TRIALS", "25"))
 GPU_TRIALS = int(os.environ.get("WINESAP_TEST_TRIALS", "1"))
+OWN_OPERATORS = {name: x for name, x in vars(ws.Array).items() if name.startswith("__i")}
 
 
 def device_ids() -> list[str]:
@@ -46,13 +47,38 @@ def _heed_ctrl_c() -> None:
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+@pytest.fixture(autouse=True)
+def _keras_operators_only_for_keras(request: pytest.FixtureRequest) -> Iterator[None]:
+    """Importing Keras changes `+=` for the whole process, and collecting the tests imports it."""
+    with pytest.MonkeyPatch.context() as patch:
+        if "keras" not in request.node.nodeid:
+            for name, method in OWN_OPERATORS.items():
+                patch.setattr(ws.Array, name, method)
+        yield
+
+
 @pytest.fixture
-def no_torch_fallback() -> Iterator[None]:
-    """An op that Winesap lacks fails the test, which starts with no compiled graphs."""
+def torch_device(device: ws.Device) -> Iterator[None]:
+    """Puts each device in turn behind PyTorch's, which a program chooses only once.
+
+    An op that Winesap lacks fails the test, which starts with no compiled graphs.
+    """
     import torch
     import winesap.torch
+    from winesap._torch.program import Programs
+    from winesap.torch import _dispatch, _memory, _tape
+
+    def forget_the_device() -> None:
+        _memory.home.cache_clear()
+        _memory.layout_of.cache_clear()
+        _dispatch._calls.clear()
+        _tape.tape._programs = Programs()
 
     torch.compiler.reset()
+    forget_the_device()
+    assert _memory.home() == device
     winesap.torch.set_strict(True)
     yield
     winesap.torch.set_strict(False)
+    winesap.torch.synchronize()
+    forget_the_device()

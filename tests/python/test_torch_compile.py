@@ -14,7 +14,7 @@ from torch.nn import functional
 from winesap import _core
 from winesap._torch import exchange, fallback
 
-pytestmark = pytest.mark.usefixtures("no_torch_fallback")
+pytestmark = pytest.mark.usefixtures("torch_device")
 everywhere = pytest.mark.parametrize("place", ["cpu", "winesap"])
 
 

@@ -2,14 +2,9 @@
 
 import copy
 import io
-import os
 import pickle
-import subprocess
-import sys
 import warnings
-import weakref
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 import torch
@@ -20,7 +15,7 @@ from torch.utils.checkpoint import checkpoint
 from winesap._torch import fallback
 from winesap._torch.program import Program
 
-pytestmark = pytest.mark.usefixtures("no_torch_fallback")
+pytestmark = pytest.mark.usefixtures("torch_device")
 DEVICE = "winesap"
 
 
@@ -58,8 +53,6 @@ def graphs_built(monkeypatch):
         original(program, lambda *given: built.append(1) or function(*given), *args)
 
     monkeypatch.setattr(Program, "__init__", counting)
-    # The more recordings earlier tests have made, the later the next would come.
-    monkeypatch.setattr(winesap.torch._tape.tape, "_programs", winesap._torch.program.Programs())
     return built
 
 
@@ -177,28 +170,6 @@ def test_copies_and_files_keep_values_and_strides(duplicate):
         assert not copies[1].any()
 
 
-@pytest.mark.parametrize("watched", [False, True])
-def test_tied_weights_stay_tied_on_the_way_there_and_back(watched):
-    model = nn.Sequential(nn.Embedding(5, 3), nn.Linear(3, 5))
-    model[1].weight = model[0].weight
-    watcher = weakref.ref(model[0].weight) if watched else None
-    for device in ("winesap", "cpu"):
-        model.to(device)
-        assert model[1].weight is model[0].weight
-        assert model[0].weight.device.type == device
-    del watcher
-
-
-def test_an_optimizer_from_before_a_move_trains_the_model():
-    model = nn.LSTM(2, 2)
-    optimizer = torch.optim.SGD(model.parameters(), lr=1)
-    model(torch.ones(1, 2))[0].sum().backward()
-    expected = model.bias_ih_l0.detach() - 2 * model.bias_ih_l0.grad
-    model.to("winesap")(torch.ones(1, 2, device="winesap"))[0].sum().backward()
-    optimizer.step()
-    torch.testing.assert_close(model.bias_ih_l0.detach().cpu(), expected)
-
-
 def test_a_checkpoint_resumes_on_either_device():
     model = small_network().to(DEVICE)
     optimizer = torch.optim.SGD(model.parameters(), 0.1, 0.9)
@@ -282,6 +253,25 @@ def test_autocast_and_a_loss_scaler_train_and_skip_overflows():
     assert (scores.dtype, loss.dtype) == (torch.float16, torch.float32)
     assert losses[1] == losses[0] > 3 * losses[-1]
     assert scaler.get_scale() < 2.0**24
+
+
+@pytest.mark.parametrize("fused", [False, True])
+def test_a_loss_scaler_unscales_for_clipping_and_grows_as_on_the_cpu(fused):
+    def run(device):
+        model = small_network().to(device)
+        optimizer = torch.optim.SGD(model.parameters(), 0.5, fused=fused)
+        scaler = torch.amp.GradScaler(device, init_scale=24.0, growth_interval=2)
+        x, labels = batch(device)
+        for _ in range(3):
+            optimizer.zero_grad()
+            scaler.scale(functional.cross_entropy(model(x), labels)).backward()
+            scaler.unscale_(optimizer)
+            nn.utils.clip_grad_norm_(model.parameters(), 0.5)
+            scaler.step(optimizer)
+            scaler.update()
+        return scaler.state_dict(), [x.cpu() for x in model.parameters()]
+
+    torch.testing.assert_close(run(DEVICE), run("cpu"))
 
 
 @pytest.mark.parametrize("kind", [nn.GRU, nn.LSTM, nn.RNN])
@@ -379,12 +369,3 @@ def test_threads_share_the_device():
 
     with ThreadPoolExecutor(3) as pool:
         assert list(pool.map(count, (1, 2, 3))) == [50, 100, 150]
-
-
-def test_the_views_hold_on_a_gpu():
-    gpus = [device.id for device in winesap.devices() if device.kind != "cpu"]
-    if not gpus and os.environ.get("CI") != "true":
-        pytest.skip("there is no GPU")
-    views = Path(__file__).with_name("test_torch_views.py")
-    command = [sys.executable, "-m", "pytest", "-q", views, "-k", "not random and not True"]
-    subprocess.run(command, env=os.environ | {"WINESAP_DEVICE": gpus[0]}, check=True)

@@ -11,12 +11,14 @@ from pathlib import Path
 
 import pytest
 import torch
-import winesap.torch  # noqa: F401
+import winesap.torch
 from torch import nn
 from torch.nn import functional
 from torch.optim import SGD, Adam
 
-pytestmark = pytest.mark.usefixtures("no_torch_fallback")
+from conftest import device_ids
+
+pytestmark = pytest.mark.usefixtures("torch_device")
 ROOT = Path(__file__).resolve().parents[2]
 STEPS = 10
 # Where the tensors are, and whether the model is compiled.
@@ -136,10 +138,19 @@ def relative_gap(actual, expected):
     return (gaps.norm() / torch.stack([x.norm() for x in expected]).norm()).item()
 
 
-slow = [pytest.param(make, marks=pytest.mark.slow) for make in (resnet18, distilgpt2, minilm)]
+def case(device, make):
+    """A GPU's driver takes long over the kernels of any but the smallest."""
+    is_quick = make is linear or (make in (lstm, transformer) and device == "cpu")
+    return pytest.param(device, make, marks=() if is_quick else pytest.mark.slow)
 
 
-@pytest.mark.parametrize("make", [linear, lstm, transformer, *slow])
+CASES = [
+    *(case(device, make) for device in device_ids() for make in (linear, lstm, transformer)),
+    *(case(winesap.device().id, make) for make in (resnet18, distilgpt2, minilm)),
+]
+
+
+@pytest.mark.parametrize(("device", "make"), CASES, indirect=["device"])
 @torch._dynamo.config.patch(allow_rnn=True)
 def test_every_route_tracks_the_cpu(make):
     torch.manual_seed(0)

@@ -7,7 +7,7 @@ import torch
 import winesap.torch
 from torch.nn import functional
 
-pytestmark = pytest.mark.usefixtures("no_torch_fallback")
+pytestmark = pytest.mark.usefixtures("torch_device")
 DEVICE = "winesap"
 
 

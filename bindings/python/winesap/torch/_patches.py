@@ -1,13 +1,15 @@
 """The few places where PyTorch's Python code needs more of a device than Python can register.
 
 Storages have no allocator, which `deepcopy`, `pickle`, `torch.save` and `torch.load` would use, and
-printing computes in float64, which GPUs lack. On every other device these do what they did.
+printing and `GradScaler` compute in float64, which GPUs lack. On every other device these do what
+they did.
 """
 
 from __future__ import annotations
 
 import functools
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any
 
 import torch
@@ -61,7 +63,25 @@ def _restore(storage: UntypedStorage, location: str) -> Any:
     return to_device(_as_bytes(storage)).untyped_storage() if is_here else None
 
 
+def _unscale_in_float32() -> None:
+    """`unscale_` inverts `scale.double()` on every device but MPS, which it knows by name."""
+    theirs = torch.amp.GradScaler.unscale_
+
+    @functools.wraps(theirs)
+    def unscale_(scaler: Any, optimizer: Any) -> None:
+        scale = scaler._scale
+        if is_ours(scale):
+            scaler._scale = SimpleNamespace(device=scale.device, double=lambda: scale)
+        try:
+            theirs(scaler, optimizer)
+        finally:
+            scaler._scale = scale
+
+    torch.amp.GradScaler.unscale_ = unscale_
+
+
 def apply() -> None:
+    _unscale_in_float32()
     UntypedStorage.__new__ = staticmethod(_new_storage)
     _replace("cpu", _cpu)
     _replace("clone", _clone)
