@@ -10,6 +10,7 @@ from typing import Any
 import torch
 
 from winesap._torch.rewrites import DECOMPOSITIONS
+from winesap.torch._moves import can_take_data
 
 aten = torch.ops.aten
 
@@ -95,6 +96,8 @@ def _attention(
 OVERRIDES: dict[tuple[Any, str], Callable[..., Any]] = {
     (aten.scaled_dot_product_attention.default, "AutogradPrivateUse1"): _attention,
     (aten.scaled_dot_product_attention.default, "PrivateUse1"): _attention,
+    (aten._has_compatible_shallow_copy_type.default, "AutogradPrivateUse1"): can_take_data,
+    (aten._has_compatible_shallow_copy_type.default, "PrivateUse1"): can_take_data,
     # `DataLoader(pin_memory=True)` would ask the device for an allocator. Uploads need none.
     (aten._pin_memory.default, "CPU"): lambda x, device=None: x.clone(),
 }

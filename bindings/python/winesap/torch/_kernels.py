@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
+from torch.nn.parameter import UninitializedTensorMixin
 
 from winesap import _core
 from winesap._torch import strides
@@ -46,6 +47,8 @@ _point = _as_on_cpu(aten.set_.source_Storage_storage_offset)
 
 
 def _to_copy(x: Any, **options: Any) -> Any:
+    if isinstance(x, UninitializedTensorMixin):
+        x = x.data  # A lazy module's parameter refuses to tell its shape.
     device = options.pop("device", None) or x.device
     options.pop("non_blocking", None)
     options.pop("pin_memory", None)

@@ -1,59 +1,58 @@
-"""Lets parameters stay the same objects when a module moves to or from the device, as on CUDA.
+"""Moves of a model to and from the device, after which it trains on as before.
 
-PyTorch would make a new parameter for each place that holds one. That unties shared weights, such
-as a language model's embedding and its head, and leaves an optimizer with the old ones.
+`Module.to` keeps a parameter, with its hooks, its gradient and its ties, only where PyTorch allows
+`parameter.data = moved`. It does so between the devices that it was built with, and asks an op
+about the others.
 """
 
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
+import weakref
 from typing import Any
 
 import torch
 
+from winesap.torch._calls import leaves, map_values
 from winesap.torch._memory import is_ours
 
-
-class _Conversion:
-    """One call of `Module.to` or the like, on its way through the tree of modules."""
-
-    def __init__(self, function: Callable[[Any], Any]) -> None:
-        self._function = function
-        self._moved: dict[int, tuple[Any, Any]] = {}
-
-    def __call__(self, tensor: Any) -> Any:
-        return self._function(tensor)
-
-    def settle(self, old: Any, new: Any) -> Any:
-        """The parameter that every holder of `old` gets."""
-        if id(old) not in self._moved:
-            self._moved[id(old)] = (old, _take_over(old, new))
-        return self._moved[id(old)][1]
+# How many times a tensor may have changed its device, and that count at each optimizer's last step.
+_moves = 0
+_moves_seen: weakref.WeakKeyDictionary[Any, int] = weakref.WeakKeyDictionary()
 
 
-def _take_over(old: Any, new: Any) -> Any:
-    vars(new).update(vars(old))
-    try:
-        torch.utils.swap_tensors(old, new)
-    except RuntimeError:
-        # A compiled graph, or one of autograd, still watches it.
-        return new
-    return old
+def _is_dense(tensor: Any) -> bool:
+    is_subclass = torch._C._dispatch_keys(tensor).has(torch._C.DispatchKey.Python)
+    is_special = is_subclass or tensor.is_nested or tensor.is_quantized
+    return tensor.layout is torch.strided and not is_special
 
 
-def apply() -> None:
-    theirs = torch.nn.Module._apply
+def can_take_data(tensor: Any, data: Any) -> bool:
+    """The kernel of `_has_compatible_shallow_copy_type`."""
+    global _moves
+    _moves += tensor.device != data.device
+    if torch._C._dispatch_keys(tensor) == torch._C._dispatch_keys(data):
+        return True
+    return _is_dense(tensor) and _is_dense(data)
 
-    @functools.wraps(theirs)
-    def convert(module: Any, fn: Callable[[Any], Any], recurse: bool = True) -> Any:
-        conversion = fn if isinstance(fn, _Conversion) else _Conversion(fn)
-        before = dict(module._parameters)
-        theirs(module, conversion, recurse)
-        for name, old in before.items():
-            new = module._parameters[name]
-            if new is not old and (is_ours(old) or is_ours(new)) and type(old) is type(new):
-                module._parameters[name] = conversion.settle(old, new)
-        return module
 
-    torch.nn.Module._apply = convert
+def _is_left_behind(parameter: Any, value: Any) -> bool:
+    return isinstance(value, torch.Tensor) and is_ours(value) != is_ours(parameter)
+
+
+def _beside(parameter: Any, value: Any) -> Any:
+    return value.to(parameter.device) if _is_left_behind(parameter, value) else value
+
+
+def move_state(optimizer: Any) -> None:
+    """Brings an optimizer's state to its parameters, by the rule of its `load_state_dict`."""
+    if _moves_seen.get(optimizer) == _moves:
+        return
+    for group in optimizer.param_groups:
+        counts_on_host = not (group.get("fused") or group.get("capturable"))
+        for parameter in group["params"]:
+            state = optimizer.state.get(parameter, {})
+            for name in state.keys() - ({"step"} if counts_on_host else set()):
+                if any(_is_left_behind(parameter, x) for x in leaves(state[name])):
+                    state[name] = map_values(functools.partial(_beside, parameter), state[name])
+    _moves_seen[optimizer] = _moves

@@ -6,7 +6,10 @@ import itertools
 from typing import Any
 
 import torch
-from torch.optim.optimizer import register_optimizer_step_post_hook
+from torch.optim.optimizer import (
+    register_optimizer_step_post_hook,
+    register_optimizer_step_pre_hook,
+)
 from torch.utils.backend_registration import _setup_privateuseone_for_python_backend
 
 from winesap.torch import _autocast, _composites, _kernels, _module, _moves, _patches
@@ -28,6 +31,13 @@ def _library(namespace: str) -> torch.library.Library:
     return _libraries[-1]
 
 
+# `torch.compile(optimizer.step)` would otherwise trace the hooks.
+@torch._disable_dynamo
+def _begin_step(optimizer: Any, *details: Any) -> None:
+    _moves.move_state(optimizer)
+
+
+@torch._disable_dynamo
 def _end_step(*details: Any) -> None:
     """With a cut after each step, each step is the same program."""
     tape.flush()
@@ -51,8 +61,8 @@ def register_device() -> None:
     everything.fallback(run_unlisted, "PrivateUse1")
     everything.fallback(torch.library.fallthrough_kernel, "AutocastPrivateUse1")
     _patches.apply()
-    _moves.apply()
     # Ops only go on the tape, so handing the backward pass to another thread gains nothing, and
     # costs a fifth of a small step.
     torch.autograd.set_multithreading_enabled(False)
+    register_optimizer_step_pre_hook(_begin_step)
     register_optimizer_step_post_hook(_end_step)
