@@ -3,7 +3,8 @@
     python tests/conformance/torch/op_db.py [--samples N] [--page FILE] [ENTRY...]
 
 Each sample's results, and its gradients where the entry has any, are compared with those of
-PyTorch's CPU. It exits with 1 if an entry is wrong or broken, or if a full run passes too few.
+PyTorch's CPU. It exits with 1 if an entry is wrong or broken, or falls short of its line in
+expected.txt. A full run also fails if that file is out of date.
 """
 
 import argparse
@@ -15,6 +16,7 @@ import warnings
 import zlib
 from pathlib import Path
 
+import gate
 import torch
 import winesap.torch
 from coverage_page import write_page
@@ -22,7 +24,6 @@ from torch.testing._internal.common_methods_invocations import op_db
 from torch.utils._pytree import tree_leaves, tree_map
 from winesap.errors import DTypeError
 
-LEAST_PASSING = 400
 # An element may be off by this much of its own size, plus a tenth as much of its tensor's largest.
 TOLERANCE = 1e-4
 
@@ -207,8 +208,11 @@ def main():
     print(f"{len(verdicts)} entries:", ", ".join(f"{n} {word}" for word, n in counts.most_common()))
     if arguments.page:
         write_page(arguments.page, verdicts)
-    too_few = not arguments.entries and counts["passes"] < LEAST_PASSING
-    return int(too_few or counts["wrong"] + counts["broken"] > 0)
+    is_whole = not arguments.entries and arguments.samples is None
+    faults = gate.faults({name: x for name, (x, _) in verdicts.items()}, gate.expected(), is_whole)
+    for fault in faults:
+        print(fault, file=sys.stderr)
+    return int(bool(faults))
 
 
 if __name__ == "__main__":
