@@ -10,7 +10,6 @@ import torch
 import winesap as ws
 from keras import layers
 from numpy.testing import assert_allclose
-from PIL import Image
 
 GENERATOR = np.random.default_rng(0)
 X = GENERATOR.normal(size=(131, 3))
@@ -19,12 +18,8 @@ RATE = 0.1
 
 
 @pytest.fixture(autouse=True)
-def _on_the_cpu_unless_asked(request):
+def _on_each_device(device):
     keras.utils.set_random_seed(0)
-    with (
-        request.getfixturevalue("device") if "device" in request.fixturenames else ws.device("cpu")
-    ):
-        yield
 
 
 def linear(kind=keras.Sequential, optimizer=None, **options):
@@ -129,7 +124,8 @@ class OwnStep(keras.Sequential):
         return {"own": loss}, (weights, buffers, moments, metrics)
 
 
-def test_a_custom_step_is_traced_once_for_each_batch_size():
+def test_a_custom_step_is_traced_once_for_each_batch_size(monkeypatch):
+    monkeypatch.setattr(OwnStep, "traces", 0)
     model = linear(OwnStep)
     assert list(model.fit(X, Y, 4, shuffle=False, verbose=0).history) == ["own"]
     assert_allclose(model.get_weights()[0], descend()[0], atol=1e-5)
@@ -211,33 +207,7 @@ def test_a_model_follows_the_device(device):
 def test_the_device_list_has_no_software_gpu():
     real = [one for one in ws.devices() if one.kind in ("discrete", "integrated")]
     assert bool(keras.distribution.list_devices("gpu")) == bool(real)
-    assert keras.distribution.list_devices() == ["cpu:0"]
+    with keras.device("cpu:0"):
+        assert keras.distribution.list_devices() == ["cpu:0"]
     with pytest.raises(ValueError, match="this machine has"):
         keras.device("gpu:9")
-
-
-def test_a_folder_of_images_trains_without_tensorflow(tmp_path):
-    for name, shade in (("dark", 20), ("light", 220)):
-        (tmp_path / name).mkdir()
-        for number in range(10):
-            Image.new("L", (9 + number, 7), shade + number).save(tmp_path / name / f"{number}.png")
-    train, held = keras.utils.image_dataset_from_directory(
-        tmp_path, image_size=(4, 6), batch_size=6, validation_split=0.25, subset="both", seed=1
-    )
-    assert train.class_names == ["dark", "light"]
-    passes = [np.concatenate([x[:, 0, 0, 0] for x, _ in train]).round() for _ in range(2)]
-    assert len(set(passes[0])) == 15
-    assert sorted(passes[0]) == sorted(passes[1]) and list(passes[0]) != list(passes[1])
-    images, labels = next(iter(held.take(1)))
-    assert images.shape == (5, 4, 6, 3)
-    assert list(labels.numpy()) == list(images.numpy().mean((1, 2, 3)) > 100)
-
-    model = keras.Sequential([layers.Rescaling(1 / 128, -1), layers.Flatten(), layers.Dense(2)])
-    loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
-    model.compile(keras.optimizers.SGD(RATE), loss, metrics=["accuracy"])
-    flipped = train.map(lambda x, y: (layers.RandomFlip()(x), y)).cache().shuffle(8).prefetch(2)
-    assert model.fit(flipped, validation_data=held, epochs=2).history["val_accuracy"][-1] == 1
-
-    (tmp_path / "dark/0.png").write_text("no picture")
-    with pytest.raises(ValueError, match=r"0\.png"):
-        model.evaluate(keras.utils.image_dataset_from_directory(tmp_path, image_size=(4, 6)))

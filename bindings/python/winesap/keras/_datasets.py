@@ -6,11 +6,12 @@ the end is replaced, by a `PyDataset` with the methods that scripts call on such
 
 from __future__ import annotations
 
+import copy
 import functools
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from keras.src import tree
@@ -18,77 +19,121 @@ from keras.src.trainers.data_adapters.py_dataset_adapter import PyDataset
 from keras.src.utils import image_dataset_utils
 
 import winesap as ws
-from winesap.errors import DataError
+from winesap.errors import DataError, UsageError
 from winesap.keras._backend.core import convert_to_numpy, convert_to_tensor
 
 _MOST_WORKERS = 4
 
+# An element is known by the number of its image, and a batch by the tuple of its elements' keys.
+Key: TypeAlias = "int | tuple[Key, ...]"
+# The keys of one pass over the given images. Without the flag, each shuffle makes its first order.
+Order: TypeAlias = Callable[[Set[int], bool], list[Key]]
+
+
+def _images_in(keys: Sequence[Key]) -> frozenset[int]:
+    return frozenset(tree.flatten(keys))
+
+
+def _first_image(key: Key) -> int:
+    return _first_image(key[0]) if isinstance(key, tuple) else key
+
+
+def _own_tensor(x: Any) -> ws.Array:
+    """A handle of its own, so that item assignment cannot reach a cached element."""
+    return copy.copy(convert_to_tensor(x))
+
 
 class Dataset(PyDataset):
-    """Elements by their number. They are made on the CPU, on a few threads during `fit`."""
+    """Elements that are made on the CPU, on a few threads during `fit`.
 
-    def __init__(
-        self, count: int, load: Callable[[int], Any], reorder: Callable[[], None] = lambda: None
-    ) -> None:
+    The order of a pass is kept apart from the loading of an element. So no pass disturbs another,
+    and a part of the images can be shuffled and batched again without the rest.
+    """
+
+    def __init__(self, images: Set[int], order: Order, load: Callable[[Any], Any]) -> None:
         super().__init__(workers=min(os.cpu_count() or 1, _MOST_WORKERS))
-        self._count, self._load, self._reorder = count, load, reorder
+        self._images, self._order, self._load = images, order, load
+        self.on_epoch_end()
 
-    def __len__(self) -> int:
-        return self._count
-
-    def __getitem__(self, index: int) -> Any:
+    def _element(self, key: Key) -> Any:
         with ws.device("cpu"):
-            element = ws.tree_map(convert_to_tensor, self._load(range(self._count)[index]))
+            element = ws.tree_map(_own_tensor, self._load(key))
             ws.evaluate(element)
         return element
 
+    def __len__(self) -> int:
+        return len(self._epoch_keys)
+
+    def __getitem__(self, index: int) -> Any:
+        return self._element(self._epoch_keys[index])
+
     def __iter__(self) -> Iterator[Any]:
-        self._reorder()
-        return map(self.__getitem__, range(self._count))
+        return map(self._element, self._order(self._images, True))
 
     def on_epoch_end(self) -> None:
-        self._reorder()
+        self._epoch_keys = self._order(self._images, True)
 
     def as_numpy_iterator(self) -> Iterator[Any]:
         return (ws.tree_map(convert_to_numpy, element) for element in self)
 
     def batch(self, batch_size: int, drop_remainder: bool = False) -> Dataset:
-        def load(number: int) -> Any:
-            places = range(self._count)[number * batch_size : (number + 1) * batch_size]
-            return tree.map_structure(lambda *xs: np.stack(xs), *map(self.__getitem__, places))
+        if batch_size < 1:
+            raise UsageError(f"batch: `batch_size` must be at least 1, and is {batch_size}")
 
-        whole, rest = divmod(self._count, batch_size)
-        return Dataset(whole + (rest > 0 and not drop_remainder), load, self._reorder)
+        def order(images: Set[int], reshuffles: bool) -> list[Key]:
+            keys = self._order(images, reshuffles)
+            stop = len(keys) - len(keys) % batch_size * drop_remainder
+            return [tuple(keys[start : start + batch_size]) for start in range(0, stop, batch_size)]
+
+        def load(keys: Sequence[Key]) -> Any:
+            return tree.map_structure(lambda *xs: np.stack(xs), *map(self._element, keys))
+
+        return Dataset(self._images, order, load)
 
     def map(self, map_func: Callable[..., Any], num_parallel_calls: object = None) -> Dataset:
-        def load(number: int) -> Any:
-            element = self[number]
+        def load(key: Key) -> Any:
+            element = self._element(key)
             return map_func(*element) if isinstance(element, tuple) else map_func(element)
 
-        return Dataset(self._count, load, self._reorder)
+        return Dataset(self._images, self._order, load)
 
-    def shuffle(self, buffer_size: object = None, seed: int | None = None) -> Dataset:
-        """All elements change places, anew for each pass, whatever the buffer's size."""
+    def shuffle(
+        self,
+        buffer_size: object = None,
+        seed: int | None = None,
+        reshuffle_each_iteration: bool | None = True,
+    ) -> Dataset:
+        """All elements change places, whatever the buffer's size."""
         generator = np.random.default_rng(np.random.randint(2**31) if seed is None else seed)
-        order = generator.permutation(self._count)
+        # By rank, a part keeps the first order of the whole: skip(3).skip(1) is skip(4).
+        ranks = generator.permutation(max(self._images, default=0) + 1)
 
-        def reorder() -> None:
-            self._reorder()
-            generator.shuffle(order)
+        def order(images: Set[int], reshuffles: bool) -> list[Key]:
+            keys = self._order(images, reshuffles)
+            if reshuffles and reshuffle_each_iteration is not False:
+                return [keys[place] for place in generator.permutation(len(keys))]
+            return sorted(keys, key=lambda key: ranks[_first_image(key)])
 
-        return Dataset(self._count, lambda number: self[order[number]], reorder)
+        return Dataset(self._images, order, self._load)
+
+    def _part(self, part: slice) -> Dataset:
+        """Always the images of that part of the first order, so that parts never mix."""
+        return Dataset(_images_in(self._order(self._images, False)[part]), self._order, self._load)
 
     def take(self, count: int) -> Dataset:
-        kept = self._count if count < 0 else min(count, self._count)
-        return Dataset(kept, self.__getitem__, self._reorder)
+        return self._part(slice(len(self) if count < 0 else count))
 
     def skip(self, count: int) -> Dataset:
-        skipped = self._count if count < 0 else min(count, self._count)
-        return Dataset(self._count - skipped, lambda n: self[n + skipped], self._reorder)
+        return self._part(slice(len(self) if count < 0 else count, None))
 
     def cache(self) -> Dataset:
-        """Keeps the elements in memory, and so also keeps the order that they have now."""
-        return Dataset(self._count, functools.cache(self.__getitem__))
+        """Keeps the elements in memory, and so also keeps their first order."""
+        kept = {key: _images_in([key]) for key in self._order(self._images, False)}
+
+        def order(images: Set[int], reshuffles: bool) -> list[Key]:
+            return [key for key, own in kept.items() if own <= images]
+
+        return Dataset(self._images, order, functools.cache(self._element))
 
     def prefetch(self, buffer_size: object = None) -> Dataset:
         return self
@@ -120,7 +165,7 @@ def _images(
             raise DataError(f"cannot read {image_paths[place]}: {error}; remove it") from error
         return image if target is None else (image, target(place))
 
-    dataset = Dataset(len(image_paths), load)
+    dataset = Dataset(frozenset(range(len(image_paths))), lambda images, _: [*sorted(images)], load)
     return dataset.shuffle(seed=seed) if shuffle else dataset
 
 
