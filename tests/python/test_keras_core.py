@@ -4,6 +4,7 @@ import winesap.keras
 
 # isort: split
 import copy
+import operator
 
 import keras
 import ml_dtypes
@@ -15,17 +16,16 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 
 @pytest.fixture(autouse=True)
-def _on_the_cpu():
+def _on_each_device(device):
     keras.utils.set_random_seed(0)
-    with ws.device("cpu"):
-        yield
 
 
 def test_host_data_narrows_unless_that_loses_integers():
     given = [np.ones(2), np.arange(2), np.array([2**40]), [1, ops.ones(())], True]
     dtypes = [ops.convert_to_tensor(x).dtype for x in given]
     assert dtypes == ["float32", "int32", "int64", "float32", "bool"]
-    assert ops.convert_to_tensor([0.1], "float64").item() == 0.1
+    with keras.device("cpu:0"):
+        assert ops.convert_to_tensor([0.1], "float64").item() == 0.1
     with pytest.raises(TypeError, match="real floats"):
         ops.convert_to_tensor([1j])
 
@@ -44,8 +44,22 @@ def test_augmented_assignment_in_a_layer_changes_no_other_name():
 
     result = layers.Lambda(residual)(ops.ones((1, 2)))
     assert (result.tolist(), result.dtype) == ([[3, 4]], "float32")
-    outside = alias = ws.ones(1)
-    outside += 1
+
+
+OPERATORS = "add sub mul truediv floordiv mod pow matmul and_ or_ xor lshift rshift"
+
+
+@pytest.mark.parametrize("name", OPERATORS.split())
+def test_augmented_assignment_outside_a_layer_changes_no_other_name(name):
+    x, y = ops.array([[6, 5], [4, 3]]), ops.array([[1, 2], [2, 1]])
+    result = getattr(operator, f"i{name.rstrip('_')}")(x, y)
+    assert result.tolist() == getattr(operator, name)(x, y).tolist()
+    assert x.tolist() == [[6, 5], [4, 3]]
+
+
+def test_augmented_assignment_still_changes_a_winesap_variable():
+    variable = alias = ws.Variable([1.0])
+    variable += 1
     assert alias.item() == 2
 
 

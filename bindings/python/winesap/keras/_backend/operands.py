@@ -33,7 +33,7 @@ def floatx() -> DType:
     return DType[config.floatx()]
 
 
-# Its result may be the argument itself, which no op may return: `+=` would then change both.
+# Its result may be the argument itself, which no op may return: `y[0] = 1` would change both.
 tensor = convert_to_tensor
 dtype_named = to_winesap_dtype
 

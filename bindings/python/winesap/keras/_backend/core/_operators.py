@@ -1,7 +1,8 @@
 """Python's operators on arrays, as code that was written for Keras expects them.
 
-Inside a layer or a step, `x += y` makes a new array and leaves other names for the old one alone,
-and a NumPy operand is narrowed as any other input is. Elsewhere arrays keep their own rules.
+`x += y` makes a new array and leaves other names for the old one alone, as with the immutable
+tensors of TensorFlow and JAX. Inside a layer or a step, a NumPy operand is narrowed as any other
+input is.
 """
 
 from __future__ import annotations
@@ -13,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from winesap import Array
+from winesap import Array, Variable
 from winesap._core import DType
 from winesap.keras._backend.core._tensors import convert_to_tensor
 
@@ -51,8 +52,8 @@ def _narrowing(own: Method) -> Method:
 
 def _rebinding(own: Method) -> Method:
     def method(self: Array, other: Any) -> Any:
-        # Python then falls back on the plain operator.
-        return NotImplemented if _state.inside and type(self) is Array else own(self, other)
+        # On NotImplemented, Python falls back on the plain operator.
+        return own(self, other) if isinstance(self, Variable) else NotImplemented
 
     return method
 

@@ -18,7 +18,7 @@ from winesap.keras._backend.operands import Axis, Data, axes_of, floating, tenso
 
 
 class _Origin(NamedTuple):
-    """Handles of its own, since `+=` can change the caller's."""
+    """Handles of its own, since item assignment can change the caller's."""
 
     source: Array
     mean: Array
