@@ -16,18 +16,24 @@ import winesap as ws
 from keras import ops
 from numpy.testing import assert_allclose, assert_array_equal
 
+from conftest import device_ids
 
-@pytest.fixture(autouse=True)
-def _on_the_cpu():
-    with ws.device("cpu"):
-        yield
+pytestmark = pytest.mark.usefixtures("device")
+
+
+def in_each_width(names, cases):
+    """Each case starts with a dtype, and runs on the devices that have it."""
+    rows = [
+        (x, *case) for case in cases for x in device_ids() if x == "cpu" or case[0] != "float64"
+    ]
+    return pytest.mark.parametrize(("device", *names), rows, indirect=["device"])
 
 
 def normal(*shape, dtype=np.float32):
     return ws.asarray(np.random.default_rng(shape).normal(size=shape).astype(dtype))
 
 
-@pytest.mark.parametrize(("dtype", "tolerance"), [("float32", 4e-6), ("float64", 1e-13)])
+@in_each_width(("dtype", "tolerance"), [("float32", 4e-6), ("float64", 1e-13)])
 @pytest.mark.parametrize(
     ("name", "values"),
     [
@@ -42,15 +48,21 @@ def test_special_functions_keep_their_relative_accuracy(name, values, dtype, tol
     assert_allclose(getattr(ops, name)(ws.asarray(x)), expected, tolerance)
 
 
-@pytest.mark.parametrize("length", [1, 2, 37, 360, 521, 2 * 37 * 41])
-def test_fourier_transforms_of_any_length(length):
-    real, imag = normal(2, 3, length, dtype=np.float64)
+@in_each_width(
+    ("dtype", "length", "margins"),
+    [
+        *(("float64", length, (1e-10, 1e-12)) for length in (1, 2, 37, 360, 521, 2 * 37 * 41)),
+        *(("float32", length, (1e-4, 1e-5)) for length in (1, 37, 360)),
+    ],
+)
+def test_fourier_transforms_of_any_length(length, dtype, margins):
+    real, imag = normal(2, 3, length, dtype=dtype)
     spectrum = np.fft.fft(real.numpy() + 1j * imag.numpy())
-    assert_allclose(ops.fft((real, imag)), [spectrum.real, spectrum.imag], atol=1e-10)
-    assert_allclose(ops.irfft(ops.rfft(real), length), real, atol=1e-12)
+    assert_allclose(ops.fft((real, imag)), [spectrum.real, spectrum.imag], atol=margins[0])
+    assert_allclose(ops.irfft(ops.rfft(real), length), real, atol=margins[1])
 
 
-@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+@in_each_width(("dtype",), [("float16",), ("float32",), ("float64",)])
 def test_view_gives_the_bytes_of_floats_and_takes_them_back(dtype):
     limits = np.finfo(dtype)
     edges = [0, -0.0, 1, 2 - limits.eps, limits.max, limits.smallest_normal, -math.inf]
@@ -68,12 +80,23 @@ LINEAR_ALGEBRA = {
 
 
 @pytest.mark.parametrize("name", LINEAR_ALGEBRA)
-def test_elimination_compiles_and_has_gradients(name):
-    a, function = normal(2, 4, 4, dtype=np.float64), LINEAR_ALGEBRA[name]
+@in_each_width(("dtype", "margins"), [("float32", (1e-3, 1e-4)), ("float64", (1e-8, 1e-10))])
+def test_elimination_compiles_and_has_gradients(name, dtype, margins):
+    a, function = normal(2, 4, 4, dtype=dtype), LINEAR_ALGEBRA[name]
     found = ws.compile(ws.grad(lambda a: ws.sum(function(ops, a) ** 2)))(a)
-    theirs = torch.tensor(a.numpy(), requires_grad=True)
+    theirs = torch.tensor(a.numpy(), dtype=torch.float64, requires_grad=True)
     (function(torch.linalg, theirs) ** 2).sum().backward()
-    assert_allclose(found, theirs.grad, 1e-8, 1e-10)
+    assert_allclose(found, theirs.grad, *margins)
+
+
+@pytest.mark.parametrize("index", [2**32 + 1, math.nan, math.inf])
+def test_an_index_that_int32_cannot_hold_stays_out_of_range(index):
+    wide = np.array([index])
+    assert ops.one_hot(wide, 3).tolist() == [[0, 0, 0]]
+    with pytest.raises(IndexError):
+        ops.sparse_categorical_crossentropy(wide, np.ones((1, 3))).tolist()
+    with pytest.raises(IndexError):
+        ops.scatter(wide[None], np.ones(1), (3,)).tolist()
 
 
 def test_a_decomposition_on_the_host_refuses_to_compile_or_to_give_a_gradient():
@@ -102,7 +125,7 @@ def test_batch_norm_by_its_own_moments_has_the_composed_gradient():
 def test_batch_norm_sees_a_change_in_place_after_the_moments(changed):
     x = normal(6, 3)
     arguments = [x, *ops.moments(x, [0])]
-    arguments[changed] += 1
+    arguments[changed][...] += 1
     x, mean, variance = map(np.asarray, arguments)
     expected = (x - mean) / np.sqrt(variance + 1e-3)
     assert_allclose(ops.batch_normalization(*arguments, axis=-1), expected, 1e-5, 1e-6)
@@ -114,7 +137,7 @@ def test_batch_norm_sees_a_change_in_place_after_the_moments(changed):
 def test_a_result_is_never_the_argument_itself(name):
     x = ws.asarray([1, 2], dtype=ws.int32)
     result = getattr(ops, name)(x)
-    result += 1
+    result[...] += 1
     assert x.tolist() == [1, 2]
 
 

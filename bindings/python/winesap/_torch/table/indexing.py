@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 import winesap as ws
@@ -136,6 +137,16 @@ def index_fill(x: Array, dim: int, index: Array, value: Operand) -> Array:
     return scatter_slices(
         x, dim, _core.where(index < 0, index + with_axis(x).shape[dim], index), value
     )
+
+
+@implement("max_unpool2d max_unpool3d")
+def max_unpool(x: Array, index: Array, size: Sequence[int], *window: object) -> Array:
+    """PyTorch's decomposition would let an index out of range land in another channel."""
+    outer = x.shape[: -len(size)]
+    rows = [math.prod(outer), math.prod(x.shape[-len(size) :])]
+    blank = _core.full([rows[0], math.prod(size)], 0, x.dtype)
+    spread = scatter(blank, 1, _core.reshape(index, rows), _core.reshape(x, rows))
+    return _core.reshape(spread, [*outer, *size])
 
 
 @implement("put")

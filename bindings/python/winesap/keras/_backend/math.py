@@ -11,6 +11,7 @@ from winesap._array import Array, Operand
 from winesap._core import DType
 from winesap._dtypes import FLOATING
 from winesap.errors import ShapeError, UsageError
+from winesap.keras._backend.core._tensors import convert_to_indices
 from winesap.keras._backend.gamma import gammainc, lgamma  # noqa: F401
 from winesap.keras._backend.operands import (
     Axis,
@@ -43,7 +44,7 @@ class _Segments:
     """Rows with their segments. A row whose segment is out of range goes to a spare last one."""
 
     def __init__(self, data: Data, segment_ids: Data, num_segments: int | None) -> None:
-        values, ids = tensor(data), tensor(segment_ids, DType.int32)
+        values, ids = tensor(data), convert_to_indices(segment_ids)
         if values.shape[: ids.ndim] != ids.shape:
             raise ShapeError(f"the data {values.shape} must start with the ids' shape {ids.shape}")
         if num_segments is None and ids._traced:
@@ -107,7 +108,7 @@ def top_k(x: Data, k: int, sorted: bool = True, is_stable: bool = True) -> tuple
 
 def in_top_k(targets: Data, predictions: Data, k: int) -> Array:
     scores = tensor(predictions)
-    own = _core.take_along_axis(scores, _core.expand_dims(tensor(targets, DType.int32), -1), -1)
+    own = _core.take_along_axis(scores, _core.expand_dims(convert_to_indices(targets), -1), -1)
     return (_core.sum(scores > own, [-1], False) < k) & ~_core.isnan(_core.squeeze(own, -1))
 
 

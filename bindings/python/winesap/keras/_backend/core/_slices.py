@@ -9,7 +9,7 @@ from typing import Any
 import winesap as ws
 from winesap import Array, _core
 from winesap.errors import ShapeError, UsageError
-from winesap.keras._backend.core._tensors import convert_to_tensor
+from winesap.keras._backend.core._tensors import convert_to_indices, convert_to_tensor
 
 _COMBINE = {"max": ws.maximum, "min": ws.minimum, "mul": ws.multiply}
 
@@ -37,7 +37,7 @@ def _combine_repeats(numbers: Array, updates: Array, reduction: str) -> tuple[Ar
 def scatter_update(inputs: Any, indices: Any, updates: Any, reduction: str | None = None) -> Array:
     if reduction not in (None, "add", *_COMBINE):
         raise UsageError(f"Unsupported reduction: {reduction}; use add, max, min, mul or None")
-    inputs, indices = convert_to_tensor(inputs), convert_to_tensor(indices, "int32")
+    inputs, indices = convert_to_tensor(inputs), convert_to_indices(indices)
     outer, inner = inputs.shape[: indices.shape[-1]], inputs.shape[indices.shape[-1] :]
     numbers = _row_numbers(indices, outer)
     rows = inputs.reshape(math.prod(outer), math.prod(inner))

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 import winesap as ws
 from winesap import Array, _core
 from winesap._core import DType
+from winesap._dtypes import FLOATING
 from winesap.errors import DTypeError, UsageError
 
 _BY_NAME = dict(DType.__members__)
@@ -114,6 +115,15 @@ def convert_to_tensor(
     if tensor._device_id != current:
         return ws.astype(tensor, wanted or tensor.dtype, device=current)
     return tensor if wanted is None or wanted is tensor.dtype else _core.astype(tensor, wanted)
+
+
+def convert_to_indices(x: Any) -> Array:
+    """As int32. NaN and what is too large stay out of range, where a cast might land inside it."""
+    given, limits = convert_to_tensor(x), np.iinfo(np.int32)
+    if given.dtype in (DType.int64, DType.uint32, DType.uint64):
+        given = ws.clip(given, limits.min if given.dtype is DType.int64 else 0, limits.max)
+    indices = convert_to_tensor(given, DType.int32)
+    return ws.where(ws.isnan(given), limits.min, indices) if given.dtype in FLOATING else indices
 
 
 def convert_to_numpy(x: Any) -> NDArray[Any]:

@@ -10,6 +10,7 @@ from winesap import _core
 from winesap._array import Array
 from winesap._core import DType
 from winesap.errors import UsageError
+from winesap.keras._backend.core._tensors import convert_to_indices
 from winesap.keras._backend.operands import Data, tensor, widened
 
 # What fills a decoded path after its last label.
@@ -23,7 +24,7 @@ def ctc_loss(
     lengths = [tensor(length, DType.int32).reshape(-1) for length in (output_length, target_length)]
     blank = mask_index + by_time.shape[-1] if mask_index < 0 else mask_index
     options = _core.CTCOptions(blank, _core.Reduction.none, False)
-    return _core.ctc_loss(by_time, tensor(target, DType.int32), lengths[0], lengths[1], options)
+    return _core.ctc_loss(by_time, convert_to_indices(target), lengths[0], lengths[1], options)
 
 
 def _decode_greedily(

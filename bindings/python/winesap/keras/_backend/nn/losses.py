@@ -9,6 +9,7 @@ from winesap import _core
 from winesap._array import Array
 from winesap._core import DType, Reduction
 from winesap.errors import ShapeError
+from winesap.keras._backend.core._tensors import convert_to_indices
 from winesap.keras._backend.operands import (
     Data,
     DTypeName,
@@ -25,7 +26,7 @@ def one_hot(
 ) -> Array:
     """A label out of range gives zeros, as Keras documents."""
     refuse_sparse("one_hot", sparse)
-    labels = _core.expand_dims(tensor(x, DType.int32), -1)
+    labels = _core.expand_dims(convert_to_indices(x), -1)
     chosen = labels == _core.arange(int(num_classes), DType.int32)
     return _core.astype(ws.moveaxis(chosen, -1, axis), dtype_named(dtype))
 
@@ -75,7 +76,7 @@ def sparse_categorical_crossentropy(
     target: Data, output: Data, from_logits: bool = False, axis: int = -1
 ) -> Array:
     """A label out of range makes the next read raise IndexError."""
-    labels, scores = tensor(target, DType.int32), floating(output)
+    labels, scores = convert_to_indices(target), floating(output)
     if scores.ndim == 0:
         raise ShapeError("Argument `output` must be at least rank 1, with an axis of classes")
     if labels.ndim == scores.ndim and labels.shape[axis] == 1:

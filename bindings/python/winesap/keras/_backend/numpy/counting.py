@@ -12,6 +12,7 @@ from winesap._array import Array
 from winesap._core import DType
 from winesap._manipulation import flatten_unless
 from winesap.errors import UsageError
+from winesap.keras._backend.core._tensors import convert_to_indices
 from winesap.keras._backend.operands import Data, floating, ints, refuse_sparse, tensor, widened
 
 
@@ -36,7 +37,7 @@ def _tally(bins: Array, amounts: Array, length: int) -> Array:
 def bincount(x: Data, weights: Data = None, minlength: int = 0, sparse: bool = False) -> Array:
     """In a compiled step there are `minlength` bins, and a value beyond them is an error."""
     refuse_sparse("bincount", sparse)
-    bins = tensor(x, DType.int32)
+    bins = convert_to_indices(x)
     length = int(minlength or 0)
     if bins._traced and not length:
         raise UsageError("bincount: in a compiled step, give the number of bins as `minlength`")
