@@ -13,17 +13,6 @@ constexpr VkMemoryPropertyFlags kMappable =
     VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
 constexpr VkMemoryPropertyFlags kReadable = kMappable | VK_MEMORY_PROPERTY_HOST_CACHED_BIT;
 
-/// Best first. A tensor never spills from a discrete GPU into host memory, where it would crawl.
-std::vector<VkMemoryPropertyFlags> acceptable_properties(Placement placement) {
-  switch (placement) {
-    case Placement::Device: return {kOnDevice};
-    case Placement::Unified: return {kOnDevice | kReadable, kOnDevice};
-    case Placement::Staging: return {kReadable, kMappable};
-    case Placement::Table: return {kOnDevice | kMappable, kMappable};
-  }
-  return {};
-}
-
 /// Vulkan lists the types so that the first match is the plainest and fastest one.
 std::uint32_t first_memory_type(const VkPhysicalDeviceMemoryProperties& memory,
                                 std::uint32_t allowed_types, VkMemoryPropertyFlags wanted) {
@@ -47,6 +36,18 @@ VkBufferCreateInfo buffer_info(std::uint64_t size_bytes, Placement placement) {
 }
 
 }  // namespace
+
+// A tensor never spills from a discrete GPU into host memory, where it would crawl. An integrated
+// GPU may call only a small part of the host's memory its own.
+std::vector<VkMemoryPropertyFlags> acceptable_properties(Placement placement) {
+  switch (placement) {
+    case Placement::Device: return {kOnDevice};
+    case Placement::Unified: return {kOnDevice | kReadable, kOnDevice, kReadable};
+    case Placement::Staging: return {kReadable, kMappable};
+    case Placement::Table: return {kOnDevice | kMappable, kMappable};
+  }
+  return {};
+}
 
 Buffer::Buffer(const std::shared_ptr<Context>& context, std::uint64_t size_bytes,
                Placement placement)

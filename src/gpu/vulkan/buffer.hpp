@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <vector>
 
 #include "gpu/driver.hpp"
 #include "gpu/vulkan/context.hpp"
@@ -12,10 +13,13 @@ namespace winesap::gpu::vulkan {
 
 enum class Placement : std::uint8_t {
   Device,   ///< The GPU's own memory, which the host does not touch.
-  Unified,  ///< The same, but mapped if the host can read it at full speed.
+  Unified,  ///< The same or else the host's, and mapped if the host can read it at full speed.
   Staging,  ///< The host's memory, mapped.
   Table,    ///< Mapped for the host to write, and on the GPU if possible.
 };
+
+/// What a type of memory must offer to serve a placement, in order of preference.
+std::vector<VkMemoryPropertyFlags> acceptable_properties(Placement placement);
 
 class Buffer final : public Memory {
  public:

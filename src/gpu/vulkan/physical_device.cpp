@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "gpu/vulkan/arguments.hpp"
+#include "gpu/vulkan/buffer.hpp"
 #include "platform/text.hpp"
 
 namespace winesap::gpu::vulkan {
@@ -67,13 +68,24 @@ std::uint32_t narrowest_subgroup(const Properties& properties) {
   return std::max(1U, least > 0 ? least : vulkan11.subgroupSize);
 }
 
-std::uint64_t largest_device_heap_bytes(const VkPhysicalDeviceMemoryProperties& memory) {
+std::uint64_t largest_heap_bytes(const VkPhysicalDeviceMemoryProperties& memory, bool is_unified) {
+  const std::uint32_t heaps = find_tensor_heaps(memory, is_unified);
   std::uint64_t largest = 0;
   for (std::uint32_t i = 0; i < memory.memoryHeapCount; ++i) {
-    if ((memory.memoryHeaps[i].flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT) == 0) continue;
-    largest = std::max<std::uint64_t>(largest, memory.memoryHeaps[i].size);
+    if (((heaps >> i) & 1U) != 0)
+      largest = std::max<std::uint64_t>(largest, memory.memoryHeaps[i].size);
   }
   return largest;
+}
+
+/// Matrix tiles need subgroups of one known width, and pipelines that ask for whole ones.
+bool has_whole_subgroups(const InstanceFunctions& api, const PhysicalDevice& device,
+                         const Properties& properties) {
+  if (device.capabilities.subgroup_width != properties.subgroup_sizes.maxSubgroupSize) return false;
+  Features features;
+  chain(features.core, features.subgroups);
+  api.vkGetPhysicalDeviceFeatures2(device.handle, &features.core);
+  return features.subgroups.computeFullSubgroups != VK_FALSE;
 }
 
 Capabilities capabilities_of(const Properties& properties, const DeviceInfo& info) {
@@ -113,7 +125,9 @@ std::string describe_version(std::uint32_t version) {
 Features::Features()
     : core(make<decltype(core)>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2)),
       vulkan11(make<decltype(vulkan11)>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES)),
-      vulkan12(make<decltype(vulkan12)>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES)) {
+      vulkan12(make<decltype(vulkan12)>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES)),
+      subgroups(make<decltype(subgroups)>(
+          VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES)) {
   chain(core, vulkan11);
   chain(core, vulkan12);
 }
@@ -135,6 +149,10 @@ std::vector<const char*> Features::enable(const PhysicalDevice& device) {
       core.features.shaderInt16 = VK_TRUE;
       chain(core, matrices);
       extensions.push_back(kMatrixExtension);
+      subgroups.computeFullSubgroups = VK_TRUE;
+      chain(core, subgroups);
+      if (device.has_subgroup_extension)
+        extensions.push_back(VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME);
     } else {
       bfloat.shaderBFloat16Type = bfloat.shaderBFloat16CooperativeMatrix = VK_TRUE;
       chain(core, bfloat);
@@ -174,12 +192,13 @@ std::variant<PhysicalDevice, Problem> examine(const InstanceFunctions& api,
   api.vkGetPhysicalDeviceMemoryProperties(handle, &device.memory);
   device.info.name = name;
   device.info.kind = kind_of(core.deviceType);
-  device.info.memory_bytes = largest_device_heap_bytes(device.memory);
+  device.info.memory_bytes =
+      largest_heap_bytes(device.memory, device.info.kind != DeviceKind::Discrete);
   device.info.driver =
       text("{} {}, Vulkan {}", std::string_view(properties.vulkan12.driverName),
            std::string_view(properties.vulkan12.driverInfo), describe_version(core.apiVersion));
   device.capabilities = capabilities_of(properties, device.info);
-  if (device.capabilities.subgroup_width == properties.subgroup_sizes.maxSubgroupSize) {
+  if (has_whole_subgroups(api, device, properties)) {
     find_matrix_tiles(api, handle, extensions, device.capabilities);
   }
   device.target.push_constant_bytes = std::min(core.limits.maxPushConstantsSize, kMaxArgumentBytes);
@@ -193,7 +212,20 @@ std::variant<PhysicalDevice, Problem> examine(const InstanceFunctions& api,
   device.timestamp_seconds = 1e-9 * core.limits.timestampPeriod;
   device.is_portability_subset = has_extension(extensions, kPortabilitySubsetExtension);
   device.reports_budget = has_extension(extensions, VK_EXT_MEMORY_BUDGET_EXTENSION_NAME);
+  device.has_subgroup_extension =
+      has_extension(extensions, VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME);
   return device;
+}
+
+std::uint32_t find_tensor_heaps(const VkPhysicalDeviceMemoryProperties& memory, bool is_unified) {
+  std::uint32_t heaps = 0;
+  for (const VkMemoryPropertyFlags wanted :
+       acceptable_properties(is_unified ? Placement::Unified : Placement::Device)) {
+    for (const VkMemoryType& type : std::span(memory.memoryTypes, memory.memoryTypeCount)) {
+      if ((type.propertyFlags & wanted) == wanted) heaps |= 1U << type.heapIndex;
+    }
+  }
+  return heaps;
 }
 
 std::uint64_t read_budget_bytes(const InstanceFunctions& api, const PhysicalDevice& device) {
@@ -203,11 +235,11 @@ std::uint64_t read_budget_bytes(const InstanceFunctions& api, const PhysicalDevi
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_PROPERTIES_2);
   if (device.reports_budget) chain(all, budget);
   api.vkGetPhysicalDeviceMemoryProperties2(device.handle, &all);
+  const std::uint32_t heaps = find_tensor_heaps(device.memory, device.capabilities.unified_memory);
   std::uint64_t largest = 0;
   for (std::uint32_t i = 0; i < all.memoryProperties.memoryHeapCount; ++i) {
     const VkMemoryHeap& heap = all.memoryProperties.memoryHeaps[i];
-    const bool is_local = (heap.flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT) != 0;
-    if (!is_local && device.info.kind == DeviceKind::Discrete) continue;
+    if (((heaps >> i) & 1U) == 0) continue;
     largest =
         std::max<std::uint64_t>(largest, device.reports_budget ? budget.heapBudget[i] : heap.size);
   }

@@ -29,10 +29,16 @@ struct PhysicalDevice {
   double timestamp_seconds = 0;
   bool is_portability_subset = false;
   bool reports_budget = false;
+  /// Before Vulkan 1.3, whole subgroups are asked for through an extension.
+  bool has_subgroup_extension = false;
 };
 
 std::variant<PhysicalDevice, Problem> examine(const InstanceFunctions& api,
                                               VkPhysicalDevice handle);
+
+/// The heaps that tensors can lie in, a bit for each: the GPU's own and, if it shares the host's
+/// memory, any that the host reads at full speed.
+std::uint32_t find_tensor_heaps(const VkPhysicalDeviceMemoryProperties& memory, bool is_unified);
 
 /// Of the best heap that tensors can lie in: its present budget, or failing that its size.
 std::uint64_t read_budget_bytes(const InstanceFunctions& api, const PhysicalDevice& device);
@@ -52,7 +58,8 @@ struct Features {
   VkPhysicalDeviceFeatures2 core;
   VkPhysicalDeviceVulkan11Features vulkan11;
   VkPhysicalDeviceVulkan12Features vulkan12;
-  /// These two are not in the chain to begin with.
+  /// These three are not in the chain to begin with.
+  VkPhysicalDeviceSubgroupSizeControlFeatures subgroups;
   MatrixFeatures matrices;
   BfloatFeatures bfloat;
 };

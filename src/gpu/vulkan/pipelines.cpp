@@ -1,5 +1,6 @@
 #include "gpu/vulkan/pipelines.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "gpu/support/checks.hpp"
@@ -35,6 +36,14 @@ Owned<VkPipelineLayout> create_pipeline_layout(const std::shared_ptr<Context>& c
   const DeviceFunctions& api = context->api();
   return {context, api.vkCreatePipelineLayout, api.vkDestroyPipelineLayout, info,
           "create a pipeline layout"};
+}
+
+/// Below SPIR-V 1.6, Vulkan allows cooperative matrices only in a pipeline that has this flag.
+VkPipelineShaderStageCreateFlags stage_flags(const ir::Kernel& kernel) {
+  const bool has_tiles = std::ranges::any_of(kernel.instructions, [](const ir::Instruction& one) {
+    return one.type.tile != ir::TileRole::None;
+  });
+  return has_tiles ? VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT : 0;
 }
 
 }  // namespace
@@ -76,7 +85,8 @@ std::unique_ptr<Pipeline> PipelineCompiler::compile(const ir::Kernel& kernel) {
   context_->instance().check_validation();
 
   // Each kernel has a Vulkan cache to itself, so that it is one entry on disk.
-  const std::string key = physical.identity + std::string(code);
+  const std::string key =
+      physical.identity + std::to_string(stage_flags(kernel)) + std::string(code);
   const std::optional<std::string> stored = disk_cache_.load(key);
   auto cache_info = make<VkPipelineCacheCreateInfo>(VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO);
   if (stored) {
@@ -89,6 +99,7 @@ std::unique_ptr<Pipeline> PipelineCompiler::compile(const ir::Kernel& kernel) {
 
   auto info = make<VkComputePipelineCreateInfo>(VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO);
   info.stage.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO;
+  info.stage.flags = stage_flags(kernel);
   info.stage.stage = VK_SHADER_STAGE_COMPUTE_BIT;
   info.stage.module = shader.get();
   info.stage.pName = "main";

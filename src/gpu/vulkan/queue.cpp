@@ -1,6 +1,7 @@
 #include "gpu/vulkan/queue.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <utility>
 
 #include "platform/text.hpp"
@@ -48,7 +49,9 @@ Queue::Queue(std::shared_ptr<Context> context, bool host_reads, std::uint64_t lo
     : context_(std::move(context)),
       api_(context_->api()),
       host_reads_(host_reads),
-      lost_serial_(lost_serial) {
+      lost_serial_(lost_serial),
+      receipts_(context_, kSubmissionSlots * sizeof(std::uint64_t), Placement::Staging) {
+  std::memset(receipts_.mapped(), 0, receipts_.size_bytes());
   auto pool_info = make<VkCommandPoolCreateInfo>(VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO);
   pool_info.flags = VK_COMMAND_POOL_CREATE_TRANSIENT_BIT;
   pool_info.queueFamilyIndex = context_->physical().queue_family;
@@ -74,7 +77,11 @@ void Queue::check_work(VkResult result, std::string_view action) {
 }
 
 void Queue::note_finished(std::uint64_t serial) {
-  if (serial == lost_serial_) check_work(VK_ERROR_DEVICE_LOST, "finish work");
+  std::uint64_t receipt = 0;
+  std::memcpy(&receipt, receipts_.mapped() + receipt_offset_bytes(serial), sizeof(receipt));
+  const bool has_receipt = slot(serial).receipted_serial == serial;
+  if (has_receipt ? receipt != serial : serial == lost_serial_)
+    check_work(VK_ERROR_DEVICE_LOST, "finish work");
   context_->set_finished_serial(serial);
 }
 
@@ -120,7 +127,14 @@ void Queue::bind(VkPipeline pipeline) {
   bound_ = pipeline;
 }
 
-void Queue::release_to_host() { insert_barrier(kAllWorkStages, VK_PIPELINE_STAGE_HOST_BIT); }
+void Queue::release_to_host() {
+  const std::uint64_t serial = open_serial();
+  insert_barrier(kAllWorkStages, VK_PIPELINE_STAGE_TRANSFER_BIT);
+  api_.vkCmdUpdateBuffer(commands(), receipts_.handle(), receipt_offset_bytes(serial),
+                         sizeof(serial), &serial);
+  slot(serial).receipted_serial = serial;
+  insert_barrier(kAllWorkStages, VK_PIPELINE_STAGE_HOST_BIT);
+}
 
 void Queue::submit() {
   if (open_ == VK_NULL_HANDLE) return;

@@ -7,6 +7,7 @@
 #include <memory>
 #include <string>
 
+#include "gpu/vulkan/buffer.hpp"
 #include "gpu/vulkan/context.hpp"
 
 namespace winesap::gpu::vulkan {
@@ -30,7 +31,8 @@ class Queue {
   VkCommandBuffer for_transfer();
 
   void bind(VkPipeline pipeline);
-  /// Makes all earlier writes visible to the host once this submission has finished.
+  /// Makes all earlier writes visible to the host once this submission has finished, and has the
+  /// GPU prove that it got this far.
   void release_to_host();
 
   void submit();
@@ -45,11 +47,16 @@ class Queue {
     Owned<VkCommandPool> pool;
     Owned<VkFence> fence;
     VkCommandBuffer commands = VK_NULL_HANDLE;
+    /// The last submission of this slot that was told to write its receipt.
+    std::uint64_t receipted_serial = 0;
   };
 
   enum class Work : std::uint8_t { None, Dispatch, Transfer };
 
   Slot& slot(std::uint64_t serial) { return slots_[serial % slots_.size()]; }
+  std::uint64_t receipt_offset_bytes(std::uint64_t serial) const {
+    return serial % slots_.size() * sizeof(serial);
+  }
   VkCommandBuffer begin();
   void insert_barrier(VkPipelineStageFlags before, VkPipelineStageFlags after);
   /// Once one call has failed, the state of the work is unknown, and every later check throws.
@@ -62,6 +69,9 @@ class Queue {
   std::uint64_t lost_serial_;
   VkQueue queue_ = VK_NULL_HANDLE;
   std::deque<Slot> slots_;
+  /// A serial for each slot, which the GPU writes after the work. A wait for a fence may succeed on
+  /// a device that is lost, so only this shows that the host may trust what it reads.
+  Buffer receipts_;
   std::uint64_t submitted_serial_ = 0;
   VkCommandBuffer open_ = VK_NULL_HANDLE;
   VkPipeline bound_ = VK_NULL_HANDLE;
