@@ -1,7 +1,5 @@
 #include "compiler/program.hpp"
 
-#include <algorithm>
-
 #include "platform/text.hpp"
 
 namespace winesap::compiler {
@@ -25,12 +23,6 @@ std::uint64_t peak_bytes(const Program& program) {
     if (buffer.role != ProgramBuffer::Role::Temporary) total += buffer.size_bytes();
   }
   return total;
-}
-
-bool updates_state(const Program& program) {
-  return std::any_of(
-      program.buffers.begin(), program.buffers.end(),
-      [](const ProgramBuffer& buffer) { return buffer.role == ProgramBuffer::Role::State; });
 }
 
 std::string to_string(const Program& program) {

@@ -50,9 +50,6 @@ struct Program {
 /// The memory that a run holds: inputs, outputs and the arena.
 std::uint64_t peak_bytes(const Program& program);
 
-/// Such a program must not be left half done.
-bool updates_state(const Program& program);
-
 std::string to_string(const Program& program);
 
 }  // namespace winesap::compiler

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <cstring>
 #include <utility>
 
+#include "backend/interruptible_launches.hpp"
 #include "cpu/allocator.hpp"
 #include "cpu/job.hpp"
 #include "cpu/kernels/instruction_set.hpp"
@@ -57,10 +59,25 @@ DeviceInfo info_for(const Options& options) {
           .driver = text("{}, {} thread{}", instruction_set(), threads, threads == 1 ? "" : "s")};
 }
 
-bool uses_float64(const compiler::Group& group) {
-  return std::any_of(
-      group.expressions.begin(), group.expressions.end(),
-      [](const compiler::Expression& value) { return value.dtype == DType::Float64; });
+/// Whether the group uses float64, takes an exact remainder, or names a subnormal number itself.
+bool needs_subnormals(const compiler::Group& group) {
+  return std::ranges::any_of(group.expressions, [](const compiler::Expression& value) {
+    if (value.dtype != DType::Float32) return value.dtype == DType::Float64;
+    return value.op == Op::Remainder || std::fpclassify(value.constant.as<float>()) == FP_SUBNORMAL;
+  });
+}
+
+/// How much of its variables a program may copy before each run, so that it can be stopped after it
+/// has written them. A short one ends soon anyway, and a long one never notices the copy.
+std::uint64_t bytes_worth_saving(const compiler::Program& program) {
+  constexpr double kLongProgramPoints = 0x1p32;
+  constexpr double kPointsForEachByte = 0x1p16;
+  double points = 0;
+  for (const compiler::Launch& launch : program.launches) {
+    for (const compiler::Group& group : launch.groups)
+      points += static_cast<double>(point_count(group));
+  }
+  return points < kLongProgramPoints ? 0 : static_cast<std::uint64_t>(points / kPointsForEachByte);
 }
 
 /// Groups run one after another, each on all the threads that it is worth.
@@ -71,23 +88,22 @@ class HostExecutable final : public Executable {
       : program_(std::move(program)),
         pool_(pool),
         index_error_(index_error),
-        updates_state_(updates_state(*program_)) {
+        interruptible_(find_interruptible_launches(*program_, bytes_worth_saving(*program_))) {
     for (const compiler::Launch& launch : program_->launches) {
       std::vector<Task>& tasks = launches_.emplace_back();
       for (const compiler::Group& group : launch.groups) {
         tasks.push_back({&group,
                          make_job({group, program_->buffers}, {pool.thread_count(), accelerate}),
-                         !uses_float64(group)});
+                         !needs_subnormals(group)});
       }
     }
   }
 
   void run(std::span<const Placement> placements) override {
     locate_buffers(placements);
-    for (const std::vector<Task>& tasks : launches_) {
-      if (!updates_state_) check_for_interruption();
+    run_interruptible_launches();
+    for (const std::vector<Task>& tasks : std::span(launches_).subspan(interruptible_.count))
       run_launch(tasks);
-    }
   }
 
   std::vector<LaunchTime> profile(std::span<const Placement> placements) override {
@@ -127,6 +143,25 @@ class HostExecutable final : public Executable {
     std::transform(placements.begin(), placements.end(), addresses_.begin(), address_of);
   }
 
+  void run_interruptible_launches() {
+    std::vector<std::vector<std::byte>> copies;
+    for (const compiler::BufferId id : interruptible_.saved)
+      copies.emplace_back(addresses_[id], addresses_[id] + program_->buffers[id].size_bytes());
+    pool_.set_interruptible(true);
+    try {
+      for (const std::vector<Task>& tasks : std::span(launches_).first(interruptible_.count)) {
+        check_for_interruption();
+        run_launch(tasks);
+      }
+    } catch (...) {
+      pool_.set_interruptible(false);
+      for (std::size_t i = 0; i < copies.size(); ++i)
+        std::ranges::copy(copies[i], addresses_[interruptible_.saved[i]]);
+      throw;
+    }
+    pool_.set_interruptible(false);
+  }
+
   void run_launch(const std::vector<Task>& tasks) const {
     for (const Task& task : tasks)
       task.job->run({pool_, addresses_, index_error_, task.flushes_subnormals});
@@ -135,7 +170,7 @@ class HostExecutable final : public Executable {
   std::shared_ptr<const compiler::Program> program_;
   ThreadPool& pool_;
   std::atomic<bool>& index_error_;
-  bool updates_state_;
+  InterruptibleLaunches interruptible_;
   std::vector<std::vector<Task>> launches_;
   std::vector<std::byte*> addresses_;
 };

@@ -52,6 +52,7 @@ void Evaluator::bind(int local, void* data, std::int64_t first_element) {
 }
 
 void Evaluator::run_block(const Box& block) {
+  poll_.step();
   const std::int64_t count = block.point_count(block.axes());
   if (routine_.fetches_ahead) announce_next(block, count);
   std::optional<Box> rows;

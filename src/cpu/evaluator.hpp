@@ -67,6 +67,8 @@ class Evaluator {
   /// A block for any step to use while it runs.
   std::int64_t* spare_;
   Lookahead lookahead_;
+  /// A block takes about a microsecond.
+  StopPoll poll_{context_.pool, 1024};
 };
 
 }  // namespace winesap::cpu

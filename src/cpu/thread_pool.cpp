@@ -17,6 +17,7 @@
 
 #include "platform/environment.hpp"
 #include "platform/forks.hpp"
+#include "platform/interruption.hpp"
 #include "platform/launcher.hpp"
 #include "platform/processor.hpp"
 #include "platform/text.hpp"
@@ -30,6 +31,8 @@ constexpr std::size_t kLineBytes = 128;
 /// Long enough to bridge the gap between two steps of a training loop.
 constexpr std::chrono::microseconds kSpinTime(200);
 constexpr int kMostThreads = 1024;
+
+thread_local bool is_pool_helper = false;
 
 /// Returns whether `condition` came true within the spin time.
 template <class Condition>
@@ -89,7 +92,10 @@ class ThreadPool::Team {
 
   bool lost_in_fork() const { return fork_depth_ != fork_depth(); }
 
-  void share(std::int64_t item_count, int threads, Call call, const void* body, Scratch& scratch) {
+  bool has_failed() const { return has_failed_.load(std::memory_order_relaxed); }
+
+  void share(std::int64_t item_count, int threads, Call call, const void* body, Scratch& scratch,
+             bool interruptible) {
     for (int id = 0; id < threads; ++id) {
       ItemRange& range = ranges_[static_cast<std::size_t>(id)];
       range.next.store(item_count * id / threads, std::memory_order_relaxed);
@@ -102,8 +108,11 @@ class ThreadPool::Team {
     work(0, scratch);
     gate_ &= ~kOpen;
     while (!spin_until([this] { return (gate_ & kInside) == 0; })) {
+      if (interruptible && !has_failed()) note_failure_of(check_for_interruption);
     }
-    if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
+    if (!failure_) return;
+    has_failed_ = false;
+    std::rethrow_exception(std::exchange(failure_, nullptr));
   }
 
  private:
@@ -119,15 +128,23 @@ class ThreadPool::Team {
     wake_.notify_all();
   }
 
-  void work(int id, Scratch& scratch) {
+  template <class Action>
+  void note_failure_of(const Action& action) {
     try {
-      scratch.clear();
-      Worker worker(ranges_.data(), round_threads_, id, scratch);
-      call_(body_, worker);
+      action();
     } catch (...) {
       const std::lock_guard lock(mutex_);
       if (!failure_) failure_ = std::current_exception();
+      has_failed_ = true;
     }
+  }
+
+  void work(int id, Scratch& scratch) {
+    note_failure_of([&] {
+      scratch.clear();
+      Worker worker(ranges_.data(), round_threads_, id, scratch);
+      call_(body_, worker);
+    });
   }
 
   void wait_for_round_after(std::uint64_t round) {
@@ -141,6 +158,7 @@ class ThreadPool::Team {
 
   void serve(int id) {
     prefer_fast_cores();
+    is_pool_helper = true;
     Scratch scratch;
     for (std::uint64_t round = 0;;) {
       wait_for_round_after(round);
@@ -163,6 +181,7 @@ class ThreadPool::Team {
   int fork_depth_ = fork_depth();
   std::atomic<int> sleepers_ = 0;
   std::atomic<bool> stopping_ = false;
+  std::atomic<bool> has_failed_ = false;
   std::vector<ItemRange> ranges_;
   std::exception_ptr failure_;
   std::mutex mutex_;
@@ -194,7 +213,17 @@ void ThreadPool::share_erased(std::int64_t item_count, int thread_limit, Call ca
   }
   abandon_team_after_fork();
   if (!team_) team_ = std::make_unique<Team>(thread_count_);
-  team_->share(item_count, threads, call, body, own_scratch_);
+  team_->share(item_count, threads, call, body, own_scratch_, interruptible_);
+}
+
+// A helper's exception is dropped, as the one that it follows came first.
+void ThreadPool::check_for_stop() const {
+  if (!interruptible_) return;
+  if (!is_pool_helper) {
+    check_for_interruption();
+  } else if (team_->has_failed()) {
+    throw InternalError("work was given up on another thread");
+  }
 }
 
 int default_thread_count() {

@@ -53,6 +53,11 @@ class ThreadPool {
     share_erased(item_count, thread_limit, call, &body);
   }
 
+  /// Whether the user may stop the calls of `share` that follow, and leave their work half done.
+  void set_interruptible(bool interruptible) { interruptible_ = interruptible; }
+  /// For a body of `share` to call now and then, on any thread. Throws if the user asks to stop.
+  void check_for_stop() const;
+
  private:
   using Call = void (*)(const void*, Worker&);
   class Team;
@@ -61,8 +66,26 @@ class ThreadPool {
   void abandon_team_after_fork();
 
   int thread_count_;
+  bool interruptible_ = false;
   Scratch own_scratch_;
   std::unique_ptr<Team> team_;
+};
+
+/// Has one thread check for a stop once in so many small steps of its work.
+class StopPoll {
+ public:
+  StopPoll(const ThreadPool& pool, int period) : pool_(pool), period_(period), left_(period) {}
+
+  void step() {
+    if (--left_ > 0) return;
+    left_ = period_;
+    pool_.check_for_stop();
+  }
+
+ private:
+  const ThreadPool& pool_;
+  int period_;
+  int left_;
 };
 
 /// WINESAP_THREADS, or else the fast cores that this process may use.

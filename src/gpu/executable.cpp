@@ -3,6 +3,7 @@
 #include <deque>
 #include <new>
 
+#include "backend/interruptible_launches.hpp"
 #include "platform/environment.hpp"
 #include "platform/text.hpp"
 #include "winesap/error.hpp"
@@ -39,7 +40,7 @@ GpuExecutable::GpuExecutable(Engine& engine, std::shared_ptr<const compiler::Pro
     : engine_(engine),
       plain_machine_(engine.machine().without_variants()),
       program_(std::move(program)),
-      updates_state_(updates_state(*program_)) {
+      interruptible_launches_(find_interruptible_launches(*program_, 0).count) {
   for (const compiler::Launch& launch : program_->launches) {
     const auto tiling = tilings.empty() ? std::nullopt : tilings[requests_.size()];
     requests_.push_back({&engine.machine(), program_->buffers, launch.groups, tier, tiling});
@@ -94,9 +95,9 @@ void GpuExecutable::run(std::span<const Placement> placements) {
   catch_up_with_faults(placements);
   for (std::size_t launch = 0; launch < kernels_.size(); ++launch) {
     find_regions(kernels_[launch], placements, regions_);
-    engine_.dispatch(
-        kernels_[launch], regions_,
-        {program_->launches[launch].barrier, estimated_seconds_[launch], !updates_state_});
+    engine_.dispatch(kernels_[launch], regions_,
+                     {program_->launches[launch].barrier, estimated_seconds_[launch],
+                      launch < interruptible_launches_});
   }
   engine_.submit_if_due();
 }

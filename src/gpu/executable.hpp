@@ -29,7 +29,7 @@ class GpuExecutable final : public Executable {
   Engine& engine_;
   kernels::Machine plain_machine_;
   std::shared_ptr<const compiler::Program> program_;
-  bool updates_state_;
+  std::size_t interruptible_launches_;
   /// These three have an entry for each launch.
   std::vector<kernels::Request> requests_;
   std::vector<ReadyKernel> kernels_;

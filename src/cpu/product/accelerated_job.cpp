@@ -77,6 +77,7 @@ class AcceleratedJob final : public Job {
     Box slab = epilogue_.nest.whole();
     const Tiling slabs(slab, slab.axes(), PerAxis{{1, height_, width_}});
     for (std::int64_t number = 0; number < slabs.block_count(); ++number) {
+      context.pool.check_for_stop();
       slabs.place(number, slab);
       sgemm_(kCblasRowMajor, left_.transpose, right_.transpose, static_cast<int>(slab.size[kRows]),
              static_cast<int>(slab.size[kColumns]), static_cast<int>(group_.inner), 1,

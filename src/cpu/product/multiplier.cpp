@@ -24,6 +24,7 @@ Multiplier::Multiplier(const ProductPlan& plan, const ProductKernels& kernels,
     : plan_(plan),
       kernels_(kernels),
       scratch_(scratch),
+      poll_(context.pool, 64),
       broadcast_reader_(broadcast, kernels, context, scratch),
       vector_reader_(vectors, kernels, context, scratch),
       lookahead_(scratch.take<Lookahead::Run>(Lookahead::kMostRuns)),
@@ -67,6 +68,7 @@ void Multiplier::multiply(const Patch& patch, std::byte* out, const Finisher* fi
   for (std::int64_t first = patch.steps.first; first < patch.steps.end();
        first += plan_.step_count) {
     const Stretch steps{first, std::min(plan_.step_count, patch.steps.end() - first)};
+    poll_.step();
     load_broadcast(patch, steps);
     load_vectors(patch, steps, already_packed);
     plan_lookahead(patch, steps, finisher);

@@ -53,6 +53,8 @@ class Multiplier {
   const ProductPlan& plan_;
   const ProductKernels& kernels_;
   Scratch& scratch_;
+  /// A stretch of steps takes from one to some hundred microseconds.
+  StopPoll poll_;
   FactorReader broadcast_reader_;
   FactorReader vector_reader_;
 
