@@ -1,6 +1,7 @@
 /// The base of `Array`, the dtypes, and the conversions of binding.hpp.
 #include "binding.hpp"
 #include "graph/node.hpp"
+#include "shutdown.hpp"
 
 namespace winesap::python {
 namespace {
@@ -69,7 +70,8 @@ Exclusive::~Exclusive() { graph_mutex().unlock(); }
 
 std::optional<Tensor> to_tensor(nb::handle object, bool convert) {
   if (const Handle* handle = handle_in(object)) return value_of(*handle);
-  if (convert && !object.is_none()) return to_tensor(package.convert(object), false);
+  if (convert && !object.is_none())
+    return to_tensor(call_python([&] { return package.convert(object); }), false);
   return std::nullopt;
 }
 

@@ -1,7 +1,7 @@
 /// Loops, recomputation, custom derivatives and autocast, on flat lists of arrays.
-#include <nanobind/stl/function.h>
 
 #include "binding.hpp"
+#include "callback.hpp"
 #include "graph/scopes.hpp"
 #include "runtime/interrupt.hpp"
 #include "winesap/compile.hpp"

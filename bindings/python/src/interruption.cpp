@@ -5,6 +5,9 @@
 #include <csignal>
 
 #include "binding.hpp"
+#include "platform/exit_gate.hpp"
+#include "shutdown.hpp"
+#include "winesap/error.hpp"
 
 namespace winesap::python {
 namespace {
@@ -15,16 +18,27 @@ constexpr std::chrono::milliseconds kTimeBetweenChecks(50);
 nb::handle get_signal_handler;
 nb::handle default_interrupt_handler;
 
+thread_local bool is_python_thread = false;
+
 /// A handler of the user's own might call this library, so it must wait for the work to end.
 void let_python_run() {
   static thread_local std::chrono::steady_clock::time_point next_check;
-  if (std::chrono::steady_clock::now() < next_check || PyGILState_GetThisThreadState() == nullptr)
+  if (std::chrono::steady_clock::now() < next_check) return;
+  if (is_left_behind()) {
+    // This gives the device back, and the thread then halts as it asks for the GIL.
+    if (is_python_thread) throw UsageError("Python is shutting down");
     return;
+  }
+  if (PyGILState_GetThisThreadState() == nullptr) return;
+  is_python_thread = true;
+  const AmidWork amid_work;
   if (PyGILState_Check() != 0) {
     const nb::gil_scoped_release turn_for_others;
   }
-  const nb::gil_scoped_acquire held;
   next_check = std::chrono::steady_clock::now() + kTimeBetweenChecks;
+  // Only the main thread hears signals.
+  if (!is_main_thread()) return;
+  const nb::gil_scoped_acquire held;
   if (!held.is_valid() || !get_signal_handler(SIGINT).is(default_interrupt_handler)) return;
   if (PyOS_InterruptOccurred() == 0) return;
   PyErr_SetNone(PyExc_KeyboardInterrupt);
@@ -38,6 +52,7 @@ void allow_interruption() {
   get_signal_handler = nb::object(signals.attr("getsignal")).release();
   default_interrupt_handler = nb::object(signals.attr("default_int_handler")).release();
   set_interruption_check(let_python_run);
+  halt_threads_at_shutdown();
 }
 
 }  // namespace winesap::python

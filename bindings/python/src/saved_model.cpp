@@ -1,9 +1,8 @@
 /// The models that the program saves.
 #include "nn/saved_model.hpp"
 
-#include <nanobind/stl/function.h>
-
 #include "binding.hpp"
+#include "callback.hpp"
 #include "data/strings.hpp"
 #include "nn/generate.hpp"
 

@@ -1,8 +1,8 @@
 /// What surrounds an optimizer: groups, schedules, clipping, loss scaling and the whole step.
-#include <nanobind/stl/function.h>
 #include <nanobind/stl/shared_ptr.h>
 
 #include "binding.hpp"
+#include "callback.hpp"
 #include "winesap/train/step.hpp"
 
 namespace winesap::python {

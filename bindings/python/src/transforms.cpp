@@ -1,10 +1,10 @@
 /// `grad`, `vjp`, `compile` and `cond`, on flat lists of arrays.
-#include <nanobind/stl/function.h>
 
 #include <unordered_map>
 
 #include "autodiff/backward.hpp"
 #include "binding.hpp"
+#include "callback.hpp"
 #include "graph/scopes.hpp"
 #include "graph/walk.hpp"
 #include "winesap/compile.hpp"

@@ -5,6 +5,8 @@
 #include <cstdlib>
 #include <set>
 
+#include "platform/exit_gate.hpp"
+
 namespace winesap::gpu::vulkan {
 namespace {
 
@@ -23,13 +25,15 @@ OpenContexts& open_contexts() {
 }
 
 void before_teardown() {
-  if (!open_contexts().exiting.exchange(true)) Context::wait_for_all();
+  if (!open_contexts().exiting.exchange(true)) shut_exit_gate(Context::wait_for_all);
 }
 
 /// A software driver compiles as it runs, and so makes static objects after our exit handler was
 /// set, which die before it is called. What belongs to the exiting thread dies earlier still.
 struct WaitAtThreadEnd {
-  ~WaitAtThreadEnd() { Context::wait_for_all(); }
+  ~WaitAtThreadEnd() {
+    is_main_thread() ? shut_exit_gate(Context::wait_for_all) : Context::wait_for_all();
+  }
 };
 
 [[maybe_unused]] const bool kLoadingThreadWaits = [] {
@@ -88,6 +92,7 @@ void Context::set_finished_serial(std::uint64_t serial) {
 
 void Context::retire(std::uint64_t last_use, std::function<void()> destroy) {
   if (process_is_exiting()) return;
+  const DriverCall call;
   const std::scoped_lock lock(retired_mutex_);
   if (last_use <= finished_serial_) {
     destroy();

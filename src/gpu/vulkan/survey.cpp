@@ -7,6 +7,7 @@
 #include "gpu/vulkan/physical_device.hpp"
 #include "gpu/vulkan/vulkan_driver.hpp"
 #include "platform/environment.hpp"
+#include "platform/exit_gate.hpp"
 #include "platform/text.hpp"
 
 namespace winesap::gpu::vulkan {
@@ -79,6 +80,7 @@ Options default_options() {
 Survey survey() { return survey(default_options()); }
 
 Survey survey(const Options& options) {
+  const DriverCall call;
   try {
     const auto opened = Instance::open(options);
     if (const auto* problem = std::get_if<Problem>(&opened)) return {{}, {*problem}};

@@ -13,6 +13,7 @@
 #include "gpu/vulkan/buffer.hpp"
 #include "gpu/vulkan/pipelines.hpp"
 #include "gpu/vulkan/queue.hpp"
+#include "platform/exit_gate.hpp"
 #include "winesap/error.hpp"
 
 namespace winesap::gpu::vulkan {
@@ -41,10 +42,12 @@ class VulkanDriver final : public Driver {
   const Capabilities& capabilities() const override { return physical_.capabilities; }
 
   std::uint64_t offered_bytes() const override {
+    const DriverCall call;
     return read_budget_bytes(context_->instance().api(), physical_);
   }
 
   std::unique_ptr<Memory> allocate(std::uint64_t size_bytes) override {
+    const DriverCall call;
     if (size_bytes <= capabilities().max_allocation_bytes) {
       if (auto buffer = try_to_allocate(size_bytes)) return buffer;
       // Memory that was freed comes back only when the work that uses it has finished.
@@ -55,6 +58,7 @@ class VulkanDriver final : public Driver {
   }
 
   void upload(Region destination, std::span<const std::byte> bytes) override {
+    const DriverCall call;
     if (bytes.empty()) return;
     const Buffer& buffer = buffer_of(destination, bytes.size());
     if (buffer.mapped() != nullptr && is_idle(buffer)) {
@@ -70,6 +74,7 @@ class VulkanDriver final : public Driver {
   }
 
   void download(Region source, std::span<std::byte> bytes) override {
+    const DriverCall call;
     if (bytes.empty()) return;
     const Buffer& buffer = buffer_of(source, bytes.size());
     if (buffer.mapped() == nullptr) {
@@ -81,6 +86,7 @@ class VulkanDriver final : public Driver {
   }
 
   void copy(Region source, Region destination, std::uint64_t size_bytes) override {
+    const DriverCall call;
     if (size_bytes == 0) return;
     const Buffer& from = buffer_of(source, size_bytes);
     const Buffer& to = buffer_of(destination, size_bytes);
@@ -91,12 +97,14 @@ class VulkanDriver final : public Driver {
   }
 
   std::unique_ptr<Pipeline> compile(const ir::Kernel& kernel) override {
+    const DriverCall call;
     return compiler_.compile(kernel);
   }
 
   std::string describe(const ir::Kernel& kernel) const override { return ir::to_string(kernel); }
 
   void dispatch(const Dispatch& dispatch) override {
+    const DriverCall call;
     const auto& pipeline = static_cast<const ComputePipeline&>(*dispatch.pipeline);
     check_arguments(dispatch, pipeline.arguments.buffer_count, pipeline.arguments.parameter_count);
     Dispatch part = dispatch;
@@ -112,14 +120,27 @@ class VulkanDriver final : public Driver {
   }
 
   std::vector<double> time(std::span<const Dispatch> dispatches) override {
+    const DriverCall call;
     wait();
     return physical_.timestamp_bits > 0 ? time_on_device(dispatches) : time_on_host(dispatches);
   }
 
-  void submit() override { queue_.submit(); }
-  int submissions_in_flight() override { return queue_.count_unfinished(); }
-  void wait_for_oldest() override { queue_.wait_for(context_->finished_serial() + 1); }
-  void wait() override { queue_.wait_for(queue_.open_serial()); }
+  void submit() override {
+    const DriverCall call;
+    queue_.submit();
+  }
+  int submissions_in_flight() override {
+    const DriverCall call;
+    return queue_.count_unfinished();
+  }
+  void wait_for_oldest() override {
+    const DriverCall call;
+    queue_.wait_for(context_->finished_serial() + 1);
+  }
+  void wait() override {
+    const DriverCall call;
+    queue_.wait_for(queue_.open_serial());
+  }
 
  private:
   std::unique_ptr<Buffer> try_to_allocate(std::uint64_t size_bytes) {
@@ -267,6 +288,7 @@ class VulkanDriver final : public Driver {
 
 std::unique_ptr<Driver> open_driver(Instance& instance, PhysicalDevice device,
                                     const Options& options) {
+  const DriverCall call;
   if (options.always_stage) device.capabilities.unified_memory = false;
   return std::make_unique<VulkanDriver>(std::make_shared<Context>(instance, std::move(device)),
                                         options);
