@@ -87,6 +87,11 @@ Tensor multiply_matrices(const Tensor& a, const Tensor& b) {
   return astype(sum(terms, {2}), a.dtype());
 }
 
+Tensor multiply_with_fallback(const Tensor& a, const Tensor& b, const Tensor& left,
+                              const Tensor& right) {
+  return make_tensor({Op::Matmul, {a, b, left, right}});
+}
+
 // Narrow groups, as in a depthwise convolution, lie side by side in memory, and are summed so.
 Tensor grouped_product(const Tensor& a, const Tensor& b) {
   if (a.dim(0) == 1 || b.dim(2) >= kNarrowGroup)

@@ -9,6 +9,11 @@ namespace winesap::compiler {
 
 /// A batched matmul or, where tiles would only waste work, the same as a reduction.
 Tensor multiply_matrices(const Tensor& a, const Tensor& b);
+/// A matmul of float32 whose results, where they are not finite, are the sums of `left` times
+/// `right` along their last axis instead. Those two broadcast to [batches, rows, columns, terms],
+/// and are read only there.
+Tensor multiply_with_fallback(const Tensor& a, const Tensor& b, const Tensor& left,
+                              const Tensor& right);
 
 Strided unmoved(const Tensor& x);
 /// A Pad, unless it would change nothing.

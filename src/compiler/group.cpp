@@ -54,6 +54,10 @@ std::string describe_results(const Group& group) {
   int result = 0;
   if (group.anchor == Anchor::Product)
     lines = text("  result {} = sum of e{} * e{}\n", result++, group.left, group.right);
+  if (const Fallback& fallback = group.fallback; fallback.length > 0) {
+    lines += text("  or, if not finite, sum of e{} * e{} over {}\n", fallback.left, fallback.right,
+                  fallback.length);
+  }
   if (group.side_sum == SideSum::Left || group.side_sum == SideSum::Right)
     lines += text("  result 1 = sum of e{}\n",
                   group.side_sum == SideSum::Left ? group.left : group.right);
@@ -120,7 +124,7 @@ std::vector<ExpressionId*> expression_roots(Group& group) {
        {&group.left, &group.right, &group.target, &group.update, &attention.own.front(),
         &attention.own.back(), &attention.others.front(), &attention.others.back(),
         &attention.first, &attention.end, &attention.mask, &attention.scale, &attention.peak,
-        &attention.normalizer, &attention.drift}) {
+        &attention.normalizer, &attention.drift, &group.fallback.left, &group.fallback.right}) {
     if (*id >= 0) roots.push_back(id);
   }
   return roots;

@@ -128,6 +128,16 @@ enum class SideSum : std::uint8_t {
   RowBlocks,
 };
 
+/// Another way to a float32 product's Result 0, taken where that is not finite: the sum of `left`
+/// times `right` over an inner axis of `length`. Both may depend on every axis. A back end may take
+/// it for neighbouring results too, and need not be quick about it.
+struct Fallback {
+  ExpressionId left = -1;
+  ExpressionId right = -1;
+  /// 0 if there is none.
+  std::int64_t length = 0;
+};
+
 struct Reduction {
   /// Add, Multiply, Maximum or Minimum, on any compute type but bool.
   Op combine = Op::Add;
@@ -150,6 +160,7 @@ struct Group {
 
   ExpressionId left = -1;
   ExpressionId right = -1;
+  Fallback fallback;
   SideSum side_sum = SideSum::None;
   std::int64_t block_rows = 0;
   std::vector<Store> side_stores;

@@ -68,6 +68,20 @@ Member start_reduction(Lowering& lowering, Group& group, const Node& node) {
   return lower_reduction(lowering, group, node, at);
 }
 
+/// See `multiply_with_fallback`.
+Fallback lower_fallback(Lowering& lowering, const Group& group, const Node& product) {
+  const std::int64_t length = product.inputs[2].dim(kInner);
+  const auto lower = [&](const Tensor& factor) {
+    Coordinates at{group.axis(kBatch), group.axis(kRow), group.axis(kColumn),
+                   Index::axis(kInner, length)};
+    for (int axis = 0; axis < kAxisCount; ++axis) {
+      if (factor.dim(axis) == 1) at[axis] = 0;
+    }
+    return lowering.value(factor, at);
+  };
+  return {lower(product.inputs[2]), lower(product.inputs[3]), length};
+}
+
 Member start_product(Lowering& lowering, Group& group, const Node& node) {
   group.anchor = Anchor::Product;
   group.batches = node.shape[0];
@@ -77,6 +91,7 @@ Member start_product(Lowering& lowering, Group& group, const Node& node) {
   const Index batch = group.axis(kBatch);
   group.left = lowering.value(node.inputs[0], {batch, group.axis(kRow), group.axis(kInner)});
   group.right = lowering.value(node.inputs[1], {batch, group.axis(kInner), group.axis(kColumn)});
+  if (node.inputs.size() > 2) group.fallback = lower_fallback(lowering, group, node);
   return {{batch, group.axis(kRow), group.axis(kColumn)}, lowering.result(0, node.dtype)};
 }
 

@@ -70,7 +70,8 @@ std::int64_t parts_of_reduction(const Node& reduction, const OperandParts& known
 Tensor split_product(const Operation& product, const Target& target) {
   const Tensor& a = product.inputs[0];
   const Tensor& b = product.inputs[1];
-  const std::int64_t parts = parts_of_product(product, target);
+  const bool has_fallback = product.inputs.size() > 2;
+  const std::int64_t parts = has_fallback ? 1 : parts_of_product(product, target);
   if (parts <= 1) return make_tensor(product);
   const Tensor partial = matmul(moveaxis(cut(a, 2, parts, 0), 2, 1), cut(b, 1, parts, 0));
   return astype(sum(partial, {1}), product.dtype);
@@ -96,20 +97,18 @@ Tensor split_scatter(const Operation& scatter, const Target& target) {
   const std::int64_t updates = scatter.inputs[1].dim(axis);
   std::int64_t parts = target.scatter_parts(base.size(), updates);
   while (parts > 1 && updates % parts != 0) --parts;
-  if (parts <= 1 || scatter.dtype == DType::Bool) return make_tensor(scatter);
+  if (parts <= 1) return make_tensor(scatter);
   const auto with_parts = [&](Shape shape) {
     shape.insert(shape.begin() + axis, parts);
     return shape;
   };
   const Shape shares = with_parts(with_length(scatter.inputs[1].shape(), axis, updates / parts));
-  const DType wide = compute_type(scatter.dtype);
-  const Tensor tables = make_tensor(
-      {Op::ScatterAdd,
-       {make_constant(0, with_parts(base.shape()), wide, base.device()),
-        reshape(scatter.inputs[1], shares), astype(reshape(scatter.inputs[2], shares), wide)},
-       Axes{axis + 1}});
-  return astype(astype(base, wide) + make_tensor({Op::ReduceSum, {tables}, Axes{axis}}),
-                scatter.dtype);
+  const Tensor tables =
+      make_tensor({Op::ScatterAdd,
+                   {make_constant(0, with_parts(base.shape()), scatter.dtype, base.device()),
+                    reshape(scatter.inputs[1], shares), reshape(scatter.inputs[2], shares)},
+                   Axes{axis + 1}});
+  return base + make_tensor({Op::ReduceSum, {tables}, Axes{axis}});
 }
 
 }  // namespace

@@ -62,6 +62,8 @@ struct Target {
   /// What it costs to take one value through a transform of Winograd's and through memory, in
   /// multiplications of a large product. 0 keeps every convolution direct.
   double transform_cost = 0;
+  /// The most terms that a product's `Fallback` may have.
+  std::int64_t longest_fallback = INT64_MAX;
 
   /// Whether a convolution's image is stored with its padding, so that its loads need no mask.
   bool stores_padded_images = false;

@@ -17,6 +17,8 @@ std::vector<ExpressionId> shared_roots(const Group& group, const std::vector<Sto
   if (group.anchor == Anchor::Scatter) roots = {group.target, group.update, store.value};
   if (group.anchor == Anchor::Product) {
     roots = {group.left, group.right};
+    if (group.fallback.length > 0)
+      roots.insert(roots.end(), {group.fallback.left, group.fallback.right});
     for (const Reduction& reduction : group.reductions) roots.push_back(reduction.value);
   }
   if (&list == &group.element_stores) return roots;

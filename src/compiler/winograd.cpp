@@ -3,6 +3,9 @@
 ///
 /// Larger tiles would save more, but lose three bits. These transforms only add, subtract and
 /// halve, so they round about as the direct sum does, and keep small whole numbers exact.
+///
+/// They do turn an infinity into NaN all over its tile, and can overflow where the direct sum does
+/// not. So the last transform falls back on the direct sum for each result that is not finite.
 #include <array>
 
 #include "compiler/convolutions.hpp"
@@ -49,14 +52,28 @@ Tensor apply_matrix(const Tensor& matrix, const Tensor& x) {
   return multiply_matrices(broadcast_to(matrix, joined({x.dim(0)}, matrix.shape())), x);
 }
 
+/// The last transform, from [count, points, channels] back to places. `left` and `right` hold the
+/// factors of the direct sum, as `multiply_with_fallback` takes them.
+template <std::size_t kPlaces>
+Tensor transform_back(const Transform<kPlaces>& transform, const Tensor& x, const Tensor& left,
+                      const Tensor& right) {
+  const Tensor matrix = matrix_transpose(matrix_of(transform, x.device()));
+  return multiply_with_fallback(broadcast_to(matrix, joined({x.dim(0)}, matrix.shape())), x, left,
+                                right);
+}
+
+Tensor leading_part(const Tensor& x, const Shape& shape) {
+  return x.shape() == shape ? x : make_tensor({Op::Slice, {x}, unmoved(x), shape});
+}
+
 Tensor swap_leading_axes(const Tensor& x) { return permute_dims(x, {1, 0, 2}); }
 
 Shape tile_counts(const Shape& results) {
   return {divide_up(results[1], kTile), divide_up(results[2], kTile)};
 }
 
-/// [tiles, places, channels]: the square of `side` places at each tile's corner.
-Tensor squares_of(const ConvolutionParts& parts, const Tensor& images, const Shape& padding,
+/// The images with `padding` before them, and as much after them as squares of `side` places need.
+Tensor padded_for(const ConvolutionParts& parts, const Tensor& images, const Shape& padding,
                   const Shape& tiles, std::int64_t side) {
   Strided placement = unmoved(images);
   Shape shape = images.shape();
@@ -64,9 +81,19 @@ Tensor squares_of(const ConvolutionParts& parts, const Tensor& images, const Sha
     placement.starts[axis + 1] = padding[axis];
     shape[axis + 1] = (tiles[axis] - 1) * kTile + side;
   }
-  const Tensor rows =
-      parts.patches(parts.padded(images, placement, shape), {side, side}, {kTile, kTile});
-  return reshape(rows, {-1, side * side, images.dim(-1)});
+  return parts.padded(images, placement, shape);
+}
+
+/// [tiles, places, channels]: the square of `side` places at each tile's corner.
+Tensor squares_of(const ConvolutionParts& parts, const Tensor& padded, std::int64_t side) {
+  const Tensor rows = parts.patches(padded, {side, side}, {kTile, kTile});
+  return reshape(rows, {-1, side * side, padded.dim(-1)});
+}
+
+/// [results, taps, channels]: what the direct sum reads of images that need no padding.
+Tensor taps_of(const ConvolutionParts& parts, const Tensor& images) {
+  const Tensor rows = parts.patches(images, {kKernel, kKernel}, {1, 1});
+  return reshape(rows, {-1, kKernel * kKernel, images.dim(-1)});
 }
 
 /// `weight` is [3, 3, channels, outputs].
@@ -75,35 +102,48 @@ Tensor convolve(const ConvolutionParts& parts, const Tensor& weight, const Shape
   const Shape& shape = parts.operation.shape;
   const Device device = images.device();
   const Shape tiles = tile_counts(shape);
-  const Tensor left =
-      apply_matrix(matrix_of(kOfImage, device), squares_of(parts, images, padding, tiles, kWindow));
-  const Tensor taps = swap_leading_axes(reshape(weight, {kKernel * kKernel, weight.dim(2), -1}));
-  const Tensor right = apply_matrix(matrix_of(kOfKernel, device), taps);
+  const Tensor under_tiles =
+      squares_of(parts, padded_for(parts, images, padding, tiles, kWindow), kWindow);
+  const Tensor left = apply_matrix(matrix_of(kOfImage, device), under_tiles);
+  const Tensor taps = reshape(weight, {kKernel * kKernel, weight.dim(2), -1});
+  const Tensor right = apply_matrix(matrix_of(kOfKernel, device), swap_leading_axes(taps));
   const Tensor points = multiply_matrices(swap_leading_axes(left), swap_leading_axes(right));
-  const Tensor squares =
-      apply_matrix(matrix_transpose(matrix_of(kOfResult, device)), swap_leading_axes(points));
+
+  const std::int64_t terms = taps.dim(0) * taps.dim(1);
+  const Tensor read = taps_of(parts, reshape(under_tiles, {-1, kWindow, kWindow, images.dim(-1)}));
+  const Tensor squares = transform_back(kOfResult, swap_leading_axes(points),
+                                        reshape(read, {-1, kTile * kTile, 1, terms}),
+                                        matrix_transpose(reshape(taps, {1, 1, terms, -1})));
   const Tensor whole = reshape(
       permute_dims(reshape(squares, {-1, tiles[1], kTile, kTile, shape[3]}), {0, 2, 1, 3, 4}),
       {shape[0], tiles[0] * kTile, tiles[1] * kTile, shape[3]});
-  return whole.shape() == shape ? whole : make_tensor({Op::Slice, {whole}, unmoved(whole), shape});
+  return leading_part(whole, shape);
 }
 
 // Two signs that cancel keep the image's transform apart from that of the forward pass. It is four
 // times the image, and would otherwise hold its memory from there to here.
 Tensor weight_gradient(const ConvolutionParts& parts) {
-  const Tensor& images = parts.operation.inputs[0];
   const Tensor& grad = parts.operation.inputs[1];
-  const Device device = images.device();
+  const Device device = grad.device();
   const Shape tiles = tile_counts(grad.shape());
+  const Tensor images =
+      padded_for(parts, parts.operation.inputs[0], parts.convolution.padding, tiles, kWindow);
   const Tensor left =
-      apply_matrix(matrix_of<-1>(kOfImage, device),
-                   squares_of(parts, images, parts.convolution.padding, tiles, kWindow));
+      apply_matrix(matrix_of<-1>(kOfImage, device), squares_of(parts, images, kWindow));
   const Tensor right =
-      apply_matrix(matrix_of<-1>(kOfResult, device), squares_of(parts, grad, {0, 0}, tiles, kTile));
+      apply_matrix(matrix_of<-1>(kOfResult, device),
+                   squares_of(parts, padded_for(parts, grad, {0, 0}, tiles, kTile), kTile));
   // With the outputs outermost, an optimizer's update sweeps the weights in their usual order.
   const Tensor points = multiply_matrices(permute_dims(right, {1, 2, 0}), swap_leading_axes(left));
+
+  // The direct sum has no terms for the part of a tile that lies beyond the results.
+  const Tensor read =
+      taps_of(parts, leading_part(images, {grad.dim(0), grad.dim(1) + kKernel - 1,
+                                           grad.dim(2) + kKernel - 1, images.dim(3)}));
   const Tensor taps =
-      apply_matrix(matrix_transpose(matrix_of(kOfKernel, device)), swap_leading_axes(points));
+      transform_back(kOfKernel, swap_leading_axes(points),
+                     permute_dims(reshape(grad, {read.dim(0), -1, 1, 1}), {1, 2, 3, 0}),
+                     expand_dims(permute_dims(read, {1, 2, 0}), 0));
   return permute_dims(taps, {1, 2, 0});
 }
 
@@ -121,11 +161,15 @@ bool winograd_pays(const ConvolutionParts& parts) {
       weight[0] != kKernel || weight[1] != kKernel) {
     return false;
   }
+  const std::int64_t result_places = results[0] * results[1] * results[2];
+  const std::int64_t terms =
+      is_weight_gradient ? result_places : kKernel * kKernel * operation.inputs[0].dim(-1);
+  if (terms > parts.target.longest_fallback) return false;
   const auto tiles = static_cast<double>(results[0] * element_count(tile_counts(results)));
   const auto pairs = static_cast<double>(weight[2] * weight[3]);
   const double transformed = tiles * static_cast<double>(weight[2] + weight[3]) + 1.5 * pairs;
   const double cost = kPoints * (tiles * pairs + parts.target.transform_cost * transformed);
-  const auto places = static_cast<double>(results[0] * results[1] * results[2]);
+  const auto places = static_cast<double>(result_places);
   // The direct product wins a close call, as it needs less memory and fewer launches.
   return cost < 0.92 * kKernel * kKernel * places * pairs;
 }

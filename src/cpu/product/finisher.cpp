@@ -21,6 +21,7 @@ Epilogue::Epilogue(const Source& source, std::int64_t stride)
       routine(source, nest,
               {.stores = source.group.stores,
                .result_index = nest.position(kRow) * stride + nest.position(kColumn)}) {
+  if (source.group.fallback.length > 0) fallback.emplace(source);
   cycles = estimate_cycles(routine, nest.whole());
 }
 
@@ -36,6 +37,8 @@ void Finisher::announce(const Box& outputs, Lookahead& lookahead) const {
 }
 
 void Finisher::finish(const Box& outputs, std::byte* sums) {
+  if (fallback_)
+    fallback_->repair(outputs, reinterpret_cast<float*>(sums), epilogue_.result_stride);
   evaluator_.bind(0, sums,
                   outputs.start[kRowAxis] * epilogue_.result_stride + outputs.start[kColumnAxis]);
   evaluator_.run_region(outputs);

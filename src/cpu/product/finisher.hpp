@@ -3,6 +3,7 @@
 
 #include "cpu/evaluator.hpp"
 #include "cpu/kernels/lookahead.hpp"
+#include "cpu/product/fallback.hpp"
 
 namespace winesap::cpu {
 
@@ -13,6 +14,7 @@ struct Epilogue {
   Nest nest;
   std::int64_t result_stride;
   Routine routine;
+  std::optional<FallbackTerms> fallback;
   /// A rough cost for the whole output.
   double cycles = 0;
 };
@@ -21,7 +23,9 @@ struct Epilogue {
 class Finisher {
  public:
   Finisher(const Epilogue& epilogue, const Context& context, Scratch& scratch)
-      : epilogue_(epilogue), context_(context), evaluator_(epilogue.routine, context, scratch) {}
+      : epilogue_(epilogue), context_(context), evaluator_(epilogue.routine, context, scratch) {
+    if (epilogue.fallback) fallback_.emplace(*epilogue.fallback, context, scratch);
+  }
 
   /// Adds the memory that `finish` will need.
   void announce(const Box& outputs, Lookahead& lookahead) const;
@@ -32,6 +36,7 @@ class Finisher {
   const Epilogue& epilogue_;
   const Context& context_;
   Evaluator evaluator_;
+  std::optional<FallbackSummer> fallback_;
 };
 
 }  // namespace winesap::cpu

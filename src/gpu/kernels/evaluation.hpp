@@ -14,6 +14,7 @@ class Evaluation {
  public:
   Evaluation(const compiler::Group& group, Frame frame, Points points);
 
+  const Frame& frame() const { return frame_; }
   const Points& points() const { return points_; }
 
   /// Starts the loads behind `roots` and uses none of them, so that other work can hide their

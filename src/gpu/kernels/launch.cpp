@@ -75,6 +75,8 @@ compiler::Target describe_target(const Machine& machine) {
       .largest_summing_product = 1 << 28,
       .spreads_in_products = true,
       .transform_cost = 100,
+      // Software drivers end a thread's loops after 65,535 iterations in all.
+      .longest_fallback = machine.unrolls ? INT64_MAX : 8192,
       .stores_weights_by_output = true,
       .needs_contiguous_stores = true,
   };

@@ -7,6 +7,7 @@
 #include <deque>
 #include <functional>
 
+#include "gpu/kernels/product_fallback.hpp"
 #include "gpu/kernels/product_side_sums.hpp"
 #include "gpu/kernels/product_sums.hpp"
 #include "gpu/kernels/templates.hpp"
@@ -184,7 +185,8 @@ class ProductWriter {
 
   void store(Patch& patch) {
     patch.evaluation.preload(patch_roots_);
-    patch.evaluation.set_result(0, patch.sums());
+    patch.evaluation.set_result(0, with_fallback(product_, patch.evaluation.frame(),
+                                                 patch.evaluation.points(), patch.sums()));
     patch.evaluation.store(product_.stores);
     if (block_sums_) block_sums_->add_patch(patch.evaluation, patch.first_column, patch.width);
   }
