@@ -7,6 +7,7 @@
 #include "graph/primitive.hpp"
 #include "graph/shape.hpp"
 #include "graph/subgraph.hpp"
+#include "ops/common.hpp"
 #include "winesap/ops.hpp"
 
 namespace winesap {
@@ -31,7 +32,9 @@ class ReversePass {
   void add(const Tensor& target, const Tensor& part) {
     const auto entry = gradients_.find(&node_of(target));
     if (entry == gradients_.end() || !part.defined()) return;
-    entry->second = entry->second.defined() ? entry->second + part : part;
+    // In 16 bits, a value with hundreds of readers would lose the later parts to rounding.
+    Tensor& total = entry->second;
+    total = total.defined() ? as_wide_floating(total) + as_wide_floating(part) : part;
   }
 
   // The outputs of a custom derivative were made in a row, so when the first of them comes up here,
@@ -47,7 +50,7 @@ class ReversePass {
 
   Tensor gradient_of(const Tensor& source) const {
     const Tensor& grad = gradients_.at(&node_of(source));
-    return grad.defined() ? grad : zeros_like(source);
+    return grad.defined() ? astype(grad, source.dtype()) : zeros_like(source);
   }
 
  private:
@@ -63,7 +66,8 @@ class ReversePass {
   Tensor take(const Tensor& output) {
     const auto entry = gradients_.find(&node_of(output));
     if (entry == gradients_.end() || sources_.contains(entry->first)) return {};
-    return std::exchange(entry->second, {});
+    const Tensor total = std::exchange(entry->second, {});
+    return total.defined() ? astype(total, output.dtype()) : total;
   }
 
   /// A branch that was not chosen gets a gradient of zero, but may turn it into NaN on the way.

@@ -140,12 +140,19 @@ class LoopDerivative {
   /// What one turn gives to each source. It adds the cotangents to the reversed loop.
   Tensors turn_gradients(Reversed& reversed, const Tensors& cotangents) const {
     Tensors incoming(cotangents.size());
+    Tensors totals(forward_.carries.size());
     for (std::size_t i = 0; i < cotangents.size(); ++i) {
       const Tensor& cotangent = cotangents[i];
       if (i >= forward_.carries.size()) {
         if (cotangent.defined()) incoming[i] = reversed.add_sequence(cotangent);
       } else if (is_floating(sources_[i].dtype())) {
-        incoming[i] = reversed.add_carry(cotangent.defined() ? cotangent : zeros_like(sources_[i]));
+        const Tensor last = cotangent.defined() ? cotangent : zeros_like(sources_[i]);
+        // A carry that never changes gathers a part from each turn, as a captured tensor does.
+        if (same_node(forward_.results[i], sources_[i])) {
+          totals[i] = reversed.add_carry(as_wide_floating(last));
+        } else {
+          incoming[i] = reversed.add_carry(last);
+        }
       }
     }
     Tensors floating = sources_;
@@ -155,6 +162,9 @@ class LoopDerivative {
     auto next = found.begin();
     for (const Tensor& source : sources_) {
       parts.push_back(is_floating(source.dtype()) ? *next++ : Tensor());
+    }
+    for (std::size_t i = 0; i < totals.size(); ++i) {
+      if (totals[i].defined()) parts[i] = totals[i] + parts[i];
     }
     return parts;
   }

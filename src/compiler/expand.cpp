@@ -2,6 +2,7 @@
 #include "compiler/convolutions.hpp"
 #include "compiler/passes.hpp"
 #include "graph/attention.hpp"
+#include "graph/scalar.hpp"
 #include "platform/arithmetic.hpp"
 #include "winesap/ops.hpp"
 
@@ -15,6 +16,15 @@ Tensor expand_fold(const Operation& fold) {
   Shape shape = fold.shape;
   shape.insert(shape.begin() + window.axis + 1, terms);
   return sum(make_tensor({Op::Spread, fold.inputs, window, shape}), {window.axis + 1});
+}
+
+/// A scatter adds in memory, so a table of 16-bit floats would be rounded after each update.
+Tensor expand_scatter_add(Operation scatter) {
+  const DType dtype = scatter.dtype;
+  const DType wide = dtype == DType::Bool ? DType::Int32 : compute_type(dtype);
+  for (const std::size_t place : {0, 2})
+    scatter.inputs[place] = astype(scatter.inputs[place], wide);
+  return astype(make_tensor(std::move(scatter)), dtype);
 }
 
 Tensor expand_attention(const Operation& attention, const Target& target) {
@@ -32,6 +42,7 @@ Tensors expand(const Tensors& outputs, const Target& target) {
     switch (operation.op) {
       case Op::Matmul: return multiply_matrices(operation.inputs[0], operation.inputs[1]);
       case Op::Fold: return expand_fold(operation);
+      case Op::ScatterAdd: return expand_scatter_add(std::move(operation));
       case Op::Attention: return expand_attention(operation, target);
       case Op::Conv:
       case Op::ConvInputGradient:

@@ -54,15 +54,8 @@ Tensor scatter_with(Op op, const Tensor& x, const Tensor& indices, const Tensor&
                           to_string(shape)));
   }
   const Tensor targets = checked(name, indices, x.dim(along), Negatives::CountFromTheEnd);
-  const Tensor values = astype(updates, x.dtype());
-  // Narrow types are summed in 32 bits and rounded once.
-  DType dtype = x.dtype();
-  if (op == Op::ScatterAdd && size_bytes(dtype) < 4) {
-    dtype = is_floating(dtype) ? DType::Float32 : DType::Int32;
-  }
-  const Tensors inputs{astype(x, dtype), broadcast_to(targets, shape),
-                       broadcast_to(astype(values, dtype), shape)};
-  return astype(make_tensor({op, inputs, Axes{along}}), x.dtype());
+  const Tensor values = broadcast_to(astype(updates, x.dtype()), shape);
+  return make_tensor({op, {x, broadcast_to(targets, shape), values}, Axes{along}});
 }
 
 }  // namespace

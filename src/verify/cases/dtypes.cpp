@@ -144,6 +144,15 @@ void add_floats(const Family& family) {
                return {sum(x[0], {1}), mean(x[0]), matmul(x[0], matrix_transpose(x[0]))};
              })
         .gives({{4096, 4096}, {1}, {4096, 4096, 4096, 4096}});
+    family
+        .add(with_dtype("scattered accumulation", dtype),
+             {listed({0, 0}, dtype), listed({4099}, {1}, DType::Int32)},
+             [](const Tensors& x) -> Tensors {
+               const Tensor taken = take(x[0], x[1]);
+               return {scatter_add(stop_gradient(x[0]), x[1], ones_like(taken)), sum(taken)};
+             })
+        .with_gradients()
+        .gives({{0, 4099}, {0}, {0, 4099}});
   }
   family
       .add("mixed precision", {reals({9}), reals({9}, DType::BFloat16)},

@@ -16,6 +16,7 @@ from winesap._torch.table.common import (
     narrow,
     pull_back,
     scaled,
+    wide,
     with_axis,
     with_length,
 )
@@ -83,9 +84,12 @@ def _combine(x: Array, dim: int, index: Array, values: Array, how: str, with_sel
         return _scatter_extreme(x, dim, index, values, how == "amax")
     if how in ("prod", "multiply"):
         return _scatter_product(x, dim, index, values)
-    totals = _core.scatter_add(x, index, values, dim)
     if how != "mean":
-        return totals
+        return _core.scatter_add(x, index, values, dim)
+    if x.dtype in FLOATING:
+        # A total or a count may overflow float16 where the mean does not.
+        x, values = wide(x), wide(values)
+    totals = _core.scatter_add(x, index, values, dim)
     ones = _core.full_like(values, 1)
     counts = _core.maximum(_core.scatter_add(_core.full_like(x, with_self), index, ones, dim), 1)
     return totals / counts if x.dtype in FLOATING else totals // counts
