@@ -35,7 +35,7 @@ enum class Op : std::uint8_t {
   Subtract,
   Multiply,
   Divide,     ///< Integers round down, and give 0 for a divisor of 0.
-  Remainder,  ///< Integers only. Takes the divisor's sign, and gives 0 for a divisor of 0.
+  Remainder,  ///< Floats: C's fmod. Integers take the divisor's sign, or 0 for a divisor of 0.
   Power,      ///< Floats only, as C's pow.
   Maximum,    ///< A NaN on either side gives NaN.
   Minimum,

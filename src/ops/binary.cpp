@@ -6,6 +6,7 @@
 #include "platform/text.hpp"
 #include "winesap/error.hpp"
 #include "winesap/ops.hpp"
+#include "winesap/ops/special.hpp"
 
 namespace winesap {
 namespace {
@@ -77,6 +78,23 @@ Tensor ordering(Op op, const Operand& a, const Operand& b) {
   return binary(op, a, b, dtype == DType::Bool ? DType::Int32 : dtype);
 }
 
+/// A division of floats in at least 32 bits, with both sides negated where the divisor is negative.
+struct FloatDivision {
+  FloatDivision(const Tensor& a, const Tensor& b)
+      : is_mirrored(b < 0),
+        dividend(mirror(as_wide_floating(a))),
+        divisor(mirror(as_wide_floating(b))),
+        rest(binary(Op::Remainder, dividend, divisor)) {}
+
+  Tensor mirror(const Tensor& x) const { return where(is_mirrored, -x, x); }
+
+  Tensor is_mirrored;
+  Tensor dividend;
+  Tensor divisor;
+  /// Exact, and of the dividend's sign.
+  Tensor rest;
+};
+
 /// By repeated squaring. A negative exponent gives the truncated reciprocal.
 Tensor integer_power(const Tensor& base, const Tensor& exponent) {
   const Node& node = node_of(exponent);
@@ -108,22 +126,35 @@ Tensor divide(const Operand& a, const Operand& b) {
   return binary(Op::Divide, a, b, is_floating(dtype) ? dtype : DType::Float32);
 }
 
+// NumPy's steps. The floor of the rounded quotient would be 10 for 1 // 0.1, which leaves -5e-17.
 Tensor floor_divide(const Operand& a, const Operand& b) {
   const Form form = common_form(Op::Divide, a, b);
   if (!is_floating(form.dtype)) return binary(Op::Divide, a, b);
-  // Rounded to 16 bits first, a quotient just below a whole number would reach it.
-  return astype(floor(as_wide_floating(form.of(a)) / as_wide_floating(form.of(b))), form.dtype);
+  const FloatDivision division(form.of(a), form.of(b));
+  const Tensor truncated = (division.dividend - division.rest) / division.divisor;
+  const Tensor rough = where(division.rest < 0, truncated - 1, truncated);
+  const Tensor nearest = round(rough);
+  const Tensor whole = where(equal(nearest - rough, 0.5), nearest - 1, nearest);
+  const Tensor has_zero = equal(division.dividend, 0) | equal(division.divisor, 0);
+  return stop_gradient(
+      astype(where(has_zero, division.dividend / division.divisor, whole), form.dtype));
 }
 
 Tensor remainder(const Operand& a, const Operand& b) {
   const Form form = common_form(Op::Remainder, a, b);
   if (!is_floating(form.dtype)) return binary(Op::Remainder, a, b);
-  const Tensor dividend = as_wide_floating(form.of(a));
-  const Tensor divisor = as_wide_floating(form.of(b));
-  const Tensor rest = dividend - floor_divide(dividend, divisor) * divisor;
-  const Tensor whole = where(dividend * sign(divisor) < 0, divisor, dividend);
-  const Tensor result = where(isinf(divisor) & isfinite(dividend), whole, rest);
-  return astype(where(equal(result, 0), copysign(result, divisor), result), form.dtype);
+  const FloatDivision division(form.of(a), form.of(b));
+  // Adding 0 turns -0 into 0, so that a zero takes the divisor's sign too.
+  const Tensor size = division.rest + where(division.rest < 0, division.divisor, 0);
+  return astype(division.mirror(size), form.dtype);
+}
+
+Tensor fmod(const Operand& a, const Operand& b) {
+  const Form form = common_form(Op::Remainder, a, b);
+  const Tensor rest = binary(Op::Remainder, a, b);
+  if (is_floating(form.dtype) || is_unsigned(form.dtype)) return rest;
+  const Tensor signs_differ = (form.of(a) < 0) ^ (form.of(b) < 0);
+  return where(signs_differ & not_equal(rest, 0), rest - form.of(b), rest);
 }
 
 Tensor pow(const Operand& base, const Operand& exponent) {

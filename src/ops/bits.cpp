@@ -72,8 +72,9 @@ Tensor float_of_bits(const Tensor& bits, DType dtype) {
   const Tensor fraction = bits & (format.leading_one() - 1);
   const Tensor digits = astype(where(field > 0, fraction | format.leading_one(), fraction),
                                dtype == DType::Float64 ? dtype : DType::Float32);
-  const Tensor finite =
-      ldexp(digits, maximum(field, 1) + (format.lowest_exponent - 1 - format.fraction));
+  const auto unit_exponent = static_cast<int>(format.lowest_exponent - format.fraction);
+  const Tensor finite = where(field > 0, ldexp(digits, field + (unit_exponent - 1)),
+                              digits * std::ldexp(1.0, unit_exponent));
   const Tensor special = where(equal(fraction, 0), full_like(finite, HUGE_VAL), std::nan(""));
   const Tensor size = where(field < format.top_field, finite, special);
   return astype(where(bitwise_right_shift(bits, format.sign_place) > 0, -size, size), dtype);

@@ -43,13 +43,15 @@ Tensor negate_if(const Tensor& condition, const Tensor& x) { return where(condit
 /// Unlike `abs`, this has a slope at 0, which an odd function's derivative needs.
 Tensor magnitude_of(const Tensor& x) { return negate_if(signbit(x), x); }
 
-/// For ratios from 0 to 1. Halving the angle twice leaves a short Taylor series.
+/// For ratios from 0 to 1. Halving the angle twice leaves a short Taylor series. The tangent is
+/// doubled each time, as a tiny one would underflow.
 Tensor small_atan(Tensor ratio) {
-  for (int round = 0; round < 2; ++round) ratio = ratio / (1 + sqrt(1 + square(ratio)));
+  for (const double share : {1.0, 0.25})
+    ratio = ratio / (0.5 + 0.5 * sqrt(1 + share * square(ratio)));
   const int terms = ratio.dtype() == DType::Float64 ? 12 : 6;
-  const Tensor squared = square(ratio);
-  Tensor series = full_like(ratio, 4.0 / (2 * terms - 1));
-  for (int term = terms - 2; term >= 0; --term) series = 4.0 / (2 * term + 1) - squared * series;
+  const Tensor squared = square(ratio) * (1.0 / 16);
+  Tensor series = full_like(ratio, 1.0 / (2 * terms - 1));
+  for (int term = terms - 2; term >= 0; --term) series = 1.0 / (2 * term + 1) - squared * series;
   return ratio * series;
 }
 

@@ -33,7 +33,7 @@ UNARY = table(
 BINARY = table(
     {
         "atan2 copysign divide hypot logaddexp nextafter": FLOATS,
-        "add floor_divide maximum minimum multiply pow remainder subtract": NUMBERS,
+        "add floor_divide fmod maximum minimum multiply pow remainder subtract": NUMBERS,
         "equal greater greater_equal less less_equal not_equal": EVERYTHING,
         "logical_and logical_or logical_xor": EVERYTHING,
         "bitwise_and bitwise_or bitwise_xor": BITS,
@@ -41,9 +41,9 @@ BINARY = table(
     }
 )
 SPECIAL = [0.0, -0.0, 1, -1, 0.5, -2.5, 3, math.inf, -math.inf, math.nan]
-EXTREME = [1e-30, -1e-10, 1e-4, 0.9999, 1.0001, 25, -89, 1e10, -3e38]
-# A sum of two logarithms, or a difference of two products, is exact only beside its terms.
-SLACK = {"logaddexp": 1, "remainder": 1}
+EXTREME = [1e-30, -1e-10, 1e-4, 0.1, 0.9999, 1.0001, 7, 25, -89, 1e10, -3e38]
+# A sum of two logarithms is exact only beside its terms.
+SLACK = {"logaddexp": 1}
 
 
 @pytest.mark.parametrize("name", UNARY)
@@ -71,6 +71,9 @@ def test_binary(name: str, trials: list[Trial]) -> None:
 def assert_special(name: str, *arguments: Any) -> None:
     with np.errstate(all="ignore"):
         expected = getattr(np, name)(*arguments)
+    if name == "nextafter":
+        # Of two equal zeros, C and the standard give the second. NumPy does too, but for float16.
+        expected = np.where(np.equal(*arguments), arguments[1], expected)
     actual = getattr(ws, name)(*map(ws.asarray, arguments))
     assert_matches(actual, expected, (name, arguments))
     # The standard leaves the sign open where the two zeros tie.
@@ -83,15 +86,44 @@ def assert_special(name: str, *arguments: Any) -> None:
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_special_values(dtype: str) -> None:
-    pairs = np.array(list(itertools.product(SPECIAL, repeat=2)), dtype)
     with ws.device("cpu"):
         for name in (name for name, dtypes in UNARY.items() if dtype in dtypes):
             periodic = name in ("sin", "cos", "tan")
             assert_special(name, np.array(SPECIAL + (EXTREME[:-2] if periodic else EXTREME), dtype))
-        # The standard prefers floor(x1 / x2) to what NumPy does with infinities.
-        finite = pairs[np.isfinite(pairs).all(axis=1)]
-        for name in (name for name, dtypes in BINARY.items() if dtype in dtypes):
-            assert_special(name, *(finite if name == "floor_divide" else pairs).T)
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_special_and_extreme_pairs(dtype: str, device: ws.Device) -> None:
+    if dtype == "float64" and device.kind != "cpu":
+        pytest.skip("only the CPU has float64")
+    with np.errstate(over="ignore"):
+        pairs = np.array(list(itertools.product([*SPECIAL, *EXTREME, 3e38], repeat=2)), dtype)
+    for name in (name for name, dtypes in BINARY.items() if dtype in dtypes):
+        assert_special(name, *pairs.T)
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_remainders_are_exact_for_every_size_of_operand(dtype: str, device: ws.Device) -> None:
+    if dtype == "float64" and device.kind != "cpu":
+        pytest.skip("only the CPU has float64")
+    random, limits = np.random.default_rng(0), np.finfo(dtype)
+    # A GPU may zero the subnormal numbers of float32, which the smallest operands would leave.
+    keeps_subnormals = device.kind == "cpu" or dtype == "float16"
+    lowest = limits.minexp + (-limits.nmant if keeps_subnormals else limits.nmant + 1)
+    powers = random.integers(lowest, limits.maxexp - 1, (2, 4000))
+    # Half of the quotients are moderate, where a floor is easily off by one.
+    powers[1, ::2] = np.maximum(powers[0, ::2] - random.integers(0, 30, 2000), lowest)
+    digits = random.uniform(1, 2, powers.shape) * random.choice([-1, 1], powers.shape)
+    a, b = np.ldexp(digits, powers).astype(dtype)
+
+    def divide(xp: Any, x: Any, y: Any) -> tuple[Any, ...]:
+        return x % y, xp.fmod(x, y), x // y, x % 7, x // 0.1
+
+    with np.errstate(all="ignore"):
+        expected = divide(np, a, b)
+    for run in (lambda x, y: divide(ws, x, y), ws.compile(lambda x, y: divide(ws, x, y))):
+        for found, right in zip(run(ws.asarray(a), ws.asarray(b)), expected, strict=True):
+            np.testing.assert_array_equal(found.numpy(), right, strict=True)
 
 
 def test_logarithms_of_whole_powers_are_exact(device: ws.Device) -> None:

@@ -247,6 +247,11 @@ def floor_divide(x1: Operand, x2: Operand, /) -> Array:
     return _core.floor_divide(x1, x2)
 
 
+def fmod(x1: Operand, x2: Operand, /) -> Array:
+    """The remainder of x1 / x2, with the sign of `x1`."""
+    return _core.fmod(x1, x2)
+
+
 def greater(x1: Operand, x2: Operand, /) -> Array:
     """x1 > x2."""
     return _core.greater(x1, x2)

@@ -1,7 +1,7 @@
 /// Special functions, and work on the parts of a number. Integers are computed as float32.
 #pragma once
 
-#include "winesap/tensor.hpp"
+#include "winesap/ops/elementwise.hpp"
 
 namespace winesap {
 
@@ -12,10 +12,13 @@ Tensor erfinv(const Tensor& x);
 /// The modified Bessel function of the first kind and of order 0.
 Tensor i0(const Tensor& x);
 
+/// The exact remainder with the sign of `a`, as in C. Integers stay integers, and give 0 for a
+/// divisor of 0.
+Tensor fmod(const Operand& a, const Operand& b);
 /// Exactly `x` times 2 to the power of the integers `exponent`.
 Tensor ldexp(const Tensor& x, const Tensor& exponent);
 /// The little-endian bytes of `x`, read as `dtype`. If the sizes of the two dtypes differ, so does
-/// the length of the last axis. A NaN loses its payload, and a subnormal float may become zero.
+/// the length of the last axis. A NaN loses its payload, and a GPU may zero a subnormal float.
 Tensor bitcast(const Tensor& x, DType dtype);
 
 }  // namespace winesap

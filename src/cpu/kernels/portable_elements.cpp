@@ -47,6 +47,10 @@ T power(T a, T b) {
   return std::pow(a, b);
 }
 template <class T>
+T truncated_remainder(T a, T b) {
+  return std::fmod(a, b);
+}
+template <class T>
 Truth to_truth(T a) {
   return truth(a != 0);
 }
@@ -130,6 +134,7 @@ ElementKernel float_kernel(Op op) {
     case Op::Floor: return loop<function<T, Op::Floor>>;
     case Op::Round: return loop<function<T, Op::Round>>;
     case Op::Power: return loop<power<T>>;
+    case Op::Remainder: return loop<truncated_remainder<T>>;
     default: return nullptr;
   }
 }

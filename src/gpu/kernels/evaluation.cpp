@@ -144,6 +144,11 @@ Value Evaluation::compute_at(const Expression& expression, std::size_t point) {
     case Expression::Kind::InBounds: return frame_.value_of(expression.mask, points_[point]);
     case Expression::Kind::Narrow:
       return convert(convert(operands[0], ir::Type{stored_element(expression.narrow)}), type);
+    case Expression::Kind::Apply:
+      // A software device divides as its CPU does, and correcting that would only spoil it.
+      if (expression.op == Op::Divide && type == ir::kF32 && !writer_.machine().unrolls)
+        return operands[0] / operands[1];
+      break;
     default: break;
   }
   if (expression.op == Op::CheckIndex) return check_index(operands);

@@ -110,13 +110,57 @@ Value turned_sine(Value x, int added_quarters) {
   return times_sign_of(select(equal(quadrant & 1, 0), sine, cosine), quadrant << 30);
 }
 
+/// A finite magnitude as digits * 2^(field - 150), where the digits are a whole number below 2^24.
+struct Unpacked {
+  explicit Unpacked(Value magnitude_bits)
+      : field(maximum(magnitude_bits >> 23, 1)), digits(magnitude_bits - ((field - 1) << 23)) {}
+
+  /// The bits of the magnitude, once the digits have changed.
+  Value pack() const {
+    const Value whole = bits_of(convert(digits, ir::kF32));
+    const Value is_normal = (digits > 0) & ((whole >> 23) + field > 150);
+    return select(is_normal, whole + ((field - 150) << 23), digits << minimum(field - 1, 31));
+  }
+
+  Value field;
+  Value digits;
+};
+
 }  // namespace
 
 Value divide(Value a, Value b) {
-  const Value estimate = a / b;
-  const Value correction = multiply_add(-estimate, b, a) / b;
+  // A GPU may multiply by the reciprocal, which is too small to keep for the largest divisors.
+  const Value scale = select(abs(b) > 0x1p126, b.builder->f32(0.25), 1);
+  const Value top = a * scale;
+  const Value bottom = b * scale;
+  const Value estimate = top / bottom;
+  const Value correction = multiply_add(-estimate, bottom, top) / bottom;
   const Value size = abs(correction);
   return select((size > 0) & (size < kInfinity), estimate + correction, estimate);
+}
+
+// Long division of the digits, with as many bits in each step as fit beside a remainder.
+Value fmod(Value a, Value b) {
+  constexpr std::uint32_t kStepBits = 8;
+  constexpr std::uint32_t kInfinityBits = 0x7F800000;
+  const Value top = bits_of(a) & ~kSignBit;
+  const Value bottom = bits_of(b) & ~kSignBit;
+  const Value is_defined = (top < kInfinityBits) & (bottom > 0) & (bottom <= kInfinityBits);
+  const ir::Local size(top);
+  a.builder->when(is_defined & (top >= bottom), [&] {
+    const Unpacked dividend(top);
+    const Unpacked divisor(bottom);
+    const Value gap = dividend.field - divisor.field;
+    const Value modulus = maximum(divisor.digits, 1);
+    const ir::Local rest(dividend.digits % modulus);
+    a.builder->loop(0, gap, kStepBits, [&](Value done) {
+      rest.set((rest.get() << minimum(gap - done, kStepBits)) % modulus);
+    });
+    Unpacked result = divisor;
+    result.digits = rest.get();
+    size.set(result.pack());
+  });
+  return select(is_defined, times_sign_of(bitcast(size.get(), ir::kF32), a), kNan);
 }
 
 Value exp(Value x) { return exp2(x * std::numbers::log2e); }

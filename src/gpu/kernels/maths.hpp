@@ -11,6 +11,8 @@ namespace winesap::gpu::kernels::maths {
 
 /// Exact where the quotient is, so that 6 / 3 is not 1.9999999.
 ir::Value divide(ir::Value a, ir::Value b);
+/// Always exact, which neither SPIR-V's remainder nor Metal's is.
+ir::Value fmod(ir::Value a, ir::Value b);
 ir::Value exp(ir::Value x);
 ir::Value expm1(ir::Value x);
 ir::Value log(ir::Value x);

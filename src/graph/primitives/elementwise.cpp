@@ -37,6 +37,11 @@ Tensor power_gradient(const Backward& b) {
   return b.grad * exponent * pow(base, where(equal(exponent, 0), 1, exponent - 1));
 }
 
+Tensor remainder_gradient(const Backward& b) {
+  if (b.which == 0) return b.grad;
+  return -b.grad * round((b.input(0) - b.output) / b.input(1));
+}
+
 /// Equal operands share the gradient.
 Tensor extreme_gradient(const Backward& b) {
   const Tensor& own = b.input(b.which);
@@ -99,7 +104,7 @@ constexpr std::array kElementwise{
           const Tensor scaled = b.grad / b.input(1);
           return b.which == 0 ? scaled : -scaled * b.output;
         }),
-    map(Op::Remainder, "remainder", integers_only),
+    map(Op::Remainder, "remainder", numbers_only, remainder_gradient),
     map(Op::Power, "pow", floating_only, power_gradient),
     map(Op::Maximum, "maximum", numbers_only, extreme_gradient),
     map(Op::Minimum, "minimum", numbers_only, extreme_gradient),

@@ -1,6 +1,7 @@
 /// Elementwise ops on ordinary float32 values, and the layouts that their kernels must read.
 
 #include "verify/cases/table.hpp"
+#include "winesap/ops/special.hpp"
 
 namespace winesap::verify {
 namespace {
@@ -41,6 +42,7 @@ void add_functions(const Family& family) {
                      minimum(a, b - 1),
                      floor_divide(a, b),
                      a * 5 % b,
+                     fmod(a * 5, -b),
                      where(a > 0, a, b)};
            })
       .with_gradients();

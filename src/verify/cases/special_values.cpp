@@ -1,6 +1,7 @@
 /// NaN, infinities, overflow, and inputs on which other libraries have gone wrong.
 
 #include "verify/cases/table.hpp"
+#include "winesap/ops/special.hpp"
 
 namespace winesap::verify {
 namespace {
@@ -9,6 +10,13 @@ Input special_reals(DType dtype) {
   return listed(
       {kNan, -kInfinity, kInfinity, 0, 1, -1, 2, -3, 0.5, -2.5, 200, -200, 6e4, 1e-30, 1e30, -1e30},
       dtype);
+}
+
+/// Finite, from one end of float32's range to the other.
+Input extreme_reals(DType dtype) {
+  return listed({-3e38, 1e38, 1e30, -1e10, 1e8, 1000.1, -89, 25, 7, 1.0001, 1, 0.9999, 0.1, 1e-4,
+                 -1e-10, 1e-30, 2e-38},
+                dtype);
 }
 
 Tensors every_unary(const Tensors& inputs) {
@@ -21,8 +29,8 @@ Tensors every_unary(const Tensors& inputs) {
 Tensors every_binary(const Tensors& inputs) {
   const Tensor a = expand_dims(inputs[0], 1);
   const Tensor& b = inputs[0];
-  return {a + b,         a - b,         a * b,       a / b,      pow(a, b),
-          maximum(a, b), minimum(a, b), equal(a, b), less(a, b), a >= b};
+  return {a + b,       a - b,      a * b,  a / b,      pow(a, b), maximum(a, b),     minimum(a, b),
+          equal(a, b), less(a, b), a >= b, fmod(a, b), a % b,     floor_divide(a, b)};
 }
 
 void add_non_finite(const Family& family) {
@@ -79,6 +87,21 @@ void add_non_finite(const Family& family) {
       .gives({{22, kInfinity, kInfinity, kInfinity}});
 }
 
+void add_extreme_operands(const Family& family) {
+  for (const DType dtype : {DType::Float32, DType::BFloat16, DType::Float64})
+    family.add(with_dtype("extreme operands", dtype), {extreme_reals(dtype)}, every_binary);
+  family
+      .add("known remainders",
+           {listed({1000.1, 1e8, 1e10, 1, 3e38, -1e-30, 2, -2, kInfinity}),
+            listed({0.1, 7, -7, 0.1, 1e-30, 1e10, kInfinity, kInfinity, 2})},
+           [](const Tensors& x) -> Tensors {
+             return {fmod(x[0], x[1]), x[0] % x[1], floor_divide(x[0], x[1])};
+           })
+      .gives({{0.099960685, 2, 4, 0.09999999, 6.1401355e-31, -1e-30, 2, -2, kNan},
+              {0.099960685, 2, -3, 0.09999999, 6.1401355e-31, 1e10, 2, kInfinity, kNan},
+              {10000, 14285714, -1.4285714e9, 9, kInfinity, -1, 0, -1, kNan}});
+}
+
 void add_extremes(const Family& family) {
   for (const DType dtype : {DType::Float32, DType::Float16, DType::BFloat16}) {
     family
@@ -126,6 +149,7 @@ void add_extremes(const Family& family) {
 
 void add_special_value_cases(const Family& family) {
   add_non_finite(family);
+  add_extreme_operands(family);
   add_extremes(family);
 }
 

@@ -28,6 +28,7 @@ double apply_real(Op op, double a, double b) {
     case Op::Subtract: return a - b;
     case Op::Multiply: return a * b;
     case Op::Divide: return a / b;
+    case Op::Remainder: return std::fmod(a, b);
     case Op::Power: return std::pow(a, b);
     default: throw InternalError(text("the reference has no {} on floats", to_string(op)));
   }
@@ -58,12 +59,21 @@ double allowed_epsilons(Op op, double a, double b, double result) {
 
 bool may_be_either_sign(const Element& x) { return x.slack > 0 && std::abs(x.real()) <= x.slack; }
 
+/// Whether the whole number of times that `b` goes into `a` depends on their slack.
+bool may_wrap(const Element& a, const Element& b) {
+  const double top = std::abs(a.real());
+  const double bottom = std::abs(b.real());
+  return std::trunc((top + a.slack) / (bottom - b.slack)) !=
+         std::trunc((top - a.slack) / (bottom + b.slack));
+}
+
 /// How far the slack of the operands can move the result.
 double inherited_slack(Op op, const Element& a, const Element& b, double result) {
   if (a.slack == 0 && b.slack == 0) return 0;
   if (op == Op::Sin || op == Op::Cos) return a.slack;
   if (op == Op::Divide && may_be_either_sign(b)) return kAnything;
   if (op == Op::Power && may_be_either_sign(a)) return kAnything;
+  if (op == Op::Remainder && may_wrap(a, b)) return kAnything;
   // Between the corners, what is left is monotonic in each operand.
   double slack = 0;
   for (const double first : {a.real() - a.slack, a.real() + a.slack}) {

@@ -52,11 +52,6 @@ def _unless_whole(function: Callable[[Array], Array]) -> Callable[[Array], Array
     return lambda x: function(x) if x.dtype in FLOATING else x
 
 
-def _fmod(a: Array, b: Array) -> Array:
-    rest = _core.remainder(abs(a), abs(b))
-    return _core.where(a < 0, -rest, rest)
-
-
 _OF_ANY: dict[str, Callable[..., Array]] = {
     "abs": _core.abs,
     "angle": lambda x: _core.where(_core.isnan(x), x, _core.where(x < 0, math.pi, 0.0)),
@@ -71,7 +66,7 @@ _OF_ANY: dict[str, Callable[..., Array]] = {
     "floor_divide": _core.floor_divide,
     "fmax": lambda a, b: _core.where(_core.isnan(b) | (a >= b), a, b),
     "fmin": lambda a, b: _core.where(_core.isnan(b) | (a <= b), a, b),
-    "fmod": _fmod,
+    "fmod": _core.fmod,
     "isinf": _core.isinf,
     "isnan": _core.isnan,
     "maximum clamp_min": _core.maximum,
@@ -140,7 +135,7 @@ def div(a: Operand, b: Operand, rounding_mode: str | None = None) -> Array:
         return a / b
     if rounding_mode == "floor":
         return a // b
-    return _core.trunc(a / b) if a.dtype in FLOATING else (a - _fmod(a, b)) // b
+    return _core.trunc(a / b) if a.dtype in FLOATING else (a - _core.fmod(a, b)) // b
 
 
 @implement("addcmul", takes_data=True)

@@ -97,12 +97,7 @@ def divide_no_nan(x1: Data, x2: Data) -> Array:
 
 
 def fmod(x1: Data, x2: Data) -> Array:
-    """The remainder with the sign of `x1`."""
-    dividend, divisor = map(_as_number, promoted(x1, x2))
-    size = _core.remainder(_core.abs(dividend), _core.abs(divisor))
-    if dividend.dtype in FLOATING:
-        size = _core.where(_core.isinf(divisor), _core.abs(dividend), size)
-    return _core.where(dividend < 0, -size, size)
+    return _core.fmod(*map(_as_number, promoted(x1, x2)))
 
 
 def _ignoring_nan(choose: _Op) -> Binary:
