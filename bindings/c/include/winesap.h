@@ -1190,8 +1190,7 @@ WINESAP_API winesap_status winesap_module_save(winesap_module* self, const char*
 /// Reads the parameters and the buffers from a safetensors file.
 WINESAP_API winesap_status winesap_module_load(winesap_module* self, const char* path);
 
-/// Sets the mode of this module and of all below it. A compiled function keeps the mode that it was
-/// traced in. Usual values: mode true.
+/// Sets the mode of this module and of all below it. Usual values: mode true.
 WINESAP_API winesap_status winesap_module_train(winesap_module* self, bool mode);
 
 /// Leaves training mode, as for prediction.
@@ -2016,7 +2015,7 @@ WINESAP_API winesap_status winesap_variable_assign(winesap_variable* self, wines
 /// Whether optimizers train the variable.
 WINESAP_API winesap_status winesap_variable_requires_grad(winesap_variable* self, bool* result);
 
-/// Freezes or thaws the variable. A compiled function keeps the setting that it was traced with.
+/// Freezes or thaws the variable.
 WINESAP_API winesap_status winesap_variable_set_requires_grad(winesap_variable* self, bool value);
 
 // ---- Training ----
@@ -2073,7 +2072,8 @@ WINESAP_API winesap_status winesap_vjp(winesap_function* function, winesap_tenso
                                        winesap_tensors* gradients);
 
 /// The values of `outputs`, with a derivative of your own. `pull_back` gets a gradient for each
-/// output, and gives one for each of `inputs`. `pull_back` maps tensors to tensors.
+/// output, and gives one for each of `inputs`. A captured weight gets its usual gradient.
+/// `pull_back` maps tensors to tensors.
 WINESAP_API winesap_status winesap_custom_vjp(winesap_tensor* const* inputs, size_t inputs_count,
                                               winesap_tensor* const* outputs, size_t outputs_count,
                                               winesap_function* pull_back, winesap_tensors* result);
@@ -2085,8 +2085,8 @@ WINESAP_API winesap_status winesap_checkpoint(winesap_function* function,
                                               winesap_tensors* result);
 
 /// A function that is traced once for each set of argument shapes, and replayed from then on.
-/// Variables are read and written on every call. All else is fixed by the trace. `function` maps
-/// tensors to tensors. Usual values: fuse true.
+/// Variables are read and written on every call, and a change to a module traces again. All else is
+/// fixed by the trace. `function` maps tensors to tensors. Usual values: fuse true.
 WINESAP_API winesap_status winesap_compile(winesap_function* function, bool fuse,
                                            winesap_compiled** result);
 

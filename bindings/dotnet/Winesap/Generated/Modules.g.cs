@@ -65,8 +65,7 @@ public unsafe partial class Module
         Errors.Check(Native.winesap_module_load(call.Hold(this), call.Copy(path)));
     }
 
-    /// <summary>Sets the mode of this module and of all below it. A compiled function keeps the
-    /// mode that it was traced in.</summary>
+    /// <summary>Sets the mode of this module and of all below it.</summary>
     public void train(bool mode = true)
     {
         using var call = Call.Begin();

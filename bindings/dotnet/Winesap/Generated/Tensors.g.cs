@@ -163,8 +163,7 @@ public unsafe partial class Parameter
         }
     }
 
-    /// <summary>Freezes or thaws the variable. A compiled function keeps the setting that it
-    /// was traced with.</summary>
+    /// <summary>Freezes or thaws the variable.</summary>
     public void requires_grad_(bool value)
     {
         using var call = Call.Begin();

@@ -49,7 +49,8 @@ public static unsafe partial class torch
     }
 
     /// <summary>The values of <c>outputs</c>, with a derivative of your own. <c>pull_back</c>
-    /// gets a gradient for each output, and gives one for each of <c>inputs</c>.</summary>
+    /// gets a gradient for each output, and gives one for each of <c>inputs</c>. A captured
+    /// weight gets its usual gradient.</summary>
     public static Tensor[] custom_vjp(Tensor[] inputs, Tensor[] outputs, Func<Tensor[], Tensor[]> pull_back)
     {
         using var call = Call.Begin();
@@ -69,8 +70,8 @@ public static unsafe partial class torch
     }
 
     /// <summary>A function that is traced once for each set of argument shapes, and replayed
-    /// from then on. Variables are read and written on every call. All else is fixed by the
-    /// trace.</summary>
+    /// from then on. Variables are read and written on every call, and a change to a module
+    /// traces again. All else is fixed by the trace.</summary>
     public static CompiledFunction compile(Func<Tensor[], Tensor[]> function, bool fuse = true)
     {
         using var call = Call.Begin();

@@ -143,14 +143,12 @@ impl Registry {
         unsafe { check(sys::winesap_module_load(self.raw(), path.as_ptr())) }
     }
 
-    /// Sets the mode of this module and of all below it. A compiled function keeps the mode that
-    /// it was traced in. `train_with` also takes `mode`.
+    /// Sets the mode of this module and of all below it. `train_with` also takes `mode`.
     pub fn train(&self) -> Result<()> {
         Self::train_with(self, true)
     }
 
-    /// Sets the mode of this module and of all below it. A compiled function keeps the mode that
-    /// it was traced in.
+    /// Sets the mode of this module and of all below it.
     pub fn train_with(&self, mode: bool) -> Result<()> {
         unsafe { check(sys::winesap_module_train(self.raw(), mode)) }
     }

@@ -189,8 +189,7 @@ impl Variable {
         }
     }
 
-    /// Freezes or thaws the variable. A compiled function keeps the setting that it was traced
-    /// with.
+    /// Freezes or thaws the variable.
     pub fn set_requires_grad(&self, value: bool) -> Result<()> {
         unsafe { check(sys::winesap_variable_set_requires_grad(self.raw(), value)) }
     }

@@ -93,7 +93,8 @@ pub fn vjp<'a>(
 }
 
 /// The values of `outputs`, with a derivative of your own. `pull_back` gets a gradient for
-/// each output, and gives one for each of `inputs`.
+/// each output, and gives one for each of `inputs`. A captured weight gets its usual
+/// gradient.
 pub fn custom_vjp<'a>(
     inputs: impl IntoIterator<Item = &'a Tensor>,
     outputs: impl IntoIterator<Item = &'a Tensor>,
@@ -138,8 +139,8 @@ pub fn checkpoint<'a>(
 }
 
 /// A function that is traced once for each set of argument shapes, and replayed from then on.
-/// Variables are read and written on every call. All else is fixed by the trace.
-/// `compile_with` also takes `fuse`.
+/// Variables are read and written on every call, and a change to a module traces again. All
+/// else is fixed by the trace. `compile_with` also takes `fuse`.
 pub fn compile<'f>(
     function: impl Fn(&[Tensor]) -> Result<Vec<Tensor>> + Send + Sync + 'f,
 ) -> Result<Compiled<'f>> {
@@ -147,7 +148,8 @@ pub fn compile<'f>(
 }
 
 /// A function that is traced once for each set of argument shapes, and replayed from then on.
-/// Variables are read and written on every call. All else is fixed by the trace.
+/// Variables are read and written on every call, and a change to a module traces again. All
+/// else is fixed by the trace.
 pub fn compile_with<'f>(
     function: impl Fn(&[Tensor]) -> Result<Vec<Tensor>> + Send + Sync + 'f,
     fuse: bool,
