@@ -153,3 +153,31 @@ def test_ctrl_c_stops_an_endless_loop(device: ws.Device) -> None:
         spin(0)
     spin(2)
     assert int(count) == 6
+
+
+def test_a_weight_that_custom_vjp_captures_gets_its_gradient(device: ws.Device) -> None:
+    def loss(x, w):
+        scaled = ws.custom_vjp(lambda y: y * w * w)
+        scaled.defvjp(lambda y: (y * w * w, None), lambda _, g: (g * w * w,))
+        return ws.sin(scaled(x)) + scaled(w)
+
+    def plain(x, w):
+        return np.sin(x * w * w) + w**3
+
+    x, w, step = 0.3, 1.2, 1e-5
+    slopes = [
+        (plain(x + step, w) - plain(x - step, w)) / (2 * step),
+        (plain(x, w + step) - plain(x, w - step)) / (2 * step),
+    ]
+    for function in (ws.grad(loss, (0, 1)), ws.compile(ws.grad(loss, (0, 1)))):
+        assert [float(slope) for slope in function(x, w)] == pytest.approx(slopes, 1e-5)
+
+
+def test_a_custom_derivative_may_compute_in_numpy(device: ws.Device) -> None:
+    sine = ws.custom_vjp(lambda x: ws.asarray(np.sin(x)))
+    sine.defvjp(lambda x: (ws.asarray(np.sin(x)), x), lambda x, g: (np.asarray(g) * np.cos(x),))
+    assert float(ws.grad(lambda x: sine(x) * x)(0.5)) == pytest.approx(
+        np.sin(0.5) + 0.5 * np.cos(0.5), 1e-5
+    )
+    with pytest.raises(ValueError, match="stop_gradient"):
+        ws.grad(ws.grad(sine))(0.5)

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import copy
+import ctypes
 import gc
+import pickle
 from typing import cast
 
 import numpy as np
@@ -33,13 +35,71 @@ def test_pytorch_takes_and_gives_bfloat16(device: ws.Device) -> None:
 def test_the_cpu_lends_its_memory_read_only() -> None:
     x = ws.arange(1000, device="cpu") * 2
     lent = np.asarray(x)
-    assert np.shares_memory(lent, np.from_dlpack(x))
+    assert np.shares_memory(lent, np.from_dlpack(x, copy=False))
     assert not lent.flags.writeable
     np.array(x)[0] = 9
     del x
     gc.collect()
     ws.evaluate(ws.arange(1000, device="cpu") * 3)
     assert lent[:3].tolist() == [0, 2, 4]
+
+
+@pytest.mark.parametrize("take", [torch.as_tensor, torch.asarray, torch.from_dlpack])
+def test_pytorch_cannot_write_into_an_array(device: ws.Device, take) -> None:
+    x = ws.asarray([1.0, 2.0])
+    take(x).zero_()
+    assert x.tolist() == [1, 2]
+
+
+@pytest.mark.parametrize(("copy", "flags"), [(True, 0b10), (None, 0b10), (False, 0b01)])
+def test_dlpack_says_whether_it_is_a_copy_or_read_only(copy: bool | None, flags: int) -> None:
+    capsule = ws.ones(2, device="cpu").__dlpack__(max_version=(1, 0), copy=copy)
+    signature = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+    address = signature(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor_versioned")
+    # After the version, the manager and the deleter.
+    assert ctypes.c_uint64.from_address(address + 24).value == flags
+
+
+@pytest.mark.parametrize(
+    "name", ["sum", "mean", "min", "max", "prod", "std", "median", "argmax", "any", "cumsum"]
+)
+def test_numpys_reductions_take_arrays(device: ws.Device, name: str) -> None:
+    for host in (np.array([[1, 3], [4, 8]], np.float32), np.array([[1, 2], [0, 5]], np.int32)):
+        for options in ({}, {"axis": 1}):
+            function = getattr(np, name)
+            np.testing.assert_allclose(
+                function(ws.asarray(host), **options), function(host, **options)
+            )
+
+
+def test_numpys_own_options_are_heeded(device: ws.Device) -> None:
+    x, out = ws.asarray([1.0, 3.0]), np.zeros(1, np.float32)
+    assert np.mean(x, dtype=np.float64).dtype == np.float64
+    assert (np.max(x, initial=5), np.sum(x, where=[False, True])) == (5, 3)
+    assert np.min(x, out=out, keepdims=True) is out
+    assert (out[0], x.sum(dtype=ws.int32).dtype) == (1, ws.int32)
+
+
+def test_dtypes_rounding_and_flattening(device: ws.Device) -> None:
+    x = ws.asarray([[1.26, 2.5, 3e38]])
+    assert x.dtype == np.float32 and np.dtype("float32") == x.dtype and x.dtype == "float32"
+    assert all(x.dtype != other for other in (np.float64, "int8", ws.float16, None, list))
+    assert round(x, 1).flatten().tolist() == pytest.approx([1.3, 2.5, 3e38])
+    assert (round(x[0, 1]).item(), round(ws.asarray(25), -1).item()) == (2, 20)
+
+
+def test_arrays_and_modules_can_be_pickled(device: ws.Device) -> None:
+    x = ws.asarray([1.5, 2.0], dtype=ws.bfloat16)
+    twin = pickle.loads(pickle.dumps(x))
+    assert (twin.dtype, twin.device, twin.tolist()) == (x.dtype, x.device, x.tolist())
+    model = ws.nn.Sequential(ws.nn.Linear(2, 2), ws.nn.BatchNorm1d(2), ws.nn.ReLU())
+    model.append(ws.nn.Linear(2, 2))
+    model[3].weight = model[0].weight
+    model[0].bias.requires_grad = False
+    copied = pickle.loads(pickle.dumps(model.eval()))
+    assert copied[3].weight is copied[0].weight and isinstance(copied[0].weight, ws.nn.Parameter)
+    assert (copied[0].weight.requires_grad, copied[0].bias.requires_grad) == (True, False)
+    assert copied(ws.ones((1, 2))).tolist() == model(ws.ones((1, 2))).tolist()
 
 
 def test_host_memory_is_copied_on_the_way_in(device: ws.Device) -> None:

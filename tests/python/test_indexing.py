@@ -102,3 +102,39 @@ def test_masks_inside_compile(device: ws.Device) -> None:
     for function in (lambda x: x[x > 0], ws.unique_values, ws.nonzero):
         with pytest.raises(ValueError, match="depends on the data"):
             ws.compile(function)(ws.ones(2))
+
+
+def test_a_write_into_an_unnamed_part_reaches_the_array(device: ws.Device) -> None:
+    def write(x):
+        x[0][1] = 5
+        x[1:][0][::2] += 2
+        x.T[2] = -x.T[2]
+        x.reshape(-1)[0] = 9
+        row = x[1]
+        row[1] = 7
+        return row
+
+    expected = [[9, 5, -1], [3, 1, -3]]
+    for function in (write, ws.compile(write)):
+        for x in (ws.ones((2, 3)), ws.Variable(ws.ones((2, 3)))):
+            assert (function(x).tolist(), x.tolist()) == ([3, 7, -3], expected)
+
+
+def test_functions_write_into_an_unnamed_part(device: ws.Device) -> None:
+    bias = ws.nn.Parameter(ws.full(5, -2.0))
+    ws.nn.init.ones_(bias[2:4])
+    ws.nn.init.constant_(tensor=bias[4:], val=3)
+    ws.nn.functional.relu(bias[:1], inplace=True)
+    ws.nn.functional.relu(bias[1:2])
+    named = bias[1:2]
+    ws.nn.init.ones_(named)
+    assert (bias.tolist(), named.tolist()) == ([0, -2, 1, 1, 3], [1])
+    assert ws.nn.init.ones_(ws.empty(3)[1:]).tolist() == [1, 1]
+
+
+def test_a_write_into_an_unnamed_copy_raises() -> None:
+    layer = ws.nn.Linear(2, 2)
+    with pytest.raises(ValueError, match="would be lost"):
+        layer.weight.value[0] = 1
+    with pytest.raises(ValueError, match="would be lost"):
+        layer.state_dict()["weight"][0][1] = 1

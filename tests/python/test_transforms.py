@@ -119,9 +119,27 @@ def test_cond_writes_only_in_the_chosen_branch(device: ws.Device) -> None:
     assert int(count) == 1
 
 
+@pytest.mark.parametrize(
+    "read", [float, np.sin, np.asarray, np.from_dlpack, ws.Array.item, ws.Array.tolist]
+)
+def test_a_value_cannot_leave_without_its_gradient(device: ws.Device, read: Any) -> None:
+    with pytest.raises(ValueError, match="stop_gradient"):
+        ws.grad(lambda x: x * read(x * 2))(1.0)
+    slope = ws.grad(lambda x: x * read(ws.stop_gradient(x * 2)))(1.0)
+    assert float(slope) == pytest.approx(float(read(ws.asarray(2.0))))
+
+
+def test_reads_that_lose_no_gradient_are_allowed(device: ws.Device) -> None:
+    def loss(x: ws.Array, other: ws.Array) -> ws.Array:
+        assert "2." in repr(x) and f"{x:.1f}" == "2.0" and int(x) == 2
+        return np.mean(x * x) * float(other * 1) if x > 0 and x else x
+
+    assert float(ws.grad(loss)(2.0, ws.asarray(3.0))) == 12
+
+
 def test_mistakes_are_named_and_leave_no_trace_open() -> None:
     with pytest.raises(ValueError, match="traced by compile"):
-        ws.compile(lambda x: x if x > 0 else -x)(1.0)
+        ws.compile(lambda x: x if x > 0 else -x)(ws.ones(()))
     with pytest.raises(ZeroDivisionError):
         ws.compile(ws.grad(lambda x: 1 / 0))(1.0)
     with pytest.raises(TypeError, match="only floats"):

@@ -1,6 +1,10 @@
 /// The base of `Array`, the dtypes, and the conversions of binding.hpp.
+#include <array>
+
+#include "array_scope.hpp"
 #include "binding.hpp"
 #include "graph/node.hpp"
+#include "graph/scalar.hpp"
 #include "shutdown.hpp"
 
 namespace winesap::python {
@@ -10,19 +14,30 @@ namespace {
 struct PackageObjects {
   nb::handle array_type;
   nb::handle variable_type;
+  nb::handle number_type;
   nb::handle convert;
 } package;
 
-Handle* handle_in(nb::handle object) {
-  static auto* const type = reinterpret_cast<PyTypeObject*>(nb::type<Handle>().ptr());
-  const bool is_handle = PyObject_TypeCheck(object.ptr(), type) != 0 && nb::inst_ready(object);
-  return is_handle ? nb::inst_ptr<Handle>(object) : nullptr;
-}
+bool is_traced_number(nb::handle object) { return object.type().is(package.number_type); }
 
-Tensor value_of(const Handle& handle) {
-  if (!handle.variable) return handle.tensor;
+Tensor value_of(Handle& handle) {
+  if (!handle.variable) return ArrayScope::read(handle);
   const Exclusive exclusive;
   return handle.variable->value();
+}
+
+/// Every write in place comes through here.
+void assign(Handle& handle, const Tensor& value) {
+  if (handle.variable) return handle.variable->assign(value);
+  if (!ArrayScope::hold_back(handle, value)) handle.tensor = value;
+}
+
+/// Unlike a constant, which is built into kernels, this is data.
+Tensor upload_number(Scalar number, DType dtype, const std::string& device) {
+  std::array<std::byte, sizeof(double)> bytes{};
+  store_scalar(bytes.data(), dtype, number);
+  const DeviceScope scope{Device(device)};
+  return Tensor::from_bytes({bytes.data(), size_bytes(dtype)}, {}, dtype);
 }
 
 const Shape& shape_of(const Handle& handle) {
@@ -49,13 +64,10 @@ void bind_handle(nb::module_& module) {
   handle.def_prop_ro("_device_id", [](const Handle& self) {
     return (self.variable ? self.variable->device() : self.tensor.device()).id();
   });
-  handle.def_prop_ro("_traced", [](const Handle& self) { return node_of(value_of(self)).traced; });
+  handle.def_prop_ro("_traced", [](Handle& self) { return node_of(value_of(self)).traced; });
   handle.def("_value", value_of);
-  define(handle, "_assign", [](Handle& self, const Tensor& value) {
-    if (self.variable) return self.variable->assign(value);
-    self.tensor = value;
-  });
-  handle.def("_share", [](Handle& self, const Variable& variable) { self = {{}, variable}; });
+  define(handle, "_assign", assign);
+  define(handle, "_share", [](Handle& self, const Variable& variable) { self = {{}, variable}; });
 }
 
 }  // namespace
@@ -68,14 +80,23 @@ Exclusive::Exclusive() {
 
 Exclusive::~Exclusive() { graph_mutex().unlock(); }
 
+Handle* handle_in(nb::handle object) {
+  static auto* const type = reinterpret_cast<PyTypeObject*>(nb::type<Handle>().ptr());
+  const bool is_handle = PyObject_TypeCheck(object.ptr(), type) != 0 && nb::inst_ready(object);
+  return is_handle ? nb::inst_ptr<Handle>(object) : nullptr;
+}
+
 std::optional<Tensor> to_tensor(nb::handle object, bool convert) {
-  if (const Handle* handle = handle_in(object)) return value_of(*handle);
+  if (Handle* handle = handle_in(object)) return value_of(*handle);
   if (convert && !object.is_none())
     return to_tensor(call_python([&] { return package.convert(object); }), false);
   return std::nullopt;
 }
 
-std::optional<Scalar> to_scalar(nb::handle object) noexcept {
+std::optional<Scalar> to_scalar(nb::handle object) {
+  if (is_traced_number(object)) {
+    return to_scalar(call_python([&] { return object.attr("_guarded")(); }));
+  }
   if (PyBool_Check(object.ptr())) return object.ptr() == Py_True;
   if (PyFloat_Check(object.ptr())) return PyFloat_AsDouble(object.ptr());
   if (!PyLong_Check(object.ptr())) return std::nullopt;
@@ -95,6 +116,22 @@ std::optional<Operand> to_operand(nb::handle object, bool convert) {
   }
   if (std::optional<Tensor> tensor = to_tensor(object, convert)) return std::move(*tensor);
   return std::nullopt;
+}
+
+std::optional<TracedOperand> to_traced_operand(nb::handle object, bool convert) {
+  if (is_traced_number(object)) {
+    const nb::object present = object.attr("_present");
+    if (to_scalar(present)) return TracedOperand{*to_operand(present, false), object};
+    return TracedOperand{*to_tensor(object, true), {}};
+  }
+  std::optional<Operand> operand = to_operand(object, convert);
+  return operand ? std::optional(TracedOperand{std::move(*operand), {}}) : std::nullopt;
+}
+
+Operand TracedOperand::as(DType dtype, Device device) const {
+  if (!number) return present;
+  return nb::cast<Tensor>(
+      call_python([&] { return number.attr("_as_array")(dtype, device.id()); }));
 }
 
 std::optional<Variable> to_variable(nb::handle object) noexcept {
@@ -119,9 +156,11 @@ void bind_arrays(nb::module_& module) {
   module.def("promote_types", promote_types);
   module.def("size_bytes", size_bytes);
   bind_handle(module);
-  module.def("set_package_objects", [](nb::handle array, nb::handle variable, nb::handle convert) {
-    package = {array.inc_ref(), variable.inc_ref(), convert.inc_ref()};
-  });
+  define(module, "upload_number", upload_number);
+  module.def("set_package_objects",
+             [](nb::handle array, nb::handle variable, nb::handle number, nb::handle convert) {
+               package = {array.inc_ref(), variable.inc_ref(), number.inc_ref(), convert.inc_ref()};
+             });
 }
 
 }  // namespace winesap::python

@@ -44,17 +44,35 @@ void define_waiting(Scope& scope, const char* name, Body&& body, const Extras&..
   scope.def(name, std::forward<Body>(body), nb::call_guard<nb::gil_scoped_release>(), extras...);
 }
 
+std::uint64_t next_handle_serial();
+
 /// The base of `Array`: a tensor that assignment replaces, or a variable.
 struct Handle {
   Tensor tensor;
   std::optional<Variable> variable;
+  /// Tells an `ArrayScope` whether the array was made within it.
+  std::uint64_t serial = next_handle_serial();
 };
+
+/// An operand that may be a number among the arguments of a compiled function.
+struct TracedOperand {
+  /// For such a number, its value in the call that is being traced.
+  Operand present;
+  nb::handle number;
+
+  /// The operand, with such a number as an input of the program.
+  Operand as(DType dtype, Device device) const;
+};
+
+/// Null unless `object` is an array or a variable.
+Handle* handle_in(nb::handle object);
 
 /// These give nothing if `object` is of another kind. With `convert`, NumPy arrays and lists count,
 /// and their conversion may throw.
 std::optional<Tensor> to_tensor(nb::handle object, bool convert);
-std::optional<Scalar> to_scalar(nb::handle object) noexcept;
+std::optional<Scalar> to_scalar(nb::handle object);
 std::optional<Operand> to_operand(nb::handle object, bool convert);
+std::optional<TracedOperand> to_traced_operand(nb::handle object, bool convert);
 std::optional<Variable> to_variable(nb::handle object) noexcept;
 /// A new reference to an `Array`, or to a `Variable` if the handle holds one.
 nb::handle to_python(Handle handle) noexcept;
@@ -71,12 +89,14 @@ inline Tensors or_undefined(const MaybeTensors& given) {
 }
 
 void allow_interruption();
+void bind_array_scope(nb::module_& module);
 void bind_arrays(nb::module_& module);
 void bind_data(nb::module_& module);
 void bind_control(nb::module_& module);
 void bind_devices(nb::module_& module);
 void bind_distributed(nb::module_& module);
 void bind_exchange(nb::module_& module);
+void bind_guards(nb::module_& module);
 void bind_indexing(nb::module_& module);
 void bind_layers(nb::module_& module);
 void bind_nn(nb::module_& module);
@@ -158,6 +178,15 @@ struct type_caster<winesap::Operand> : winesap::python::Caster<winesap::Operand>
   static constexpr auto Name = const_name("winesap._array.Array | float");
   bool from_python(handle object, std::uint32_t flags, cleanup_list* /*cleanup*/) noexcept {
     return hold([&] { return winesap::python::to_operand(object, converts(flags)); });
+  }
+};
+
+template <>
+struct type_caster<winesap::python::TracedOperand>
+    : winesap::python::Caster<winesap::python::TracedOperand> {
+  static constexpr auto Name = const_name("winesap._array.Array | float");
+  bool from_python(handle object, std::uint32_t flags, cleanup_list* /*cleanup*/) noexcept {
+    return hold([&] { return winesap::python::to_traced_operand(object, converts(flags)); });
   }
 };
 

@@ -2,8 +2,10 @@
 
 #include "binding.hpp"
 #include "callback.hpp"
+#include "graph/gradient_sources.hpp"
 #include "graph/scopes.hpp"
 #include "runtime/interrupt.hpp"
+#include "shutdown.hpp"
 #include "winesap/compile.hpp"
 #include "winesap/ops/autocast.hpp"
 
@@ -30,6 +32,16 @@ void bind_control(nb::module_& module) {
   define_waiting(module, "while_loop", while_loop);
   define_waiting(module, "checkpoint", checkpoint);
   module.def("in_gradient", [] { return GradientScope::depth() > 0; });
+  module.def("gradient_depth", GradientScope::depth);
+  define(module, "carries_gradient", carries_gradient);
+  define(module, "alias", [](const Tensor& x) { return make_tensor({Op::Identity, {x}}); });
+  module.def(
+      "with_read_permit",
+      [](const nb::callable& function) {
+        const ReadPermit permit;
+        return call_python([&] { return function(); });
+      },
+      nb::sig("def with_read_permit(function: typing.Callable[[], typing.Any], /) -> typing.Any"));
   define(module, "custom_vjp",
          [](const Tensors& inputs, const Tensors& results,
             const std::function<MaybeTensors(const Tensors&)>& pull_back) {

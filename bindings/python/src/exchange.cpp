@@ -6,6 +6,7 @@
 
 #include "backend/backend.hpp"
 #include "binding.hpp"
+#include "graph/gradient_sources.hpp"
 #include "graph/node.hpp"
 #include "graph/shape.hpp"
 #include "winesap/error.hpp"
@@ -96,6 +97,7 @@ nb::object share_elements(const Tensor& x) {
   {
     const nb::gil_scoped_release released;
     const std::scoped_lock lock(graph_mutex());
+    require_readable(x);
     evaluate({x});
     *buffer = node_of(x).buffer;
     if ((*buffer)->host_address() != nullptr) synchronize(x.device());
@@ -104,9 +106,27 @@ nb::object share_elements(const Tensor& x) {
   return elements == nullptr ? nb::none() : lend<nb::ro>(elements, x, std::move(buffer));
 }
 
+/// Sets DLPACK_FLAG_BITMASK_IS_COPIED, for which nanobind has no argument.
+void mark_as_copy(const nb::capsule& exported) {
+  /// The start of a DLManagedTensorVersioned.
+  struct Header {
+    std::uint32_t major_version;
+    std::uint32_t minor_version;
+    void* manager;
+    void (*deleter)(Header*);
+    std::uint64_t flags;
+  };
+  constexpr std::uint64_t kIsCopied = 2;
+  // Before version 1 there are no flags, and the capsule has another name.
+  if (PyCapsule_IsValid(exported.ptr(), "dltensor_versioned") == 0) return;
+  static_cast<Header*>(exported.data())->flags |= kIsCopied;
+}
+
 }  // namespace
 
 void bind_exchange(nb::module_& module) {
+  module.def("mark_as_copy", mark_as_copy,
+             nb::sig("def mark_as_copy(exported: object, /) -> None"));
   define_waiting(module, "import_elements", import_elements,
                  nb::sig("def import_elements(source: object, /) -> winesap._array.Array"));
   define(module, "borrow_elements", borrow_elements, nb::arg().noconvert(),

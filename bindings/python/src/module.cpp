@@ -48,6 +48,8 @@ NB_MODULE(_core, module) {
   nb::register_exception_translator(translate);
   allow_interruption();
   bind_arrays(module);
+  bind_array_scope(module);
+  bind_guards(module);
   bind_devices(module);
   bind_exchange(module);
   bind_indexing(module);

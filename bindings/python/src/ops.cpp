@@ -13,6 +13,28 @@ void define_all(nb::module_& module,
   for (const auto& [name, op] : ops) define(module, name, op);
 }
 
+/// Applies `op` with each traced number in the dtype that the plain number would have taken.
+template <class Op>
+Tensor on_operands(const Op& op, const TracedOperand& a, const TracedOperand& b) {
+  const Tensor plain = op(a.present, b.present);
+  if (!a.number && !b.number) return plain;
+  // Neither result is ever run. A comparison does not tell the dtype in which it compares.
+  const DType dtype = (is_floating(plain.dtype()) ? plain : maximum(a.present, b.present)).dtype();
+  return op(a.as(dtype, plain.device()), b.as(dtype, plain.device()));
+}
+
+using BinaryOp = Tensor(const Operand&, const Operand&);
+
+void define_binary(nb::module_& module,
+                   std::initializer_list<std::pair<const char*, BinaryOp*>> ops) {
+  for (const auto& entry : ops) {
+    define(module, entry.first,
+           [op = entry.second](const TracedOperand& a, const TracedOperand& b) {
+             return on_operands(op, a, b);
+           });
+  }
+}
+
 #define WINESAP_OP(name) {#name, winesap::name}
 
 void bind_elementwise(nb::module_& module) {
@@ -34,23 +56,32 @@ void bind_elementwise(nb::module_& module) {
                                              WINESAP_OP(sqrt),          WINESAP_OP(square),
                                              WINESAP_OP(stop_gradient), WINESAP_OP(tan),
                                              WINESAP_OP(tanh),          WINESAP_OP(trunc)});
-  define_all<Tensor(const Operand&, const Operand&)>(
-      module, {WINESAP_OP(add),           WINESAP_OP(atan2),
-               WINESAP_OP(bitwise_and),   WINESAP_OP(bitwise_left_shift),
-               WINESAP_OP(bitwise_or),    WINESAP_OP(bitwise_right_shift),
-               WINESAP_OP(bitwise_xor),   WINESAP_OP(copysign),
-               WINESAP_OP(divide),        WINESAP_OP(equal),
-               WINESAP_OP(floor_divide),  WINESAP_OP(greater),
-               WINESAP_OP(greater_equal), WINESAP_OP(hypot),
-               WINESAP_OP(less),          WINESAP_OP(less_equal),
-               WINESAP_OP(logaddexp),     WINESAP_OP(maximum),
-               WINESAP_OP(minimum),       WINESAP_OP(multiply),
-               WINESAP_OP(nextafter),     WINESAP_OP(not_equal),
-               WINESAP_OP(pow),           WINESAP_OP(remainder),
-               WINESAP_OP(subtract)});
+  define_binary(module, {WINESAP_OP(add),           WINESAP_OP(atan2),
+                         WINESAP_OP(bitwise_and),   WINESAP_OP(bitwise_left_shift),
+                         WINESAP_OP(bitwise_or),    WINESAP_OP(bitwise_right_shift),
+                         WINESAP_OP(bitwise_xor),   WINESAP_OP(copysign),
+                         WINESAP_OP(divide),        WINESAP_OP(equal),
+                         WINESAP_OP(floor_divide),  WINESAP_OP(greater),
+                         WINESAP_OP(greater_equal), WINESAP_OP(hypot),
+                         WINESAP_OP(less),          WINESAP_OP(less_equal),
+                         WINESAP_OP(logaddexp),     WINESAP_OP(maximum),
+                         WINESAP_OP(minimum),       WINESAP_OP(multiply),
+                         WINESAP_OP(nextafter),     WINESAP_OP(not_equal),
+                         WINESAP_OP(pow),           WINESAP_OP(remainder),
+                         WINESAP_OP(subtract)});
   define(module, "astype", astype);
-  define(module, "clip", clip);
-  define(module, "where", where);
+  define(module, "clip",
+         [](const Tensor& x, const TracedOperand& lowest, const TracedOperand& highest) {
+           const auto beside = [&](const TracedOperand& limit) {
+             return limit.as(maximum(x, limit.present).dtype(), x.device());
+           };
+           return clip(x, beside(lowest), beside(highest));
+         });
+  define(module, "where",
+         [](const Tensor& condition, const TracedOperand& a, const TracedOperand& b) {
+           return on_operands(
+               [&](const Operand& x, const Operand& y) { return where(condition, x, y); }, a, b);
+         });
 }
 
 void bind_along_axes(nb::module_& module) {

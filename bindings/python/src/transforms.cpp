@@ -5,6 +5,7 @@
 #include "autodiff/backward.hpp"
 #include "binding.hpp"
 #include "callback.hpp"
+#include "graph/gradient_sources.hpp"
 #include "graph/scopes.hpp"
 #include "graph/walk.hpp"
 #include "winesap/compile.hpp"
@@ -19,7 +20,7 @@ class Pullback {
   Pullback(const Function& function, const Tensors& inputs) {
     const GradientScope scope;
     Tensors sources;
-    for (const Tensor& input : inputs) sources.push_back(make_tensor({Op::Identity, {input}}));
+    for (const Tensor& input : inputs) sources.push_back(make_gradient_source(input));
     values_ = function(sources);
     first_serial_ = next_serial();
     for (const Tensor& value : values_) placeholders_.push_back(make_placeholder(value));
@@ -68,8 +69,11 @@ class CompiledProgram {
       : compiled_([this](const Tensors& arguments) { return (*lent_)(arguments); },
                   {.specialize = specialize}) {}
 
-  Tensors run(const Function& function, const Tensors& arguments) {
+  /// Inputs that only the trace discovers are variables, and `feeds` gives them their values.
+  Tensors run(const Function& function, const Tensors& arguments,
+              const std::vector<std::pair<Variable, Tensor>>& feeds) {
     const std::scoped_lock lock(graph_mutex());
+    for (const auto& [variable, value] : feeds) variable.assign(value);
     lent_ = &function;
     return compiled_(arguments);
   }
@@ -104,7 +108,8 @@ void bind_transforms(nb::module_& module) {
 
   nb::class_<CompiledProgram> program(module, "CompiledProgram");
   program.def(nb::init<bool>(), nb::arg("specialize") = true);
-  define_waiting(program, "run", &CompiledProgram::run);
+  define_waiting(program, "run", &CompiledProgram::run, nb::arg("function"), nb::arg("arguments"),
+                 nb::arg("feeds") = nb::tuple());
 }
 
 }  // namespace winesap::python

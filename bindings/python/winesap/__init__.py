@@ -5,8 +5,8 @@ from math import e, inf, nan, pi
 from winesap import amp, data, distributed, errors, nn, optim, random
 from winesap._array import Array, Variable
 from winesap._autodiff import grad, value_and_grad, vjp
-from winesap._compile import compile, cond, evaluate
-from winesap._control import checkpoint, custom_vjp, scan, while_loop
+from winesap._compile import compile, evaluate
+from winesap._control import checkpoint, cond, custom_vjp, scan, while_loop
 from winesap._core import DType
 from winesap._creation import (
     arange,

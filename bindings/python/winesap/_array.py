@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Callable, Iterator
 from types import ModuleType, NotImplementedType
 from typing import Any, SupportsIndex, TypeAlias, TypeVar, Union
@@ -16,6 +17,7 @@ from winesap._core import DType
 from winesap._devices import Device, DeviceLike
 from winesap._dtypes import FLOATING, INTEGRAL, DTypeLike
 from winesap._shapes import Ints
+from winesap._views import Links, View, finish_store, linked
 from winesap.errors import DTypeError, ShapeError, UsageError
 
 Operand: TypeAlias = Union["Array", float]
@@ -27,6 +29,10 @@ _OPERAND_TYPES = (_core.Handle, int, float)
 _HOST_TYPES = (np.ndarray, np.generic, list, tuple)
 _API_VERSIONS = (None, "2021.12", "2022.12", "2023.12", "2024.12")
 _DLPACK_CPU = (1, 0)
+
+_SELECTION = View(lambda x, key: x[key], lambda x, key, part: ws._indexing.replace(x, key, part))
+_TRANSPOSE = View(lambda x, _: x.mT, lambda x, _, part: part.mT)
+_RESHAPE = View(lambda x, shape: x.reshape(shape), lambda x, _, part: part.reshape(x.shape))
 
 
 def _beside(x: Array, data: object) -> Array:
@@ -62,14 +68,29 @@ def _operators(op: Op) -> tuple[Method, Method, Callable[[Self, Operand], Self]]
     return plain, reflected, in_place
 
 
+def _unpickle(
+    kind: type[Self], elements: NDArray[Any], dtype: DType, device_id: str, trains: bool | None
+) -> Self:
+    """Goes to the default device if this machine lacks the array's own."""
+    is_here = any(device.id == device_id for device in ws.devices())
+    array = kind.__new__(kind)
+    value = ws.asarray(elements, dtype=dtype, device=device_id if is_here else None)
+    _core.Handle.__init__(array, value, variable=trains is not None)
+    if isinstance(array, Variable):
+        _core.set_requires_grad(array, bool(trains))
+    return array
+
+
 class Array(_core.Handle):
     """Elements of one dtype on a device. The work behind them runs when they are read.
 
-    No two arrays alias: assignment to an array, or to a part of it, changes no other.
+    No two arrays alias: assignment to an array, or to a part of it, changes no other. A part that
+    has no name, as in `x[0][1] = 5`, is no array of its own.
     """
 
     # Keras notes a tensor's mask in a table of weak references.
-    __slots__ = ("__weakref__",)
+    __slots__ = ("__weakref__", "_links")
+    _links: Links
     # Makes `ndarray + array` an op of this library.
     __array_priority__ = 100
 
@@ -123,7 +144,7 @@ class Array(_core.Handle):
 
     @property
     def mT(self) -> Array:
-        return _core.matrix_transpose(self)
+        return linked(_core.matrix_transpose(self), self, _TRANSPOSE, None)
 
     def __len__(self) -> int:
         if self.ndim == 0:
@@ -135,10 +156,18 @@ class Array(_core.Handle):
 
     def __getitem__(self, key: object, /) -> Array:
         view = _core.plain_view(self, key)
-        return ws._indexing.select(self, key) if view is None else view
+        return linked(
+            ws._indexing.select(self, key) if view is None else view, self, _SELECTION, key
+        )
 
     def __setitem__(self, key: object, value: object, /) -> None:
+        references = sys.getrefcount(self)
         self._assign(ws._indexing.replace(self, key, value))
+        if not finish_store(references, self):
+            raise UsageError(
+                "the assignment would be lost, as it goes into a copy that nothing refers to; "
+                "index the array or the variable itself, or give the copy a name"
+            )
 
     def to_device(self, device: DeviceLike, /, *, stream: None = None) -> Array:
         """The same elements on `device`."""
@@ -148,19 +177,35 @@ class Array(_core.Handle):
         return ws.astype(self, dtype)
 
     def reshape(self, *shape: Ints) -> Array:
-        return ws.reshape(self, [length for part in shape for length in ws._shapes.as_ints(part)])
+        lengths = [length for part in shape for length in ws._shapes.as_ints(part)]
+        return linked(ws.reshape(self, lengths), self, _RESHAPE, lengths)
 
-    def sum(self, axis: Ints | None = None, *, keepdims: bool = False) -> Array:
-        return ws.sum(self, axis=axis, keepdims=keepdims)
+    def flatten(self) -> Array:
+        return ws.reshape(self, [self.size])
 
-    def mean(self, axis: Ints | None = None, *, keepdims: bool = False) -> Array:
-        return ws.mean(self, axis=axis, keepdims=keepdims)
+    def _reduce(self, name: str, axis: Ints | None, keepdims: bool, options: Any) -> Array:
+        """`numpy.sum` and its like call the method of their name, with options of their own."""
+        given = {option: value for option, value in options.items() if value is not None}
+        if not given:
+            reduced: Array = getattr(ws, name)(self, axis=axis, keepdims=keepdims)
+        elif isinstance(given.get("dtype"), DType):
+            reduced = self.astype(given.pop("dtype"))._reduce(name, axis, keepdims, given)
+            reduced = reduced.astype(options["dtype"])
+        else:
+            reduced = getattr(np, name)(self.numpy(), axis, keepdims=keepdims, **given)
+        return reduced
 
-    def max(self, axis: Ints | None = None, *, keepdims: bool = False) -> Array:
-        return ws.max(self, axis=axis, keepdims=keepdims)
+    def sum(self, axis: Ints | None = None, *, keepdims: bool = False, **options: Any) -> Array:
+        return self._reduce("sum", axis, keepdims, options)
 
-    def min(self, axis: Ints | None = None, *, keepdims: bool = False) -> Array:
-        return ws.min(self, axis=axis, keepdims=keepdims)
+    def mean(self, axis: Ints | None = None, *, keepdims: bool = False, **options: Any) -> Array:
+        return self._reduce("mean", axis, keepdims, options)
+
+    def max(self, axis: Ints | None = None, *, keepdims: bool = False, **options: Any) -> Array:
+        return self._reduce("max", axis, keepdims, options)
+
+    def min(self, axis: Ints | None = None, *, keepdims: bool = False, **options: Any) -> Array:
+        return self._reduce("min", axis, keepdims, options)
 
     def argmax(self, axis: int | None = None, *, keepdims: bool = False) -> Array:
         return ws.argmax(self, axis=axis, keepdims=keepdims)
@@ -179,17 +224,33 @@ class Array(_core.Handle):
         """Waits, and gives the elements. Where the host can reach them, as a read-only view."""
         return self.__array__()
 
+    def _without_gradient(self) -> Array:
+        """For reads that can lose no gradient: to print, or to take a step function's value."""
+        return _core.stop_gradient(self) if _core.in_gradient() else self
+
     def __bool__(self) -> bool:
-        return bool(self.item())
+        return bool(self._without_gradient().item())
 
     def __int__(self) -> int:
-        return int(self.item())
+        return int(self._without_gradient().item())
 
     def __float__(self) -> float:
         return float(self.item())
 
     def __complex__(self) -> complex:
         return complex(self.item())
+
+    def __round__(self, ndigits: int | None = None) -> Array:
+        """As Python's `round`, halves go to even, and without `ndigits` the result is integral."""
+        if self.dtype not in FLOATING:
+            whole = ndigits is None or ndigits >= 0
+            return +self if whole else _beside(self, np.round(self.numpy(), ndigits or 0))
+        if ndigits is None:
+            return ws.round(self).astype(DType.int64)
+        wide = self.astype(_core.promote_types(self.dtype, DType.float32))
+        scale = 10.0 ** abs(ndigits)
+        rounded = ws.round(wide * scale) / scale if ndigits > 0 else ws.round(wide / scale) * scale
+        return ws.where(ws.isfinite(rounded), rounded, wide).astype(self.dtype)
 
     def __index__(self) -> int:
         if self.dtype not in INTEGRAL or self.ndim != 0:
@@ -220,11 +281,14 @@ class Array(_core.Handle):
     ) -> Any:
         if stream is not None or dl_device not in (None, _DLPACK_CPU):
             raise BufferError("arrays are exported only to the host's memory, with no stream")
-        # Before version 1, DLPack cannot say that shared elements are read-only.
+        # PyTorch ignores the read-only flag, so the elements are shared only on demand.
+        if copy is not False:
+            exported = _core.copy_elements(self).__dlpack__(max_version=max_version)
+            _core.mark_as_copy(exported)
+            return exported
+        # Before version 1, there is no such flag.
         if max_version is None or max_version[0] < 1:
-            if copy is False:
-                raise BufferError("sharing the elements needs DLPack 1.0 or later")
-            copy = True
+            raise BufferError("sharing the elements needs DLPack 1.0 or later")
         return self._export(copy, BufferError).__dlpack__(max_version=max_version)
 
     def __dlpack_device__(self) -> tuple[int, int]:
@@ -241,16 +305,25 @@ class Array(_core.Handle):
     def __deepcopy__(self, memo: object) -> Array:
         return self.__copy__()
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        trains = _core.requires_grad(self) if isinstance(self, Variable) else None
+        arguments = type(self), self.numpy(), self.dtype, self._device_id, trains
+        return _unpickle, arguments, getattr(self, "__dict__", None)
+
     def __repr__(self) -> str:
         start = f"{type(self).__name__}("
         if self._traced:
             elements = f"traced, shape={self.shape}"
         else:
-            elements = np.array2string(self.numpy(), separator=", ", prefix=start)
+            elements = np.array2string(
+                self._without_gradient().numpy(), separator=", ", prefix=start
+            )
         return f"{start}{elements}, dtype={self.dtype.name}, device={self._device_id!r})"
 
     def __format__(self, specification: str) -> str:
-        return format(self.item(), specification) if specification else repr(self)
+        return (
+            format(self._without_gradient().item(), specification) if specification else repr(self)
+        )
 
 
 class Variable(Array):

@@ -1,103 +1,123 @@
-"""Whole functions as recorded programs, and the control flow that can be recorded."""
+"""Whole functions as recorded programs."""
 
 from __future__ import annotations
 
 import functools
-import threading
+from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from typing import Any, ParamSpec, TypeVar
-
-import numpy as np
 
 from winesap import _core
 from winesap._array import Array
-from winesap._core import DType
-from winesap._creation import asarray
+from winesap._guards import Lifted, holds_data
+from winesap._inputs import Inputs, Static, statics_in, take_apart
+from winesap._numbers import Stale
+from winesap._places import same_value
+from winesap._recording import Call, Recorded, Recording
 from winesap._shapes import Ints, as_ints
-from winesap._trees import Structure, flatten, flatten_like, unflatten
+from winesap._trees import flatten
+from winesap.errors import UsageError
 
 Arguments = ParamSpec("Arguments")
 Returned = TypeVar("Returned")
 
 _MOST_TRACES = 64
+# Traces of former states keep those states' arrays and modules alive.
+_MOST_OUTDATED_TRACES = 4
 # Beyond these the shapes never settle, and kernels for each would cost more than they gain.
 _MOST_SPECIALIZED_TRACES = 256
 
 
-class _Tracing(threading.local):
-    trace: _Trace | None = None
+class _Aliased(Exception):
+    """The function writes into something that it has under two names. A trace has it twice."""
 
 
-_tracing = _Tracing()
-
-
-def depend_on(owner: object, name: str) -> None:
-    """Makes the trace in progress valid only while an attribute keeps its present value."""
-    if _tracing.trace is not None:
-        _tracing.trace.guards.setdefault((id(owner), name), (owner, name, getattr(owner, name)))
-
-
-@dataclass
 class _Trace:
-    key: object
-    program: _core.CompiledProgram
-    guards: dict[object, tuple[object, str, object]] = field(default_factory=dict)
-    structure: Structure = field(default_factory=lambda: Structure(None))
-    # The results that are not arrays, by their place among the leaves.
-    constants: dict[int, object] = field(default_factory=dict)
+    def __init__(
+        self, fun: Callable[..., Any], given: Inputs, lifted: Lifted, specialize: bool
+    ) -> None:
+        self.key = given.key
+        self.recorded: Recorded | None = None
+        self._fun, self._lifted, self._lifts = fun, lifted, any(lifted)
+        self._statics = statics_in(given.tree)
+        self._program = _core.CompiledProgram(specialize)
+        inputs = self._with_lifted(given)
+        self._whole_key, self._signature = inputs.key, _core.signature(tuple(inputs.arrays))
 
-    def is_valid(self) -> bool:
-        return all(getattr(owner, name) == value for owner, name, value in self.guards.values())
+    def _with_lifted(self, given: Inputs) -> Inputs:
+        if not self._lifts:
+            return given
+        values = tuple(place.read() for place in self._lifted.places)
+        return take_apart((*given.tree, values, self._lifted.arrays))
 
-    def record(self, call: Callable[[], object]) -> list[Array]:
-        _tracing.trace = self
-        try:
-            leaves, self.structure = flatten(call())
-        finally:
-            _tracing.trace = None
-        self.constants = {i: leaf for i, leaf in enumerate(leaves) if not isinstance(leaf, Array)}
-        return [leaf for leaf in leaves if isinstance(leaf, Array)]
-
-    def results(self, outputs: list[Any]) -> Any:
-        for place, constant in self.constants.items():
-            outputs.insert(place, constant)
-        return unflatten(self.structure, outputs)
-
-
-class _Static:
-    """An argument that selects a trace. The wrapper also hides it from `flatten`."""
-
-    def __init__(self, value: object) -> None:
-        self.value = value
-
-    def __eq__(self, other: object) -> bool:
-        # 1 == 1.0 == True, and arrays compare their elements.
-        if not isinstance(other, _Static) or type(other.value) is not type(self.value):
-            return False
-        if self.value is other.value or isinstance(self.value, Array | np.ndarray):
-            return self.value is other.value
-        return self.value == other.value
-
-
-def _as_argument(leaf: object) -> object:
-    """An array for the program to take, or what the trace is specialized on."""
-    if type(leaf) is Array or isinstance(leaf, _Static):
-        return leaf
-    if type(leaf) is int and -(2**31) <= leaf < 2**31:
-        return asarray(leaf, dtype=DType.int32)
-    if type(leaf) in (int, float) or isinstance(leaf, np.ndarray | np.generic):
-        return asarray(leaf)
-    if type(leaf).__hash__ is None:
-        raise TypeError(
-            f"compile: a {type(leaf).__name__} can change unseen between calls; "
-            "pass arrays in lists, tuples and dicts, or a value that can be hashed"
+    def run_first(self, given: Inputs) -> Any:
+        inputs = self._with_lifted(given)
+        outputs = self._program.run(functools.partial(self._record, inputs), inputs.arrays)
+        assert self.recorded is not None
+        return self._finish(
+            self.recorded, inputs, outputs, self.recorded.tape.evaluate(inputs.numbers)
         )
-    return _Static(leaf)
 
+    def replay(self, inputs: Inputs) -> Any:
+        recorded = self.recorded
+        if recorded is None or not recorded.guards.hold():
+            raise Stale
+        if self._lifts:
+            inputs = self._with_lifted(inputs)
+            if inputs.key != self._whole_key:
+                raise Stale
+        if recorded.updates and not all(map(same_value, self._statics, statics_in(inputs.tree))):
+            raise Stale
+        if recorded.writes:
+            self._refuse_aliases(recorded, inputs)
+        record = functools.partial(self._record, inputs)
+        if not inputs.numbers:
+            return self._finish(recorded, inputs, self._program.run(record, inputs.arrays), ())
+        numbers = recorded.tape.evaluate(inputs.numbers)
+        outputs = self._program.run(record, inputs.arrays, recorded.tape.feeds(numbers))
+        return self._finish(recorded, inputs, outputs, numbers)
 
-def _describe(leaf: object) -> object:
-    return (leaf.shape, leaf.dtype, leaf._device_id) if isinstance(leaf, Array) else leaf
+    def _record(self, inputs: Inputs, placeholders: Sequence[Array]) -> list[Array]:
+        """The library calls this again if a guard of its own fails, as when a parameter is frozen,
+        and with smaller batches when memory runs out.
+        """
+        if self.recorded is not None and _core.signature(tuple(placeholders)) == self._signature:
+            raise Stale
+        recording = Recording(inputs, self._lifted, placeholders)
+        recorded = recording.run(self._fun)
+        if self.recorded is None:
+            self.recorded = recorded
+            self._refuse_aliases(recorded, inputs)
+        return recording.outputs
+
+    def _refuse_aliases(self, recorded: Recorded, inputs: Inputs) -> None:
+        call = Call((), (), inputs.objects())
+        names = Counter(map(id, [*call.objects, *recorded.captured]))
+        if any(names[id(effect.target(call))] > 1 for effect in recorded.writes):
+            raise _Aliased
+
+    def _finish(
+        self, recorded: Recorded, inputs: Inputs, outputs: list[Array], numbers: Sequence[Any]
+    ) -> Any:
+        if not (recorded.writes or recorded.updates):
+            return (
+                outputs[0] if recorded.is_one_array else recorded.result(Call(outputs, numbers, ()))
+            )
+        call = Call(outputs, numbers, inputs.objects())
+        for effect in (*recorded.writes, *recorded.updates):
+            effect.write(effect.target(call), effect.value(call))
+        return recorded.result(call)
+
+    def is_outdated(self) -> bool:
+        return self.recorded is None or not self.recorded.guards.hold()
+
+    def lifted_next(self) -> Lifted:
+        """For the trace that follows: what this one lifts, and what has changed since it."""
+        if self.recorded is None:
+            return Lifted()
+        kept, changed = self.recorded.lifted, self.recorded.guards.changed()
+        places = {(id(place.owner), place.key): place for place in kept.places + changed.places}
+        return Lifted(tuple(filter(holds_data, places.values())), kept.arrays + changed.arrays)
 
 
 class _Compiled:
@@ -106,44 +126,57 @@ class _Compiled:
         self.traces: tuple[_Trace, ...] = ()
         self.traces_made = 0
 
-    def _take_apart(
-        self, args: Sequence[Any], kwargs: dict[str, Any]
-    ) -> tuple[list[Any], Structure]:
+    def _take_apart(self, args: Sequence[Any], kwargs: dict[str, Any]) -> Inputs:
         static = {number + len(args) * (number < 0) for number in self.static_numbers}
-        positional = [_Static(x) if place in static else x for place, x in enumerate(args)]
-        named = {name: _Static(x) if name in self.static_names else x for name, x in kwargs.items()}
-        leaves, structure = flatten((positional, named))
-        return [_as_argument(leaf) for leaf in leaves], structure
+        positional = tuple([Static(x) if place in static else x for place, x in enumerate(args)])
+        named = {name: Static(x) if name in self.static_names else x for name, x in kwargs.items()}
+        return take_apart((positional, named))
 
-    def _call_on(
-        self, placeholders: Sequence[Array], leaves: Sequence[Any], structure: Structure | None
-    ) -> Any:
-        if structure is None:
-            return self.fun(*placeholders)
-        arrays = iter(placeholders)
-        filled = [leaf.value if isinstance(leaf, _Static) else next(arrays) for leaf in leaves]
-        args, kwargs = unflatten(structure, filled)
+    def run(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        # Plain arrays skip the nesting, which would cost as much as a small model's step.
+        key = None if kwargs or self.static_numbers else _core.signature(args)
+        given = (
+            self._take_apart(args, kwargs) if key is None else Inputs((args, kwargs), key, args, ())
+        )
+        try:
+            return self._replay_or_trace(given)
+        except _Aliased:
+            pass
         return self.fun(*args, **kwargs)
 
-    def run(self, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
-        leaves, arrays, structure = args, args, None
-        # Plain arrays skip the nesting, which would cost as much as a small model's step.
-        if kwargs or self.static_numbers or set(map(type, args)) - {Array}:
-            leaves, structure = self._take_apart(args, kwargs)
-            arrays = [leaf for leaf in leaves if type(leaf) is Array]
-        key = (structure, *map(_describe, leaves))
+    def _replay_or_trace(self, given: Inputs) -> Any:
+        latest = None
         for trace in self.traces:
-            if trace.key == key and trace.is_valid():
-                break
-        else:
-            self.traces_made += 1
-            trace = _Trace(key, _core.CompiledProgram(self.traces_made <= _MOST_SPECIALIZED_TRACES))
-            self.traces = (trace, *self.traces[: _MOST_TRACES - 1])
+            if trace.key == given.key:
+                try:
+                    result = trace.replay(given)
+                except Stale:
+                    latest = latest or trace
+                    continue
+                if latest is not None:
+                    self.traces = (trace, *(other for other in self.traces if other is not trace))
+                return result
+        return self._trace(given, latest or next(iter(self.traces), None))
 
-        def record(placeholders: Sequence[Array]) -> list[Array]:
-            return trace.record(lambda: self._call_on(placeholders, leaves, structure))
+    def _trace(self, given: Inputs, latest: _Trace | None) -> Any:
+        lifted = Lifted() if latest is None else latest.lifted_next()
+        trace = self._new_trace(given, lifted)
+        try:
+            return trace.run_first(given)
+        except (UsageError, TypeError):
+            # The function may need the value of what is lifted, as `int(array)` does.
+            if trace.recorded is not None or not any(lifted):
+                raise
+        return self._new_trace(given, Lifted()).run_first(given)
 
-        return trace.results(trace.program.run(record, arrays))
+    def _new_trace(self, given: Inputs, lifted: Lifted) -> _Trace:
+        self.traces_made += 1
+        trace = _Trace(self.fun, given, lifted, self.traces_made <= _MOST_SPECIALIZED_TRACES)
+        others = [other for other in self.traces if other.recorded is not None]
+        outdated = [other for other in others if other.key == given.key and other.is_outdated()]
+        kept = [other for other in others if other not in outdated[_MOST_OUTDATED_TRACES:]]
+        self.traces = (trace, *kept[: _MOST_TRACES - 1])
+        return trace
 
 
 def compile(
@@ -155,8 +188,8 @@ def compile(
     """`fun` as one fused program, traced once for each set of argument shapes and then replayed.
 
     Arrays, NumPy arrays, ints and floats in the arguments are data. Static arguments, and all
-    other values, select a trace. Variables are read and written on every call, and a change of a
-    module's mode is noticed. All else that `fun` sees is fixed when it is traced.
+    other values, select a trace. Changes to modules, arguments and captured values are followed,
+    and the function's own writes to them are made on every call.
     """
     names = [static_argnames] if isinstance(static_argnames, str) else static_argnames
     compiled = _Compiled(fun, as_ints(static_argnums), names)
@@ -167,28 +200,6 @@ def compile(
         return fun(*args, **kwargs) if _core.in_transform() else compiled.run(args, kwargs)
 
     return call
-
-
-def cond(
-    pred: Array | bool,
-    true_fun: Callable[..., Returned],
-    false_fun: Callable[..., Returned],
-    *operands: object,
-) -> Returned:
-    """The result of the branch that `pred` chooses on the device. Both are computed, but only the
-    chosen one writes variables and raises index errors.
-    """
-    structures: list[Structure] = []
-
-    def run(branch: Callable[..., Returned]) -> list[Array]:
-        returned = branch(*operands)
-        structures.append(flatten(returned)[1])
-        leaves = flatten_like(structures[0], returned, "cond: the results of the branches")
-        return [asarray(leaf) for leaf in leaves]
-
-    chosen = _core.cond(asarray(pred), lambda: run(true_fun), lambda: run(false_fun))
-    result: Returned = unflatten(structures[0], chosen)
-    return result
 
 
 def evaluate(*trees: object) -> None:

@@ -1,9 +1,10 @@
-"""Loops that compile, recomputation, and derivatives of your own. The forms are JAX's."""
+"""Branches, loops, recomputation, and derivatives of your own. The forms are JAX's."""
 
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, Generic, ParamSpec, TypeVar
 
 from winesap import _core
@@ -35,6 +36,51 @@ def _next_carry(
     ]
 
 
+def _values_of(arrays: Sequence[Array]) -> list[Array]:
+    return [array._value() for array in arrays]
+
+
+def cond(
+    pred: Array | bool,
+    true_fun: Callable[..., Returned],
+    false_fun: Callable[..., Returned],
+    *operands: object,
+) -> Returned:
+    """The result of the branch that `pred` chooses on the device. Both are computed, but only the
+    chosen one writes into variables and arrays, and raises index errors.
+    """
+    structures: list[Structure] = []
+    scopes = {True: _core.ArrayScope(), False: _core.ArrayScope()}
+    choice = asarray(pred)._value()
+
+    def run(branch: Callable[..., Returned], side: bool) -> list[Array]:
+        with scopes[side]:
+            returned = branch(*operands)
+            structures.append(flatten(returned)[1])
+            leaves = flatten_like(structures[0], returned, "cond: the results of the branches")
+            return _values_of([asarray(leaf) for leaf in leaves])
+
+    chosen = _core.cond(choice, lambda: run(true_fun, True), lambda: run(false_fun, False))
+    for side, scope in scopes.items():
+        for array, value in scope.writes():
+            array._assign(_core.where(choice.reshape() == side, value, array))
+    result: Returned = unflatten(structures[0], chosen)
+    return result
+
+
+@contextmanager
+def _loop_body(loop: str) -> Iterator[None]:
+    """A body runs once, when it is traced, so a write into an older array would not repeat."""
+    scope = _core.ArrayScope()
+    with scope:
+        yield
+    if scope.writes():
+        raise UsageError(
+            f"{loop}: the body writes into an array from outside the loop; "
+            "pass the array in the carry, or make it a Variable"
+        )
+
+
 def scan(
     f: Callable[[Carry, Any], tuple[Carry, Any]],
     init: Carry,
@@ -53,7 +99,11 @@ def scan(
     structures: list[Structure] = []
 
     def body(carry: Sequence[Array], rows: Sequence[Array]) -> tuple[list[Array], list[Array]]:
-        returned = f(unflatten(carry_structure, carry), unflatten(row_structure, rows))
+        with _loop_body("scan"):
+            returned = f(
+                unflatten(carry_structure, _values_of(carry)),
+                unflatten(row_structure, _values_of(rows)),
+            )
         if not isinstance(returned, tuple | list) or len(returned) != 2:
             raise TypeError("scan: the function must return a pair (carry, y); y may be None")
         outputs, structure = _arrays_of(returned[1])
@@ -78,10 +128,13 @@ def while_loop(
     initial, structure = _arrays_of(init_val)
 
     def holds(state: Sequence[Array]) -> Array:
-        return asarray(cond_fun(unflatten(structure, state)))
+        with _loop_body("while_loop"):
+            return asarray(cond_fun(unflatten(structure, _values_of(state))))
 
     def body(state: Sequence[Array]) -> list[Array]:
-        return _next_carry(structure, state, body_fun(unflatten(structure, state)), "while_loop")
+        with _loop_body("while_loop"):
+            returned = body_fun(unflatten(structure, _values_of(state)))
+        return _next_carry(structure, state, returned, "while_loop")
 
     last: Carry = unflatten(structure, _core.while_loop(holds, body, initial, maximum_iterations))
     return last
@@ -130,9 +183,16 @@ def _frozen_in_time(leaf: object) -> object:
     return leaf._value() if isinstance(leaf, Array) else leaf
 
 
+def _for_forward(argument: object, alias: Array) -> object:
+    """The rule gives the first derivative, so `fwd` may read. A second one goes through `fwd`."""
+    if not _core.carries_gradient(alias):
+        return argument
+    return _core.stop_gradient(alias) if _core.gradient_depth() == 1 else alias._value()
+
+
 class custom_vjp(Generic[Returned]):
-    """A function whose derivative is given by `defvjp`. Only its arguments get gradients, so pass
-    the weights too. The arguments at `nondiff_argnums` may be anything.
+    """A function whose derivative is given by `defvjp`. A weight that it captures gets the gradient
+    of the ops that use it. The arguments at `nondiff_argnums` may be anything.
     """
 
     def __init__(self, fun: Callable[..., Returned], nondiff_argnums: Ints = ()) -> None:
@@ -154,9 +214,13 @@ class custom_vjp(Generic[Returned]):
             raise UsageError("custom_vjp: the function has no derivative yet; call defvjp")
         fwd, bwd = self._rules
         fixed = [argument for i, argument in enumerate(args) if i in self._fixed]
-        inputs, nesting = _arrays_of(tuple(x for i, x in enumerate(args) if i not in self._fixed))
-        inputs = tree_map(_frozen_in_time, inputs)
-        returned, residuals = fwd(*args)
+        leaves, nesting = flatten(tuple(x for i, x in enumerate(args) if i not in self._fixed))
+        # A node of its own tells an argument from the same array where it is captured.
+        inputs = [_core.alias(asarray(leaf)) for leaf in leaves]
+        given = iter(unflatten(nesting, map(_for_forward, leaves, inputs)))
+        returned, residuals = fwd(
+            *(x if i in self._fixed else next(given) for i, x in enumerate(args))
+        )
         residuals = tree_map(_frozen_in_time, residuals)
         results, structure = _arrays_of(returned)
 

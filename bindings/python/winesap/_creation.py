@@ -12,9 +12,12 @@ from winesap._array import Array, Variable
 from winesap._core import DType
 from winesap._devices import DeviceLike, placed_on
 from winesap._dtypes import INTEGRAL, DTypeLike, as_dtype, dtype_of_number, iinfo
+from winesap._numbers import Number
 from winesap._shapes import Ints, as_ints, with_length
+from winesap._watcher import depend_on_elements, stands_for_host_array
 from winesap.errors import DTypeError, ShapeError, UsageError
 
+_ON_DEVICE = (Array, Number)
 _SHARING_RULE = (
     'the elements must be copied, as only the device "cpu" shares host memory, and only that of a '
     "contiguous array of the same dtype; leave out copy=False"
@@ -37,8 +40,8 @@ def astype(
 
 def _holds_arrays(items: object) -> bool:
     if not isinstance(items, list | tuple) or not items:
-        return isinstance(items, Array)
-    return _holds_arrays(items[0]) or any(isinstance(item, Array) for item in items)
+        return isinstance(items, _ON_DEVICE)
+    return _holds_arrays(items[0]) or any(isinstance(item, _ON_DEVICE) for item in items)
 
 
 def _is_python_data(source: object) -> bool:
@@ -49,6 +52,7 @@ def _is_python_data(source: object) -> bool:
 
 def _upload(source: object, dtype: DType | None) -> Array:
     host = np.asarray(source)
+    depend_on_elements(host)
     if host.dtype.kind == "c" or (host.dtype.kind not in "biuf" and dtype is None):
         raise DTypeError(f"asarray: elements must be real numbers or bools, and are {host.dtype}")
     if dtype is None:
@@ -82,10 +86,14 @@ def asarray(
     """
     wanted = None if dtype is None else as_dtype(dtype)
     if isinstance(obj, Array):
-        result = astype(obj, wanted or obj.dtype, copy=bool(copy), device=device)
+        copies = stands_for_host_array(obj) if copy is None else copy
+        result = astype(obj, wanted or obj.dtype, copy=copies, device=device)
         if copy is False and result is not obj:
             raise UsageError("asarray: another dtype or device needs a copy")
         return result
+    if type(obj) is Number:
+        plain = asarray(obj._present, dtype=wanted, device=device, copy=copy)
+        return obj._as_data(plain.dtype, plain._device_id)
     if copy is False:
         shared = None if _is_python_data(obj) else _borrow(np.asarray(obj), device)
         if shared is None or shared.dtype is not (wanted or shared.dtype):
@@ -133,6 +141,9 @@ def full(
     if wanted in INTEGRAL and not iinfo(wanted).min <= fill_value <= iinfo(wanted).max:
         raise DTypeError(f"full: {fill_value} does not fit in {wanted.name}")
     with placed_on(device):
+        if isinstance(fill_value, Number):
+            single = fill_value._as_data(wanted, _core.default_device().id)
+            return _core.broadcast_to(single, as_ints(shape))
         return _core.full(as_ints(shape), fill_value, wanted)
 
 
@@ -277,4 +288,4 @@ def meshgrid(*arrays: Array, indexing: str = "xy") -> list[Array]:
     ]
 
 
-_core.set_package_objects(Array, Variable, asarray)
+_core.set_package_objects(Array, Variable, Number, asarray)

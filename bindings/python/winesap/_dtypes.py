@@ -44,6 +44,21 @@ def as_dtype(dtype: DTypeLike) -> DType:
     return DType[name]
 
 
+def _names_same_dtype(self: DType, other: object) -> bool:
+    if type(other) is DType or not isinstance(other, str | type | np.dtype):
+        return self is other
+    if isinstance(other, str):
+        return self.name == other
+    try:
+        return as_dtype(other) is self
+    except TypeError:
+        return False
+
+
+# So that `x.dtype == np.float32` and `x.dtype == "float32"` are not simply false.
+setattr(DType, "__eq__", _names_same_dtype)  # noqa: B010
+
+
 def dtype_of_number(number: object) -> DType:
     if isinstance(number, bool):
         return DType.bool

@@ -7,7 +7,7 @@ import math
 from winesap import _core
 from winesap._array import Array, Operand
 from winesap._core import DType
-from winesap._creation import asarray
+from winesap._creation import asarray, full_like
 from winesap._dtypes import FLOATING, INTEGRAL, iinfo
 from winesap.errors import DTypeError
 
@@ -363,8 +363,8 @@ def logical_xor(x1: Operand, x2: Operand, /) -> Array:
 
 def where(condition: Array, x1: Operand, x2: Operand, /) -> Array:
     """`x1` where `condition` holds, and `x2` elsewhere."""
-    if type(x1) is int and type(x2) is int:
-        x1 = _core.full_like(_core.astype(condition, DType.int64), x1)
+    if isinstance(x1, int) and x1.__class__ is x2.__class__ is int:
+        x1 = full_like(asarray(condition), x1, dtype=DType.int64)
     return _core.where(condition, x1, x2)
 
 
@@ -376,6 +376,8 @@ def _limit(x: Array, limit: Operand | None, default: float) -> Operand:
         return number
     info = iinfo(x)
     number = max(info.min, min(number, info.max))
+    if isinstance(number, int):
+        return number
     if number != int(number):
         raise DTypeError(f"clip: {number} is no limit for {x.dtype.name}; convert with astype")
     return int(number)
@@ -387,6 +389,6 @@ def clip(x: Array, /, min: Operand | None = None, max: Operand | None = None) ->
     limits = _limit(x, min, -math.inf), _limit(x, max, math.inf)
     clipped = _core.clip(x, *limits)
     for limit in limits:
-        if x.dtype in FLOATING and (isinstance(limit, Array) or math.isnan(limit)):
+        if x.dtype in FLOATING and (isinstance(limit, Array) or limit != limit):
             clipped = _core.where(_core.isnan(_core.full_like(x, 0) + limit), limit, clipped)
     return _core.astype(clipped, x.dtype)

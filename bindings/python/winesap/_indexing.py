@@ -19,7 +19,9 @@ from winesap._core import DType
 from winesap._creation import arange, asarray, full
 from winesap._dtypes import INTEGRAL
 from winesap._manipulation import broadcast_arrays, moveaxis
+from winesap._numbers import Number
 from winesap._shapes import only_axis
+from winesap._watcher import depend_on_elements
 from winesap.errors import OutOfRangeError, ShapeError
 
 
@@ -52,6 +54,8 @@ def _is_mask(part: object) -> bool:
 def _as_part(part: Any) -> Any:
     """`None`, `...`, a slice, an int, or an array of this library or of NumPy."""
     if part is None or part is Ellipsis or type(part) in (slice, int):
+        return part
+    if type(part) is Number and type(part._present) is int:
         return part
     if isinstance(part, Array):
         usable = part.dtype in INTEGRAL or part.dtype is DType.bool
@@ -125,11 +129,14 @@ class _Selection:
         self.picked.append(axis)
         if isinstance(part, int):
             _require_within(part, lengths[0])
+        if type(part) is int:
             self._add(lengths[0], slice(part, part + 1 or None))
             return
         if _is_mask(part):
             if any(own not in (0, length) for own, length in zip(part.shape, lengths, strict=True)):
                 raise IndexError(f"a mask of shape {part.shape} does not fit the axes {lengths}")
+            if isinstance(part, np.ndarray):
+                depend_on_elements(part)
             part = np.flatnonzero(part) if isinstance(part, np.ndarray) else _core.flatnonzero(part)
         elif isinstance(part, np.ndarray) and part.size:
             _require_within(int(part.min()), lengths[0])

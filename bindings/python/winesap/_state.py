@@ -1,13 +1,11 @@
-"""Training state beside the weights: what is frozen, and what schedulers and scalers keep."""
+"""Training state beside the weights: what schedulers and scalers keep."""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 
-from winesap import _core
 from winesap._array import Array, Variable
-from winesap._compile import depend_on
 from winesap._creation import asarray
 from winesap.errors import UsageError
 
@@ -30,19 +28,3 @@ class Stateful(ABC):
                 raise UsageError(f"load_state_dict: {name!r} differs from that of this {kind}")
         for name, variable in own.items():
             variable.assign(values[name])
-
-
-class _Freezing:
-    """Counts the changes of any `requires_grad`, after which compiled steps must trace again."""
-
-    revision = 0
-
-
-def watch_freezing() -> None:
-    depend_on(_Freezing, "revision")
-
-
-def set_requires_grad(variable: Variable, value: bool) -> None:
-    if _core.requires_grad(variable) != value:
-        _core.set_requires_grad(variable, value)
-        _Freezing.revision += 1

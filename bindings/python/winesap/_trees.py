@@ -16,23 +16,25 @@ class Structure(NamedTuple):
 
 
 _LEAF = Structure(None)
+_BRANCHES = (list, tuple, dict)
 
 
-def _take_apart(tree: Any, leaves: list[Any]) -> Structure:
+def _take_apart(tree: Any, leaves: list[Any], is_leaf: Callable[[Any], bool] | None) -> Structure:
     if tree is None:
         return Structure(type(None))
+    if not isinstance(tree, _BRANCHES) or (is_leaf is not None and is_leaf(tree)):
+        leaves.append(tree)
+        return _LEAF
     if isinstance(tree, dict):
         kind = OrderedDict if isinstance(tree, OrderedDict) else dict
-        return Structure(kind, tuple(tree), tuple([_take_apart(tree[key], leaves) for key in tree]))
-    if isinstance(tree, list | tuple):
-        return Structure(type(tree), (), tuple([_take_apart(item, leaves) for item in tree]))
-    leaves.append(tree)
-    return _LEAF
+        children = [_take_apart(tree[key], leaves, is_leaf) for key in tree]
+        return Structure(kind, tuple(tree), tuple(children))
+    return Structure(type(tree), (), tuple([_take_apart(item, leaves, is_leaf) for item in tree]))
 
 
-def flatten(tree: Any) -> tuple[list[Any], Structure]:
+def flatten(tree: Any, is_leaf: Callable[[Any], bool] | None = None) -> tuple[list[Any], Structure]:
     leaves: list[Any] = []
-    return leaves, _take_apart(tree, leaves)
+    return leaves, _take_apart(tree, leaves, is_leaf)
 
 
 def _put_together(structure: Structure, leaves: Iterator[Any]) -> Any:

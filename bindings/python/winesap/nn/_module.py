@@ -8,11 +8,10 @@ from typing import Any, NamedTuple, TypeVar, overload
 from winesap import _core
 from winesap._array import Array, Variable
 from winesap._autodiff import Result
-from winesap._compile import depend_on
 from winesap._creation import asarray, astype
 from winesap._devices import Device, DeviceLike
 from winesap._dtypes import FLOATING, DTypeLike
-from winesap._state import set_requires_grad, watch_freezing
+from winesap._watcher import Watched, attributes_of, depend_on_members
 from winesap.errors import DTypeError, ShapeError, UsageError
 
 Self = TypeVar("Self", bound="Module")
@@ -32,12 +31,11 @@ class Parameter(Variable):
     @property
     def requires_grad(self) -> bool:
         """Off, the parameter is frozen: optimizers neither differentiate nor change it."""
-        watch_freezing()
         return _core.requires_grad(self)
 
     @requires_grad.setter
     def requires_grad(self, value: bool) -> None:
-        set_requires_grad(self, bool(value))
+        _core.set_requires_grad(self, bool(value))
 
     def requires_grad_(self, requires_grad: bool = True) -> Parameter:
         self.requires_grad = requires_grad
@@ -60,7 +58,12 @@ def _members_of(name: str, value: object) -> Iterator[tuple[str, Module | Variab
             yield from _members_of(f"{name}.{key}", item)
 
 
-class Module:
+def _members_in(attributes: Mapping[str, object]) -> Iterator[tuple[str, Module | Variable]]:
+    for name, value in attributes.items():
+        yield from _members_of(name, value)
+
+
+class Module(Watched):
     """The base of layers and models. A subclass sets attributes and defines `forward`.
 
     Attributes that are parameters, variables (the buffers) or modules belong to the module, and so
@@ -68,29 +71,20 @@ class Module:
     """
 
     training = True
-    # Counts the changes to the members, after which compiled functions must trace again.
-    _revision = 0
     _unsaved: frozenset[str] = frozenset()
 
     def forward(self, *args: Any, **kwargs: Any) -> Any:
         raise NotImplementedError(f"{type(self).__name__} does not define forward")
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        self._be_watched()
         return self.forward(*args, **kwargs)
 
-    def _be_watched(self) -> None:
-        depend_on(self, "training")
-        depend_on(self, "_revision")
-
     def __setattr__(self, name: str, value: object) -> None:
-        present = vars(self).get(name)
+        present = attributes_of(self).get(name)
         # Replacing a variable by a plain array would drop it from the state in silence.
         if isinstance(present, Variable) and type(value) is Array:
             present.assign(value)
             return
-        if value is not present and any(isinstance(x, Module | Variable) for x in (value, present)):
-            self._revision += 1
         super().__setattr__(name, value)
 
     def register_buffer(self, name: str, tensor: object, persistent: bool = True) -> None:
@@ -107,8 +101,8 @@ class Module:
         setattr(self, name, module)
 
     def _members(self) -> Iterator[tuple[str, Module | Variable]]:
-        for name, value in vars(self).items():
-            yield from _members_of(name, value)
+        depend_on_members(self, _members_in)
+        return _members_in(attributes_of(self))
 
     def named_children(self) -> Iterator[tuple[str, Module]]:
         return ((name, member) for name, member in self._members() if isinstance(member, Module))
@@ -214,8 +208,6 @@ class Module:
                 replacement = Variable(moved)
                 _core.set_requires_grad(replacement, _core.requires_grad(variable))
                 variable._share(replacement)
-        for module in self.modules():
-            module._revision += 1
         return self
 
     def extra_repr(self) -> str:
@@ -262,7 +254,6 @@ class ModuleList(Module):
             self.append(module)
 
     def __iter__(self) -> Iterator[Module]:
-        self._be_watched()
         return self.children()
 
     def __len__(self) -> int:
@@ -303,7 +294,6 @@ class ModuleDict(Module):
             self[name] = module
 
     def __getitem__(self, name: str) -> Any:
-        self._be_watched()
         return dict(self.named_children())[name]
 
     def __setitem__(self, name: str, module: Module) -> None:

@@ -11,7 +11,6 @@ from winesap._autodiff import Result
 from winesap._core import DType
 from winesap._creation import asarray
 from winesap._dtypes import DTypeLike
-from winesap._state import watch_freezing
 from winesap.errors import UsageError
 from winesap.optim._step import CompiledStep
 from winesap.optim.lr_scheduler import LRScheduler
@@ -131,7 +130,6 @@ class Optimizer:
         )
 
     def _watched(self) -> _core.Optimizer:
-        watch_freezing()
         return self._native
 
     def _listed(self, gradients: Gradients) -> list[Array | None]:

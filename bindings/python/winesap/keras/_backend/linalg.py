@@ -45,7 +45,7 @@ def _on_host(op: str, x: Data, decompose: Callable[[Any], Sequence[Any]]) -> lis
             "compile the model with `run_eagerly=True`"
         )
     _log_once(op)
-    parts = decompose(matrices.numpy().astype(np.float64))
+    parts = decompose(_core.stop_gradient(matrices).numpy().astype(np.float64))
     results = [ws.asarray(part, dtype=matrices.dtype, device=matrices.device) for part in parts]
 
     def refuse(_gradients: Sequence[Array]) -> list[Array]:

@@ -4,20 +4,24 @@ from __future__ import annotations
 
 from winesap import _core
 from winesap._array import Array
+from winesap._views import writes_in_place
 from winesap.errors import ShapeError
 from winesap.nn.functional._basic import _stored
 
 
+@writes_in_place
 def celu(input: Array, alpha: float = 1.0, inplace: bool = False) -> Array:
     """`input`, or alpha * (exp(input / alpha) - 1) where it is negative."""
     return _stored(input, _core.celu(input, alpha), inplace)
 
 
+@writes_in_place
 def selu(input: Array, inplace: bool = False) -> Array:
     """The scaled `elu` of self-normalizing networks."""
     return _stored(input, _core.selu(input), inplace)
 
 
+@writes_in_place
 def mish(input: Array, inplace: bool = False) -> Array:
     """input * tanh(softplus(input))."""
     return _stored(input, _core.mish(input), inplace)
@@ -33,6 +37,7 @@ def softsign(input: Array) -> Array:
     return _core.softsign(input)
 
 
+@writes_in_place
 def hardtanh(
     input: Array, min_val: float = -1.0, max_val: float = 1.0, inplace: bool = False
 ) -> Array:
@@ -40,16 +45,19 @@ def hardtanh(
     return _stored(input, _core.hardtanh(input, min_val, max_val), inplace)
 
 
+@writes_in_place
 def relu6(input: Array, inplace: bool = False) -> Array:
     """`input`, limited to the range from 0 to 6."""
     return _stored(input, _core.relu6(input), inplace)
 
 
+@writes_in_place
 def hardsigmoid(input: Array, inplace: bool = False) -> Array:
     """relu6(input + 3) / 6."""
     return _stored(input, _core.hardsigmoid(input), inplace)
 
 
+@writes_in_place
 def hardswish(input: Array, inplace: bool = False) -> Array:
     """input * hardsigmoid(input)."""
     return _stored(input, _core.hardswish(input), inplace)
@@ -70,6 +78,7 @@ def tanhshrink(input: Array) -> Array:
     return _core.tanhshrink(input)
 
 
+@writes_in_place
 def threshold(input: Array, threshold: float, value: float, inplace: bool = False) -> Array:
     """`input`, or `value` where it is at most `threshold`."""
     return _stored(input, _core.threshold(input, threshold, value), inplace)
@@ -108,16 +117,19 @@ def _drop_channels(axes: int, input: Array, p: float, training: bool, inplace: b
     return _stored(input, _core.channel_dropout(input, p, training), inplace)
 
 
+@writes_in_place
 def dropout1d(input: Array, p: float = 0.5, training: bool = True, inplace: bool = False) -> Array:
     """Zeroes whole channels of [batch, channels, length]."""
     return _drop_channels(1, input, p, training, inplace)
 
 
+@writes_in_place
 def dropout2d(input: Array, p: float = 0.5, training: bool = True, inplace: bool = False) -> Array:
     """Zeroes whole channels of [batch, channels, height, width]."""
     return _drop_channels(2, input, p, training, inplace)
 
 
+@writes_in_place
 def dropout3d(input: Array, p: float = 0.5, training: bool = True, inplace: bool = False) -> Array:
     """Zeroes whole channels of [batch, channels, depth, height, width]."""
     return _drop_channels(3, input, p, training, inplace)

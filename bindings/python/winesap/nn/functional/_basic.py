@@ -6,6 +6,7 @@ from winesap import _core
 from winesap._array import Array, Variable
 from winesap._core import DType
 from winesap._shapes import Ints, as_ints
+from winesap._views import writes_in_place
 from winesap.errors import UsageError
 
 
@@ -25,6 +26,7 @@ def one_hot(tensor: Array, num_classes: int = -1) -> Array:
     return _core.one_hot(tensor, count, DType.int64)
 
 
+@writes_in_place
 def dropout(input: Array, p: float = 0.5, training: bool = True, inplace: bool = False) -> Array:
     """Zeroes each element with the probability `p`, and scales up the rest."""
     return _stored(input, _core.dropout(input, p, training), inplace)
@@ -37,21 +39,25 @@ def _stored(input: Array, result: Array, inplace: bool) -> Array:
     return input
 
 
+@writes_in_place
 def relu(input: Array, inplace: bool = False) -> Array:
     """max(input, 0)."""
     return _stored(input, _core.relu(input), inplace)
 
 
+@writes_in_place
 def leaky_relu(input: Array, negative_slope: float = 0.01, inplace: bool = False) -> Array:
     """`input`, times `negative_slope` where it is negative."""
     return _stored(input, _core.leaky_relu(input, negative_slope), inplace)
 
 
+@writes_in_place
 def elu(input: Array, alpha: float = 1.0, inplace: bool = False) -> Array:
     """`input`, or alpha * (exp(input) - 1) where it is negative."""
     return _stored(input, _core.elu(input, alpha), inplace)
 
 
+@writes_in_place
 def silu(input: Array, inplace: bool = False) -> Array:
     """input * sigmoid(input)."""
     return _stored(input, _core.silu(input), inplace)

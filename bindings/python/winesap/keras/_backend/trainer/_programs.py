@@ -12,7 +12,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
 import winesap as ws
-from winesap import Array
+from winesap import Array, _core
 from winesap._trees import Structure, flatten, unflatten
 from winesap.keras._backend.core._operators import keras_operators
 
@@ -87,7 +87,7 @@ class Program:
         is_flat = type(batch) is tuple and set(map(type, batch)) == {Array}
         leaves, structure = (batch, None) if is_flat else flatten(batch)
         if self._eager:
-            result = self._trace(structure, *leaves)
+            result = _core.with_read_permit(lambda: self._trace(structure, *leaves))
             ws.evaluate(result, self._storages)
             return result
         compiled = self._compiled.get(structure)

@@ -1,0 +1,223 @@
+"""Calls a function once on stand-ins, and notes what it depends on, returns and changes.
+
+The changes are undone. Every call, the first too, makes them anew from the program's outputs.
+"""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from winesap import _core
+from winesap._array import Array, Variable
+from winesap._guards import Guards, Lifted
+from winesap._inputs import Inputs, require_watchable, statics_in, unwrapped
+from winesap._numbers import Number, Tape
+from winesap._places import FREE, Watch, fill, lists_and_dicts_in
+from winesap._trees import flatten, unflatten
+from winesap._watcher import Watcher, attributes_of
+
+
+class Call(NamedTuple):
+    """What one call has when its program has started."""
+
+    outputs: Sequence[Array]
+    numbers: Sequence[Any]
+    objects: Sequence[Any]
+
+
+Recipe: TypeAlias = Callable[[Call], Any]
+
+
+class Effect(NamedTuple):
+    write: Callable[[Any, Any], None]
+    target: Recipe
+    value: Recipe
+
+
+class Recorded(NamedTuple):
+    guards: Guards
+    tape: Tape
+    result: Recipe
+    # Whether the result is the program's first output and no more.
+    is_one_array: bool
+    # Writes into arrays and into the containers of the inputs, and writes into other objects.
+    writes: list[Effect]
+    updates: list[Effect]
+    # The arrays and containers that the function reaches otherwise than through its inputs.
+    captured: list[object]
+    # The lifted state that the function still uses.
+    lifted: Lifted
+
+
+def _constant(value: object) -> Recipe:
+    return lambda call: value
+
+
+def _write_array(target: object, value: Array) -> None:
+    if isinstance(target, Array):
+        target._assign(value)
+    elif isinstance(target, np.ndarray):
+        target[...] = value
+
+
+def _with_attributes(model: object, attributes: dict[str, Any]) -> object:
+    made = copy.copy(model)
+    vars(made).update(attributes)
+    return made
+
+
+class Recording:
+    def __init__(self, inputs: Inputs, lifted: Lifted, placeholders: Sequence[Array]) -> None:
+        self.outputs: list[Array] = []
+        self._lifted = lifted
+        self._tape = Tape(inputs.numbers)
+        self._scope = _core.ArrayScope()
+        self._watcher = Watcher()
+        self._statics = statics_in(inputs.tree)
+        leaves, structure = inputs.stand_ins(placeholders, self._tape.inputs)
+        self._tree = unflatten(structure, leaves)
+        containers = list(lists_and_dicts_in(self._tree))
+        self._objects = [*map(unwrapped, leaves), *containers]
+        self._positions = {id(x): position for position, x in enumerate(self._objects)}
+        self._input_arrays = {*map(id, placeholders), *map(id, lifted.arrays)}
+        self._copies = [Watch(container).add_all() for container in containers]
+        self._watcher.pass_over([*containers, *self._tape.inputs])
+        given = zip(leaves, inputs.objects(), strict=False)
+        self._watcher.host_arguments = {
+            id(leaf) for leaf, source in given if isinstance(source, np.ndarray | np.generic)
+        }
+        self._undone: list[tuple[Watch, dict[Any, Any]]] = []
+
+    def run(self, function: Callable[..., Any]) -> Recorded:
+        originals = [place.read() for place in self._lifted.places]
+        try:
+            self._prepare(function)
+            with self._scope:
+                returned = self._call(function)
+                result = self._recipe(returned, is_stored=False)
+                writes = self._writes()
+                updates = [*filter(None, map(self._update, self._watcher.watches.values()))]
+        except BaseException:
+            self._undone = [(x, x.seen) for x in self._watcher.watches.values() if self._leaks(x)]
+            raise
+        finally:
+            self._tape.is_open = False
+            for watch, values in self._undone:
+                watch.write(values)
+            for place, original in zip(self._lifted.places, originals, strict=True):
+                place.write(original)
+        lifted = self._lifted_in_use()
+        guards = self._guards(lifted)
+        is_one_array = isinstance(returned, Array)
+        captured = self._captured(guards)
+        return Recorded(guards, self._tape, result, is_one_array, writes, updates, captured, lifted)
+
+    def _prepare(self, function: Callable[..., Any]) -> None:
+        if any(self._lifted):
+            for place, stand_in in zip(self._lifted.places, self._tree[2], strict=True):
+                place.write(stand_in)
+            for array, placeholder in zip(self._lifted.arrays, self._tree[3], strict=True):
+                self._scope.substitute(array, placeholder)
+        self._watcher.meet(function, is_given=True)
+        for value in self._statics:
+            require_watchable(value)
+            self._watcher.meet(value, is_given=True)
+        self._watcher.walk()
+
+    def _call(self, function: Callable[..., Any]) -> Any:
+        args, kwargs = self._tree[:2]
+        with self._watcher.listening():
+            return function(*map(unwrapped, args), **{k: unwrapped(v) for k, v in kwargs.items()})
+
+    def _is_older(self, value: object) -> bool:
+        return id(value) in self._watcher.reached and not isinstance(value, tuple)
+
+    def _recipe(self, tree: object, is_stored: bool) -> Recipe:
+        """What is stored keeps the identity of older objects. What is returned is made anew."""
+        leaves, structure = flatten(tree, self._is_older if is_stored else None)
+        recipes = [self._leaf_recipe(leaf, is_stored) for leaf in leaves]
+        return lambda call: unflatten(structure, [recipe(call) for recipe in recipes])
+
+    def _leaf_recipe(self, leaf: Any, is_stored: bool) -> Recipe:
+        if type(leaf) is Number and leaf._tape is self._tape:
+            place = leaf._place
+            return lambda call: call.numbers[place]
+        if is_stored and id(leaf) in self._positions:
+            return self._identity(leaf)
+        if is_stored and (self._is_older(leaf) or isinstance(leaf, Variable)):
+            return _constant(leaf)
+        if isinstance(leaf, Array):
+            number = len(self.outputs)
+            self.outputs.append(leaf._value())
+            return lambda call: call.outputs[number]
+        if not self._is_older(leaf) and self._is_traced(attributes_of(leaf)):
+            attributes = self._recipe(attributes_of(leaf), is_stored=True)
+            return lambda call: _with_attributes(leaf, attributes(call))
+        return _constant(leaf)
+
+    def _identity(self, value: object) -> Recipe:
+        position = self._positions.get(id(value))
+        return _constant(value) if position is None else lambda call: call.objects[position]
+
+    def _is_traced(self, attributes: dict[str, Any]) -> bool:
+        leaves = flatten(attributes)[0]
+        return any(type(x) is Number or (type(x) is Array and x._traced) for x in leaves)
+
+    def _writes(self) -> list[Effect]:
+        arrays = [
+            Effect(_write_array, self._identity(array), self._leaf_recipe(value, is_stored=False))
+            for array, value in self._scope.writes()
+        ]
+        containers = [
+            Effect(fill, self._identity(watch.owner), self._recipe(watch.present(), is_stored=True))
+            for watch in self._copies
+            if watch.changes()
+        ]
+        return arrays + containers
+
+    def _must_repeat(self, watch: Watch, key: object, value: object) -> bool:
+        """Otherwise the change is one such as a count of the traces, and is made only once."""
+        is_lifted = any(owner is watch.owner and key == own for owner, own in self._lifted.places)
+        return watch.is_given or is_lifted or Array in map(type, flatten(value, self._is_older)[0])
+
+    def _leaks(self, watch: Watch) -> bool:
+        return any(self._must_repeat(watch, *change) for change in watch.changes().items())
+
+    def _update(self, watch: Watch) -> Effect | None:
+        changes = watch.changes()
+        repeated = {key: x for key, x in changes.items() if self._must_repeat(watch, key, x)}
+        if watch.is_whole and repeated:
+            self._undone.append((watch, dict(watch.seen)))
+            return Effect(Watch.write, _constant(watch), self._recipe(watch.present(), True))
+        if watch.is_whole and changes and [*watch.present()] != [*watch.seen]:
+            watch.seen, watch.is_whole = {}, False
+            return None
+        watch.seen.update(dict.fromkeys(changes.keys() - repeated.keys(), FREE))
+        if not repeated:
+            return None
+        self._undone.append((watch, {key: watch.seen[key] for key in repeated}))
+        return Effect(Watch.write, _constant(watch), self._recipe(repeated, is_stored=True))
+
+    def _lifted_in_use(self) -> Lifted:
+        watches, read = self._watcher.watches, set(map(id, self._scope.reads()))
+        watched = [place for place in self._lifted.places if id(place.owner) in watches]
+        return Lifted(
+            tuple(place for place in watched if place.key in watches[id(place.owner)].seen),
+            tuple(array for array in self._lifted.arrays if id(array) in read),
+        )
+
+    def _guards(self, lifted: Lifted) -> Guards:
+        for owner, key in lifted.places:
+            self._watcher.watch_of(owner).seen[key] = FREE
+        watches = [*self._watcher.watches.values(), *self._watcher.members.values()]
+        arrays = [array for array in self._scope.reads() if id(array) not in self._input_arrays]
+        return Guards([watch for watch in watches if watch.seen or watch.is_whole], arrays)
+
+    def _captured(self, guards: Guards) -> list[object]:
+        written = [x for x, _ in self._scope.writes() if id(x) not in self._input_arrays]
+        owners = [watch.owner for watch in self._watcher.watches.values()]
+        return list({id(x): x for x in [*guards.arrays, *written, *owners]}.values())

@@ -1,0 +1,293 @@
+"""Finds the Python state that a function depends on, while it is traced.
+
+A module reports each attribute that is used. Other objects cannot, so they are found by a walk:
+from the function to its closure and globals, and on through containers and through the attributes
+whose names occur in the code that the walk has met.
+"""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import sys
+import sysconfig
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from types import CodeType, FunctionType, MemberDescriptorType, MethodType, ModuleType
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+
+from winesap import _core
+from winesap._places import CONTAINERS, Mark, Watch, identity_check, lists_and_dicts_in
+from winesap._trees import flatten
+
+Self = TypeVar("Self", bound="Watched")
+Members: TypeAlias = Callable[[dict[str, Any]], Iterable[tuple[str, Any]]]
+
+_IMMUTABLE = (int, float, str, bytes, type(None), Mark)
+_STANDARD_LIBRARY = sysconfig.get_path("stdlib")
+# Code with one of these names may read any attribute.
+_REFLECTION = frozenset({"vars", "__dict__", "asdict", "astuple", "getattr"})
+_IMPLICIT_METHODS = ("__call__", "__getitem__", "__setitem__", "__getattr__", "__iter__", "__len__")
+# A larger NumPy array is compared on each call only if the trace takes its elements.
+_SMALL_BYTES = 2**16
+
+
+class _Current(threading.local):
+    watcher: Watcher | None = None
+
+
+_current = _Current()
+
+
+def depend_on(owner: object, name: str) -> None:
+    """Makes the trace in progress valid only while an attribute keeps its present value."""
+    if (watcher := _current.watcher) is not None and id(owner) not in watcher.locals:
+        watcher.meet_attribute(owner, name, is_given=True)
+        watcher.walk()
+
+
+def depend_on_members(owner: object, members: Members) -> None:
+    """The same for what `members` picks from all the attributes, and from containers in them."""
+    watcher = _current.watcher
+    if watcher is not None and id(owner) not in watcher.locals and id(owner) not in watcher.members:
+        watcher.members[id(owner)] = MembersWatch(attributes_of(owner), members)
+
+
+def depend_on_elements(host: np.ndarray[Any, Any]) -> None:
+    """The same for the elements of a NumPy array, unless the traced function has made it."""
+    if (watcher := _current.watcher) is not None and id(_base_of(host)) in watcher.large_arrays:
+        watcher.watch_of(host).add_all()
+
+
+def stands_for_host_array(array: object) -> bool:
+    """Whether this is what a traced function gets for a NumPy argument."""
+    return (watcher := _current.watcher) is not None and id(array) in watcher.host_arguments
+
+
+def attributes_of(owner: object) -> dict[str, Any]:
+    """As `vars`, but a trace does not come to depend on them."""
+    try:
+        attributes = object.__getattribute__(owner, "__dict__")
+    except AttributeError:
+        return {}
+    return attributes if type(attributes) is dict else {}
+
+
+class Watched:
+    """A base for objects that tell a trace which of their attributes it uses."""
+
+    def __new__(cls: type[Self], *args: Any, **kwargs: Any) -> Self:
+        made = super().__new__(cls)
+        if (watcher := _current.watcher) is not None:
+            watcher.locals[id(made)] = made
+        return made
+
+    def __setattr__(self, name: str, value: object) -> None:
+        depend_on(self, name)
+        super().__setattr__(name, value)
+
+    def __delattr__(self, name: str) -> None:
+        depend_on(self, name)
+        super().__delattr__(name)
+
+
+def _reporting_getattribute(self: object, name: str) -> Any:
+    if name != "__class__":
+        depend_on(self, name)
+    return object.__getattribute__(self, name)
+
+
+class MembersWatch(Watch):
+    def __init__(self, owner: dict[str, Any], members: Members) -> None:
+        super().__init__(owner)
+        self._members = members
+        self.seen, self.is_whole = self.present(), True
+
+    def present(self) -> dict[Any, Any]:
+        return dict(self._members(self.owner))
+
+    def checks(self) -> list[tuple[Any, ...]]:
+        return list(map(identity_check, lists_and_dicts_in(self.owner)))
+
+
+def _base_of(host: Any) -> Any:
+    while isinstance(host.base, np.ndarray):
+        host = host.base
+    return host
+
+
+def _names_in(code: CodeType) -> set[str]:
+    inner = (_names_in(x) for x in code.co_consts if isinstance(x, CodeType))
+    return set(code.co_names).union(*inner)
+
+
+def _package_of(module_name: object) -> str:
+    return str(module_name).partition(".")[0]
+
+
+def _is_ours(value: object) -> bool:
+    if isinstance(value, ModuleType):
+        return _package_of(vars(value).get("__name__")) == "winesap"
+    return isinstance(value, type | FunctionType) and _package_of(value.__module__) == "winesap"
+
+
+def _is_users(namespace: dict[str, Any]) -> bool:
+    """Whether a Python module is the user's: it is not installed, or it imports this package."""
+    package = _package_of(namespace.get("__name__"))
+    path = str(namespace.get("__file__"))
+    if package == "winesap" or package in sys.builtin_module_names:
+        return False
+    if "site-packages" in path or "dist-packages" in path:
+        return any(map(_is_ours, list(namespace.values())))
+    return not path.startswith(_STANDARD_LIBRARY)
+
+
+class Watcher:
+    """Collects a `Watch` on each owner of state that one trace can reach."""
+
+    def __init__(self) -> None:
+        self.watches: dict[int, Watch] = {}
+        self.members: dict[int, MembersWatch] = {}
+        # Objects from before the trace, and watched objects that it has made.
+        self.reached: dict[int, object] = {}
+        self.locals: dict[int, object] = {}
+        self.large_arrays: set[int] = set()
+        self.host_arguments: set[int] = set()
+        self._given: set[int] = set()
+        self._pending: deque[tuple[object, bool]] = deque()
+        self._attributes_met: set[tuple[int, str, bool]] = set()
+        self._objects: list[tuple[object, bool]] = []
+        self._names = set(_IMPLICIT_METHODS)
+
+    @contextmanager
+    def listening(self) -> Iterator[None]:
+        """The hook would slow every use of a module, so it stays only while a trace is made. The
+        graph lock lets one thread trace at a time.
+        """
+        _current.watcher = self
+        setattr(Watched, "__getattribute__", _reporting_getattribute)  # noqa: B010
+        try:
+            yield
+        finally:
+            delattr(Watched, "__getattribute__")
+            _current.watcher = None
+
+    def watch_of(self, owner: object, is_given: bool = False) -> Watch:
+        if id(owner) not in self.watches:
+            self.watches[id(owner)] = Watch(owner)
+        self.watches[id(owner)].is_given |= is_given
+        return self.watches[id(owner)]
+
+    def pass_over(self, values: Iterable[object]) -> None:
+        for value in values:
+            self.reached[id(value)] = value
+            self._given.add(id(value))
+
+    def meet(self, value: object, is_given: bool) -> None:
+        is_known = id(value) in (self._given if is_given else self.reached)
+        if is_known or isinstance(value, _IMMUTABLE):
+            return
+        self.reached[id(value)] = value
+        if is_given:
+            self._given.add(id(value))
+        self._pending.append((value, is_given))
+
+    def meet_attribute(self, owner: object, name: str, is_given: bool) -> None:
+        if (id(owner), name, is_given) in self._attributes_met:
+            return
+        self._attributes_met.add((id(owner), name, is_given))
+        self.reached[id(owner)] = owner
+        kind = owner if isinstance(owner, type) else type(owner)
+        if isinstance(owner, Watched):
+            self.meet(inspect.getattr_static(kind, "__call__", None), False)
+        attributes = attributes_of(owner)
+        if name == "__dict__":
+            self.meet(attributes, is_given)
+            return
+        is_inherited = self._meet_in_class(owner, kind, name, is_given)
+        can_gain = kind is not owner and kind.__dictoffset__ != 0
+        if name in attributes or (can_gain and (is_given or is_inherited)):
+            self.meet(self.watch_of(attributes, is_given).add(name), is_given)
+
+    def _meet_in_class(self, owner: object, kind: type, name: str, is_given: bool) -> bool:
+        found = [vars(base)[name] for base in kind.__mro__ if name in vars(base)]
+        if not found or _package_of(kind.__module__) in ("winesap", "builtins"):
+            return False
+        if isinstance(found[0], MemberDescriptorType) and owner is not kind:
+            self.meet(self.watch_of(owner, is_given).add(name), is_given)
+            return False
+        if isinstance(found[0], FunctionType) or not hasattr(type(found[0]), "__get__"):
+            self.watch_of(kind).add(name)
+        for value in found:
+            self.meet(value, False)
+        return True
+
+    def walk(self) -> None:
+        # Reading an object must not count as the trace's own use of it.
+        listener, _current.watcher = _current.watcher, None
+        try:
+            while self._pending:
+                self._visit(*self._pending.popleft())
+        finally:
+            _current.watcher = listener
+
+    def _visit(self, value: Any, is_given: bool) -> None:
+        if isinstance(value, Watched | _core.Handle):
+            return
+        if isinstance(value, np.ndarray) and value.nbytes > _SMALL_BYTES:
+            self.large_arrays.add(id(_base_of(value)))
+        elif isinstance(value, CONTAINERS):
+            self._meet_all(self.watch_of(value, is_given).add_all().seen.values(), is_given)
+        elif isinstance(value, tuple | frozenset):
+            self._meet_all(value, is_given)
+        elif isinstance(value, FunctionType):
+            self._visit_function(value)
+        elif isinstance(value, MethodType):
+            self._meet_all([value.__func__, value.__self__], True)
+        elif isinstance(value, functools.partial):
+            self._meet_all([value.func, *value.args, *value.keywords.values()], True)
+        elif isinstance(value, property):
+            self._meet_all([value.fget, value.fset], False)
+        elif isinstance(value, staticmethod | classmethod):
+            self.meet(value.__func__, False)
+        elif not isinstance(value, ModuleType):
+            self._visit_object(value, is_given and not isinstance(value, type))
+        elif _is_users(vars(value)):
+            self._visit_object(value, False)
+
+    def _meet_all(self, values: Iterable[object], is_given: bool) -> None:
+        for value in values:
+            self.meet(value, is_given)
+
+    def _visit_function(self, function: FunctionType) -> None:
+        cells = function.__closure__ or ()
+        if not _is_users(function.__globals__):
+            # A library's wrapper matters only for what it wraps.
+            wrapped = (Watch(cell).add("cell_contents") for cell in cells)
+            self._meet_all(filter(callable, wrapped), False)
+            return
+        self._meet_all([self.watch_of(cell).add("cell_contents") for cell in cells], False)
+        self._meet_all([function.__defaults__, *(function.__kwdefaults__ or {}).values()], False)
+        names = _names_in(function.__code__)
+        for name in sorted(names & function.__globals__.keys()):
+            self.meet(self.watch_of(function.__globals__).add(name), False)
+        new_names = names - self._names
+        self._names |= new_names
+        for owner, is_given in self._objects:
+            self._meet_attributes(owner, new_names, is_given)
+
+    def _visit_object(self, owner: object, is_given: bool) -> None:
+        if callable(owner) and _package_of(type(owner).__module__) == "winesap":
+            self._meet_all(filter(callable, flatten(attributes_of(owner))[0]), False)
+        self._objects.append((owner, is_given))
+        self._meet_attributes(owner, self._names, is_given)
+
+    def _meet_attributes(self, owner: object, names: set[str], is_given: bool) -> None:
+        if names & _REFLECTION and is_given:
+            names = names | attributes_of(owner).keys()
+        for name in sorted(names):
+            self.meet_attribute(owner, name, is_given)
