@@ -15,7 +15,6 @@ from typing import Any
 import numpy as np
 
 from winesap import Array, Variable
-from winesap._core import DType
 from winesap.keras._backend.core._tensors import convert_to_tensor
 
 Method = Callable[[Array, Any], Any]
@@ -58,10 +57,6 @@ def _rebinding(own: Method) -> Method:
     return method
 
 
-def _equals_its_name(self: DType, other: object) -> bool:
-    return self is other or (isinstance(other, str) and self.name == other)
-
-
 def _replace(owner: type, name: str, adapt: Callable[[Any], Any]) -> None:
     setattr(owner, f"__{name}__", adapt(getattr(owner, f"__{name}__")))
 
@@ -73,5 +68,3 @@ def install() -> None:
         _replace(Array, f"i{name}", _rebinding)
     # With LoRA, Keras freezes the tensor that an int4 layer unpacks its weights into.
     setattr(Array, "trainable", property(fset=lambda self, value: None))  # noqa: B010
-    # Keras's attention layer, like many scripts, asks whether `x.dtype == "float16"`.
-    _replace(DType, "eq", lambda _: _equals_its_name)

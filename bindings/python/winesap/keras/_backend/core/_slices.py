@@ -63,7 +63,7 @@ def _starts(op: str, inputs: Array, start_indices: Any) -> list[Any]:
         start_indices = start_indices if start_indices._traced else start_indices.tolist()
     if len(start_indices) != inputs.ndim:
         raise ShapeError(f"{op}: {len(start_indices)} starts do not fit the shape {inputs.shape}")
-    starts = [x if isinstance(x, int) else convert_to_tensor(x, "int32") for x in start_indices]
+    starts = [x if type(x) is int else convert_to_tensor(x, "int32") for x in start_indices]
     return [x if isinstance(x, int) or x._traced else int(x) for x in starts]
 
 

@@ -18,6 +18,7 @@ import winesap as ws
 from winesap import Array, _core
 from winesap._core import DType
 from winesap._dtypes import FLOATING
+from winesap._numbers import Number
 from winesap.errors import DTypeError, UsageError
 
 _BY_NAME = dict(DType.__members__)
@@ -64,9 +65,12 @@ def _from_number(x: float, dtype: DType | None) -> Array:
     """A constant of the graph, which needs no transfer and folds into kernels."""
     if dtype is None and isinstance(x, float):
         dtype = to_winesap_dtype(None)
+    elif dtype is None and isinstance(x, bool):
+        dtype = DType.bool
     elif dtype is None:
-        dtype = DType.bool if isinstance(x, bool) else host_dtype(np.asarray(x))
-    return _core.full((), x, dtype)
+        dtype = DType.int32 if -(2**31) <= x < 2**31 else host_dtype(np.asarray(x))
+    # An argument of a compiled function stays data.
+    return ws.full((), x, dtype=dtype) if isinstance(x, Number) else _core.full((), x, dtype)
 
 
 def _holds_tensors(x: object) -> bool:
