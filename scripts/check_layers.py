@@ -51,8 +51,8 @@ PUBLIC_LAYERS = {
     "winesap": "verify",
 }
 
-# Derivatives and branch conditions are themselves graphs, which are written with the public ops.
-BUILDS_GRAPHS = re.compile(r"graph/(primitives/\w+|scopes)\.cpp")
+# Derivatives, branch conditions and guards are themselves graphs, written with the public ops.
+BUILDS_GRAPHS = re.compile(r"graph/(primitives/\w+|scopes|checks)\.cpp")
 
 INCLUDE = re.compile(r'\s*#\s*include\s+"([^"]+)"')
 

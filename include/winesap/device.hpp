@@ -60,7 +60,8 @@ class DeviceScope {
   Backend* previous_;
 };
 
-/// Waits for all the work that has been started on `device`, and throws its errors.
+/// Waits for all the work that has been started on `device`, and throws its errors: those of
+/// the device, and any bad index that this thread's work met and no read has reported.
 void synchronize(Device device = default_device());
 
 /// The bytes that tensors and running programs hold on a device.

@@ -29,7 +29,7 @@ class TypeError : public UsageError {
   using UsageError::UsageError;
 };
 
-/// An index or a label out of range. Work is lazy, so the next read on the device throws it.
+/// An index or a label out of range. Work is lazy, so reading a value that came from it throws.
 class IndexError : public UsageError {
  public:
   using UsageError::UsageError;

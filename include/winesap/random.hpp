@@ -68,7 +68,8 @@ Tensor binomial(const Shape& shape, std::int32_t trials, double probability,
 
 /// An int64 class for each row of `logits` [..., classes], with the chances of their softmax.
 Tensor categorical(const Tensor& logits, const Generator& generator = default_generator());
-/// int64 classes [..., samples], with chances in proportion to `weights` [..., classes].
+/// int64 classes [..., samples], with chances in proportion to `weights` [..., classes]. Reading
+/// the result of either throws UsageError if a row is no distribution, as with a NaN or all zeros.
 Tensor multinomial(const Tensor& weights, std::int64_t samples, bool replacement = false,
                    const Generator& generator = default_generator());
 /// The int64 numbers below `count`, in a random order.

@@ -8,6 +8,7 @@
 #include "autodiff/backward.hpp"
 #include "graph/shape.hpp"
 #include "graph/subgraph.hpp"
+#include "ops/checked_loop.hpp"
 #include "ops/common.hpp"
 #include "winesap/error.hpp"
 #include "winesap/ops.hpp"
@@ -87,8 +88,7 @@ ClosedLoop close_loop(const TracedLoop& traced) {
 
 Tensors loop_results(ClosedLoop closed, const Tensors& given) {
   if (closed.loop.results.empty()) return {};
-  const Device device = closed.loop.results[0].device();
-  return make_loop_results(std::move(closed.loop), joined(given, closed.captured), device);
+  return make_checked_loop_results(std::move(closed.loop), joined(given, closed.captured));
 }
 
 Tensors build_loop(const TracedLoop& traced, const Tensors& initial, const Tensors& sequences,

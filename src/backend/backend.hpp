@@ -4,6 +4,7 @@
 /// is done. The runtime makes one call at a time. Only a Buffer may be destroyed concurrently.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -14,9 +15,13 @@
 
 #include "compiler/program.hpp"
 #include "compiler/target.hpp"
+#include "graph/suspicion.hpp"
 #include "winesap/device.hpp"
 
 namespace winesap {
+
+/// For each Harm, the checks that would do it, or null. See runtime/ledger.hpp.
+using Doubts = std::array<std::shared_ptr<struct Doubt>, kHarmCount>;
 
 /// Device memory, aligned and padded to `compiler::kBufferAlignment` unless it is borrowed. It may
 /// be destroyed while work that uses it is still under way.
@@ -32,6 +37,9 @@ class Buffer {
   virtual std::byte* host_address() const { return nullptr; }
   /// Whether the bytes are another library's, so that they must never be overwritten.
   virtual bool is_borrowed() const { return false; }
+
+  /// Guarded by the graph lock.
+  Doubts doubts;
 
  private:
   Backend& backend_;
@@ -97,8 +105,6 @@ class Backend {
                                               Tier tier) = 0;
 
   virtual void wait() = 0;
-  /// Waits, and tells whether a CheckIndex has failed since the last call.
-  virtual bool take_index_error() = 0;
 
   /// What was measured of the device and decides how kernels round. A checkpoint keeps it, so that
   /// kernels made after a resume are the same as before.

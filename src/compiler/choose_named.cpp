@@ -62,7 +62,7 @@ int operation_weight(const Node& node) {
     case Op::Or:
     case Op::Xor:
     case Op::Where:
-    case Op::CheckIndex: return 1;
+    case Op::SafeIndex: return 1;
     default: return kLightOperations + 1;
   }
 }

@@ -126,9 +126,6 @@ ExpressionId Lowering::gather(const Node& node, const Coordinates& at, const Mas
 ExpressionId Lowering::elementwise(const Node& node, const Coordinates& at, const Mask& mask) {
   std::vector<ExpressionId> operands;
   for (const Tensor& input : node.inputs) operands.push_back(value(input, at, mask));
-  if (node.op == Op::CheckIndex && !mask.empty()) {
-    operands[2] = apply(Op::And, DType::Bool, {operands[2], in_bounds(mask)});
-  }
   if (node.op == Op::Cast && compute_type(node.inputs[0].dtype()) == compute_type(node.dtype)) {
     return narrowed(operands[0], node.dtype);
   }

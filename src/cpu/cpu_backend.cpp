@@ -84,10 +84,9 @@ std::uint64_t bytes_worth_saving(const compiler::Program& program) {
 class HostExecutable final : public Executable {
  public:
   HostExecutable(std::shared_ptr<const compiler::Program> program, ThreadPool& pool,
-                 Accelerate& accelerate, std::atomic<bool>& index_error)
+                 Accelerate& accelerate)
       : program_(std::move(program)),
         pool_(pool),
-        index_error_(index_error),
         interruptible_(find_interruptible_launches(*program_, bytes_worth_saving(*program_))) {
     for (const compiler::Launch& launch : program_->launches) {
       std::vector<Task>& tasks = launches_.emplace_back();
@@ -163,13 +162,11 @@ class HostExecutable final : public Executable {
   }
 
   void run_launch(const std::vector<Task>& tasks) const {
-    for (const Task& task : tasks)
-      task.job->run({pool_, addresses_, index_error_, task.flushes_subnormals});
+    for (const Task& task : tasks) task.job->run({pool_, addresses_, task.flushes_subnormals});
   }
 
   std::shared_ptr<const compiler::Program> program_;
   ThreadPool& pool_;
-  std::atomic<bool>& index_error_;
   InterruptibleLaunches interruptible_;
   std::vector<std::vector<Task>> launches_;
   std::vector<std::byte*> addresses_;
@@ -217,15 +214,10 @@ class HostBackend final : public Backend {
 
   std::unique_ptr<Executable> prepare(std::shared_ptr<const compiler::Program> program,
                                       Tier /*tier*/) override {
-    return std::make_unique<HostExecutable>(std::move(program), pool_, accelerate_, index_error_);
+    return std::make_unique<HostExecutable>(std::move(program), pool_, accelerate_);
   }
 
-  void wait() override {}
-
-  bool take_index_error() override {
-    require_clean_fork();
-    return index_error_.exchange(false);
-  }
+  void wait() override { require_clean_fork(); }
 
  private:
   std::uint64_t offered_bytes() override {
@@ -237,7 +229,6 @@ class HostBackend final : public Backend {
   compiler::Target target_;
   ThreadPool pool_;
   Accelerate accelerate_;
-  std::atomic<bool> index_error_ = false;
 };
 
 }  // namespace

@@ -122,7 +122,6 @@ void Evaluator::run_step(int id, const Box& block, std::int64_t count) {
 
 void Evaluator::compute(const Step& step, int id, const Box& block, std::int64_t count) {
   ElementArguments arguments;
-  arguments.index_error = &context_.index_error;
   std::int64_t position_masks = 0;
   for (std::size_t place = 0; place < step.operands.size(); ++place) {
     arguments.in[place] = values_[step.operands[place]];

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <atomic>
 #include <memory>
 #include <span>
 #include <string>
@@ -18,7 +17,6 @@ namespace winesap::cpu {
 struct Context {
   ThreadPool& pool;
   std::span<std::byte* const> buffers;
-  std::atomic<bool>& index_error;
   bool flushes_subnormals = false;
 
   /// `ThreadPool::share`, on as many threads as the estimated cost is worth.

@@ -168,7 +168,7 @@ class Lowering {
     if (expression.kind == Kind::Narrow) return narrow_kernel(expression.narrow);
     const DType last = at(expression.operands.back()).dtype;
     if (expression.op == Op::Cast) return cast_kernel(last, expression.dtype);
-    return element_kernel(expression.op, expression.op == Op::CheckIndex ? expression.dtype : last);
+    return element_kernel(expression.op, last);
   }
 
   void choose_action(const Expression& expression, const Node& node, Step& step) {

@@ -1,4 +1,5 @@
 /// Random changes to a batch of images, as ops on its device.
+#include "ops/indexing.hpp"
 #include "platform/text.hpp"
 #include "winesap/data.hpp"
 #include "winesap/error.hpp"
@@ -24,7 +25,7 @@ Tensor crop_axis(const Tensor& images, int axis, std::int64_t size, std::int64_t
                       static_cast<std::int32_t>(length + padding - size + 1), generator);
   const Tensor places = first + (axis == -1 ? arange(size) : expand_dims(arange(size), 1));
   const Tensor inside = clip(places, 0, length - 1);
-  const Tensor window = take_along_axis(images, inside, axis);
+  const Tensor window = take_along_axis_unchecked(images, inside, axis);
   return padding == 0 ? window : where(equal(places, inside), window, zeros_like(window));
 }
 

@@ -7,6 +7,7 @@
 #include "data/dataset.hpp"
 #include "graph/node.hpp"
 #include "graph/shape.hpp"
+#include "ops/indexing.hpp"
 #include "platform/arithmetic.hpp"
 #include "platform/shuffle.hpp"
 #include "platform/text.hpp"
@@ -27,7 +28,7 @@ Tensor positions_of(const Stretch& own, const Variable& cursor) {
 Tensor indices_at(const Dataset& dataset, const std::optional<Variable>& order,
                   const Tensor& positions) {
   const Tensor held = clip(positions, 0, dataset.size() - 1);
-  return order ? take(order->value(), held) : held;
+  return order ? take_unchecked(order->value(), held, 0) : held;
 }
 
 }  // namespace

@@ -38,10 +38,7 @@ Engine::Engine(DeviceInfo info, std::unique_ptr<Driver> driver)
                .unrolls = info_.kind != DeviceKind::Software},
       allocator_(*driver_),
       generic_pipelines_(kCachedGenericPipelines),
-      specialized_pipelines_(kCachedSpecializedPipelines),
-      error_flag_(allocator_.take(sizeof(std::uint32_t))) {
-  driver_->upload(error_flag_.region, std::array<std::byte, sizeof(std::uint32_t)>{});
-}
+      specialized_pipelines_(kCachedSpecializedPipelines) {}
 
 void Engine::start_over(std::unique_ptr<Driver> driver) {
   allocator_.start_over(*driver);
@@ -51,9 +48,6 @@ void Engine::start_over(std::unique_ptr<Driver> driver) {
   ++fault_count_;
   longest_submission_seconds_ = std::max(longest_submission_seconds_ / 4, kWorthSubmittingSeconds);
   unsubmitted_seconds_ = 0;
-  may_have_index_error_ = false;
-  allocator_.give_back(std::exchange(error_flag_, allocator_.take(sizeof(std::uint32_t))));
-  driver_->upload(error_flag_.region, std::array<std::byte, sizeof(std::uint32_t)>{});
 }
 
 std::vector<ReadyKernel> Engine::make_ready(std::span<const kernels::Request> requests) {
@@ -143,23 +137,6 @@ void Engine::wait() {
   drain();
   unsubmitted_seconds_ = 0;
   driver_->wait();
-}
-
-Region Engine::error_flag() { return error_flag_.region; }
-
-bool Engine::take_index_error() {
-  if (!may_have_index_error_) {
-    wait();
-    return false;
-  }
-  constexpr std::array<std::byte, sizeof(std::uint32_t)> kClear{};
-  std::array<std::byte, sizeof(std::uint32_t)> flag{};
-  drain();
-  driver_->download(error_flag_.region, flag);
-  may_have_index_error_ = false;
-  if (flag == kClear) return false;
-  driver_->upload(error_flag_.region, kClear);
-  return true;
 }
 
 }  // namespace winesap::gpu

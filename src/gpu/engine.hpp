@@ -84,12 +84,6 @@ class Engine {
   void drain();
   void wait();
 
-  /// For a kernel that sets the index-error flag.
-  Region error_flag();
-  /// Notes that a kernel which may set the flag has been started.
-  void expect_index_errors() { may_have_index_error_ = true; }
-  bool take_index_error();
-
  private:
   void submit();
 
@@ -100,8 +94,6 @@ class Engine {
   using Pipelines = RecentCache<std::shared_ptr<const Pipeline>>;
   Pipelines generic_pipelines_;
   Pipelines specialized_pipelines_;
-  SlabAllocator::Block error_flag_;
-  bool may_have_index_error_ = false;
   double unsubmitted_seconds_ = 0;
   /// macOS ends a submission that holds the GPU for long, and the screen waits for it too.
   double longest_submission_seconds_ = 50e-3;

@@ -85,9 +85,7 @@ void GpuExecutable::find_regions(const ReadyKernel& kernel, std::span<const Plac
                                  std::vector<Region>& regions) {
   regions.clear();
   for (const compiler::BufferId id : kernel.launch.buffers) {
-    const bool is_flag = id == kernels::kErrorFlag;
-    if (is_flag) engine_.expect_index_errors();
-    regions.push_back(is_flag ? engine_.error_flag() : GpuBuffer::region_of(placements[id]));
+    regions.push_back(GpuBuffer::region_of(placements[id]));
   }
 }
 

@@ -49,7 +49,6 @@ class GpuBackend final : public Backend {
   }
 
   void wait() override { engine().wait(); }
-  bool take_index_error() override { return engine().take_index_error(); }
 
   std::string calibration() override { return encode_calibration(engine_.machine()); }
 

@@ -13,7 +13,6 @@ void Trial::GiveBack::operator()(const SlabAllocator::Block* block) const {
 
 Trial::Trial(Engine& engine, std::vector<compiler::ProgramBuffer> buffers, compiler::Group group)
     : engine_(engine), buffers_(std::move(buffers)), group_(std::move(group)) {
-  add_zeros(kernels::kErrorFlag, sizeof(std::uint32_t));
   for (const auto& ids : {loaded_buffers(group_), stored_buffers(group_)}) {
     for (const compiler::BufferId id : ids) add_zeros(id, buffers_[id].size_bytes());
   }

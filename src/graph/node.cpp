@@ -18,9 +18,13 @@ namespace {
 constexpr int kMaxPendingDepth = 1000;
 /// So is one that has waited while this much new data arrived, all of which it may be holding.
 constexpr std::uint64_t kMaxPendingBytes = std::uint64_t{256} << 20;
+/// A small result, such as a running total, costs nothing to store, and waits only for this much.
+constexpr std::uint64_t kMaxPendingBytesIfSmall = std::uint64_t{32} << 20;
+constexpr std::uint64_t kSmallBytes = std::uint64_t{64} << 10;
 
 std::atomic<std::uint64_t> serial_counter = 0;
 std::atomic<std::uint64_t> data_bytes_made = 0;
+std::atomic<std::uint64_t> work_bytes_made = 0;
 thread_local int symbolic_scopes = 0;
 
 Device common_device(const Operation& operation) {
@@ -39,23 +43,44 @@ std::uint64_t stored_bytes(const Node& node) {
 }
 
 void note_pending_inputs(Node& node) {
+  constexpr std::uint64_t kMostPathBytes = std::uint64_t{1} << 48U;
+  const bool is_work = !node.inputs.empty() && fusion_of(node) != Fusion::View;
+  node.path_bytes = is_work ? std::min(stored_bytes(node), kMostPathBytes) : 0;
   node.pending_since_bytes = data_bytes_made;
+  node.pending_since_work_bytes = work_bytes_made.fetch_add(node.path_bytes);
   for (const Tensor& tensor : node.inputs) {
     const Node& input = node_of(tensor);
     const int depth = input.pending_depth;
     node.pending_depth = std::max<int>(node.pending_depth, depth + 1);
-    if (depth > 0) {
-      node.pending_since_bytes = std::min(node.pending_since_bytes, input.pending_since_bytes);
-    }
+    if (depth == 0) continue;
+    node.pending_since_bytes = std::min(node.pending_since_bytes, input.pending_since_bytes);
+    node.pending_since_work_bytes =
+        std::min(node.pending_since_work_bytes, input.pending_since_work_bytes);
+    node.path_bytes = std::min(node.path_bytes + input.path_bytes, kMostPathBytes);
   }
+}
+
+void note_suspicion(Node& node) {
+  if (node.op == Op::Failed) {
+    if (harm_of(node) == Harm::SkippedWrite && !only_peeks(node))
+      node.suspicion.add_skipped_write();
+    return;
+  }
+  for (const Tensor& tensor : std::span(node.inputs).subspan(node.op == Op::Recover ? 1 : 0)) {
+    const Suspicion& input = node_of(tensor).suspicion;
+    if (input.may_lack_write()) node.suspicion.add_skipped_write();
+    if (input.may_be_lost() && node.op != Op::Recover) node.suspicion.inherit(input, node.serial);
+  }
+  if (node.op == Op::Check) node.suspicion.originate_at(node.serial);
 }
 
 /// A large node is left to wait for its readers, as fusion may mean that it is never stored.
 bool is_overdue(const Node& node) {
   if (node.op == Op::Loop || (node.op == Op::LoopResult && !is_last_result(node))) return false;
   if (node.pending_depth > kMaxPendingDepth) return true;
-  return node.pending_depth > 0 && data_bytes_made - node.pending_since_bytes > kMaxPendingBytes &&
-         stored_bytes(node) <= kMaxPendingBytes;
+  const std::uint64_t waited_bytes = data_bytes_made - node.pending_since_bytes;
+  if (node.pending_depth == 0 || waited_bytes <= kMaxPendingBytesIfSmall) return false;
+  return stored_bytes(node) <= (waited_bytes > kMaxPendingBytes ? kMaxPendingBytes : kSmallBytes);
 }
 
 Tensor handle_of(std::shared_ptr<Node> node) {
@@ -94,6 +119,7 @@ class KeyWriter {
     (*this)(convolution.dilations);
     (*this)(convolution.groups);
   }
+  void operator()(const Complaint& complaint) const { key_ += complaint.message + '\0'; }
   void operator()(const std::shared_ptr<const Loop>& loop) const { key_ += loop->key; }
 
  private:
@@ -141,6 +167,11 @@ Node& node_of(const Tensor& tensor) {
   return *TensorAccess::pointer(tensor);
 }
 
+std::uint64_t pending_work_bytes(const Node& node) {
+  if (node.pending_depth == 0) return 0;
+  return std::min(node.path_bytes, work_bytes_made - node.pending_since_work_bytes);
+}
+
 bool is_constant(const Tensor& tensor, Scalar value) {
   const Node& node = node_of(tensor);
   return node.op == Op::Constant && node.get<Scalar>() == convert_scalar(value, node.dtype);
@@ -165,6 +196,7 @@ Tensor make_tensor(Operation operation, std::optional<Device> device) {
   node->traced = node->op == Op::Placeholder || symbolic_scopes > 0;
   for (const Tensor& input : node->inputs) node->traced = node->traced || node_of(input).traced;
   if (!node->traced) note_pending_inputs(*node);
+  note_suspicion(*node);
   if (!node->inputs.empty()) node->condition = BranchScope::active_condition();
 
   Tensor tensor = handle_of(std::move(node));

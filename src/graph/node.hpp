@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "graph/op.hpp"
+#include "graph/suspicion.hpp"
 #include "winesap/tensor.hpp"
 
 namespace winesap {
@@ -39,8 +40,16 @@ struct Convolution {
   std::int64_t groups = 1;
 };
 
+/// What a failed check throws.
+struct Complaint {
+  /// The evidence takes the place of a "{}".
+  std::string message;
+  /// An IndexError, or else a plain UsageError.
+  bool is_about_index = true;
+};
+
 using Attributes = std::variant<std::monostate, Scalar, Axes, Strided, Window, Convolution,
-                                std::shared_ptr<const Loop>>;
+                                Complaint, std::shared_ptr<const Loop>>;
 
 /// Everything that defines a node. `shape` and `dtype` are arguments of the primitives that cannot
 /// work them out, such as Reshape and Cast, and are filled in for the others.
@@ -72,6 +81,11 @@ struct Node : Operation {
   std::atomic<int> pending_depth = 0;
   /// How many bytes of data had been made, in all, when the oldest pending op behind this one was.
   std::uint64_t pending_since_bytes = 0;
+  /// The same for the bytes of all nodes, and the bytes of the pending ones behind this one, which
+  /// count once for each path to them. See `pending_work_bytes`.
+  std::uint64_t pending_since_work_bytes = 0;
+  std::uint64_t path_bytes = 0;
+  Suspicion suspicion;
   /// Whether the node depends on a Placeholder, and so can never run by itself.
   bool traced = false;
   /// Set on the zeros that stand for the gradient of something that no result depends on.
@@ -109,6 +123,13 @@ Node& node_of(const Tensor& tensor);
 inline bool same_node(const Tensor& a, const Tensor& b) {
   return TensorAccess::pointer(a) == TensorAccess::pointer(b);
 }
+
+/// What a Failed node asks about.
+inline Harm harm_of(const Operation& failed) { return static_cast<Harm>(failed.get<Axes>()[0]); }
+inline bool only_peeks(const Operation& failed) { return failed.get<Axes>()[1] != 0; }
+
+/// An upper bound on the bytes of all the pending nodes behind this one.
+std::uint64_t pending_work_bytes(const Node& node);
 
 /// Whether every element is known to be `value`.
 bool is_constant(const Tensor& tensor, Scalar value);

@@ -48,9 +48,8 @@ enum class Op : std::uint8_t {
   ShiftLeft,  ///< A count that is negative, or the width or more, shifts every bit out.
   ShiftRight,
   Where,  ///< (bool condition, if true, if false)
-  /// (index, bound, bool enabled), on int32 or int64. Gives the index if 0 <= index < bound.
-  /// Otherwise gives 0 and, if enabled, sets the device's index-error flag.
-  CheckIndex,
+  /// (index, bound), on int32 or int64. Gives the index if 0 <= index < bound, and otherwise 0.
+  SafeIndex,
   /// (seed, stream, position), all uint64, to uint32: word `position % 4` of Philox 4x32-10 with
   /// the key (seed low, seed high) and the counter (block low, block high, stream low,
   /// stream high), where block = position / 4.
@@ -99,6 +98,12 @@ enum class Op : std::uint8_t {
   /// Axes, which hold a `Collective` and its root: the inputs of all ranks, combined. The runtime
   /// takes it out too.
   Exchange,
+
+  // Checks, which are lowered before the compiler sees a graph. See graph/checks.hpp.
+  Check,    ///< Complaint: (evidence), of any shape. A uint32 scalar, which is 0 if all of that is.
+  Depend,   ///< (value, checks...): the value, which is lost if a check fails.
+  Failed,   ///< Axes, which hold a `Harm` and whether it only peeks: (values...), as `has_failed`.
+  Recover,  ///< (fresh, old, bool scalar failed), as `unless_failed`.
 };
 
 std::string_view to_string(Op op);

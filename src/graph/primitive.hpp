@@ -19,6 +19,7 @@ enum class Fusion : std::uint8_t {
   Scatter,
   Attention,
   Expanded,  ///< Rewritten into other primitives before fusion.
+  Check,     ///< The same, by `lower_checks`.
 };
 
 /// What a derivative rule sees.
@@ -54,6 +55,7 @@ std::span<const Primitive> reduction_primitives();
 std::span<const Primitive> product_primitives();
 std::span<const Primitive> indexing_primitives();
 std::span<const Primitive> attention_primitives();
+std::span<const Primitive> check_primitives();
 
 /// Rules that several families share.
 Shape given_shape(const Operation& operation);

@@ -1,6 +1,7 @@
 #include "graph/scopes.hpp"
 
 #include "graph/gradient_sources.hpp"
+#include "graph/stored_values.hpp"
 #include "winesap/ops/elementwise.hpp"
 
 namespace winesap {
@@ -43,10 +44,9 @@ Tensor TransformScope::read(const Variable& variable) {
 void TransformScope::write(const Variable& variable, const Tensor& value) {
   if (outer_ != nullptr) {
     outer_->write(variable, value);
-    return;
+  } else {
+    store_value(variable, value);
   }
-  const std::scoped_lock lock(graph_mutex());
-  VariableAccess::state(variable).value = value;
 }
 
 BranchScope::BranchScope(const Tensor& taken, VariableValues& writes)

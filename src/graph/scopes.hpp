@@ -24,6 +24,8 @@ struct VariableState {
   std::int64_t revision = 0;
   /// The handles by which traces have reached the variable. Only their reassignment matters.
   std::unordered_set<const Variable*> traced_handles = {};
+  /// Whether it only lends arrays to compiled functions, to be overwritten. No write is guarded.
+  bool is_loan = false;
   /// Variables that change their device and width with this one, as moments do with their weight.
   std::vector<std::weak_ptr<VariableState>> followers = {};
 };

@@ -26,6 +26,7 @@ struct AttributePrinter {
                 to_string(convolution.padding), to_string(convolution.dilations),
                 convolution.groups);
   }
+  std::string operator()(const Complaint& complaint) const { return " " + complaint.message; }
   std::string operator()(const std::shared_ptr<const Loop>& loop) const {
     const std::optional<std::int64_t>& length = loop->iterations.length;
     return text(" {} {{\n{}}}", length ? text("{} times", *length) : "while",

@@ -5,6 +5,7 @@
 #include "graph/shape.hpp"
 #include "nn/fused_attention.hpp"
 #include "ops/common.hpp"
+#include "ops/indexing.hpp"
 #include "platform/text.hpp"
 #include "winesap/error.hpp"
 #include "winesap/nn/functional.hpp"
@@ -71,9 +72,8 @@ Tensor functional::embedding(const Tensor& input, const Tensor& weight,
         text("embedding: symbols must be integers, and are {}", to_string(input.dtype())));
   }
   const std::int64_t count = weight.dim(0);
-  const Tensor symbols = size_bytes(input.dtype()) < 4 ? astype(input, DType::Int32) : input;
-  // `take` would count a negative symbol from the end.
-  Tensor rows = take(weight, where(symbols < 0, count, symbols));
+  const Tensor symbols = checked_indices("embedding", input, count, IndexKind::Label);
+  Tensor rows = take_unchecked(weight, symbols, 0);
   if (!padding_idx) return rows;
   if (*padding_idx < -count || *padding_idx >= count) {
     throw ShapeError(

@@ -8,6 +8,7 @@
 #include "nn/loss_parts.hpp"
 #include "ops/autocast.hpp"
 #include "ops/common.hpp"
+#include "ops/indexing.hpp"
 #include "platform/text.hpp"
 #include "winesap/compile.hpp"
 #include "winesap/error.hpp"
@@ -55,9 +56,8 @@ void check_ctc(const Tensor& log_probs, const Tensor& targets, const Tensor& inp
 
 /// `values` as int32. Any that is not from 0 to `most` raises an index error.
 Tensor within_range(const Tensor& values, std::int64_t most) {
-  const DeviceScope scope(values.device());
   const Tensor wide = astype(values, DType::Int64);
-  return take(arange(most + 1), where(wide < 0, most + 1, wide));
+  return astype(checked_indices("ctc_loss", wide, most + 1, IndexKind::Label), DType::Int32);
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "nn/loss_parts.hpp"
 #include "nn/options.hpp"
 #include "ops/autocast.hpp"
+#include "ops/indexing.hpp"
 #include "platform/text.hpp"
 #include "winesap/error.hpp"
 #include "winesap/nn/functional.hpp"
@@ -67,7 +68,7 @@ Tensor label_loss(const Tensor& log_probabilities, const Tensor& labels,
     return counted.defined() ? where(counted, x, 0) : x;
   };
 
-  const Tensor chosen = one_hot(if_counted(labels), classes, DType::Bool);
+  const Tensor chosen = label_mask("loss", if_counted(labels), classes);
   const Tensor weighted = weigh(log_probabilities, options.weight);
   Tensor likelihoods = sum(where(chosen, weighted, 0), {-1});
   if (options.label_smoothing > 0) {

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <limits>
 #include <numbers>
 
+#include "graph/checks.hpp"
 #include "graph/shape.hpp"
 #include "ops/common.hpp"
 #include "platform/text.hpp"
@@ -174,24 +176,31 @@ Tensor binomial(const Shape& shape, std::int32_t trials, double probability,
 
 Tensor categorical(const Tensor& logits, const Generator& generator) {
   require_classes("categorical", logits, 1);
-  return argmax(as_wide_floating(logits) + gumbel(logits.shape(), generator), -1);
+  const Tensor wide = as_wide_floating(logits);
+  const Tensor drawn = argmax(wide + gumbel(logits.shape(), generator), -1);
+  return checked(
+      drawn, ~(max(wide, {-1}) > -std::numeric_limits<double>::infinity()),
+      {"categorical: a row of logits has a NaN, or is all -inf, so no class can be drawn", false});
 }
 
 // The largest few of the noisy logarithms are a sample without replacement.
 Tensor multinomial(const Tensor& weights, std::int64_t samples, bool replacement,
                    const Generator& generator) {
   require_classes("multinomial", weights, samples);
-  const Tensor logits = log(as_wide_floating(weights));
-  if (replacement) {
-    const Tensor row = expand_dims(logits, -2);
-    return categorical(broadcast_to(row, with_length(row.shape(), row.ndim() - 2, samples)),
-                       generator);
-  }
-  if (samples > weights.dim(-1)) {
+  if (!replacement && samples > weights.dim(-1)) {
     throw ShapeError(
         text("multinomial: {} samples of {} classes need replacement", samples, weights.dim(-1)));
   }
-  return topk(logits + gumbel(logits.shape(), generator), samples).indices;
+  const Tensor logits = log(as_wide_floating(weights));
+  const Tensor row = expand_dims(logits, -2);
+  const Shape shape =
+      replacement ? with_length(row.shape(), row.ndim() - 2, samples) : logits.shape();
+  const Tensor noisy = (replacement ? row : logits) + gumbel(shape, generator);
+  return checked(
+      replacement ? argmax(noisy, -1) : topk(noisy, samples).indices, ~isfinite(max(logits, {-1})),
+      {"multinomial: a row of weights has a NaN, an infinity or a negative number, or is "
+       "all zeros; give finite weights of 0 or more, with a sum above 0",
+       false});
 }
 
 // With 64 bits a key, ties are too rare to favour the order that they would keep.

@@ -1,6 +1,6 @@
 #include "ops/indexing.hpp"
 
-#include "graph/scopes.hpp"
+#include "graph/checks.hpp"
 #include "graph/shape.hpp"
 #include "ops/common.hpp"
 #include "platform/text.hpp"
@@ -10,29 +10,21 @@
 namespace winesap {
 namespace {
 
-enum class Negatives : std::uint8_t { CountFromTheEnd, AreOutOfRange };
+/// Whether the indices count up from 0, and stop in time.
+bool is_short_count(const Tensor& indices, std::int64_t length) {
+  const Node* node = &node_of(indices);
+  const std::scoped_lock lock(graph_mutex());
+  while ((node->op == Op::Reshape || node->op == Op::Broadcast) && !node->inputs.empty()) {
+    node = &node_of(node->inputs[0]);
+  }
+  return node->op == Op::Iota && size_bytes(node->dtype) >= 4 && node->shape[0] <= length;
+}
 
-/// Indices that are safe to use. A bad one is replaced, and reported at the next read.
-Tensor checked(std::string_view op, const Tensor& indices, std::int64_t length,
-               Negatives negatives) {
-  if (!is_integer(indices.dtype())) {
-    throw TypeError(text("{}: indices must be integers, but are {}; convert them with astype", op,
-                         to_string(indices.dtype())));
+Complaint complaint_about(std::string_view op, std::int64_t length, IndexKind kind) {
+  if (kind == IndexKind::Label) {
+    return {text("{}: the label {{}} is out of range; each must be from 0 to {}", op, length - 1)};
   }
-  if (length == 0 && indices.size() > 0) {
-    throw IndexError(text("{}: every index is out of range for an axis of length 0", op));
-  }
-  const bool wide =
-      length > INT32_MAX || size_bytes(indices.dtype()) == 8 || indices.dtype() == DType::UInt32;
-  Tensor index = astype(indices, wide ? DType::Int64 : DType::Int32);
-  if (negatives == Negatives::CountFromTheEnd && !is_unsigned(indices.dtype())) {
-    index = where(index < 0, index + length, index);
-  }
-  const Tensor condition = BranchScope::active_condition();
-  const Tensor enabled = condition.defined()
-                             ? broadcast_to(condition, index.shape())
-                             : make_constant(true, index.shape(), DType::Bool, index.device());
-  return make_tensor({Op::CheckIndex, {index, full_like(index, length), enabled}});
+  return {text("{}: the index {{}} is out of range for an axis of length {}", op, length)};
 }
 
 void require_same_rank(std::string_view op, const Tensor& x, const Tensor& indices) {
@@ -53,14 +45,34 @@ Tensor scatter_with(Op op, const Tensor& x, const Tensor& indices, const Tensor&
                           to_string(indices.shape()), to_string(updates.shape()),
                           to_string(shape)));
   }
-  const Tensor targets = checked(name, indices, x.dim(along), Negatives::CountFromTheEnd);
+  const Tensor targets = checked_indices(name, indices, x.dim(along), IndexKind::Position);
   const Tensor values = broadcast_to(astype(updates, x.dtype()), shape);
   return make_tensor({op, {x, broadcast_to(targets, shape), values}, Axes{along}});
 }
 
 }  // namespace
 
-Tensor take_unchecked(const Tensor& x, const Tensor& indices, int axis) {
+Tensor checked_indices(std::string_view op, const Tensor& indices, std::int64_t length,
+                       IndexKind kind) {
+  if (!is_integer(indices.dtype())) {
+    throw TypeError(text("{}: indices must be integers, but are {}; convert them with astype", op,
+                         to_string(indices.dtype())));
+  }
+  if (length == 0 && indices.size() > 0) {
+    throw IndexError(text("{}: every index is out of range for an axis of length 0", op));
+  }
+  const bool wide =
+      length > INT32_MAX || size_bytes(indices.dtype()) == 8 || indices.dtype() == DType::UInt32;
+  Tensor given = astype(indices, wide ? DType::Int64 : DType::Int32);
+  if (is_short_count(indices, length)) return given;
+  const bool wraps = kind == IndexKind::Position && !is_unsigned(indices.dtype());
+  const Tensor index = wraps ? where(given < 0, given + length, given) : given;
+  const Tensor safe = make_tensor({Op::SafeIndex, {index, full_like(index, length)}});
+  return checked(safe, where(equal(safe, index), 0, given), complaint_about(op, length, kind));
+}
+
+Tensor take_unchecked(const Tensor& x, const Tensor& indices, int signed_axis) {
+  const int axis = normalize_axis("take", signed_axis, x.ndim());
   const Tensor line = reshape(indices, with_length(Shape(x.ndim(), 1), axis, indices.size()));
   const Tensor stretched = broadcast_to(line, with_length(x.shape(), axis, indices.size()));
   Shape shape = x.shape();
@@ -68,9 +80,17 @@ Tensor take_unchecked(const Tensor& x, const Tensor& indices, int axis) {
   return reshape(make_tensor({Op::Gather, {x, stretched}, Axes{axis}}), shape);
 }
 
+Tensor take_along_axis_unchecked(const Tensor& x, const Tensor& indices, int axis) {
+  const int along = normalize_axis("take_along_axis", axis, x.ndim());
+  const Shape shape =
+      broadcast_for("take_along_axis", with_length(x.shape(), along, 1), indices.shape());
+  const Tensor source = broadcast_to(x, with_length(shape, along, x.dim(along)));
+  return make_tensor({Op::Gather, {source, broadcast_to(indices, shape)}, Axes{along}});
+}
+
 Tensor take(const Tensor& x, const Tensor& indices, int axis) {
   const int along = normalize_axis("take", axis, x.ndim());
-  const Tensor safe = checked("take", indices, x.dim(along), Negatives::CountFromTheEnd);
+  const Tensor safe = checked_indices("take", indices, x.dim(along), IndexKind::Position);
   return take_unchecked(x, safe, along);
 }
 
@@ -78,10 +98,8 @@ Tensor take_along_axis(const Tensor& x, const Tensor& indices, int axis) {
   constexpr std::string_view kName = "take_along_axis";
   const int along = normalize_axis(kName, axis, x.ndim());
   require_same_rank(kName, x, indices);
-  const Shape shape = broadcast_for(kName, with_length(x.shape(), along, 1), indices.shape());
-  const Tensor safe = checked(kName, indices, x.dim(along), Negatives::CountFromTheEnd);
-  const Tensor source = broadcast_to(x, with_length(shape, along, x.dim(along)));
-  return make_tensor({Op::Gather, {source, broadcast_to(safe, shape)}, Axes{along}});
+  return take_along_axis_unchecked(
+      x, checked_indices(kName, indices, x.dim(along), IndexKind::Position), along);
 }
 
 Tensor scatter(const Tensor& x, const Tensor& indices, const Tensor& updates, int axis) {
@@ -92,11 +110,15 @@ Tensor scatter_add(const Tensor& x, const Tensor& indices, const Tensor& updates
   return scatter_with(Op::ScatterAdd, x, indices, updates, axis);
 }
 
+Tensor label_mask(std::string_view op, const Tensor& labels, std::int64_t classes) {
+  const Tensor safe = checked_indices(op, labels, classes, IndexKind::Label);
+  const DeviceScope scope(labels.device());
+  return equal(expand_dims(safe, -1), arange(classes, safe.dtype()));
+}
+
 Tensor one_hot(const Tensor& labels, std::int64_t classes, DType dtype) {
   check_shape("one_hot", {classes});
-  const Tensor safe = checked("one_hot", labels, classes, Negatives::AreOutOfRange);
-  const DeviceScope scope(labels.device());
-  return astype(equal(expand_dims(safe, -1), arange(classes, safe.dtype())), dtype);
+  return astype(label_mask("one_hot", labels, classes), dtype);
 }
 
 }  // namespace winesap

@@ -5,6 +5,7 @@
 
 #include "graph/shape.hpp"
 #include "ops/common.hpp"
+#include "ops/indexing.hpp"
 #include "platform/text.hpp"
 #include "winesap/error.hpp"
 #include "winesap/ops.hpp"
@@ -73,8 +74,8 @@ LuFactors lu_factor(const Tensor& a) {
     const Tensor sizes = where(rows >= place, abs(column_at(factors, place)), -1);
     const Tensor pivot = astype(argmax(sizes, -2, true), DType::Int32);
     const Tensor swap = where(equal(rows, place), pivot, where(equal(rows, pivot), place, rows));
-    factors = take_along_axis(factors, swap, -2);
-    order = take_along_axis(order, swap, -2);
+    factors = take_along_axis_unchecked(factors, swap, -2);
+    order = take_along_axis_unchecked(order, swap, -2);
     pivots.push_back(squeeze(pivot, -1));
 
     const Tensor column = column_at(factors, place);
@@ -107,8 +108,8 @@ Tensor solve(const Tensor& a, const Tensor& b) {
   const Tensor order =
       broadcast_to(expand_dims(lu.order, -1), with_length(sides.shape(), sides.ndim() - 1, 1));
   const Tensor unit_lower = where(equal(row_numbers(a), column_numbers(a)), 1, lu.factors);
-  return substitute(lu.factors, substitute(unit_lower, take_along_axis(sides, order, -2), true),
-                    false);
+  return substitute(
+      lu.factors, substitute(unit_lower, take_along_axis_unchecked(sides, order, -2), true), false);
 }
 
 Tensor solve_triangular(const Tensor& a, const Tensor& b, bool lower) {

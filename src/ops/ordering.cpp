@@ -4,6 +4,7 @@
 
 #include "graph/shape.hpp"
 #include "ops/common.hpp"
+#include "ops/indexing.hpp"
 #include "platform/text.hpp"
 #include "winesap/error.hpp"
 #include "winesap/ops.hpp"
@@ -59,7 +60,8 @@ Tensor order_by_network(Ranked items, bool descending) {
   items.places = broadcast_to(items.places, items.keys.shape());
   const auto exchange = [&](std::int64_t mask) {
     const Tensor partner = where((own ^ mask) < length, own ^ mask, own);
-    const Ranked other{take(items.keys, partner, -1), take(items.places, partner, -1)};
+    const Ranked other{take_unchecked(items.keys, partner, -1),
+                       take_unchecked(items.places, partner, -1)};
     const Tensor swaps = items.precedes(other, descending) ^ (own < partner);
     items = {where(swaps, other.keys, items.keys), where(swaps, other.places, items.places)};
   };
@@ -91,7 +93,7 @@ Tensor argsort(const Tensor& x, int axis, bool descending) {
 
 Tensor sort(const Tensor& x, int axis, bool descending) {
   const Tensor order = argsort(x, axis, descending);
-  return x.size() == 0 ? x : take_along_axis(x, order, axis);
+  return x.size() == 0 ? x : take_along_axis_unchecked(x, order, axis);
 }
 
 TopK topk(const Tensor& x, std::int64_t k, int axis, bool largest) {
@@ -100,7 +102,7 @@ TopK topk(const Tensor& x, std::int64_t k, int axis, bool largest) {
         text("topk: axis {} of {} does not have {} elements", axis, to_string(x.shape()), k));
   }
   const Tensor indices = slice(argsort(x, axis, largest), axis, 0, k);
-  return {take_along_axis(x, indices, axis), indices};
+  return {take_along_axis_unchecked(x, indices, axis), indices};
 }
 
 Tensor searchsorted(const Tensor& sorted, const Tensor& values, bool right) {
@@ -112,7 +114,7 @@ Tensor searchsorted(const Tensor& sorted, const Tensor& values, bool right) {
   for (auto step = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(length)));
        step > 0; step /= 2) {
     const Tensor further = minimum(passed + step, length);
-    const Tensor last = take(sorted, further - 1);
+    const Tensor last = take_unchecked(sorted, further - 1, 0);
     passed =
         where(right ? ~sorts_before(values, last) : sorts_before(last, values), further, passed);
   }

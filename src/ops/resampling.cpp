@@ -5,6 +5,7 @@
 
 #include "graph/shape.hpp"
 #include "ops/common.hpp"
+#include "ops/indexing.hpp"
 #include "ops/spatial_axes.hpp"
 #include "platform/arithmetic.hpp"
 #include "platform/text.hpp"
@@ -28,7 +29,7 @@ class Taps {
   /// The taps are a new axis after the old one.
   Tensor gathered() const {
     const DeviceScope scope(x_.device());
-    return take(x_, reshape(Tensor::from(positions_), {outputs_, -1}), axis_);
+    return take_unchecked(x_, reshape(Tensor::from(positions_), {outputs_, -1}), axis_);
   }
 
   Tensor weighted_sum() const {

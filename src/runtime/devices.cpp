@@ -13,6 +13,7 @@
 #include "platform/launcher.hpp"
 #include "platform/text.hpp"
 #include "runtime/diagnostics.hpp"
+#include "runtime/ledger.hpp"
 #include "winesap/error.hpp"
 #include "winesap/recovery.hpp"
 
@@ -210,7 +211,11 @@ std::string resolve_device_name(std::string_view name) {
 bool reopen_failed_devices() {
   const std::scoped_lock lock(graph_mutex());
   bool any = false;
-  for (const auto& [id, backend] : registry().open) any |= backend && backend->reopen_if_failed();
+  for (const auto& [id, backend] : registry().open) {
+    if (!backend || !backend->reopen_if_failed()) continue;
+    Ledger::of(*backend).start_over();
+    any = true;
+  }
   return any;
 }
 

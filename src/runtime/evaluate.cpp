@@ -8,7 +8,7 @@
 #include "graph/scopes.hpp"
 #include "graph/walk.hpp"
 #include "platform/recent_cache.hpp"
-#include "runtime/execution.hpp"
+#include "runtime/checked_plan.hpp"
 #include "runtime/tier_choice.hpp"
 #include "winesap/error.hpp"
 
@@ -17,9 +17,9 @@ namespace {
 
 constexpr std::size_t kCachedPlans = 256;
 
-RecentCache<std::shared_ptr<Plan>>& plan_cache() {
+RecentCache<std::shared_ptr<CheckedPlan>>& plan_cache() {
   // Never destroyed: a driver may be gone by the time that static objects are.
-  static auto* const cache = new RecentCache<std::shared_ptr<Plan>>(kCachedPlans);
+  static auto* const cache = new RecentCache<std::shared_ptr<CheckedPlan>>(kCachedPlans);
   return *cache;
 }
 
@@ -101,10 +101,11 @@ void run_pending(Tensors roots) {
   std::string key = structure_key(order, computation.outputs);
   const Tier tier = choose_uncompiled_tier(order);
   key += static_cast<char>(tier);
-  const std::shared_ptr<Plan>* plan = plan_cache().find(key);
+  const std::shared_ptr<CheckedPlan>* plan = plan_cache().find(key);
   if (plan == nullptr) {
     plan = &plan_cache().insert(std::move(key),
-                                std::make_shared<Plan>(computation, roots[0].device(), tier, true));
+                                std::make_shared<CheckedPlan>(computation, roots[0].device(),
+                                                              CheckedPlan::Options{.tier = tier}));
   }
   Buffers outputs = (*plan)->run(std::move(inputs));
   for (std::size_t place = 0; place < outputs.size(); ++place) {

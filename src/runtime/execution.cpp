@@ -86,12 +86,18 @@ void Plan::make_room(std::uint64_t other_bytes) {
   executable_.reset();
 }
 
-Buffers Plan::run(Buffers inputs) {
+Buffers Plan::run(Buffers inputs, std::span<const Placement> last_inputs,
+                  std::span<const Placement> first_outputs) {
   Buffers buffers = std::move(inputs);
+  std::vector<Placement> placements;
+  placements.reserve(program_->buffers.size());
+  for (const std::shared_ptr<Buffer>& buffer : buffers) placements.push_back({buffer.get()});
+  placements.insert(placements.end(), last_inputs.begin(), last_inputs.end());
   if (prelude_) {
-    std::vector<Placement> given;
-    for (const std::shared_ptr<Buffer>& buffer : buffers) given.push_back({buffer.get()});
-    for (std::shared_ptr<Buffer>& added : prelude_->run(given)) buffers.push_back(std::move(added));
+    buffers.resize(placements.size());
+    for (std::shared_ptr<Buffer>& added : prelude_->run(placements)) {
+      placements.push_back({buffers.emplace_back(std::move(added)).get()});
+    }
   }
   if (!backend_.has_room(output_bytes_ + program_->arena_bytes)) {
     const std::uint64_t held_bytes = backend_.memory_stats().current_bytes;
@@ -102,25 +108,29 @@ Buffers Plan::run(Buffers inputs) {
 
   const std::vector<compiler::ProgramBuffer>& declared = program_->buffers;
   buffers.resize(declared.size());
+  placements.resize(declared.size());
+  auto output = program_->outputs.begin();
+  for (const Placement& place : first_outputs) placements[*output++] = place;
   for (std::size_t id = 0; id < declared.size(); ++id) {
-    if (declared[id].role == Role::Output)
-      buffers[id] = backend_.allocate(declared[id].size_bytes());
+    if (declared[id].role != Role::Output || placements[id].buffer != nullptr) continue;
+    buffers[id] = backend_.allocate(declared[id].size_bytes());
+    placements[id] = {buffers[id].get()};
   }
 
   if (guard_scopes > 0) {
-    run_guarded(buffers);
+    run_guarded(placements);
   } else {
     const std::shared_ptr<Buffer> arena = backend_.allocate(program_->arena_bytes);
-    std::vector<Placement> placements(declared.size());
     for (std::size_t id = 0; id < declared.size(); ++id) {
-      placements[id] = {buffers[id] ? buffers[id].get() : arena.get(), declared[id].offset_bytes};
+      if (placements[id].buffer == nullptr)
+        placements[id] = {arena.get(), declared[id].offset_bytes};
     }
     start(placements);
   }
 
   Buffers outputs;
   outputs.reserve(program_->outputs.size());
-  for (const compiler::BufferId id : program_->outputs) outputs.push_back(buffers[id]);
+  for (; output != program_->outputs.end(); ++output) outputs.push_back(buffers[*output]);
   return outputs;
 }
 
@@ -211,26 +221,25 @@ void Plan::start(const compiler::Program& program, Executable& ready,
   }
 }
 
-void Plan::run_guarded(const Buffers& buffers) {
+void Plan::run_guarded(std::span<const Placement> given) {
   const std::vector<compiler::ProgramBuffer>& declared = program_->buffers;
   Buffers guarded(declared.size());
-  std::vector<Placement> placements(declared.size());
+  std::vector<Placement> placements(given.begin(), given.end());
   for (std::size_t id = 0; id < declared.size(); ++id) {
-    placements[id] = {buffers[id].get()};
     if (declared[id].role == Role::Input) continue;
     const std::uint64_t size_bytes = declared[id].size_bytes();
     guarded[id] = backend_.allocate(size_bytes + 2 * kGuardBytes);
     backend_.write({guarded[id].get()}, std::vector(guarded[id]->size_bytes(), kGuardByte));
     placements[id] = {guarded[id].get(), kGuardBytes};
-    if (declared[id].role == Role::State) {
-      backend_.copy({buffers[id].get()}, placements[id], size_bytes);
-    }
+    if (declared[id].role == Role::State) backend_.copy(given[id], placements[id], size_bytes);
   }
   start(placements);
   for (std::size_t id = 0; id < declared.size(); ++id) {
     if (!guarded[id]) continue;
     check_guards(backend_, *guarded[id], id);
-    if (buffers[id]) backend_.copy(placements[id], {buffers[id].get()}, declared[id].size_bytes());
+    if (given[id].buffer != nullptr) {
+      backend_.copy(placements[id], given[id], declared[id].size_bytes());
+    }
   }
 }
 
@@ -238,14 +247,6 @@ void require_dtype(const Backend& backend, DType dtype) {
   if (backend.supports(dtype)) return;
   throw TypeError(text("{} has no {}; convert to float32, or use the device \"cpu\"",
                        backend.info().id, to_string(dtype)));
-}
-
-void throw_index_errors(Backend& backend) {
-  if (!backend.take_index_error()) return;
-  throw IndexError(
-      text("an index or a label was out of range in work on {} since the last read; "
-           "check them against the axis length or the number of classes",
-           backend.info().id));
 }
 
 GuardedAllocations::GuardedAllocations() { ++guard_scopes; }

@@ -1,4 +1,4 @@
-/// Running a program: finding memory for its buffers, starting it, and reporting its errors.
+/// Running a program: finding memory for its buffers, and starting it.
 /// Everything here needs the graph lock.
 #pragma once
 
@@ -29,8 +29,10 @@ class Plan {
   /// Throws MemoryError if it cannot.
   void make_room(std::uint64_t other_bytes);
 
-  /// Starts a run, and returns the buffer of each output. It makes room if need be.
-  Buffers run(Buffers inputs);
+  /// Starts a run, and returns the buffer of each output that was given no place. It makes room if
+  /// need be.
+  Buffers run(Buffers inputs, std::span<const Placement> last_inputs = {},
+              std::span<const Placement> first_outputs = {});
   /// Starts a run that writes its outputs to the given places. It must overwrite no input.
   /// After `divide`, `on_started` is told each group as soon as its last launch has been started.
   void run_at(std::span<const Placement> inputs, std::span<const Placement> outputs,
@@ -57,7 +59,7 @@ class Plan {
   void start(std::span<const Placement> placements);
   void start(const compiler::Program& program, Executable& ready,
              std::span<const Placement> placements);
-  void run_guarded(const Buffers& buffers);
+  void run_guarded(std::span<const Placement> given);
 
   Backend& backend_;
   Tier tier_;
@@ -72,8 +74,5 @@ class Plan {
 
 /// Throws TypeError if the device has no such dtype.
 void require_dtype(const Backend& backend, DType dtype);
-
-/// Waits for the device, and throws IndexError if work since the last call met a bad index.
-void throw_index_errors(Backend& backend);
 
 }  // namespace winesap

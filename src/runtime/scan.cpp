@@ -1,5 +1,6 @@
 /// `scan` and `while_loop`: their checks, and the tracing of their bodies.
 #include "autodiff/traced_loop.hpp"
+#include "graph/atomic_step.hpp"
 #include "graph/scopes.hpp"
 #include "graph/shape.hpp"
 #include "platform/text.hpp"
@@ -82,7 +83,9 @@ ScanResult run_loop(const ScanBody& body, const Tensors& initial, const Tensors&
   const Tensors results = make_loop(tracing.loop, first, sequences);
   auto next = results.begin() + std::ssize(initial);
   ScanResult result{{results.begin(), next}, {}};
+  AtomicStep step;
   for (const Variable& variable : carried) variable.assign(*next++);
+  step.commit(results);
   result.outputs.assign(next, results.end());
   return result;
 }

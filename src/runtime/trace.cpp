@@ -1,17 +1,28 @@
 #include "runtime/trace.hpp"
 
+#include <algorithm>
 #include <unordered_set>
 #include <utility>
 
+#include "graph/atomic_step.hpp"
+#include "graph/checks.hpp"
 #include "graph/scopes.hpp"
 #include "graph/walk.hpp"
 #include "platform/text.hpp"
 #include "runtime/budget.hpp"
-#include "runtime/guard_state.hpp"
 #include "winesap/error.hpp"
 
 namespace winesap {
 namespace {
+
+/// Guards that the function itself asks for are built, or left out, as they would be for `value`.
+Tensor stand_in_for(const Tensor& value) {
+  Tensor placeholder = make_placeholder(value);
+  Node& node = node_of(placeholder);
+  if (node_of(value).suspicion.may_be_lost()) node.suspicion.originate_at(node.serial);
+  if (node_of(value).suspicion.may_lack_write()) node.suspicion.add_skipped_write();
+  return placeholder;
+}
 
 /// Answers reads of variables with placeholders, and holds back writes.
 class TraceScope : public TransformScope {
@@ -36,8 +47,7 @@ class TraceScope : public TransformScope {
     const Tensor& stored = VariableAccess::state(variable).value;
     // A variable that the function made from its own values is a local one, and no input.
     if (node_of(stored).traced) return stored;
-    if (placeholders.find(variable) == nullptr)
-      placeholders.set(variable, make_placeholder(stored));
+    if (placeholders.find(variable) == nullptr) placeholders.set(variable, stand_in_for(stored));
     return *placeholders.find(variable);
   }
 };
@@ -86,15 +96,28 @@ void make_exclusive(Tensor& value) {
   const std::uint64_t size_bytes = node.buffer->size_bytes();
   std::shared_ptr<Buffer> copy = backend.allocate(size_bytes);
   if (size_bytes > 0) backend.copy({node.buffer.get()}, {copy.get()}, size_bytes);
+  copy->doubts = node.buffer->doubts;
   value = make_data(std::move(copy), node.shape, node.dtype, node.device);
 }
 
+bool may_stop_step(const Tensor& tensor) { return node_of(tensor).suspicion.may_stop_step(); }
+
+/// A variable that began as a checked value is looked at once, so that no step has to ask again.
+void clear_suspicion(Tensor& value) {
+  const Node& node = node_of(value);
+  Ledger::of(DeviceAccess::backend(node.device)).require_sound(*node.buffer);
+  value = make_data(node.buffer, node.shape, node.dtype, node.device);
+}
+
+bool is_loan(const Variable& variable) { return VariableAccess::state(variable).is_loan; }
+
 }  // namespace
 
-Trace::Trace(const Function& function, const Tensors& arguments, const CompileOptions& options) {
+Trace::Trace(const Function& function, const Tensors& arguments, const CompileOptions& options)
+    : options_(options) {
   const std::uint64_t first_serial = next_serial();
   compiler::Computation computation;
-  for (const Tensor& argument : arguments) computation.inputs.push_back(make_placeholder(argument));
+  for (const Tensor& argument : arguments) computation.inputs.push_back(stand_in_for(argument));
   {
     TraceScope scope;
     computation.outputs = function(computation.inputs);
@@ -104,6 +127,10 @@ Trace::Trace(const Function& function, const Tensors& arguments, const CompileOp
       const Tensor& before = *scope.placeholders.find(variable);
       const Tensor* after = scope.written.find(variable);
       if (after != nullptr && !same_node(before, *after)) {
+        if (is_loan(variable)) {
+          loan_outputs_.emplace_back(computation.outputs.size(),
+                                     computation.inputs.size() - arguments.size());
+        }
         computation.outputs.push_back(*after);
         computation.overwritten_inputs.push_back(static_cast<int>(computation.inputs.size()));
       }
@@ -114,13 +141,60 @@ Trace::Trace(const Function& function, const Tensors& arguments, const CompileOp
   evaluate(capture(computation, first_serial));
   captured_ = capture(computation, first_serial);
   computation.inputs.insert(computation.inputs.end(), captured_.begin(), captured_.end());
-  if (wants_state_guard()) guard_state(computation);
-  outputs_ = computation.outputs;
-  const Tier tier = options.specialize ? Tier::Specialized : Tier::Generic;
-  plan_ = std::make_unique<Plan>(computation, only_device(outputs_), tier, options.fuse);
+  computation_ = std::move(computation);
+  plan_for(!suspicions_of(arguments).empty());
 }
 
-Backend& Trace::backend() const { return DeviceAccess::backend(only_device(outputs_)); }
+// Other variables are sound, as every write to them is guarded.
+std::vector<Suspicion> Trace::suspicions_of(const Tensors& arguments) const {
+  const auto is_suspect_loan = [](const Variable& variable) {
+    return is_loan(variable) && may_stop_step(VariableAccess::state(variable).value);
+  };
+  std::vector<Suspicion> all;
+  if (std::ranges::none_of(arguments, may_stop_step) &&
+      std::ranges::none_of(captured_, may_stop_step) &&
+      std::ranges::none_of(variables_, is_suspect_loan)) {
+    return all;
+  }
+  all.reserve(computation_.inputs.size());
+  for (const Tensor& argument : arguments) all.push_back(node_of(argument).suspicion);
+  for (const Variable& variable : variables_) {
+    const Node& value = node_of(VariableAccess::state(variable).value);
+    all.push_back(is_loan(variable) ? value.suspicion : Suspicion());
+  }
+  for (const Tensor& tensor : captured_) all.push_back(node_of(tensor).suspicion);
+  return all;
+}
+
+// Every variable keeps its value if any output has failed a check.
+compiler::Computation Trace::as_one_step() const {
+  compiler::Computation step = computation_;
+  if (step.overwritten_inputs.empty()) return step;
+  const SymbolicScope symbolic;
+  const Tensor failed = has_failed(step.outputs, Harm::SkippedStep);
+  const std::size_t first_variable = step.inputs.size() - captured_.size() - variables_.size();
+  auto output = step.outputs.end() - std::ssize(step.overwritten_inputs);
+  for (const compiler::BufferId input : step.overwritten_inputs) {
+    if (!is_loan(variables_[input - first_variable])) {
+      *output = unless_failed(failed, step.inputs[input], *output);
+    }
+    ++output;
+  }
+  return step;
+}
+
+CheckedPlan& Trace::plan_for(bool may_fail) {
+  std::unique_ptr<CheckedPlan>& plan = plans_[may_fail ? 1 : 0];
+  if (!plan) {
+    const Tier tier = options_.specialize ? Tier::Specialized : Tier::Generic;
+    plan = std::make_unique<CheckedPlan>(as_one_step(), only_device(outputs()),
+                                         CheckedPlan::Options{tier, options_.fuse, may_fail});
+  }
+  inputs_may_fail_ = may_fail;
+  return *plan;
+}
+
+Backend& Trace::backend() const { return DeviceAccess::backend(only_device(outputs())); }
 
 bool Trace::would_fit() const {
   std::uint64_t other_bytes = backend().memory_stats().current_bytes;
@@ -131,11 +205,11 @@ bool Trace::would_fit() const {
   for (const Variable& variable : variables_) count_as_own(VariableAccess::state(variable).value);
   for (const Tensor& tensor : captured_) count_as_own(tensor);
   const std::uint64_t budget_bytes = backend().budget_bytes();
-  return peak_bytes(fit_to_budget(plan_->program(), budget_bytes, other_bytes)) + other_bytes <=
+  return peak_bytes(fit_to_budget(plan().program(), budget_bytes, other_bytes)) + other_bytes <=
          budget_bytes;
 }
 
-Tensors Trace::replay(const Tensors& arguments) {
+void Trace::compute_inputs(const Tensors& arguments) {
   Tensors pending;
   const auto require_value = [&](const Tensor& tensor) {
     if (!node_of(tensor).buffer) pending.push_back(tensor);
@@ -145,28 +219,43 @@ Tensors Trace::replay(const Tensors& arguments) {
   for (const Variable& variable : variables_) require_value(VariableAccess::state(variable).value);
   // A model that could never train is refused before its weights are made.
   if (pending.size() > pending_arguments) {
-    const std::uint64_t needed_bytes = peak_bytes(plan_->program());
+    const std::uint64_t needed_bytes = peak_bytes(plan().program());
     const std::uint64_t held_bytes = backend().memory_stats().current_bytes;
-    if (!backend().has_room(needed_bytes - std::min(needed_bytes, held_bytes))) plan_->make_room(0);
+    if (!backend().has_room(needed_bytes - std::min(needed_bytes, held_bytes))) plan().make_room(0);
   }
-  if (!pending.empty()) evaluate(std::exchange(pending, {}));
+  if (!pending.empty()) evaluate(pending);
+}
 
-  const std::vector<compiler::ProgramBuffer>& declared = plan_->program().buffers;
+Tensors Trace::replay(const Tensors& arguments) {
+  const std::vector<Suspicion> suspicions = suspicions_of(arguments);
+  CheckedPlan& chosen = plan_for(!suspicions.empty());
+  compute_inputs(arguments);
+
+  const std::vector<compiler::ProgramBuffer>& declared = plan().program().buffers;
   Buffers inputs;
   inputs.reserve(declared.size());
   for (const Tensor& argument : arguments) inputs.push_back(node_of(argument).buffer);
   for (const Variable& variable : variables_) {
     Tensor& value = VariableAccess::state(variable).value;
-    if (declared[inputs.size()].role == compiler::ProgramBuffer::Role::State) make_exclusive(value);
+    if (may_stop_step(value) && !is_loan(variable)) clear_suspicion(value);
+    if (declared[inputs.size()].role == compiler::ProgramBuffer::Role::State) {
+      AtomicStep::note_write(variable);
+      make_exclusive(value);
+    }
     inputs.push_back(node_of(value).buffer);
   }
   for (const Tensor& tensor : captured_) inputs.push_back(node_of(tensor).buffer);
 
-  Buffers outputs = plan_->run(std::move(inputs));
+  Buffers outputs = chosen.run(std::move(inputs));
   Tensors results;
   for (std::size_t place = 0; place < result_count_; ++place) {
-    const Node& model = node_of(outputs_[place]);
+    const Node& model = node_of(computation_.outputs[place]);
     results.push_back(make_data(std::move(outputs[place]), model.shape, model.dtype, model.device));
+    chosen.mark_suspicion(place, suspicions, node_of(results.back()));
+  }
+  for (const auto& [output, loan] : loan_outputs_) {
+    chosen.mark_suspicion(output, suspicions,
+                          node_of(VariableAccess::state(variables_[loan]).value));
   }
   return results;
 }

@@ -2,7 +2,7 @@
 /// lock.
 #pragma once
 
-#include "runtime/execution.hpp"
+#include "runtime/checked_plan.hpp"
 #include "winesap/compile.hpp"
 
 namespace winesap {
@@ -17,19 +17,30 @@ class Trace {
   /// Whether a replay on new arguments would fit the memory budget as things stand.
   bool would_fit() const;
 
-  Plan& plan() { return *plan_; }
-  const Tensors& outputs() const { return outputs_; }
+  /// That of the last call.
+  Plan& plan() const { return plans_[inputs_may_fail_ ? 1 : 0]->plan(); }
+  const Tensors& outputs() const { return computation_.outputs; }
 
  private:
   Backend& backend() const;
+  /// That of each input of the program, or nothing if none can stop a step.
+  std::vector<Suspicion> suspicions_of(const Tensors& arguments) const;
+  CheckedPlan& plan_for(bool may_fail);
+  compiler::Computation as_one_step() const;
+  void compute_inputs(const Tensors& arguments);
 
   /// The program's inputs are the arguments, then these two.
   Variables variables_;
   Tensors captured_;
-  /// The results, then the new values of variables.
-  Tensors outputs_;
+  /// Its outputs are the results, then the new values of variables.
+  compiler::Computation computation_;
   std::size_t result_count_ = 0;
-  std::unique_ptr<Plan> plan_;
+  /// The outputs that go to loans, and the places of those among the variables.
+  std::vector<std::pair<std::size_t, std::size_t>> loan_outputs_;
+  CompileOptions options_;
+  /// For sound inputs, and for those that may have failed a check. Each is made when it is needed.
+  std::array<std::unique_ptr<CheckedPlan>, 2> plans_;
+  bool inputs_may_fail_ = false;
 };
 
 }  // namespace winesap

@@ -7,6 +7,7 @@
 #include "graph/shape.hpp"
 #include "platform/text.hpp"
 #include "runtime/execution.hpp"
+#include "runtime/ledger.hpp"
 #include "winesap/error.hpp"
 
 namespace winesap {
@@ -50,8 +51,9 @@ void Tensor::read_bytes(std::span<std::byte> destination) const {
   const std::scoped_lock lock(graph_mutex());
   evaluate({*this});
   Backend& backend = DeviceAccess::backend(device());
+  Ledger::of(backend).require_sound(*node_->buffer);
   if (!destination.empty()) backend.read({node_->buffer.get()}, destination);
-  throw_index_errors(backend);
+  backend.wait();
 }
 
 void Tensor::read_as(DType dtype, std::span<std::byte> destination) const {
@@ -90,7 +92,9 @@ Tensor Tensor::to(Device device) const {
 
 void synchronize(Device device) {
   const std::scoped_lock lock(graph_mutex());
-  throw_index_errors(DeviceAccess::backend(device));
+  Backend& backend = DeviceAccess::backend(device);
+  backend.wait();
+  Ledger::of(backend).throw_unread();
 }
 
 MemoryStats memory_stats(Device device) { return DeviceAccess::backend(device).memory_stats(); }

@@ -3,8 +3,10 @@
 
 #include "array_scope.hpp"
 #include "binding.hpp"
+#include "graph/checks.hpp"
 #include "graph/node.hpp"
 #include "graph/scalar.hpp"
+#include "graph/scopes.hpp"
 #include "shutdown.hpp"
 
 namespace winesap::python {
@@ -29,7 +31,9 @@ Tensor value_of(Handle& handle) {
 /// Every write in place comes through here.
 void assign(Handle& handle, const Tensor& value) {
   if (handle.variable) return handle.variable->assign(value);
-  if (!ArrayScope::hold_back(handle, value)) handle.tensor = value;
+  if (ArrayScope::hold_back(handle, value)) return;
+  // Of a trace only the results and the variables outlive the call, and those have their guards.
+  handle.tensor = TransformScope::is_tracing() ? value : written_in_place(handle.tensor, value);
 }
 
 /// Unlike a constant, which is built into kernels, this is data.

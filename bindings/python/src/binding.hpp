@@ -91,6 +91,7 @@ inline Tensors or_undefined(const MaybeTensors& given) {
 void allow_interruption();
 void bind_array_scope(nb::module_& module);
 void bind_arrays(nb::module_& module);
+void bind_checks(nb::module_& module);
 void bind_data(nb::module_& module);
 void bind_control(nb::module_& module);
 void bind_devices(nb::module_& module);

@@ -9,6 +9,7 @@
 #include "graph/gradient_sources.hpp"
 #include "graph/node.hpp"
 #include "graph/shape.hpp"
+#include "runtime/ledger.hpp"
 #include "winesap/error.hpp"
 
 namespace winesap::python {
@@ -100,7 +101,9 @@ nb::object share_elements(const Tensor& x) {
     require_readable(x);
     evaluate({x});
     *buffer = node_of(x).buffer;
-    if ((*buffer)->host_address() != nullptr) synchronize(x.device());
+    Backend& backend = DeviceAccess::backend(x.device());
+    Ledger::of(backend).require_sound(**buffer);
+    if ((*buffer)->host_address() != nullptr) backend.wait();
   }
   std::byte* const elements = (*buffer)->host_address();
   return elements == nullptr ? nb::none() : lend<nb::ro>(elements, x, std::move(buffer));

@@ -50,6 +50,7 @@ NB_MODULE(_core, module) {
   bind_arrays(module);
   bind_array_scope(module);
   bind_guards(module);
+  bind_checks(module);
   bind_devices(module);
   bind_exchange(module);
   bind_indexing(module);

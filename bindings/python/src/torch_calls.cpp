@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "binding.hpp"
+#include "graph/scopes.hpp"
 
 namespace winesap::python {
 namespace {
@@ -123,6 +124,7 @@ class CallKey {
 void swap_with_variables(const nb::typed<nb::list, Tensor>& arrays,
                          const std::vector<std::size_t>& places, const Variables& variables) {
   for (std::size_t i = 0; i < variables.size(); ++i) {
+    VariableAccess::state(variables[i]).is_loan = true;
     const Tensor held = variables[i].value();
     variables[i].assign(nb::cast<Tensor>(arrays[places.at(i)]));
     arrays[places[i]] = held;

@@ -23,7 +23,7 @@ struct AttentionOptions {
 namespace functional {
 
 /// The rows of `weight` [symbols, features] at `input`. A symbol out of range, a negative one too,
-/// makes the next read on the device throw IndexError. The row `padding_idx` gets no gradient.
+/// makes every read of the result throw IndexError. The row `padding_idx` gets no gradient.
 Tensor embedding(const Tensor& input, const Tensor& weight,
                  std::optional<std::int64_t> padding_idx = std::nullopt);
 

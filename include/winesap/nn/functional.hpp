@@ -85,7 +85,7 @@ Tensor glu(const Tensor& input, int dim = -1);
 
 /// `input` holds logits: [classes], [batch, classes] or [batch, classes, ...]. `target` holds
 /// integer labels, without the class axis, or probabilities in the shape of `input`.
-/// A label out of range makes the next read on the device throw IndexError.
+/// A label out of range makes every read of the result throw IndexError.
 Tensor cross_entropy(const Tensor& input, const Tensor& target,
                      const CrossEntropyOptions& options = {});
 /// As `cross_entropy`, for log-probabilities and integer labels.

@@ -49,8 +49,8 @@ Tensor gaussian_nll_loss(const Tensor& input, const Tensor& target, const Tensor
                          const GaussianNLLOptions& options = {});
 
 /// Connectionist temporal classification, for `log_probs` [time, batch, classes], padded `targets`
-/// [batch, longest], and lengths [batch]. A label or a length out of range makes the next read on
-/// the device throw IndexError.
+/// [batch, longest], and lengths [batch]. A label or a length out of range makes every read of
+/// the result throw IndexError.
 Tensor ctc_loss(const Tensor& log_probs, const Tensor& targets, const Tensor& input_lengths,
                 const Tensor& target_lengths, const CTCOptions& options = {});
 

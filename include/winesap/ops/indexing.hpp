@@ -1,5 +1,5 @@
 /// Gather and scatter. A negative index counts from the end. An index out of range touches no
-/// foreign memory, and makes the next read on the device throw IndexError.
+/// foreign memory, and makes every read of what depends on it throw IndexError.
 #pragma once
 
 #include "winesap/tensor.hpp"

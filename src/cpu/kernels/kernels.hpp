@@ -6,7 +6,6 @@
 #pragma once
 
 #include <array>
-#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
@@ -45,11 +44,10 @@ struct ElementArguments {
   void* out;
   std::int64_t count;
   std::array<Operand, kMostOperands> in;
-  std::atomic<bool>* index_error;
 };
 using ElementKernel = void (*)(const ElementArguments&);
 
-/// `dtype` is that of the op's last operand, or for CheckIndex its first.
+/// `dtype` is that of the op's last operand.
 ElementKernel element_kernel(Op op, DType dtype);
 ElementKernel cast_kernel(DType from, DType to);
 ElementKernel narrow_kernel(DType narrow);

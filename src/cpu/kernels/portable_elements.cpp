@@ -75,15 +75,12 @@ T function(T a) {
 }
 
 template <class T>
-void check_index(const ElementArguments& arguments) {
-  bool failed = false;
+void safe_index(const ElementArguments& arguments) {
   for (std::int64_t i = 0; i < arguments.count; ++i) {
     const T index = *arguments.in[0].from<T>(i);
     const bool inside = index >= 0 && index < *arguments.in[1].from<T>(i);
-    failed |= !inside && *arguments.in[2].from<Truth>(i) != 0;
     static_cast<T*>(arguments.out)[i] = inside ? index : 0;
   }
-  if (failed) *arguments.index_error = true;
 }
 
 /// The seed, the stream and the number of a block of four words.
@@ -150,7 +147,7 @@ ElementKernel integer_kernel(Op op) {
     case Op::ShiftLeft: return loop<shift_left<Bits>>;
     case Op::ShiftRight: return loop<shift_right<T>>;
     case Op::Remainder: return loop<floor_remainder<T>>;
-    case Op::CheckIndex: return check_index<std::make_signed_t<T>>;
+    case Op::SafeIndex: return safe_index<std::make_signed_t<T>>;
     case Op::RandomBits: return random_bits;
     default: return nullptr;
   }

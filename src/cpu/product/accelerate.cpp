@@ -64,11 +64,10 @@ class Trial {
     std::vector<std::byte*> addresses;
     for (std::vector<float>& values : values_)
       addresses.push_back(reinterpret_cast<std::byte*>(values.data()));
-    std::atomic<bool> index_error = false;
     double best_seconds = std::numeric_limits<double>::infinity();
     for (int run = 0; run < 5; ++run) {
       const Stopwatch stopwatch;
-      job.run({pool, addresses, index_error});
+      job.run({pool, addresses});
       best_seconds = std::min(best_seconds, stopwatch.seconds());
     }
     return best_seconds;

@@ -134,8 +134,7 @@ class TiledJob final : public Job {
         const std::int64_t count = patch.broadcast_lines.count * plan_.patch_width;
         std::byte* const total = sums_of(*item, 0);
         for (std::int64_t part = 1; part < plan_.parts; ++part) {
-          add_parts_(
-              {total, count, {{{total, kVarying}, {sums_of(*item, part), kVarying}}}, nullptr});
+          add_parts_({total, count, {{{total, kVarying}, {sums_of(*item, part), kVarying}}}});
         }
         finisher.finish(patch.outputs(plan_.swapped), turner.upright(patch, total));
       }

@@ -151,16 +151,7 @@ Value Evaluation::compute_at(const Expression& expression, std::size_t point) {
       break;
     default: break;
   }
-  if (expression.op == Op::CheckIndex) return check_index(operands);
   return apply_primitive(expression.op, type, operands);
-}
-
-Value Evaluation::check_index(const Values& operands) {
-  ir::Builder& code = writer_.code();
-  const Value is_inside = (operands[0] >= 0) & (operands[0] < operands[1]);
-  code.when(~is_inside & operands[2],
-            [&] { code.store(writer_.buffer(kErrorFlag), code.u32(0), code.u32(1)); });
-  return select(is_inside, operands[0], 0);
 }
 
 void Evaluation::write(const compiler::Store& store) {

@@ -39,7 +39,6 @@ class Evaluation {
   Values finish_load(compiler::ExpressionId id);
   Values compute(compiler::ExpressionId id);
   Value compute_at(const compiler::Expression& expression, std::size_t point);
-  Value check_index(const Values& operands);
   void write(const compiler::Store& store);
 
   const compiler::Group& group_;

@@ -11,9 +11,6 @@
 
 namespace winesap::gpu::kernels {
 
-/// Stands for the device's index-error flag, one u32, among the ids of a program's buffers.
-constexpr compiler::BufferId kErrorFlag = -2;
-
 struct Request {
   const Machine* machine = nullptr;
   std::span<const compiler::ProgramBuffer> buffers;

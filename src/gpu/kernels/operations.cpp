@@ -132,6 +132,7 @@ Value apply_primitive(Op op, ir::Type type, const std::vector<Value>& operands) 
     case Op::Or: return a | b;
     case Op::Xor: return a ^ b;
     case Op::Where: return select(a, operands[1], b);
+    case Op::SafeIndex: return select((a >= 0) & (a < b), a, 0);
     case Op::RandomBits: return philox_word(a, operands[1], b);
     default: break;
   }

@@ -8,7 +8,7 @@
 
 namespace winesap::gpu::kernels {
 
-/// Any of them but CheckIndex. `type` is that of the result.
+/// `type` is that of the result.
 ir::Value apply_primitive(Op op, ir::Type type, const std::vector<ir::Value>& operands);
 
 }  // namespace winesap::gpu::kernels

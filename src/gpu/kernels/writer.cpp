@@ -78,9 +78,7 @@ Writer::Writer(const Request& request, std::string name, std::uint32_t group_thr
       code_(std::move(name), group_threads),
       index_type_(choose_index_type(request)) {}
 
-int Writer::buffer(compiler::BufferId id) {
-  return buffer(id, id == kErrorFlag ? ir::Element::U32 : stored_element(buffer_dtype(id)));
-}
+int Writer::buffer(compiler::BufferId id) { return buffer(id, stored_element(buffer_dtype(id))); }
 
 int Writer::buffer(compiler::BufferId id, ir::Element element) {
   const auto [entry, is_new] = buffers_.try_emplace({id, element});

@@ -37,7 +37,7 @@ class Writer {
   /// If so, it must not depend on them at all.
   bool is_light() const { return request_.tier == Tier::Light; }
   DType buffer_dtype(compiler::BufferId id) const { return request_.buffers[id].dtype; }
-  /// The kernel's number for a buffer of the program, or for `kErrorFlag`.
+  /// The kernel's number for a buffer of the program.
   int buffer(compiler::BufferId id);
   /// A buffer that is only loaded may also be seen as one of other elements.
   int buffer(compiler::BufferId id, ir::Element element);

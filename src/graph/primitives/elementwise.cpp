@@ -117,7 +117,7 @@ constexpr std::array kElementwise{
     map(Op::ShiftLeft, "bitwise_left_shift", integers_only),
     map(Op::ShiftRight, "bitwise_right_shift", integers_only),
     map(Op::Where, "where", chosen_dtype, where_gradient),
-    map(Op::CheckIndex, "check_index", integers_only),
+    map(Op::SafeIndex, "safe_index", integers_only),
     map(Op::RandomBits, "random_bits", gives_uint32),
 };
 

@@ -56,7 +56,7 @@ Element compute_element(const Operation& node, DType input_dtype, const std::arr
     case Op::StopGradient: return x[0];
     case Op::Cast: return cast_element(x[0], input_dtype, node.dtype);
     case Op::Where: return choose(x[0], x[1], x[2]);
-    case Op::CheckIndex:
+    case Op::SafeIndex:
       return {is_in_range(x[0], x[1]) ? x[0].value : convert_scalar(0, node.dtype), x[0].slack};
     case Op::RandomBits:
       return {random_word(x[0].value.as<std::uint64_t>(), x[1].value.as<std::uint64_t>(),
@@ -71,19 +71,14 @@ Element compute_element(const Operation& node, DType input_dtype, const std::arr
 
 }  // namespace
 
-bool compute_elementwise(const Operation& node, const Operands& operands, Array& result) {
-  bool index_error = false;
+void compute_elementwise(const Operation& node, const Operands& operands, Array& result) {
   std::array<Element, 3> x = {};
   for (std::size_t i = 0; i < result.elements.size(); ++i) {
     for (std::size_t operand = 0; operand < operands.size(); ++operand) {
       x[operand] = operands[operand]->elements[i];
     }
     result.elements[i] = compute_element(node, operands[0]->dtype, x);
-    if (node.op == Op::CheckIndex && x[2].value.as<bool>() && !is_in_range(x[0], x[1])) {
-      index_error = true;
-    }
   }
-  return index_error;
 }
 
 }  // namespace winesap::verify

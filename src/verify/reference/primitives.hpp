@@ -13,8 +13,7 @@ namespace winesap::verify {
 
 using Operands = std::vector<const Array*>;
 
-/// Returns whether a CheckIndex failed.
-bool compute_elementwise(const Operation& node, const Operands& operands, Array& result);
+void compute_elementwise(const Operation& node, const Operands& operands, Array& result);
 void compute_view(const Operation& node, const Array& input, Array& result);
 void compute_fold(const Window& window, const Array& input, Array& result);
 void compute_reduction(const Operation& node, const Array& input, Array& result);

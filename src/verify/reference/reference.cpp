@@ -1,5 +1,6 @@
 #include "verify/reference/reference.hpp"
 
+#include <algorithm>
 #include <map>
 
 #include "graph/scalar.hpp"
@@ -35,13 +36,16 @@ Entries collect_nodes(const Tensors& roots) {
   return entries;
 }
 
-/// Returns whether a CheckIndex failed.
-bool compute_node(const Operation& node, const Operands& operands, Array& result) {
+bool is_evidence(const Element& element) { return element.value.as<bool>(); }
+
+void compute_node(const Operation& node, const Operands& operands, Array& result) {
   switch (node.op) {
     case Op::Data:
     case Op::Placeholder:
     case Op::Spread:
     case Op::Materialize:
+    case Op::Failed:
+    case Op::Recover:
       throw InternalError(text("the reference cannot compute {}", to_string(node.op)));
     case Op::Constant:
       result.elements.assign(result.elements.size(),
@@ -72,9 +76,13 @@ bool compute_node(const Operation& node, const Operands& operands, Array& result
     case Op::Gather: compute_gather(node.get<Axes>().front(), operands, result); break;
     case Op::ScatterSet:
     case Op::ScatterAdd: compute_scatter(node, operands, result); break;
-    default: return compute_elementwise(node, operands, result);
+    case Op::Check:
+      result.elements[0].value =
+          convert_scalar(std::ranges::any_of(operands[0]->elements, is_evidence), node.dtype);
+      break;
+    case Op::Depend: result.elements = operands[0]->elements; break;
+    default: compute_elementwise(node, operands, result);
   }
-  return false;
 }
 
 }  // namespace
@@ -96,7 +104,8 @@ Reference compute_reference(const Tensors& tensors) {
     Operands operands;
     for (const Tensor& input : node.inputs) operands.push_back(&entry_of(input).array);
     entry.array = Array::make(node.shape, node.dtype);
-    if (compute_node(node, operands, entry.array)) reference.index_error = true;
+    compute_node(node, operands, entry.array);
+    reference.index_error |= node.op == Op::Check && is_evidence(entry.array.elements[0]);
     for (const Tensor& input : node.inputs) {
       if (--entry_of(input).reads_left == 0) entry_of(input).array = {};
     }

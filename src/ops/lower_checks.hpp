@@ -1,0 +1,34 @@
+/// Turns the primitives of graph/checks.hpp into ordinary ones, and works out which failures would
+/// reach each output.
+#pragma once
+
+#include <array>
+
+#include "graph/node.hpp"
+
+namespace winesap {
+
+/// Sorted numbers of what can go wrong. Harm `h` of input `i` is `i * kHarmCount + h`, and the
+/// checks follow the inputs.
+using Causes = std::vector<std::uint32_t>;
+
+struct LoweredChecks {
+  Tensors outputs;
+  /// For each output and each harm.
+  std::vector<std::array<Causes, kHarmCount>> causes;
+
+  /// For each check: a uint32 scalar, which is 0 if it passes and else the bits of an int32 from
+  /// its evidence.
+  Tensors statuses;
+  std::vector<Complaint> complaints;
+
+  /// Placeholders like the statuses, for which a run must say whether any of these causes, which
+  /// lie in the inputs, has come about.
+  Tensors flags;
+  std::vector<Causes> flag_causes;
+};
+
+/// `inputs` are as a Computation's. Unless `inputs_may_fail`, guards take them to be sound.
+LoweredChecks lower_checks(const Tensors& inputs, const Tensors& outputs, bool inputs_may_fail);
+
+}  // namespace winesap
