@@ -215,3 +215,15 @@ def test_a_query_that_may_look_nowhere_takes_the_mean_of_the_values():
     result = np.asarray(ops.dot_product_attention(queries, values, values, mask=mask))
     expected = np.repeat([values.numpy()[0].mean(0), values.numpy()[0, 0]], 2, axis=1)
     assert_allclose(result[0], expected, 1e-5)
+
+
+def test_remainders_of_large_quotients_are_numpys():
+    a, b = np.float32([1000.1, -1e8, 1e10, 1, 3]), np.float32([0.1, 7, -7, 0.1, math.inf])
+    for name in ("mod", "fmod", "floor_divide"):
+        assert_array_equal(getattr(ops, name)(a, b), getattr(np, name)(a, b), name)
+
+
+def test_a_weighted_average_may_have_totals_beyond_float16():
+    x = np.full(4096, 32, np.float16)
+    average = ops.average(x, weights=x)
+    assert (float(average), average.dtype) == (32, ws.float16)

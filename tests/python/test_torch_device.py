@@ -369,3 +369,17 @@ def test_threads_share_the_device():
 
     with ThreadPoolExecutor(3) as pool:
         assert list(pool.map(count, (1, 2, 3))) == [50, 100, 150]
+
+
+def test_remainders_of_large_quotients_are_exact():
+    a, b = torch.tensor([1000.1, -1e8, 1e10, 1]), torch.tensor([0.1, 7, -7, 0.1])
+    for function in (torch.remainder, torch.fmod, torch.floor_divide):
+        assert function(a.to(DEVICE), b.to(DEVICE)).tolist() == function(a, b).tolist()
+
+
+def test_scattered_sums_and_means_of_float16_are_taken_in_float32():
+    places = torch.zeros(4096, dtype=torch.int64, device=DEVICE)
+    blank = torch.zeros(1, dtype=torch.float16, device=DEVICE)
+    ones = torch.ones(4096, dtype=torch.float16, device=DEVICE)
+    assert blank.index_add(0, places, ones).item() == 4096
+    assert blank.scatter_reduce(0, places, 32 * ones, "mean", include_self=False).item() == 32

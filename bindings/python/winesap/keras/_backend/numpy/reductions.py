@@ -109,7 +109,8 @@ def average(x: Data, axis: Axis = None, weights: Data = None) -> Array:
             )
         shares = shares.reshape(shares.shape, [1] * (values.ndim - len(axes)))
         shares = ws.moveaxis(shares, range(len(axes)), axes)
-    return sum(values * shares, axis) / sum(shares, axis)
+    shares = widened(shares)
+    return tensor(sum(values * shares, axis) / sum(shares, axis), values.dtype)
 
 
 def trace(x: Data, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
