@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import random
+from collections import defaultdict
 from dataclasses import dataclass
 from types import SimpleNamespace
 
@@ -214,6 +215,40 @@ def test_the_functions_own_writes_are_made_on_every_call(device):
         assert latest.tolist() == model.last.tolist() == [turn + 1] * 3
 
 
+def test_captured_state_that_the_function_uses_and_changes():
+    def make():
+        step, is_first, queue, counts = 0, True, [1, 2, 3, 4], {"calls": 0}
+
+        def run(x):
+            nonlocal step, is_first
+            step += 1
+            counts["calls"] += 2
+            y = x * step + counts["calls"] * 10 + queue.pop() * 100
+            y, is_first = -y if is_first else y, False
+            return y
+
+        return run
+
+    plain, compiled = make(), ws.compile(make())
+    for _ in range(4):
+        assert float(compiled(ws.ones(()))) == float(plain(ws.ones(())))
+
+
+def test_a_count_that_nothing_uses_counts_the_traces():
+    traces, step, log = 0, 0, []
+
+    def run(x):
+        nonlocal traces, step
+        traces += 1
+        step += 1
+        log.append(x.shape)
+        return x * step
+
+    compiled = ws.compile(run)
+    assert [float(compiled(ws.ones(shape)).sum()) for shape in (1, 1, 2, 1)] == [1, 2, 6, 4]
+    assert (traces, step, log) == (2, 4, [(1,), (2,)])
+
+
 def test_a_failed_trace_leaves_nothing_traced_behind():
     model = Affine(1)
 
@@ -227,7 +262,8 @@ def test_a_failed_trace_leaves_nothing_traced_behind():
 
 
 def test_arguments_are_changed_in_place():
-    def run(x, host, copied, items, cache):
+    def run(x, host, copied, items, totals, cache):
+        totals["x"] += x
         x += 1
         host[0] = 7
         private = ws.asarray(copied)
@@ -238,7 +274,7 @@ def test_arguments_are_changed_in_place():
 
     def outcome(function):
         host, copied = np.zeros(2, np.float32), np.zeros(2, np.float32)
-        given = [ws.ones(1), host, copied, [ws.ones(1), ws.zeros(1)]]
+        given = [ws.ones(1), host, copied, [ws.ones(1), ws.zeros(1)], defaultdict(float)]
         cache = SimpleNamespace(keys=ws.zeros(0))
         results = [function(*given, cache).shift for _ in range(4)]
         return described([results, given, cache.keys])

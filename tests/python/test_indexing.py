@@ -129,6 +129,10 @@ def test_functions_write_into_an_unnamed_part(device: ws.Device) -> None:
     named = bias[1:2]
     ws.nn.init.ones_(named)
     assert (bias.tolist(), named.tolist()) == ([0, -2, 1, 1, 3], [1])
+    ws.nn.utils.clip_grad_value_((gradient := ws.full(2, 5.0))[1:], 1)
+    running = ws.zeros((2, 1))
+    ws.nn.functional.batch_norm(ws.ones((2, 1)), running[0], running[1], None, None, True, 1.0)
+    assert (gradient.tolist(), running.tolist()) == ([5, 1], [[1], [0]])
     assert ws.nn.init.ones_(ws.empty(3)[1:]).tolist() == [1, 1]
 
 

@@ -13,10 +13,9 @@ from winesap._guards import Lifted, holds_data
 from winesap._inputs import Inputs, Static, statics_in, take_apart
 from winesap._numbers import Stale
 from winesap._places import same_value
-from winesap._recording import Call, Recorded, Recording
+from winesap._recording import Call, Counts, Recorded, Recording
 from winesap._shapes import Ints, as_ints
 from winesap._trees import flatten
-from winesap.errors import UsageError
 
 Arguments = ParamSpec("Arguments")
 Returned = TypeVar("Returned")
@@ -34,11 +33,14 @@ class _Aliased(Exception):
 
 class _Trace:
     def __init__(
-        self, fun: Callable[..., Any], given: Inputs, lifted: Lifted, specialize: bool
+        self, fun: Callable[..., Any], given: Inputs, lifted: Lifted | None, specialize: bool
     ) -> None:
+        """If `lifted` is None, nothing may be."""
         self.key = given.key
         self.recorded: Recorded | None = None
-        self._fun, self._lifted, self._lifts = fun, lifted, any(lifted)
+        self._fun, self._may_lift = fun, lifted is not None
+        self._lifted = lifted or Lifted()
+        self._lifts = any(self._lifted)
         self._statics = statics_in(given.tree)
         self._program = _core.CompiledProgram(specialize)
         inputs = self._with_lifted(given)
@@ -54,9 +56,8 @@ class _Trace:
         inputs = self._with_lifted(given)
         outputs = self._program.run(functools.partial(self._record, inputs), inputs.arrays)
         assert self.recorded is not None
-        return self._finish(
-            self.recorded, inputs, outputs, self.recorded.tape.evaluate(inputs.numbers)
-        )
+        numbers = self.recorded.tape.evaluate(inputs.numbers)
+        return self._finish(self.recorded, inputs, outputs, numbers)
 
     def replay(self, inputs: Inputs) -> Any:
         recorded = self.recorded
@@ -84,7 +85,7 @@ class _Trace:
         if self.recorded is not None and _core.signature(tuple(placeholders)) == self._signature:
             raise Stale
         recording = Recording(inputs, self._lifted, placeholders)
-        recorded = recording.run(self._fun)
+        recorded = recording.run(self._fun, self._may_lift)
         if self.recorded is None:
             self.recorded = recorded
             self._refuse_aliases(recorded, inputs)
@@ -100,9 +101,8 @@ class _Trace:
         self, recorded: Recorded, inputs: Inputs, outputs: list[Array], numbers: Sequence[Any]
     ) -> Any:
         if not (recorded.writes or recorded.updates):
-            return (
-                outputs[0] if recorded.is_one_array else recorded.result(Call(outputs, numbers, ()))
-            )
+            is_plain = recorded.is_one_array
+            return outputs[0] if is_plain else recorded.result(Call(outputs, numbers, ()))
         call = Call(outputs, numbers, inputs.objects())
         for effect in (*recorded.writes, *recorded.updates):
             effect.write(effect.target(call), effect.value(call))
@@ -135,9 +135,10 @@ class _Compiled:
     def run(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         # Plain arrays skip the nesting, which would cost as much as a small model's step.
         key = None if kwargs or self.static_numbers else _core.signature(args)
-        given = (
-            self._take_apart(args, kwargs) if key is None else Inputs((args, kwargs), key, args, ())
-        )
+        if key is None:
+            given = self._take_apart(args, kwargs)
+        else:
+            given = Inputs((args, kwargs), key, args, ())
         try:
             return self._replay_or_trace(given)
         except _Aliased:
@@ -156,20 +157,23 @@ class _Compiled:
                 if latest is not None:
                     self.traces = (trace, *(other for other in self.traces if other is not trace))
                 return result
-        return self._trace(given, latest or next(iter(self.traces), None))
+        latest = latest or next(iter(self.traces), None)
+        return self._trace(given, Lifted() if latest is None else latest.lifted_next())
 
-    def _trace(self, given: Inputs, latest: _Trace | None) -> Any:
-        lifted = Lifted() if latest is None else latest.lifted_next()
+    def _trace(self, given: Inputs, lifted: Lifted) -> Any:
         trace = self._new_trace(given, lifted)
         try:
             return trace.run_first(given)
-        except (UsageError, TypeError):
+        except Counts as counts:
+            more: Lifted | None = lifted._replace(places=lifted.places + counts.places)
+        except Exception:
             # The function may need the value of what is lifted, as `int(array)` does.
             if trace.recorded is not None or not any(lifted):
                 raise
-        return self._new_trace(given, Lifted()).run_first(given)
+            more = None
+        return self._trace(given, more) if more else self._new_trace(given, None).run_first(given)
 
-    def _new_trace(self, given: Inputs, lifted: Lifted) -> _Trace:
+    def _new_trace(self, given: Inputs, lifted: Lifted | None) -> _Trace:
         self.traces_made += 1
         trace = _Trace(self.fun, given, lifted, self.traces_made <= _MOST_SPECIALIZED_TRACES)
         others = [other for other in self.traces if other.recorded is not None]

@@ -57,6 +57,8 @@ def _names_same_dtype(self: DType, other: object) -> bool:
 
 # So that `x.dtype == np.float32` and `x.dtype == "float32"` are not simply false.
 setattr(DType, "__eq__", _names_same_dtype)  # noqa: B010
+# From version 2.4 on, NumPy asks for this where it needs a dtype.
+setattr(DType, "__numpy_dtype__", property(lambda self: np.dtype(self.name)))  # noqa: B010
 
 
 def dtype_of_number(number: object) -> DType:

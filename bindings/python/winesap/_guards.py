@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from winesap import _core
 from winesap._array import Array
+from winesap._inputs import is_number
 from winesap._places import MISSING, Place, Watch
 from winesap._trees import flatten
-from winesap._watcher import MembersWatch
 
 
 class Lifted(NamedTuple):
@@ -22,8 +22,8 @@ class Lifted(NamedTuple):
 
 
 def holds_data(place: Place) -> bool:
-    kinds = set(map(type, flatten(place.read())[0]))
-    return bool(kinds) and all(kind in (Array, int) or issubclass(kind, float) for kind in kinds)
+    leaves = flatten(place.read())[0]
+    return bool(leaves) and all(type(leaf) is Array or is_number(leaf) for leaf in leaves)
 
 
 class Guards:
@@ -55,8 +55,7 @@ class Guards:
         places = [
             Place(watch.owner, key)
             for watch in self._watches
-            if not isinstance(watch, MembersWatch)
-            and (isinstance(watch.owner, list | dict) or not watch.is_whole)
+            if watch.has_places()
             for key in watch.changes()
             if key in watch.seen
         ]

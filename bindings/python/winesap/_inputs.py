@@ -75,11 +75,15 @@ def unwrapped(leaf: object) -> Any:
     return leaf.value if type(leaf) is Static else leaf
 
 
+def is_number(leaf: object) -> bool:
+    """NumPy's float64 is a float, and promotes as one. Bools and enums select a trace."""
+    return leaf.__class__ is int or isinstance(leaf, float)
+
+
 def _role(leaf: object) -> type | None:
     if type(leaf) is Array:
         return Array
-    # NumPy's float64 is a float, and promotes as one.
-    if type(leaf) is int or isinstance(leaf, float):
+    if is_number(leaf):
         return float
     return Array if isinstance(leaf, _HOST_ARRAYS) else None
 

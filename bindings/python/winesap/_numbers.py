@@ -53,6 +53,8 @@ class Tape:
         self.inputs = [Number(self, place, value) for place, value in enumerate(given)]
         self.is_open = True
         self._steps: list[tuple[Callable[..., Any], Sequence[Any], type]] = []
+        # The places of the values that the program, a guard or a result takes.
+        self._used: set[int] = set()
         self._feeds: dict[tuple[int, DType, str], tuple[Variable, int]] = {}
 
     def _append(self, function: Callable[..., Any], operands: Sequence[Any], result: object) -> int:
@@ -77,16 +79,29 @@ class Tape:
     def guard(self, number: Number) -> None:
         if self.is_open:
             self._append(_require_same, (number, number._present), None)
+            self.use(number)
 
     def feed(self, number: Number, dtype: DType, device: str) -> Array:
         value = _core.upload_number(number._present, dtype, device)
         if not self.is_open:
             return value
-        key = number._place, dtype, device
+        key = self.use(number), dtype, device
         if key not in self._feeds:
             place = self._append(_upload, (number, number._present, dtype, device), value)
             self._feeds[key] = Variable(value), place
         return self._feeds[key][0].value
+
+    def use(self, number: Number) -> int:
+        self._used.add(number._place)
+        return number._place
+
+    def is_used(self, given: Number) -> bool:
+        """Whether anything but other numbers depends on an input."""
+        derived = {given._place}
+        for place, (_, operands, _) in enumerate(self._steps, len(self.inputs)):
+            if any(type(x) is Number and x._place in derived for x in operands):
+                derived.add(place)
+        return not derived.isdisjoint(self._used)
 
     def evaluate(self, given: Sequence[float]) -> list[Any]:
         values: list[Any] = list(given)

@@ -127,6 +127,10 @@ class Watch:
             self.is_whole = True
         return self
 
+    def has_places(self) -> bool:
+        """Whether a `Place` can read and write each key."""
+        return isinstance(self.owner, list | dict) or not self.is_whole
+
     def present(self) -> dict[Any, Any]:
         if self.is_whole:
             return contents_of(self.owner)

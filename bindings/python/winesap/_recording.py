@@ -14,9 +14,9 @@ import numpy as np
 from winesap import _core
 from winesap._array import Array, Variable
 from winesap._guards import Guards, Lifted
-from winesap._inputs import Inputs, require_watchable, statics_in, unwrapped
+from winesap._inputs import Inputs, is_number, require_watchable, statics_in, unwrapped
 from winesap._numbers import Number, Tape
-from winesap._places import FREE, Watch, fill, lists_and_dicts_in
+from winesap._places import FREE, Place, Watch, fill, lists_and_dicts_in
 from winesap._trees import flatten, unflatten
 from winesap._watcher import Watcher, attributes_of
 
@@ -51,6 +51,13 @@ class Recorded(NamedTuple):
     captured: list[object]
     # The lifted state that the function still uses.
     lifted: Lifted
+
+
+class Counts(Exception):
+    """The function changes captured numbers. A trace must lift them to tell if it uses them."""
+
+    def __init__(self, places: list[Place]) -> None:
+        self.places = tuple(places)
 
 
 def _constant(value: object) -> Recipe:
@@ -90,26 +97,29 @@ class Recording:
         self._watcher.host_arguments = {
             id(leaf) for leaf, source in given if isinstance(source, np.ndarray | np.generic)
         }
+        self._restored = {(id(x.owner), x.key): (x, x.read()) for x in lifted.places}
         self._undone: list[tuple[Watch, dict[Any, Any]]] = []
 
-    def run(self, function: Callable[..., Any]) -> Recorded:
-        originals = [place.read() for place in self._lifted.places]
+    def run(self, function: Callable[..., Any], may_lift: bool) -> Recorded:
         try:
             self._prepare(function)
             with self._scope:
                 returned = self._call(function)
+                if may_lift and (counts := self._new_counts()):
+                    raise Counts(counts)
                 result = self._recipe(returned, is_stored=False)
-                writes = self._writes()
-                updates = [*filter(None, map(self._update, self._watcher.watches.values()))]
-        except BaseException:
-            self._undone = [(x, x.seen) for x in self._watcher.watches.values() if self._leaks(x)]
+                writes, updates = self._writes(), self._updates()
+        except BaseException as error:
+            is_retried = isinstance(error, Counts) or (may_lift and any(self._lifted))
+            changed = [watch for watch in self._watcher.watches.values() if watch.changes()]
+            self._undone = [(x, x.seen) for x in changed if is_retried or not self._is_log(x)]
             raise
         finally:
             self._tape.is_open = False
             for watch, values in self._undone:
                 watch.write(values)
-            for place, original in zip(self._lifted.places, originals, strict=True):
-                place.write(original)
+            for place, value in self._restored.values():
+                place.write(value)
         lifted = self._lifted_in_use()
         guards = self._guards(lifted)
         is_one_array = isinstance(returned, Array)
@@ -144,7 +154,7 @@ class Recording:
 
     def _leaf_recipe(self, leaf: Any, is_stored: bool) -> Recipe:
         if type(leaf) is Number and leaf._tape is self._tape:
-            place = leaf._place
+            place = self._tape.use(leaf)
             return lambda call: call.numbers[place]
         if is_stored and id(leaf) in self._positions:
             return self._identity(leaf)
@@ -154,6 +164,9 @@ class Recording:
             number = len(self.outputs)
             self.outputs.append(leaf._value())
             return lambda call: call.outputs[number]
+        if isinstance(leaf, np.ndarray) and not self._is_older(leaf):
+            elements = leaf.copy()
+            return lambda call: elements.copy()
         if not self._is_older(leaf) and self._is_traced(attributes_of(leaf)):
             attributes = self._recipe(attributes_of(leaf), is_stored=True)
             return lambda call: _with_attributes(leaf, attributes(call))
@@ -179,28 +192,49 @@ class Recording:
         ]
         return arrays + containers
 
-    def _must_repeat(self, watch: Watch, key: object, value: object) -> bool:
-        """Otherwise the change is one such as a count of the traces, and is made only once."""
-        is_lifted = any(owner is watch.owner and key == own for owner, own in self._lifted.places)
-        return watch.is_given or is_lifted or Array in map(type, flatten(value, self._is_older)[0])
-
-    def _leaks(self, watch: Watch) -> bool:
-        return any(self._must_repeat(watch, *change) for change in watch.changes().items())
-
-    def _update(self, watch: Watch) -> Effect | None:
+    def _is_log(self, watch: Watch) -> bool:
+        """Whether the function only adds to a captured container, and adds no array. Such a log
+        of the traces would make each of them outdated, so it is neither guarded nor repeated.
+        """
         changes = watch.changes()
-        repeated = {key: x for key, x in changes.items() if self._must_repeat(watch, key, x)}
-        if watch.is_whole and repeated:
-            self._undone.append((watch, dict(watch.seen)))
-            return Effect(Watch.write, _constant(watch), self._recipe(watch.present(), True))
-        if watch.is_whole and changes and [*watch.present()] != [*watch.seen]:
-            watch.seen, watch.is_whole = {}, False
-            return None
-        watch.seen.update(dict.fromkeys(changes.keys() - repeated.keys(), FREE))
-        if not repeated:
-            return None
-        self._undone.append((watch, {key: watch.seen[key] for key in repeated}))
-        return Effect(Watch.write, _constant(watch), self._recipe(repeated, is_stored=True))
+        if watch.is_given or not watch.is_whole or changes.keys() & watch.seen.keys():
+            return False
+        return bool(changes) and Array not in map(type, flatten(changes, self._is_older)[0])
+
+    def _changed_numbers(self) -> list[Place]:
+        return [
+            Place(watch.owner, key)
+            for watch in self._watcher.watches.values()
+            if watch.has_places() and not watch.is_given
+            for key, value in watch.changes().items()
+            if is_number(value) and is_number(watch.seen.get(key))
+        ]
+
+    def _new_counts(self) -> list[Place]:
+        return [x for x in self._changed_numbers() if (id(x.owner), x.key) not in self._restored]
+
+    def _keep_unused_counts(self) -> None:
+        """A count that nothing depends on counts the traces, and changes only now."""
+        for place in self._changed_numbers():
+            before, after = self._watcher.watch_of(place.owner).seen[place.key], place.read()
+            if type(before) is Number and not self._tape.is_used(before):
+                plain = after._present if type(after) is Number else after
+                self._restored[id(place.owner), place.key] = place, plain
+                place.write(before)
+
+    def _updates(self) -> list[Effect]:
+        changed = [watch for watch in self._watcher.watches.values() if watch.changes()]
+        for watch in filter(self._is_log, changed):
+            del self._watcher.watches[id(watch.owner)]
+        updates = [self._update(watch) for watch in changed if watch.is_given]
+        self._keep_unused_counts()
+        captured = [watch for watch in self._watcher.watches.values() if not watch.is_given]
+        return updates + [self._update(watch) for watch in captured if watch.changes()]
+
+    def _update(self, watch: Watch) -> Effect:
+        values = watch.present() if watch.is_whole else watch.changes()
+        self._undone.append((watch, dict(watch.seen)))
+        return Effect(Watch.write, _constant(watch), self._recipe(values, is_stored=True))
 
     def _lifted_in_use(self) -> Lifted:
         watches, read = self._watcher.watches, set(map(id, self._scope.reads()))

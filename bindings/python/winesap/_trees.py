@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import OrderedDict
+from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -13,6 +13,8 @@ class Structure(NamedTuple):
     kind: type | None
     keys: tuple[Any, ...] = ()
     children: tuple[Structure, ...] = ()
+    # For a defaultdict, what makes its missing values.
+    factory: Callable[[], Any] | None = None
 
 
 _LEAF = Structure(None)
@@ -26,9 +28,11 @@ def _take_apart(tree: Any, leaves: list[Any], is_leaf: Callable[[Any], bool] | N
         leaves.append(tree)
         return _LEAF
     if isinstance(tree, dict):
+        children = tuple([_take_apart(tree[key], leaves, is_leaf) for key in tree])
+        if isinstance(tree, defaultdict):
+            return Structure(defaultdict, tuple(tree), children, tree.default_factory)
         kind = OrderedDict if isinstance(tree, OrderedDict) else dict
-        children = [_take_apart(tree[key], leaves, is_leaf) for key in tree]
-        return Structure(kind, tuple(tree), tuple(children))
+        return Structure(Counter if type(tree) is Counter else kind, tuple(tree), children)
     return Structure(type(tree), (), tuple([_take_apart(item, leaves, is_leaf) for item in tree]))
 
 
@@ -43,7 +47,8 @@ def _put_together(structure: Structure, leaves: Iterator[Any]) -> Any:
         return next(leaves)
     items = [_put_together(child, leaves) for child in structure.children]
     if issubclass(kind, dict):
-        return kind(zip(structure.keys, items, strict=True))
+        pairs = dict(zip(structure.keys, items, strict=True))
+        return kind(structure.factory, pairs) if kind is defaultdict else kind(pairs)
     return kind(*items) if kind is type(None) or hasattr(kind, "_fields") else kind(items)
 
 

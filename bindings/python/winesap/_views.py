@@ -67,18 +67,24 @@ class _Probe:
     """Finds how many references a temporary has in this version of Python."""
 
     references = 0
+    _links = True
 
     def __setitem__(self, key: object, value: object, /) -> None:
         _Probe.references = sys.getrefcount(self)
 
 
-def _count_in_call(*args: Any, **kwargs: Any) -> int:
-    return sys.getrefcount(args[0])
+def _count_references(args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[tuple[Any, int]]:
+    """For those of the arguments that are parts of other arrays."""
+    return [(x, sys.getrefcount(x)) for x in (*args, *kwargs.values()) if getattr(x, "_links", ())]
+
+
+def _probe_call(*args: Any, **kwargs: Any) -> int:
+    return _count_references(args, kwargs)[0][1]
 
 
 _Probe()[0] = 0
 _TEMPORARY_IN_STORE = _Probe.references
-_TEMPORARY_IN_CALL = _count_in_call(_Probe())
+_TEMPORARY_IN_CALL = _probe_call(_Probe())
 
 
 def finish_store(references: int, array: Array) -> bool:
@@ -92,20 +98,23 @@ def finish_store(references: int, array: Array) -> bool:
 
 
 def writes_in_place(function: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
-    """For a function that may write into its first argument."""
-    name = function.__code__.co_varnames[0]
+    """For a function that may write into its arguments."""
 
     @functools.wraps(function)
     def write(*args: Any, **kwargs: Any) -> Returned:
-        references = sys.getrefcount(args[0] if args else kwargs.get(name))
-        array = args[0] if args else kwargs.get(name)
-        links = getattr(array, "_links", ()) if references <= _TEMPORARY_IN_CALL else ()
-        if not links or array is None or _is_local_of(sys._getframe(1), array):
+        parts = _count_references(args, kwargs)
+        if not parts:
             return function(*args, **kwargs)
-        check = array, array._value()
+        caller = sys._getframe(1)
+        before = [
+            (part, part._value())
+            for part, references in parts
+            if references <= _TEMPORARY_IN_CALL and not _is_local_of(caller, part)
+        ]
         result = function(*args, **kwargs)
-        if not _core.unchanged([check], MISSING):
-            _pass_on(links, array)
+        for check in before:
+            if not _core.unchanged([check], MISSING):
+                _pass_on(check[0]._links, check[0])
         return result
 
     return write

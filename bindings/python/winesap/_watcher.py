@@ -110,6 +110,9 @@ class MembersWatch(Watch):
     def present(self) -> dict[Any, Any]:
         return dict(self._members(self.owner))
 
+    def has_places(self) -> bool:
+        return False
+
     def checks(self) -> list[tuple[Any, ...]]:
         return list(map(identity_check, lists_and_dicts_in(self.owner)))
 

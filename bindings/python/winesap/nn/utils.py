@@ -7,6 +7,7 @@ from __future__ import annotations
 from winesap import _core
 from winesap._array import Array, Variable
 from winesap._trees import flatten
+from winesap._views import writes_in_place
 
 __all__ = ["clip_grad_norm_", "clip_grad_value_", "get_total_norm"]
 
@@ -31,6 +32,7 @@ def get_total_norm(tensors: object, norm_type: float = 2.0) -> Array:
     return _core.total_norm(flatten(tensors)[0], norm_type)
 
 
+@writes_in_place
 def clip_grad_norm_(gradients: object, max_norm: float, norm_type: float = 2.0) -> Array:
     """Scales the gradients in place to a total norm of at most `max_norm`. Gives the old norm."""
     arrays = _gradients_in(gradients)
@@ -39,6 +41,7 @@ def clip_grad_norm_(gradients: object, max_norm: float, norm_type: float = 2.0) 
     return norm
 
 
+@writes_in_place
 def clip_grad_value_(gradients: object, clip_value: float) -> None:
     """Limits each element, in place, to the range from `-clip_value` to `clip_value`."""
     arrays = _gradients_in(gradients)

@@ -95,6 +95,7 @@ def log_softmax(input: Array, dim: int = -1) -> Array:
     return _core.log_softmax(input, dim)
 
 
+@writes_in_place
 def batch_norm(
     input: Array,
     running_mean: Array | None,
