@@ -149,7 +149,7 @@ void add_floats(const Family& family) {
              {listed({0, 0}, dtype), listed({4099}, {1}, DType::Int32)},
              [](const Tensors& x) -> Tensors {
                const Tensor taken = take(x[0], x[1]);
-               return {scatter_add(stop_gradient(x[0]), x[1], ones_like(taken)), sum(taken)};
+               return {scatter_add(zeros_like(x[0]), x[1], ones_like(taken)), sum(taken)};
              })
         .with_gradients()
         .gives({{0, 4099}, {0}, {0, 4099}});
