@@ -185,18 +185,25 @@ Tensor conv_transpose(const Tensor& input, const Tensor& weight, const Tensor& b
   const Shape extra = for_spatial_axes(call.op, "output padding", output_padding, input, 0);
   Shape shape = call.operands[0].shape();
   shape.back() = weight.dim(1) * options.groups;
+  Padding zero_rows(shape.size());
   for (std::size_t axis = 0; axis < extra.size(); ++axis) {
     const std::int64_t stride = call.attributes.strides[axis];
-    if (extra[axis] >= stride) {
-      throw ShapeError(text("conv_transpose: the output padding {} must be less than the stride {}",
-                            to_string(extra), to_string(call.attributes.strides)));
+    if (extra[axis] >= std::max(stride, call.attributes.dilations[axis])) {
+      throw ShapeError(
+          text("conv_transpose: the output padding {} must be less than the stride {} or the "
+               "dilation {}",
+               to_string(extra), to_string(call.attributes.strides),
+               to_string(call.attributes.dilations)));
     }
+    // The convolution of the result must have the input's size, and each stride adds a position.
+    zero_rows[axis + 1].second = extra[axis] / stride;
     shape[axis + 1] = (shape[axis + 1] - 1) * stride + call.span(axis) + extra[axis] -
                       2 * call.attributes.padding[axis];
     if (shape[axis + 1] < 1) refuse_kernel(call.op, call.kernel, input);
   }
-  return call.finish(make_tensor({Op::ConvInputGradient, call.operands, call.attributes, shape}),
-                     bias);
+  Tensors operands = call.operands;
+  if (zero_rows != Padding(shape.size())) operands[0] = pad(operands[0], zero_rows);
+  return call.finish(make_tensor({Op::ConvInputGradient, operands, call.attributes, shape}), bias);
 }
 
 Tensor conv(const Tensor& input, const Tensor& weight, const Tensor& bias,

@@ -66,7 +66,8 @@ def test_convolutions(axes: int, trials: list[Trial]) -> None:
             *twins(trial, f"Conv{axes}d", *sizes, *placement, padding_mode=mode, **options),
             x,
         )
-        extra = tuple(trial.between(0, step - 1) for step in stride)
+        limits = map(max, stride, options["dilation"])
+        extra = tuple(trial.between(0, limit - 1) for limit in limits)
         compare(
             trial,
             *twins(trial, f"ConvTranspose{axes}d", *sizes, stride, padding, extra, **options),
