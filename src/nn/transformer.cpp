@@ -13,6 +13,7 @@
 #include "winesap/nn/functional.hpp"
 #include "winesap/nn/init.hpp"
 #include "winesap/ops.hpp"
+#include "winesap/random.hpp"
 
 namespace winesap::nn {
 namespace {
@@ -33,6 +34,7 @@ Tensor third_of(const Tensor& x, std::int64_t number) {
 /// Self-attention projects its input once, by the whole weight.
 Tensors project_inputs(const Tensors& inputs, const MultiheadAttentionWeights& weights) {
   const Tensors& given = weights.in_proj_weight;
+  if (given.empty()) return inputs;
   if (given.size() != 1 && given.size() != 3) {
     throw UsageError(text("{}: got {} input weights; give one or three", kMultihead, given.size()));
   }
@@ -126,16 +128,20 @@ AttentionResult functional::multi_head_attention(const Tensor& query, const Tens
                  -3);
   }
   const std::int64_t keys = heads[1].dim(-2);
-  AttentionOptions options{merged_mask(masks, with_length(heads[0].shape(), axes, keys)), dropout_p,
-                           masks.is_causal};
-  const Tensor mixed = scaled_dot_product_attention(heads[0], heads[1], heads[2], options);
-  const Tensor output = linear(reshape(moveaxis(mixed, -3, -2), merged), weights.out_proj_weight,
-                               weights.out_proj_bias);
-
-  // With the identity as the values, attention returns its weights.
+  const AttentionOptions options{merged_mask(masks, with_length(heads[0].shape(), axes, keys)),
+                                 dropout_p, masks.is_causal};
   const DeviceScope scope(query.device());
+  const Variables generator = dropout_p > 0 ? random::default_generator().state() : Variables();
+  const Tensor draws = generator.empty() ? Tensor() : generator[1].value();
+  const Tensor mixed = scaled_dot_product_attention(heads[0], heads[1], heads[2], options);
+  Tensor output = reshape(moveaxis(mixed, -3, -2), merged);
+  if (weights.out_proj_weight.defined()) {
+    output = linear(output, weights.out_proj_weight, weights.out_proj_bias);
+  }
+
+  // With the identity as the values, attention returns its weights. The same draws drop the same.
+  if (draws.defined()) generator[1].assign(draws);
   const Tensor identity = astype(equal(expand_dims(arange(keys), 1), arange(keys)), mixed.dtype());
-  options.dropout_p = 0;
   return {moveaxis(output, -2, length_axis),
           scaled_dot_product_attention(heads[0], heads[1], identity, options)};
 }

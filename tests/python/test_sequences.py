@@ -190,6 +190,15 @@ def test_rotary_embedding(trials: list[Trial]) -> None:
         )
 
 
+def test_attention_gives_the_weights_that_made_its_output(device: ws.Device) -> None:
+    attention = ws.nn.MultiheadAttention(4, 1, dropout=0.5, bias=False)
+    x = ws.random.normal((6, 4))
+    output, weights = attention(x, x, x)
+    assert 0 < int(ws.sum(weights == 0)) < weights.size
+    expected = attention.out_proj(weights @ x @ attention.in_proj_weight[8:].T)
+    np.testing.assert_allclose(output, expected, atol=1e-5)
+
+
 def test_lora_trains_its_adapters_alone_and_merges(trials: list[Trial]) -> None:
     trial = trials[0]
     model = ws.nn.Sequential(ws.nn.Linear(6, 5), ws.nn.Tanh(), ws.nn.Linear(5, 3))

@@ -103,11 +103,11 @@ void bind_transformer(nb::module_& module) {
   define(
       module, "multi_head_attention",
       [](const Tensor& query, const Tensor& key, const Tensor& value, std::int64_t heads,
-         const Tensors& in_weights, Optional in_bias, const Tensor& out_weight, Optional out_bias,
+         const Tensors& in_weights, Optional in_bias, Optional out_weight, Optional out_bias,
          Optional pair_mask, Optional key_mask, bool causal, double dropout, bool batch_first) {
         const nn::AttentionResult result = nn::functional::multi_head_attention(
             query, key, value, heads,
-            {in_weights, or_undefined(in_bias), out_weight, or_undefined(out_bias)},
+            {in_weights, or_undefined(in_bias), or_undefined(out_weight), or_undefined(out_bias)},
             {or_undefined(pair_mask), or_undefined(key_mask), causal}, dropout, batch_first);
         return std::pair(result.output, result.weights);
       });

@@ -22,9 +22,11 @@ struct AttentionMasks {
 };
 
 struct MultiheadAttentionWeights {
-  /// One [3 * features, features], or one each for the query, the key and the value.
+  /// One [3 * features, features], or one each for the query, the key and the value. With none,
+  /// the inputs count as projected already.
   Tensors in_proj_weight;
   Tensor in_proj_bias;
+  /// If undefined, the heads' results are given as they are, side by side.
   Tensor out_proj_weight;
   Tensor out_proj_bias;
 };
@@ -40,7 +42,7 @@ struct MultiheadAttentionOptions {
 
 struct AttentionResult {
   Tensor output;
-  /// [batch, heads, queries, keys], from before dropout. They cost nothing unless they are used.
+  /// [batch, heads, queries, keys], from after dropout. They cost nothing unless they are used.
   Tensor weights;
 };
 

@@ -19,14 +19,19 @@ from winesap._statistics import mean
 from winesap.errors import ShapeError, UsageError
 from winesap.nn import functional, init
 from winesap.nn._layers import Linear
-from winesap.nn._module import Module, ModuleList, Parameter
+from winesap.nn._module import Module, ModuleDict, ModuleList, Parameter
 from winesap.nn._normalization import LayerNorm
 
 Activation = str | Callable[[Array], Array]
 
+INPUT_PROJECTIONS = "q_proj", "k_proj", "v_proj"
+
 
 class MultiheadAttention(Module):
     """Projects queries, keys and values, attends in `num_heads` heads, and projects the result."""
+
+    # What `apply_lora` adds to the projections, by their names.
+    lora_adapters: ModuleDict | None = None
 
     def __init__(
         self,
@@ -76,33 +81,57 @@ class MultiheadAttention(Module):
         average_attn_weights: bool = True,
         is_causal: bool = False,
     ) -> tuple[Array, Array | None]:
-        """Gives the output and the attention weights, from before dropout. The weights cost
+        """Gives the output and the attention weights, from after dropout. The weights cost
         nothing unless they are used.
         """
-        packed = self.in_proj_weight
-        projections = (
-            [self.q_proj_weight, self.k_proj_weight, self.v_proj_weight]
-            if packed is None
-            else [packed]
-        )
+        inputs = [query, key, value]
+        packed, out = self.in_proj_weight, self.out_proj
+        projections = list(self._weights().values())[:3] if packed is None else [packed]
+        arguments: tuple[list[Array], Array | None, Array | None, Array | None]
+        arguments = projections, self.in_proj_bias, out.weight, out.bias
+        if self.lora_adapters is not None:
+            inputs = self._project(inputs)
+            arguments = [], None, None, None
         output, weights = _core.multi_head_attention(
-            query,
-            key,
-            value,
+            inputs[0],
+            inputs[1],
+            inputs[2],
             self.num_heads,
-            projections,
-            self.in_proj_bias,
-            self.out_proj.weight,
-            self.out_proj.bias,
+            *arguments,
             attn_mask,
             key_padding_mask,
             is_causal,
             self.dropout if self.training else 0.0,
             self.batch_first,
         )
+        if self.lora_adapters is not None:
+            output = self._adapt("out_proj", output, out(output))
         if not need_weights:
             return output, None
         return output, mean(weights, axis=-3) if average_attn_weights else weights
+
+    def _third(self, packed: Array, number: int) -> Array:
+        return packed[number * self.embed_dim : (number + 1) * self.embed_dim]
+
+    def _weights(self) -> dict[str, Array]:
+        """The weight of each of the four projections."""
+        packed = self.in_proj_weight
+        weights = {
+            name: getattr(self, f"{name}_weight") if packed is None else self._third(packed, i)
+            for i, name in enumerate(INPUT_PROJECTIONS)
+        }
+        return {**weights, "out_proj": self.out_proj.weight}
+
+    def _adapt(self, name: str, input: Array, plain: Array) -> Array:
+        adapters = self.lora_adapters
+        return adapters[name](input, plain) if adapters and name in adapters else plain
+
+    def _project(self, inputs: list[Array]) -> list[Array]:
+        weights, biases, projected = self._weights(), self.in_proj_bias, []
+        for i, (name, x) in enumerate(zip(INPUT_PROJECTIONS, inputs, strict=True)):
+            bias = None if biases is None else self._third(biases, i)
+            projected.append(self._adapt(name, x, functional.linear(x, weights[name], bias)))
+        return projected
 
 
 def _activation_named(activation: Activation) -> Callable[[Array], Array]:
