@@ -2,7 +2,9 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <string>
+#include <string_view>
 #include <utility>
 
 #include "winesap/autodiff.hpp"
@@ -10,33 +12,44 @@
 
 namespace winesap::optim {
 
+class OptimizerState;
+
 /// Updates parameters from their gradients. All of its state is in variables, so a step can be
 /// part of a compiled function, and copies of an Optimizer share the state.
 class Optimizer {
  public:
   virtual ~Optimizer() = default;
 
-  /// Applies one gradient for each of `parameters()`, in their order. A parameter that is frozen,
-  /// or whose gradient is undefined, keeps its value and its state.
-  void step(const Tensors& gradients) const;
+  /// Applies one gradient for each of `parameters()`, in their order. A parameter keeps its value,
+  /// its state and its count of steps if it is frozen, or if its gradient is undefined or is the
+  /// zeros that `grad` gives for what a loss does not use. So does one whose entry of `conditions`,
+  /// a bool scalar, is false.
+  void step(const Tensors& gradients, const Tensors& conditions = {}) const;
   /// Differentiates `loss`, applies the gradients, and returns the loss from before the update.
   ///
   ///     optimizer.step([&] { return nn::functional::mse_loss(model(x), y); });
   Tensor step(const std::function<Tensor()>& loss) const;
   /// `loss`, and its gradient for each of `parameters()`: undefined for those that are frozen.
+  /// Throws UsageError if the loss depends on none of the others.
   ValueAndGradients differentiate(const std::function<Tensor()>& loss) const;
 
   const Variables& parameters() const { return parameters_; }
   /// The learning rate, a scalar. A schedule may assign to it inside a compiled function.
   const Variable& lr() const { return lr_; }
-  /// The rate given to the constructor or to `set_lr`, from which schedules start.
+  /// The rate from which schedules start: the last one that was set before there was a scheduler.
   const Variable& initial_lr() const { return initial_lr_; }
   /// Compiled steps follow, with no new compile.
-  void set_lr(double lr) const;
-  /// How many steps have been taken: an int64 scalar.
+  void set_lr(double lr) const { set_option("lr", lr); }
+  /// An option by its name in the constructor's options, with "beta1" and "beta2" for the betas.
+  /// There is also "maximize". A flag is 0 or 1.
+  double option(std::string_view name) const;
+  /// Compiled steps follow. They compile again when a flag changes, and when a number first does.
+  void set_option(std::string_view name, double value) const;
+  /// How many steps have been taken, whichever parameters took part: an int64 scalar.
   const Variable& steps() const { return steps_; }
 
-  /// "lr", "step", and each parameter's state under names such as "0.exp_avg".
+  /// The options, "step", how many of those steps each parameter has missed ("missed_steps"), and
+  /// each parameter's state under names such as "0.exp_avg".
   nn::StateDict state_dict() const;
   /// Throws UsageError, and changes nothing, unless the names and the shapes all match.
   void load_state_dict(const nn::StateDict& state) const;
@@ -51,6 +64,10 @@ class Optimizer {
   Variables register_state(const std::string& name, double initial = 0);
 
  private:
+  friend struct OptimizerAccess;
+
+  /// Counts the step and updates. The gradients are checked, and each has a condition.
+  virtual void apply(Tensors gradients, const Tensors& conditions) const;
   /// `steps()` already counts the step that this takes. Undefined gradients must be passed over.
   virtual void update(const Tensors& gradients) const = 0;
 
@@ -58,7 +75,7 @@ class Optimizer {
   Variable lr_;
   Variable initial_lr_;
   Variable steps_;
-  nn::NamedVariables state_;
+  std::shared_ptr<OptimizerState> state_;
 };
 
 struct SGDOptions {
@@ -75,9 +92,6 @@ class SGD : public Optimizer {
 
  private:
   void update(const Tensors& gradients) const override;
-
-  SGDOptions options_;
-  Variables momentum_buffers_;
 };
 
 struct AdamOptions {
@@ -96,11 +110,6 @@ class Adam : public Optimizer {
 
  private:
   void update(const Tensors& gradients) const override;
-
-  AdamOptions options_;
-  Variables means_;
-  Variables squares_;
-  Variables largest_squares_;
 };
 
 struct AdamWOptions {
@@ -131,11 +140,6 @@ class RMSprop : public Optimizer {
 
  private:
   void update(const Tensors& gradients) const override;
-
-  RMSpropOptions options_;
-  Variables squares_;
-  Variables means_;
-  Variables momentum_buffers_;
 };
 
 struct AdagradOptions {
@@ -152,9 +156,6 @@ class Adagrad : public Optimizer {
 
  private:
   void update(const Tensors& gradients) const override;
-
-  AdagradOptions options_;
-  Variables sums_;
 };
 
 struct LionOptions {
@@ -172,9 +173,6 @@ class Lion : public Optimizer {
 
  private:
   void update(const Tensors& gradients) const override;
-
-  LionOptions options_;
-  Variables means_;
 };
 
 }  // namespace winesap::optim

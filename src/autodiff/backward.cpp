@@ -31,7 +31,7 @@ class ReversePass {
 
   void add(const Tensor& target, const Tensor& part) {
     const auto entry = gradients_.find(&node_of(target));
-    if (entry == gradients_.end() || !part.defined()) return;
+    if (entry == gradients_.end() || !has_gradient(part)) return;
     // In 16 bits, a value with hundreds of readers would lose the later parts to rounding.
     Tensor& total = entry->second;
     total = total.defined() ? as_wide_floating(total) + as_wide_floating(part) : part;
@@ -50,7 +50,7 @@ class ReversePass {
 
   Tensor gradient_of(const Tensor& source) const {
     const Tensor& grad = gradients_.at(&node_of(source));
-    return grad.defined() ? astype(grad, source.dtype()) : zeros_like(source);
+    return grad.defined() ? astype(grad, source.dtype()) : absent_gradient_like(source);
   }
 
  private:
@@ -74,7 +74,7 @@ class ReversePass {
   void pass_on(const Node& node, const Tensor& input, const Tensor& part) {
     const bool leaves_branch =
         node.condition.defined() && !same_node(node.condition, node_of(input).condition);
-    add(input, leaves_branch && part.defined() ? where(node.condition, part, 0) : part);
+    add(input, leaves_branch && has_gradient(part) ? where(node.condition, part, 0) : part);
   }
 
   void pull_back(const Tensor& output) {
@@ -104,6 +104,16 @@ class ReversePass {
 };
 
 }  // namespace
+
+Tensor absent_gradient_like(const Tensor& source) {
+  Tensor zeros = make_constant(0, source.shape(), source.dtype(), source.device());
+  node_of(zeros).absent_gradient = true;
+  return zeros;
+}
+
+bool has_gradient(const Tensor& gradient) {
+  return gradient.defined() && !node_of(gradient).absent_gradient;
+}
 
 Tensors backward(const Tensors& results, const Tensors& cotangents, const Tensors& sources) {
   if (sources.empty()) return {};

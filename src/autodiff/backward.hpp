@@ -6,6 +6,11 @@
 
 namespace winesap {
 
+/// Zeros that stand for the gradient of a source that no result depends on.
+Tensor absent_gradient_like(const Tensor& source);
+/// Whether `gradient` is defined, and is not such zeros.
+bool has_gradient(const Tensor& gradient);
+
 /// The gradient of each of `sources`, given one for each of `results`; an undefined one stands for
 /// zeros. The graph between them must have been made under a GradientScope that is still open.
 /// Gradients stop at a source, even one that was computed from another.

@@ -7,6 +7,7 @@
 #include "backend/backend.hpp"
 #include "data/dataset.hpp"
 #include "nn/data_parallel.hpp"
+#include "nn/optimizer_state.hpp"
 #include "nn/state.hpp"
 #include "platform/environment.hpp"
 #include "platform/stopwatch.hpp"
@@ -23,6 +24,7 @@ constexpr double kShareAtRisk = 0.1;
 constexpr double kShareSpentWriting = 0.01;
 /// Stands for the disk until the first checkpoint has been timed.
 constexpr double kGuessedBytesPerSecond = 5e8;
+constexpr const char* kScheduledRate = "step.scheduler.last_lr";
 
 std::map<std::string, std::string> list_settings(const FitOptions& options,
                                                  const data::Dataset& dataset) {
@@ -81,6 +83,9 @@ Checkpointer::Checkpointer(const FitOptions& options, const data::Dataset& datas
   if (has_peers_) require_same_run(options, dataset, describe_layout(collect()));
   if (!owns_file_) return;
   header_.settings = list_settings(options, dataset);
+  // The stored options replace these, which would pass over a change in silence.
+  for (const auto& [name, value] : optim::OptimizerAccess::state(state.optimizer).first_options())
+    header_.settings.emplace("the optimizer's " + name, text("{}", value));
   header_.first_lr = state.optimizer.initial_lr().value().item<double>();
   double total_bytes = 0;
   for (const auto& [name, tensor] : collect())
@@ -111,7 +116,11 @@ void Checkpointer::restore(const nn::StateDict& tensors) const {
   try {
     state_.model.load_state_dict(section_of(tensors, "model."));
     state_.optimizer.load_state_dict(section_of(tensors, "optimizer."));
-    nn::write_state(state_.variables, section_of(tensors, "run."));
+    nn::StateDict run = section_of(tensors, "run.");
+    // Before this was stored, nothing but the schedule had a say in the rate.
+    if (run.contains("step.scheduler.last_epoch"))
+      run.try_emplace(kScheduledRate, state_.optimizer.lr().value());
+    nn::write_state(state_.variables, run);
   } catch (const UsageError& error) {
     throw UsageError(text("{} does not fit this run: {}", options_.path, error.what()));
   }
@@ -133,7 +142,11 @@ void Checkpointer::require_same_settings(const CheckpointHeader& stored) const {
 // A schedule or a plateau may have moved the rate since, so it is scaled and not replaced.
 void Checkpointer::follow_new_rate(double stored_first_lr) const {
   if (stored_first_lr == header_.first_lr) return;
-  for (const Variable& rate : {state_.optimizer.lr(), state_.optimizer.initial_lr()}) {
+  Variables rates{state_.optimizer.lr(), state_.optimizer.initial_lr()};
+  for (const auto& [name, variable] : state_.variables) {
+    if (name == kScheduledRate) rates.push_back(variable);
+  }
+  for (const Variable& rate : rates) {
     const double share = stored_first_lr > 0 ? rate.value().item<double>() / stored_first_lr : 1;
     rate.assign(nn::upload_reals({share * header_.first_lr}, {}, rate.dtype(), device_));
   }

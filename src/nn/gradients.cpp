@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "autodiff/backward.hpp"
 #include "nn/options.hpp"
 #include "nn/state.hpp"
 #include "ops/common.hpp"
@@ -17,7 +18,7 @@ using Transform = std::function<Tensor(const Tensor&)>;
 
 Tensors transform_defined(Tensors tensors, const Transform& transform) {
   for (Tensor& tensor : tensors) {
-    if (tensor.defined()) tensor = transform(tensor);
+    if (has_gradient(tensor)) tensor = transform(tensor);
   }
   return tensors;
 }
@@ -84,12 +85,13 @@ Tensors GradScaler::unscale(const Tensors& gradients) const {
   return transform_defined(gradients, [&](const Tensor& x) { return x * inverse; });
 }
 
-Tensor GradScaler::step(const Optimizer& optimizer, const Tensors& gradients) const {
+Tensor GradScaler::step(const Optimizer& optimizer, const Tensors& gradients,
+                        const Tensors& conditions) const {
   const auto is_finite = [](const Tensor& x) { return all(isfinite(x)); };
   Tensor finite = combine_summaries(gradients, is_finite, bitwise_and);
   if (!finite.defined()) finite = isfinite(scale_.value());
   const auto update = [&] {
-    optimizer.step(gradients);
+    optimizer.step(gradients, conditions);
     return Tensors{};
   };
   cond(finite, update, [] { return Tensors{}; });

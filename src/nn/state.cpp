@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "graph/guards.hpp"
+#include "graph/scopes.hpp"
 #include "platform/text.hpp"
 #include "winesap/error.hpp"
 #include "winesap/ops/creation.hpp"
@@ -9,6 +11,19 @@
 #include "winesap/random.hpp"
 
 namespace winesap::nn {
+namespace {
+
+Tensor converted(const Tensor& value, DType dtype, Device device) {
+  const Node& node = node_of(value);
+  if (node.op == Op::Constant && !node.buffer) {
+    return make_constant(node.get<Scalar>(), node.shape, dtype, device);
+  }
+  // Only one of the two devices may have float64.
+  const bool widens = size_bytes(dtype) > size_bytes(value.dtype());
+  return widens ? astype(value.to(device), dtype) : astype(value, dtype).to(device);
+}
+
+}  // namespace
 
 StateDict read_state(const NamedVariables& variables) {
   StateDict state;
@@ -16,25 +31,30 @@ StateDict read_state(const NamedVariables& variables) {
   return state;
 }
 
+const Tensor& stored_value(const StateDict& state, const std::string& name, const Shape& shape) {
+  const auto found = state.find(name);
+  if (found == state.end()) {
+    throw UsageError(
+        text("load_state_dict: \"{}\" is missing; is this another model's or another optimizer's?", name));
+  }
+  if (found->second.shape() != shape) {
+    throw ShapeError(text("load_state_dict: \"{}\" has shape {}, and {} is needed", name,
+                          to_string(found->second.shape()), to_string(shape)));
+  }
+  return found->second;
+}
+
 void write_state(const NamedVariables& variables, const StateDict& state) {
   StateDict unused = state;
   Tensors values;
   for (const auto& [name, variable] : variables) {
-    const auto found = state.find(name);
-    if (found == state.end()) {
-      throw UsageError(
-          text("load_state_dict: \"{}\" is missing; is this another model's state?", name));
-    }
-    if (found->second.shape() != variable.shape()) {
-      throw ShapeError(text("load_state_dict: \"{}\" has shape {}, and {} is needed", name,
-                            to_string(found->second.shape()), to_string(variable.shape())));
-    }
-    values.push_back(astype(found->second, variable.dtype()).to(variable.device()));
+    const Tensor& stored = stored_value(state, name, variable.shape());
+    values.push_back(converted(stored, variable.dtype(), variable.device()));
     unused.erase(name);
   }
   if (!unused.empty()) {
     throw UsageError(
-        text("load_state_dict: nothing is named \"{}\"; is this another model's state?",
+        text("load_state_dict: nothing is named \"{}\"; is this another model's or another optimizer's?",
              unused.begin()->first));
   }
   for (std::size_t i = 0; i < values.size(); ++i) variables[i].second.assign(values[i]);
@@ -42,6 +62,49 @@ void write_state(const NamedVariables& variables, const StateDict& state) {
 
 void assign_converted(const Variable& variable, const Tensor& value) {
   variable.assign(astype(value, variable.dtype()));
+}
+
+void move_variable(const Variable& variable, DType dtype, Device device) {
+  const std::scoped_lock lock(graph_mutex());
+  if (variable.dtype() == dtype && variable.device() == device) return;
+  if (TransformScope::innermost() != nullptr) {
+    throw UsageError("to: a variable cannot move inside compile, grad or cond; move it beforehand");
+  }
+  // Every value is made before any is replaced, so a failure leaves them all together.
+  std::vector<std::pair<std::shared_ptr<VariableState>, Tensor>> moves{
+      {VariableAccess::pointer(variable), converted(variable.value(), dtype, device)}};
+  const DType wide = promote_types(dtype, DType::Float32);
+  for (std::size_t next = 0; next < moves.size(); ++next) {
+    const std::shared_ptr<VariableState> leader = moves[next].first;
+    for (const std::weak_ptr<VariableState>& weak : leader->followers) {
+      const std::shared_ptr<VariableState> state = weak.lock();
+      if (!state) continue;
+      moves.emplace_back(
+          state, converted(state->value, is_floating(state->dtype) ? wide : state->dtype, device));
+    }
+  }
+  for (auto& [state, value] : moves) {
+    state->dtype = value.dtype();
+    state->device = device;
+    state->value = std::move(value);
+    ++state->revision;
+  }
+  note_change();
+}
+
+void follow(const Variable& follower, const Variable& leader) {
+  const std::scoped_lock lock(graph_mutex());
+  auto& followers = VariableAccess::state(leader).followers;
+  std::erase_if(followers, [](const auto& weak) { return weak.expired(); });
+  followers.emplace_back(VariableAccess::pointer(follower));
+}
+
+Variable new_follower(const Variable& parameter, double initial) {
+  const DeviceScope scope(parameter.device());
+  Variable follower(
+      full(parameter.shape(), initial, promote_types(parameter.dtype(), DType::Float32)));
+  follow(follower, parameter);
+  return follower;
 }
 
 Tensor upload_zeros(const Shape& shape, DType dtype, Device device) {

@@ -8,11 +8,21 @@
 namespace winesap::nn {
 
 StateDict read_state(const NamedVariables& variables);
+/// Throws unless `state` has a tensor of that name and shape.
+const Tensor& stored_value(const StateDict& state, const std::string& name, const Shape& shape);
 /// Checks every name and shape before it assigns anything.
 void write_state(const NamedVariables& variables, const StateDict& state);
 
 /// Assigns `value` in the variable's own dtype, which wider scalars in an update may have promoted.
 void assign_converted(const Variable& variable, const Tensor& value);
+
+/// Gives a variable another dtype or device, under every name that it has. Its followers go along.
+void move_variable(const Variable& variable, DType dtype, Device device);
+/// When `leader` moves, `follower` goes to its device, and takes its width if that is floating.
+/// That width is at least float32, as squared gradients vanish in 16 bits.
+void follow(const Variable& follower, const Variable& leader);
+/// A follower of `parameter` with its shape. It takes no memory until it is evaluated.
+Variable new_follower(const Variable& parameter, double initial);
 
 /// Zeros for a small variable. Unlike `zeros`, an upload needs no kernel to be compiled.
 Tensor upload_zeros(const Shape& shape, DType dtype, Device device);

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "autodiff/backward.hpp"
 #include "nn/data_parallel.hpp"
 #include "nn/options.hpp"
 #include "nn/state.hpp"
@@ -34,17 +35,21 @@ Step::Step(const optim::Optimizer& optimizer, StepOptions options)
         text("step: exchange_precision is {}; use float32 or bfloat16", to_string(dtype)));
   }
   options_.distributed = options_.distributed && distributed::world_size() > 1;
-  if (options_.precision == DType::Float16) scaler_.emplace(options_.loss_scaling);
+  if (options_.precision == DType::Float16) {
+    for (const auto& entry : scaler_.emplace(options_.loss_scaling).named_state()) {
+      nn::follow(entry.second, optimizer.lr());
+    }
+  }
   if (options_.distributed) {
     ranks::Facts facts = list_step_settings(options_);
     facts["the rule of the update"] = "the one with the hash " + content_name(describe_update());
     start_together(optimizer, facts);
   }
   if (nn::at_least("step", "accumulation_steps", options_.accumulation_steps, 1) == 1) return;
-  gathered_count_.emplace(nn::upload_zeros({}, DType::Int64, default_device()));
+  nn::follow(gathered_count_.emplace(nn::upload_zeros({}, DType::Int64, default_device())),
+             optimizer.lr());
   for (const Variable& parameter : optimizer.parameters()) {
-    gathered_.emplace_back(
-        zeros(parameter.shape(), promote_types(parameter.dtype(), DType::Float32)));
+    gathered_.push_back(nn::new_follower(parameter, 0));
   }
 }
 
@@ -76,23 +81,27 @@ void Step::accumulate(Tensors gradients) const {
   const Tensor due = count >= options_.accumulation_steps;
   gathered_count_->assign(where(due, 0, count));
   const double share = 1 / static_cast<double>(options_.accumulation_steps);
+  Tensors conditions(gradients.size());
   for (std::size_t i = 0; i < gradients.size(); ++i) {
     if (!gradients[i].defined()) continue;
+    // A parameter that this call does not use is updated only if an earlier call did.
+    if (!has_gradient(gradients[i])) conditions[i] = any(not_equal(gathered_[i].value(), 0));
     gradients[i] = gathered_[i].value() + astype(gradients[i], gathered_[i].dtype()) * share;
     gathered_[i].assign(where(due, 0, gradients[i]));
   }
   const auto update = [&] {
-    apply(gradients);
+    apply(gradients, conditions);
     return Tensors{};
   };
   cond(due, update, [] { return Tensors{}; });
 }
 
-void Step::apply(Tensors gradients) const {
+void Step::apply(Tensors gradients, const Tensors& conditions) const {
   if (options_.max_grad_norm) {
     gradients = optim::clip_grad_norm(gradients, *options_.max_grad_norm).gradients;
   }
-  scaler_ ? void(scaler_->step(*optimizer_, gradients)) : optimizer_->step(gradients);
+  scaler_ ? void(scaler_->step(*optimizer_, gradients, conditions))
+          : optimizer_->step(gradients, conditions);
   if (options_.scheduler) options_.scheduler->step();
   if (options_.after_update) options_.after_update();
 }

@@ -2,6 +2,7 @@
 /// and for each state of the modules and variables that it has met.
 #include <algorithm>
 
+#include "autodiff/backward.hpp"
 #include "graph/guards.hpp"
 #include "graph/scopes.hpp"
 #include "platform/recent_cache.hpp"
@@ -17,6 +18,7 @@ class CompiledFunction::Cache {
   struct GuardedTrace {
     Guards guards;
     std::unique_ptr<Trace> trace;
+    std::vector<std::size_t> absent_gradients;
   };
 
   Cache(Function function, CompileOptions options)
@@ -38,8 +40,11 @@ class CompiledFunction::Cache {
     }
     if (++traces_made_ > kMostSpecializedTraces) options_.specialize = false;
     const auto made = std::make_shared<GuardedTrace>();
+    const auto traced = [&](const Tensors& placeholders) {
+      return call_with_absent_gradients(placeholders, arguments, made->absent_gradients);
+    };
     made->guards.record(
-        [&] { made->trace = std::make_unique<Trace>(function_, arguments, options_); });
+        [&] { made->trace = std::make_unique<Trace>(traced, arguments, options_); });
     Variants& variants = traces_.insert(std::move(key), {});
     if (variants.size() == kMostVariants) variants.pop_back();
     return *variants.insert(variants.begin(), made);
@@ -67,10 +72,24 @@ class CompiledFunction::Cache {
   /// The traces for one set of shapes, the last used first.
   using Variants = std::vector<std::shared_ptr<GuardedTrace>>;
 
+  /// The zeros that stand for an absent gradient stay such, as arguments and as results.
+  Tensors call_with_absent_gradients(Tensors placeholders, const Tensors& arguments,
+                                     std::vector<std::size_t>& absent_results) const {
+    for (std::size_t i = 0; i < arguments.size(); ++i) {
+      if (!has_gradient(arguments[i])) placeholders[i] = absent_gradient_like(arguments[i]);
+    }
+    Tensors results = function_(placeholders);
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      if (!has_gradient(results[i])) absent_results.push_back(i);
+    }
+    return results;
+  }
+
   static std::string key_of(const Tensors& arguments) {
     std::string key = default_device().id() + static_cast<char>(autocast_dtype());
     for (const Tensor& argument : arguments) {
       key += argument.device().id();
+      if (!has_gradient(argument)) key += '!';
       append_key(key, {.shape = argument.shape(), .dtype = argument.dtype()});
     }
     return key;
@@ -96,6 +115,9 @@ Tensors CompiledFunction::operator()(const Tensors& arguments) const {
   const auto guarded = cache_->trace_for(arguments);
   try {
     Tensors results = guarded->trace->replay(arguments);
+    for (const std::size_t i : guarded->absent_gradients) {
+      results[i] = absent_gradient_like(results[i]);
+    }
     guarded->guards.repeat_effects();
     return results;
   } catch (const MemoryError& error) {

@@ -115,6 +115,73 @@ TEST_P(Optimizers, ASavedStateResumesExactly) {
             optimizer.parameters()[0].value().to_vector<float>());
 }
 
+TEST_P(Optimizers, EachParameterCountsTheStepsThatUsedIt) {
+  const Variable busy(zeros({2})), late(zeros({2})), idle(ones({2}));
+  const optim::Adam optimizer({busy, late, idle}, {.lr = 0.5});
+  const auto step_on = [&](const Variables& used) {
+    return train::compile_step(optimizer, [used](const Tensors&) {
+      Tensor total = zeros({});
+      for (const Variable& weight : used) total = total + sum(weight.value());
+      return total;
+    });
+  };
+  const CompiledFunction both = step_on({busy, late}), one = step_on({busy});
+  for (const CompiledFunction* step : {&both, &one, &one, &both}) (*step)();
+  // Adam moves by its rate while the gradient is constant.
+  EXPECT_TRUE(has_values(busy.value(), {-2, -2}, 1e-5));
+  EXPECT_TRUE(has_values(late.value(), {-1, -1}, 1e-5));
+
+  optimizer.set_option("weight_decay", 1);
+  optimizer.step(grad([&] { return sum(busy.value()); }, optimizer.parameters()));
+  EXPECT_TRUE(has_values(idle.value(), {1, 1}));
+  EXPECT_TRUE(throws<UsageError>([&] { step_on({})(); }, "depends on none"));
+}
+
+TEST_P(Optimizers, AllLateParametersShareOneLaunchForTheirCounts) {
+  const nn::Sequential model(nn::Linear(8, 8), nn::ReLU(), nn::Linear(8, 8), nn::Linear(8, 2));
+  const optim::Adam optimizer(model.parameters());
+  const CompiledFunction step =
+      train::compile_step(optimizer, [&](const Tensors& x) { return mean(square(model(x[0]))); });
+  const Tensors batch{ones({4, 8})};
+  const ProgramStats together = step.stats(batch);
+  for (const std::size_t layer : {0, 2}) {
+    model[layer].set_requires_grad(false);
+    step(batch);
+    model[layer].set_requires_grad(true);
+  }
+  EXPECT_LE(step.stats(batch).launches, together.launches + 1);
+}
+
+TEST_P(Optimizers, ACompiledStepFollowsEveryOption) {
+  const optim::SGD optimizer({Variable(ones({}))}, {.lr = 0.25});
+  const CompiledFunction step = descend(optimizer);
+  step();
+  optimizer.set_option("momentum", 0.5);
+  optimizer.set_option("dampening", 0.5);
+  step();
+  step();
+  EXPECT_TRUE(has_values(optimizer.parameters()[0].value(), {0.0625}));
+  EXPECT_EQ(optimizer.option("momentum"), 0.5);
+  EXPECT_TRUE(throws<UsageError>([&] { optimizer.set_option("beta1", 0); }, "dampening"));
+}
+
+TEST_P(Optimizers, SchedulersComposeAndOneCyclesTheMomentum) {
+  const optim::Adam optimizer(new_weights(), {.lr = 1});
+  const optim::lr_scheduler::ExponentialLR halving(optimizer, 0.5);
+  const optim::lr_scheduler::StepLR rare(optimizer, 2, 0.1);
+  for (int epoch = 0; epoch < 3; ++epoch) {
+    halving.step();
+    rare.step();
+  }
+  EXPECT_NEAR(optimizer.option("lr"), 0.0125, 1e-8);
+
+  const optim::lr_scheduler::OneCycleLR cycle(optimizer, 1, 6, {.pct_start = 0.5});
+  for (const double expected : {0.95, 0.9, 0.85, 0.875, 0.925, 0.95}) {
+    EXPECT_NEAR(optimizer.option("beta1"), expected, 1e-6);
+    cycle.step();
+  }
+}
+
 TEST(OptimizerChecks, MistakesAreNamed) {
   const Variables weights = new_weights();
   EXPECT_TRUE(throws<UsageError>([] { return optim::Adam(Variables{}); }, "no parameters"));

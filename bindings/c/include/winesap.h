@@ -1333,7 +1333,8 @@ WINESAP_API winesap_status winesap_optim_clip_grad_value(winesap_tensor* const* 
 WINESAP_API winesap_status winesap_optimizer_step(winesap_optimizer* self, winesap_function* loss,
                                                   winesap_tensor** result);
 
-/// Applies one gradient for each of the parameters, in their order.
+/// Applies one gradient for each of the parameters, in their order. One whose gradient is the zeros
+/// that stand for no use by the loss is left alone.
 WINESAP_API winesap_status winesap_optimizer_apply_gradients(winesap_optimizer* self,
                                                              winesap_tensor* const* gradients,
                                                              size_t gradients_count);
@@ -1348,7 +1349,15 @@ WINESAP_API winesap_status winesap_optimizer_lr(winesap_optimizer* self, winesap
 /// Sets the learning rate. Compiled steps follow, with no new compile.
 WINESAP_API winesap_status winesap_optimizer_set_lr(winesap_optimizer* self, double lr);
 
-/// The rate, the count of steps and each parameter's state, by name.
+/// An option by the name of the constructor's argument, or "maximize". A flag is 0 or 1.
+WINESAP_API winesap_status winesap_optimizer_option(winesap_optimizer* self, const char* name,
+                                                    double* result);
+
+/// Sets an option. Compiled steps follow.
+WINESAP_API winesap_status winesap_optimizer_set_option(winesap_optimizer* self, const char* name,
+                                                        double value);
+
+/// The options, the counts of steps and each parameter's state, by name.
 WINESAP_API winesap_status winesap_optimizer_state_dict(winesap_optimizer* self,
                                                         winesap_texts* result_names,
                                                         winesap_tensors* result);
@@ -1652,8 +1661,9 @@ WINESAP_API winesap_status winesap_schedule_cosine_annealing_warm_restarts(
     winesap_optimizer* optimizer, int64_t t_0, int64_t t_mult, double eta_min,
     winesap_scheduler** result);
 
-/// Rises to `max_lr`, falls, and stays at its last value. Usual values: pct_start 0.3,
-/// anneal_strategy Cos, div_factor 25, final_div_factor 1e4.
+/// Rises to `max_lr`, falls, and stays at its last value. The momentum, or beta1, goes the other
+/// way between 0.95 and 0.85, until the optimizer's option "cycle_momentum" is set to 0. Usual
+/// values: pct_start 0.3, anneal_strategy Cos, div_factor 25, final_div_factor 1e4.
 WINESAP_API winesap_status winesap_schedule_one_cycle_lr(winesap_optimizer* optimizer,
                                                          double max_lr, int64_t total_steps,
                                                          double pct_start,

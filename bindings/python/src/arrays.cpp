@@ -71,7 +71,6 @@ void bind_handle(nb::module_& module) {
   handle.def_prop_ro("_traced", [](Handle& self) { return node_of(value_of(self)).traced; });
   handle.def("_value", value_of);
   define(handle, "_assign", assign);
-  define(handle, "_share", [](Handle& self, const Variable& variable) { self = {{}, variable}; });
 }
 
 }  // namespace

@@ -28,12 +28,17 @@ class JoinedOptimizer : public Optimizer {
     return all;
   }
 
-  void update(const Tensors& gradients) const override {
-    auto next = gradients.begin();
+  void apply(Tensors gradients, const Tensors& conditions) const override {
+    std::ptrdiff_t end = 0;
     for (const auto& member : members_) {
-      const auto first = std::exchange(next, next + std::ssize(member->parameters()));
-      member->step(Tensors(first, next));
+      const std::ptrdiff_t begin = std::exchange(end, end + std::ssize(member->parameters()));
+      member->step(Tensors(gradients.begin() + begin, gradients.begin() + end),
+                   Tensors(conditions.begin() + begin, conditions.begin() + end));
     }
+  }
+
+  void update(const Tensors& gradients) const override {
+    apply(gradients, Tensors(gradients.size()));
   }
 
   Members members_;
@@ -52,7 +57,11 @@ void bind_schedulers(nb::module_& module) {
   using Count = std::int64_t;
   nb::class_<LRScheduler> scheduler(module, "LRScheduler");
   define(scheduler, "step", &LRScheduler::step);
+  define(scheduler, "restart", &LRScheduler::restart);
   define(scheduler, "named_state", &LRScheduler::named_state);
+  define(module, "initial_lr", [](const Optimizer& optimizer) {
+    return LRScheduler(optimizer, [](const Tensor& /*epoch*/, const Tensor& rate) { return rate; });
+  });
   define_scheduler<StepLR, Count, double>(module, "step_lr");
   define_scheduler<MultiStepLR, const Shape&, double>(module, "multi_step_lr");
   define_scheduler<ExponentialLR, double>(module, "exponential_lr");
@@ -65,10 +74,10 @@ void bind_schedulers(nb::module_& module) {
                                                                                 "sequential_lr");
   define(module, "one_cycle_lr",
          [](const Optimizer& optimizer, double max_lr, Count steps, double rising, bool linear,
-            double first, double last) -> LRScheduler {
-           return OneCycleLR(
-               optimizer, max_lr, steps,
-               {rising, linear ? AnnealStrategy::Linear : AnnealStrategy::Cos, first, last});
+            double first, double last, bool cycles, double low, double high) -> LRScheduler {
+           return OneCycleLR(optimizer, max_lr, steps,
+                             {rising, linear ? AnnealStrategy::Linear : AnnealStrategy::Cos, first,
+                              last, cycles, low, high});
          });
 
   nb::class_<ReduceLROnPlateau> plateau(module, "Plateau");
@@ -76,9 +85,9 @@ void bind_schedulers(nb::module_& module) {
   define(plateau, "named_state", &ReduceLROnPlateau::named_state);
   define(module, "plateau_lr",
          [](const Optimizer& optimizer, bool maximize, double factor, Count patience,
-            double threshold, bool relative, Count cooldown, double min_lr) {
+            double threshold, bool relative, Count cooldown, double eps, double min_lr) {
            return ReduceLROnPlateau(
-               optimizer, {maximize, factor, patience, threshold, relative, cooldown, min_lr});
+               optimizer, {maximize, factor, patience, threshold, relative, cooldown, min_lr, eps});
          });
 }
 

@@ -7,7 +7,7 @@
 namespace winesap::optim {
 
 /// The norm of all the elements together, in at least float32. `norm_type` may be infinity.
-/// Here and below, undefined tensors are passed over.
+/// Here and below, undefined tensors are passed over, and an unused parameter's zeros stay such.
 Tensor get_total_norm(const Tensors& gradients, double norm_type = 2);
 
 struct ClippedGradients {
@@ -41,7 +41,8 @@ class GradScaler {
   Tensors unscale(const Tensors& gradients) const;
   /// Applies unscaled gradients if all are finite, and then adjusts the scale. Returns whether they
   /// were applied, as a bool scalar.
-  Tensor step(const Optimizer& optimizer, const Tensors& gradients) const;
+  Tensor step(const Optimizer& optimizer, const Tensors& gradients,
+              const Tensors& conditions = {}) const;
 
   Tensor get_scale() const { return scale_.value(); }
   /// "scale" and "growth_tracker".

@@ -1,5 +1,8 @@
 /// Learning-rate schedules, with PyTorch's names and values. They compute on the device, so `step`
 /// may be called inside a compiled function or between its calls.
+///
+/// They compose as PyTorch's do. LambdaLR, CosineAnnealingWarmRestarts and OneCycleLR set the rate
+/// outright. The others change it from what it is, whoever set it last.
 #pragma once
 
 #include <functional>
@@ -16,20 +19,34 @@ class LRScheduler {
   /// The rate, from the epoch (an int64 scalar) and the optimizer's `initial_lr`.
   using Rule = std::function<Tensor(const Tensor& epoch, const Tensor& initial_lr)>;
 
-  /// Sets the rate of epoch 0.
+  /// Sets the rate of epoch 0. At each epoch, `rule` sets the rate outright.
   LRScheduler(const Optimizer& optimizer, Rule rule);
 
   /// Moves on to the next epoch.
   void step() const;
+  /// Goes back to epoch 0 and the initial rate.
+  void restart() const;
 
-  const Rule& rule() const { return rule_; }
-  /// "last_epoch" and "initial_lr".
+  /// "last_epoch", "initial_lr", and "last_lr": the rate if nothing else had changed it.
   nn::NamedVariables named_state() const;
 
+ protected:
+  /// The variables that a schedule reads and sets.
+  struct Rates {
+    Variable lr;
+    Variable initial_lr;
+    Variable last_lr;
+  };
+  /// Moves on to an epoch from the one before, or at epoch 0 from the optimizer's present rate.
+  using Move = std::function<void(const Tensor& epoch, const Rates& rates)>;
+
+  LRScheduler(Move move, const Optimizer& optimizer);
+
  private:
-  Rule rule_;
-  Variable lr_;
-  Variable initial_lr_;
+  friend struct Schedules;
+
+  Move move_;
+  Rates rates_;
   Variable last_epoch_;
 };
 
@@ -88,10 +105,13 @@ struct OneCycleOptions {
   AnnealStrategy anneal_strategy = AnnealStrategy::Cos;
   double div_factor = 25;
   double final_div_factor = 1e4;
+  /// Whether the momentum, or the first of the betas, falls as the rate rises and then returns.
+  bool cycle_momentum = true;
+  double base_momentum = 0.85;
+  double max_momentum = 0.95;
 };
 
-/// Rises to `max_lr`, falls, and stays at its last value. Unlike PyTorch's, it leaves the momentum
-/// alone.
+/// Rises to `max_lr`, falls, and stays at its last value.
 struct OneCycleLR : LRScheduler {
   OneCycleLR(const Optimizer& optimizer, double max_lr, std::int64_t total_steps,
              const OneCycleOptions& options = {});
@@ -113,6 +133,8 @@ struct PlateauOptions {
   bool relative_threshold = true;
   std::int64_t cooldown = 0;
   double min_lr = 0;
+  /// A smaller cut of the rate is not made.
+  double eps = 1e-8;
 };
 
 /// Lowers the rate once a metric has not improved for more than `patience` calls.

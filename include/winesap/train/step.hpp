@@ -45,7 +45,7 @@ class Step {
 
  private:
   void accumulate(Tensors gradients) const;
-  void apply(Tensors gradients) const;
+  void apply(Tensors gradients, const Tensors& conditions = {}) const;
   std::string describe_update() const;
 
   const optim::Optimizer* optimizer_;

@@ -154,6 +154,19 @@ winesap_status winesap_optimizer_set_lr(winesap_optimizer* self, double lr) {
   return guard(__func__, [&] { (*required(self, "self")).set_lr(lr); });
 }
 
+winesap_status winesap_optimizer_option(winesap_optimizer* self, const char* name, double* result) {
+  return guard(__func__, [&] {
+    clear_result(result, "result");
+    give(result, (*required(self, "self")).option(to_text(name, "name")));
+  });
+}
+
+winesap_status winesap_optimizer_set_option(winesap_optimizer* self, const char* name,
+                                            double value) {
+  return guard(__func__,
+               [&] { (*required(self, "self")).set_option(to_text(name, "name"), value); });
+}
+
 winesap_status winesap_optimizer_state_dict(winesap_optimizer* self, winesap_texts* result_names,
                                             winesap_tensors* result) {
   return guard(__func__, [&] {

@@ -338,6 +338,8 @@ internal static unsafe class Native
     [DllImport(Library)] internal static extern int winesap_optimizer_parameters(nint @self, winesap_variables* @result);
     [DllImport(Library)] internal static extern int winesap_optimizer_lr(nint @self, nint* @result);
     [DllImport(Library)] internal static extern int winesap_optimizer_set_lr(nint @self, double @lr);
+    [DllImport(Library)] internal static extern int winesap_optimizer_option(nint @self, byte* @name, double* @result);
+    [DllImport(Library)] internal static extern int winesap_optimizer_set_option(nint @self, byte* @name, double @value);
     [DllImport(Library)] internal static extern int winesap_optimizer_state_dict(nint @self, winesap_texts* @result_names, winesap_tensors* @result);
     [DllImport(Library)] internal static extern int winesap_optimizer_load_state_dict(nint @self, byte** @state_names, nint* @state, nuint @state_count);
     [DllImport(Library)] internal static extern int winesap_random_generator(ulong @seed, nint* @result);

@@ -106,7 +106,8 @@ public unsafe partial class Optimizer
         return new Tensor(result_0);
     }
 
-    /// <summary>Applies one gradient for each of the parameters, in their order.</summary>
+    /// <summary>Applies one gradient for each of the parameters, in their order. One whose
+    /// gradient is the zeros that stand for no use by the loss is left alone.</summary>
     public void step(params Tensor[] gradients)
     {
         using var call = Call.Begin();
@@ -138,7 +139,24 @@ public unsafe partial class Optimizer
         Errors.Check(Native.winesap_optimizer_set_lr(call.Hold(this), lr));
     }
 
-    /// <summary>The rate, the count of steps and each parameter's state, by name.</summary>
+    /// <summary>An option by the name of the constructor's argument, or "maximize". A flag is 0
+    /// or 1.</summary>
+    public double option(string name)
+    {
+        using var call = Call.Begin();
+        double result_0;
+        Errors.Check(Native.winesap_optimizer_option(call.Hold(this), call.Copy(name), &result_0));
+        return result_0;
+    }
+
+    /// <summary>Sets an option. Compiled steps follow.</summary>
+    public void set_option(string name, double value)
+    {
+        using var call = Call.Begin();
+        Errors.Check(Native.winesap_optimizer_set_option(call.Hold(this), call.Copy(name), value));
+    }
+
+    /// <summary>The options, the counts of steps and each parameter's state, by name.</summary>
     public Dictionary<string, Tensor> state_dict()
     {
         using var call = Call.Begin();

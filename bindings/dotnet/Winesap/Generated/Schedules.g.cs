@@ -99,7 +99,9 @@ public static unsafe partial class torch
                 return new LRScheduler(result_0);
             }
 
-            /// <summary>Rises to <c>max_lr</c>, falls, and stays at its last value.</summary>
+            /// <summary>Rises to <c>max_lr</c>, falls, and stays at its last value. The momentum, or
+            /// beta1, goes the other way between 0.95 and 0.85, until the optimizer's option
+            /// "cycle_momentum" is set to 0.</summary>
             public static LRScheduler OneCycleLR(Optimizer optimizer, double max_lr, long total_steps, double pct_start = 0.3, AnnealStrategy anneal_strategy = AnnealStrategy.Cos, double div_factor = 25, double final_div_factor = 1e4)
             {
                 using var call = Call.Begin();

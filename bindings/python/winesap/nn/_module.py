@@ -8,9 +8,10 @@ from typing import Any, NamedTuple, TypeVar, overload
 from winesap import _core
 from winesap._array import Array, Variable
 from winesap._autodiff import Result
-from winesap._creation import asarray, astype
+from winesap._creation import asarray
 from winesap._devices import Device, DeviceLike
-from winesap._dtypes import FLOATING, DTypeLike
+from winesap._dtypes import FLOATING, DTypeLike, as_dtype
+from winesap._parameter_names import NamedGradients, remember_names
 from winesap._watcher import Watched, attributes_of, depend_on_members
 from winesap.errors import DTypeError, ShapeError, UsageError
 
@@ -134,7 +135,9 @@ class Module(Watched):
 
     def named_parameters(self) -> Iterator[tuple[str, Parameter]]:
         """Under dotted names such as "0.weight". A shared parameter is listed once."""
-        return _distinct((name, x) for name, x in self._variables() if isinstance(x, Parameter))
+        named = dict(_distinct((n, x) for n, x in self._variables() if isinstance(x, Parameter)))
+        remember_names(self, named)
+        return iter(named.items())
 
     def parameters(self) -> Iterator[Parameter]:
         return (parameter for _, parameter in self.named_parameters())
@@ -196,18 +199,14 @@ class Module(Watched):
     def to(
         self: Self, device: DeviceLike | DTypeLike | None = None, dtype: DTypeLike | None = None
     ) -> Self:
-        """Moves the state to a device, or converts its floats. Make optimizers afterwards."""
+        """Moves the state to a device, or converts its floats. Optimizers' state goes along."""
         if device is None or isinstance(device, Device | str):
             place = device
         else:
             place, dtype = None, device
         for _, variable in _distinct(self._variables()):
             wanted = variable.dtype if dtype is None or variable.dtype not in FLOATING else dtype
-            moved = astype(variable, wanted, device=place, copy=False)
-            if moved is not variable:
-                replacement = Variable(moved)
-                _core.set_requires_grad(replacement, _core.requires_grad(variable))
-                variable._share(replacement)
+            _core.move_variable(variable, as_dtype(wanted), str(place or variable.device))
         return self
 
     def extra_repr(self) -> str:
@@ -309,7 +308,10 @@ class ModuleDict(Module):
 def value_and_grad(
     model: Module, fun: Callable[..., Any], has_aux: bool = False
 ) -> Callable[..., tuple[Any, dict[str, Array]]]:
-    """A function that gives the value of `fun`, and its gradient by the model's parameter names."""
+    """A function that gives the value of `fun`, and its gradient by the model's parameter names.
+
+    A parameter that `fun` does not use gets zeros, which an optimizer takes for no gradient.
+    """
 
     def differentiated(*args: Any, **kwargs: Any) -> tuple[Any, dict[str, Array]]:
         parameters = dict(model.named_parameters())
@@ -317,6 +319,11 @@ def value_and_grad(
         value, gradients = _core.value_and_grad_of_variables(
             lambda: result.loss(fun(*args, **kwargs)), list(parameters.values())
         )
-        return result.with_aux(value), dict(zip(parameters, gradients, strict=True))
+        if not any(map(_core.has_gradient, gradients)):
+            raise UsageError(
+                "value_and_grad: the loss depends on none of the model's parameters; compute it "
+                "inside the function that you give, from that model"
+            )
+        return result.with_aux(value), NamedGradients(parameters, gradients)
 
     return differentiated

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack
 from typing import Any, TypeAlias, overload
 
 from winesap import _core
@@ -11,70 +12,62 @@ from winesap._autodiff import Result
 from winesap._core import DType
 from winesap._creation import asarray
 from winesap._dtypes import DTypeLike
+from winesap._parameter_names import by_parameter
+from winesap._watcher import depend_on
 from winesap.errors import UsageError
+from winesap.optim._groups import Factory, FixedList, ParamGroup
 from winesap.optim._step import CompiledStep
 from winesap.optim.lr_scheduler import LRScheduler
 
-Params: TypeAlias = Iterable[Variable] | Iterable[Mapping[str, Any]]
-Gradients: TypeAlias = Sequence[Array | None] | Mapping[str, Array | None]
-Factory: TypeAlias = Callable[..., _core.Optimizer]
+Params: TypeAlias = (
+    Iterable[Variable] | Iterable[tuple[str, Variable]] | Iterable[Mapping[str, Any]]
+)
+Gradients: TypeAlias = (
+    Sequence[Array | None] | Mapping[str, Array | None] | Mapping[Variable, Array | None]
+)
 
 
-class ParamGroup(dict[str, Any]):
-    """Some parameters and their options. Of the options, only "lr" can be changed."""
-
-    def __init__(self, options: dict[str, Any], factory: Factory) -> None:
-        super().__init__(options)
-        self.native = factory(**options)
-        # Whether a scheduler changes the rate on the device.
-        self.scheduled = False
-
-    def __getitem__(self, name: str) -> Any:
-        if name == "lr" and self.scheduled:
-            return float(self.native.lr())
-        return super().__getitem__(name)
-
-    def _state_in_use(self) -> list[Array]:
-        """The moments of a frozen parameter are left pending, and so take no memory."""
-        frozen = {str(i) for i, x in enumerate(self["params"]) if not _core.requires_grad(x)}
-        return [
-            x for name, x in self.native.state_dict().items() if name.split(".")[0] not in frozen
-        ]
-
-    def __setitem__(self, name: str, value: Any) -> None:
-        if name == "lr":
-            self.native.set_lr(float(value))
-        elif name in self:
-            raise UsageError(f"optimizer: {name!r} is fixed; make a new optimizer to change it")
-        super().__setitem__(name, value)
-
-
-def _variables_in(params: Any) -> list[Variable]:
-    variables: list[Any] = [params] if isinstance(params, Array) else list(params)
-    for variable in variables:
+def _entries_in(params: Any) -> list[tuple[str | None, Variable]]:
+    """Each parameter, with its name if it came with one."""
+    given: list[Any] = [params] if isinstance(params, Array) else list(params)
+    entries = [entry if isinstance(entry, tuple) else (None, entry) for entry in given]
+    for _, variable in entries:
         if not isinstance(variable, Variable):
             kind = type(variable).__name__
             raise TypeError(f"optimizer: a {kind} cannot be trained; use nn.Parameter")
-    return variables
+    return entries
 
 
 class Optimizer:
     """Updates parameters from their gradients. Its state is in variables, so a step compiles."""
 
     def __init__(self, params: Params, factory: Factory, **defaults: Any) -> None:
+        self.defaults = defaults
+        self._factory = factory
+        self._groups: FixedList[ParamGroup] = FixedList()
+        self._parameters: dict[Variable, str | None] = {}
         given: list[Any] = [params] if isinstance(params, Array) else list(params)
-        groups = given if given and isinstance(given[0], Mapping) else [{"params": given}]
-        self.param_groups: list[ParamGroup] = []
-        for group in groups:
-            if unknown := group.keys() - defaults.keys() - {"params"}:
-                raise UsageError(f"{type(self).__name__} has no options {sorted(unknown)}")
-            options = {**defaults, **group, "params": _variables_in(group["params"])}
-            self.param_groups.append(ParamGroup(options, factory))
-        self._parameters = [one for group in self.param_groups for one in group["params"]]
-        if len(set(self._parameters)) != len(self._parameters):
+        for group in given if given and isinstance(given[0], Mapping) else [{"params": given}]:
+            self.add_param_group(group)
+
+    @property
+    def param_groups(self) -> list[ParamGroup]:
+        """The groups, whose options can be read and changed as those of dicts."""
+        return self._groups
+
+    def add_param_group(self, param_group: Mapping[str, Any]) -> None:
+        """Adds "params", with any options that differ from the optimizer's defaults."""
+        if unknown := param_group.keys() - self.defaults.keys() - {"params"}:
+            raise UsageError(f"{type(self).__name__} has no options {sorted(unknown)}")
+        entries = _entries_in(param_group["params"])
+        if any(variable in self._parameters for _, variable in entries):
             raise UsageError("optimizer: a parameter is in more than one group")
-        natives = [group.native for group in self.param_groups]
+        options = {name: param_group.get(name, value) for name, value in self.defaults.items()}
+        group = ParamGroup([variable for _, variable in entries], options, self._factory)
+        natives = [one.native for one in (*self._groups, group)]
         self._native = natives[0] if len(natives) == 1 else _core.join_optimizers(natives)
+        list.append(self._groups, group)
+        self._parameters.update({variable: name for name, variable in entries})
 
     def differentiate(self, loss: Callable[[], Array], /) -> tuple[Array, list[Any]]:
         """The loss, and its gradient for each parameter: None for one that is frozen."""
@@ -87,8 +80,9 @@ class Optimizer:
     def step(self, given: Callable[[], Array] | Gradients, /) -> Array | None:
         """Differentiates a function that computes the loss, updates, and returns that loss.
 
-        It also takes the gradients themselves, one for each parameter and in their order. A
-        parameter that is frozen, or whose gradient is None, stays as it is.
+        It also takes the gradients themselves: a list in the order of the parameters, or a dict by
+        their names or by the parameters. A parameter stays as it is, and so does its state, if it
+        is frozen, if the loss does not use it, or if its gradient is None or left out.
         """
         loss, gradients = self.differentiate(given) if callable(given) else (None, given)
         self._watched().step(self._listed(gradients))
@@ -130,19 +124,25 @@ class Optimizer:
         )
 
     def _watched(self) -> _core.Optimizer:
+        depend_on(self, "_native")
         return self._native
 
     def _listed(self, gradients: Gradients) -> list[Array | None]:
-        return list(gradients.values() if isinstance(gradients, Mapping) else gradients)
+        if not isinstance(gradients, Mapping):
+            return list(gradients)
+        named = [(name, x) for x, name in self._parameters.items() if name is not None]
+        given = dict(named)
+        found = by_parameter(gradients, self._parameters, given if len(given) == len(named) else {})
+        return [found.get(parameter) for parameter in self._parameters]
 
     def _end_step(self, *results: Array) -> None:
         """Ending the graph here gives every step the same one, and so the same cached plan."""
         if not _core.in_transform():
-            state = [x for group in self.param_groups for x in group._state_in_use()]
-            _core.evaluate([*results, *self._parameters, *state, self._native.steps()])
+            state = [x for group in self._groups for x in group.native.values_in_use()]
+            _core.evaluate([*results, *state])
 
     def state_dict(self) -> dict[str, Array]:
-        """Each group's rate, step count and moments, under names such as "0.1.exp_avg"."""
+        """Each group's options, step counts and moments, under names such as "0.1.exp_avg"."""
         return {
             f"{number}.{name}": value
             for number, group in enumerate(self.param_groups)
@@ -151,14 +151,15 @@ class Optimizer:
 
     def load_state_dict(self, state_dict: Mapping[str, object]) -> None:
         """Restores what `state_dict` gave. If this raises, nothing has changed."""
-        own = self.state_dict()
-        values = {name: asarray(value) for name, value in state_dict.items()}
-        for name in sorted(own.keys() | values.keys()):
-            if name not in own or name not in values or own[name].shape != values[name].shape:
+        states: dict[str, dict[str, Array]] = {str(i): {} for i in range(len(self._groups))}
+        for name, value in state_dict.items():
+            number, _, rest = name.partition(".")
+            if number not in states:
                 raise UsageError(f"load_state_dict: {name!r} differs; is this another optimizer's?")
-        for number, group in enumerate(self.param_groups):
-            native = group.native
-            native.load_state_dict(
-                {name: values[f"{number}.{name}"] for name in native.state_dict()}
-            )
-            dict.__setitem__(group, "lr", float(native.lr()))
+            states[number][rest] = asarray(value)
+        with ExitStack() as undo:
+            for group, state in zip(self._groups, states.values(), strict=True):
+                before = group.native.state_dict()
+                group.native.load_state_dict(state)
+                undo.callback(group.native.load_state_dict, before)
+            undo.pop_all()

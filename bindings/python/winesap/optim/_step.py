@@ -48,8 +48,9 @@ class CompiledStep(Stateful):
                 f"compile_step: a {type(scheduler).__name__} must be stepped by itself"
             )
         schedulers = [] if scheduler is None else scheduler._on_device()
+        stepped = optimizer._watched()
         native = _core.new_step(
-            optimizer._watched(),
+            stepped,
             as_dtype(precision),
             max_grad_norm,
             accumulation_steps,
@@ -59,7 +60,8 @@ class CompiledStep(Stateful):
         )
 
         def step(*args: Any, **kwargs: Any) -> Any:
-            optimizer._watched()
+            if optimizer._watched() is not stepped:
+                raise UsageError("step: the optimizer has gained a group; call compile_step again")
             result = Result(has_aux)
             samples = _count_samples([args, kwargs])
             return result.with_aux(native.run(lambda: result.loss(loss(*args, **kwargs)), samples))

@@ -1373,6 +1373,16 @@ unsafe extern "C" {
         result: *mut *mut winesap_variable,
     ) -> winesap_status;
     pub fn winesap_optimizer_set_lr(this: *mut winesap_optimizer, lr: f64) -> winesap_status;
+    pub fn winesap_optimizer_option(
+        this: *mut winesap_optimizer,
+        name: *const c_char,
+        result: *mut f64,
+    ) -> winesap_status;
+    pub fn winesap_optimizer_set_option(
+        this: *mut winesap_optimizer,
+        name: *const c_char,
+        value: f64,
+    ) -> winesap_status;
     pub fn winesap_optimizer_state_dict(
         this: *mut winesap_optimizer,
         result_names: *mut winesap_texts,

@@ -474,7 +474,8 @@ impl Optimizer {
         }
     }
 
-    /// Applies one gradient for each of the parameters, in their order.
+    /// Applies one gradient for each of the parameters, in their order. One whose gradient is the
+    /// zeros that stand for no use by the loss is left alone.
     pub fn apply_gradients<'a>(
         &self,
         gradients: impl IntoIterator<Item = &'a Tensor>,
@@ -512,7 +513,33 @@ impl Optimizer {
         unsafe { check(sys::winesap_optimizer_set_lr(self.raw(), lr)) }
     }
 
-    /// The rate, the count of steps and each parameter's state, by name.
+    /// An option by the name of the constructor's argument, or "maximize". A flag is 0 or 1.
+    pub fn option(&self, name: &str) -> Result<f64> {
+        let name = c_text(name.as_bytes())?;
+        unsafe {
+            let mut result_0 = zeroed();
+            check(sys::winesap_optimizer_option(
+                self.raw(),
+                name.as_ptr(),
+                &mut result_0,
+            ))?;
+            Ok(result_0)
+        }
+    }
+
+    /// Sets an option. Compiled steps follow.
+    pub fn set_option(&self, name: &str, value: f64) -> Result<()> {
+        let name = c_text(name.as_bytes())?;
+        unsafe {
+            check(sys::winesap_optimizer_set_option(
+                self.raw(),
+                name.as_ptr(),
+                value,
+            ))
+        }
+    }
+
+    /// The options, the counts of steps and each parameter's state, by name.
     pub fn state_dict(&self) -> Result<StateDict> {
         unsafe {
             let mut result_0 = zeroed();

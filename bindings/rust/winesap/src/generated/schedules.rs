@@ -278,13 +278,17 @@ impl Default for CosineAnnealingWarmRestartsOptions {
     }
 }
 
-/// Rises to `max_lr`, falls, and stays at its last value. `one_cycle_lr_with` also takes
-/// `pct_start`, `anneal_strategy`, `div_factor`, `final_div_factor`.
+/// Rises to `max_lr`, falls, and stays at its last value. The momentum, or beta1, goes the
+/// other way between 0.95 and 0.85, until the optimizer's option "cycle_momentum" is set to
+/// 0. `one_cycle_lr_with` also takes `pct_start`, `anneal_strategy`, `div_factor`,
+/// `final_div_factor`.
 pub fn one_cycle_lr(optimizer: &Optimizer, max_lr: f64, total_steps: i64) -> Result<Scheduler> {
     one_cycle_lr_with(optimizer, max_lr, total_steps, OneCycleLrOptions::default())
 }
 
-/// Rises to `max_lr`, falls, and stays at its last value.
+/// Rises to `max_lr`, falls, and stays at its last value. The momentum, or beta1, goes the
+/// other way between 0.95 and 0.85, until the optimizer's option "cycle_momentum" is set to
+/// 0.
 pub fn one_cycle_lr_with(
     optimizer: &Optimizer,
     max_lr: f64,
