@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "autodiff/backward.hpp"
+#include "graph/atomic_step.hpp"
 #include "nn/options.hpp"
 #include "nn/state.hpp"
 #include "ops/common.hpp"
@@ -87,6 +88,7 @@ Tensors GradScaler::unscale(const Tensors& gradients) const {
 
 Tensor GradScaler::step(const Optimizer& optimizer, const Tensors& gradients,
                         const Tensors& conditions) const {
+  AtomicStep whole;
   const auto is_finite = [](const Tensor& x) { return all(isfinite(x)); };
   Tensor finite = combine_summaries(gradients, is_finite, bitwise_and);
   if (!finite.defined()) finite = isfinite(scale_.value());
@@ -103,6 +105,7 @@ Tensor GradScaler::step(const Optimizer& optimizer, const Tensors& gradients,
   scale_.assign(
       where(finite, where(due & isfinite(grown), grown, now), now * options_.backoff_factor));
   growth_tracker_.assign(where(due, 0, streak));
+  whole.commit({finite});
   return finite;
 }
 

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "autodiff/backward.hpp"
+#include "graph/atomic_step.hpp"
 #include "nn/optimizer_state.hpp"
 #include "nn/state.hpp"
 #include "platform/text.hpp"
@@ -93,7 +94,9 @@ void Optimizer::step(const Tensors& gradients, const Tensors& conditions) const 
   for (std::size_t i = 0; i < count; ++i) {
     checked.push_back(checked_gradient(gradients[i], parameters_[i], i));
   }
+  AtomicStep whole;
   apply(std::move(checked), conditions.empty() ? Tensors(count) : conditions);
+  whole.commit();
 }
 
 void Optimizer::apply(Tensors gradients, const Tensors& conditions) const {
@@ -120,8 +123,10 @@ void Optimizer::apply(Tensors gradients, const Tensors& conditions) const {
 }
 
 Tensor Optimizer::step(const std::function<Tensor()>& loss) const {
+  AtomicStep whole;
   ValueAndGradients result = differentiate(loss);
   step(result.gradients);
+  whole.commit({result.value});
   return std::move(result.value);
 }
 

@@ -35,7 +35,8 @@ const Tensor& stored_value(const StateDict& state, const std::string& name, cons
   const auto found = state.find(name);
   if (found == state.end()) {
     throw UsageError(
-        text("load_state_dict: \"{}\" is missing; is this another model's or another optimizer's?", name));
+        text("load_state_dict: \"{}\" is missing; is this another model's or another optimizer's?",
+             name));
   }
   if (found->second.shape() != shape) {
     throw ShapeError(text("load_state_dict: \"{}\" has shape {}, and {} is needed", name,
@@ -53,9 +54,9 @@ void write_state(const NamedVariables& variables, const StateDict& state) {
     unused.erase(name);
   }
   if (!unused.empty()) {
-    throw UsageError(
-        text("load_state_dict: nothing is named \"{}\"; is this another model's or another optimizer's?",
-             unused.begin()->first));
+    throw UsageError(text(
+        "load_state_dict: nothing is named \"{}\"; is this another model's or another optimizer's?",
+        unused.begin()->first));
   }
   for (std::size_t i = 0; i < values.size(); ++i) variables[i].second.assign(values[i]);
 }

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "autodiff/backward.hpp"
+#include "graph/atomic_step.hpp"
 #include "nn/data_parallel.hpp"
 #include "nn/options.hpp"
 #include "nn/state.hpp"
@@ -56,6 +57,7 @@ Step::Step(const optim::Optimizer& optimizer, StepOptions options)
 Tensor Step::operator()(const std::function<Tensor()>& loss, std::int64_t samples) const {
   nn::at_least("step", "samples", samples, 1);
   const ShardScope shard(options_.distributed ? samples : 0);
+  AtomicStep whole;
   Tensor value;
   const auto scaled_loss = [&] {
     const bool mixed = options_.precision != DType::Float32;
@@ -72,6 +74,7 @@ Tensor Step::operator()(const std::function<Tensor()>& loss, std::int64_t sample
   }
   if (scaler_) gradients = scaler_->unscale(gradients);
   gathered_count_ ? accumulate(std::move(gradients)) : apply(std::move(gradients));
+  whole.commit({value});
   return value;
 }
 

@@ -152,6 +152,28 @@ TEST_P(Optimizers, AllLateParametersShareOneLaunchForTheirCounts) {
   EXPECT_LE(step.stats(batch).launches, together.launches + 1);
 }
 
+TEST_P(Optimizers, AnUncompiledStepWithABadLabelChangesNothing) {
+  const nn::Sequential model(nn::Linear(2, 3), nn::BatchNorm(3));
+  const optim::AdamW optimizer(model.parameters());
+  const train::Step step(optimizer,
+                         {.scheduler = optim::lr_scheduler::ExponentialLR(optimizer, 0.5)});
+  const auto state = [&] {
+    std::map<std::string, std::vector<double>> values;
+    for (const nn::StateDict& part : {model.state_dict(), optimizer.state_dict()}) {
+      for (const auto& [name, tensor] : part) values[name] = tensor.to_vector<double>();
+    }
+    return values;
+  };
+  const auto loss = [&] {
+    return nn::functional::cross_entropy(model(Tensor::from<float>({1, 2, 4, 3}, {2, 2})),
+                                         Tensor::from<std::int32_t>({0, 3}));
+  };
+  const auto before = state();
+  EXPECT_THROW(optimizer.step(loss).item(), IndexError);
+  EXPECT_THROW(step(loss).item(), IndexError);
+  EXPECT_EQ(state(), before);
+}
+
 TEST_P(Optimizers, ACompiledStepFollowsEveryOption) {
   const optim::SGD optimizer({Variable(ones({}))}, {.lr = 0.25});
   const CompiledFunction step = descend(optimizer);

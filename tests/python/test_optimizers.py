@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
 
 import numpy as np
@@ -132,6 +133,37 @@ def test_a_loss_that_depends_on_no_parameter_raises():
     ):
         with pytest.raises(UsageError, match="depends on none"):
             call()
+
+
+@pytest.mark.parametrize("way", ["loss", "gradients", "scaler"])
+def test_an_uncompiled_step_with_a_bad_label_changes_nothing(way, device):
+    model = nn.Sequential(nn.Linear(2, 3), *([nn.BatchNorm1d(3)] if way == "loss" else []))
+    optimizer = ws.optim.AdamW([{"params": x.parameters()} for x in model])
+    scaler, x = ws.amp.GradScaler(init_scale=1), ws.random.normal((2, 2))
+
+    def step(labels):
+        def loss():
+            return nn.functional.cross_entropy(model(x), ws.asarray(labels))
+
+        if way == "loss":
+            return float(optimizer.step(loss))
+        value, gradients = optimizer.differentiate(loss)
+        scaler.step(optimizer, gradients) if way == "scaler" else optimizer.step(gradients)
+        return float(value)
+
+    def state():
+        return [values_of(owner) for owner in (model, optimizer, scaler)]
+
+    step([0, 1])
+    before = state()
+    with pytest.raises(IndexError):
+        step([0, 3])
+    # A skipped write is reported once.
+    with contextlib.suppress(IndexError):
+        ws.synchronize()
+    assert state() == before
+    step([2, 1])
+    assert state() != before
 
 
 def test_a_group_is_changed_by_any_dict_method(device):

@@ -86,6 +86,7 @@ class MultiheadAttention(Module):
         """
         inputs = [query, key, value]
         packed, out = self.in_proj_weight, self.out_proj
+        projections: list[Array]
         projections = list(self._weights().values())[:3] if packed is None else [packed]
         arguments: tuple[list[Array], Array | None, Array | None, Array | None]
         arguments = projections, self.in_proj_bias, out.weight, out.bias

@@ -111,7 +111,7 @@ class ParamGroup(MutableMapping[str, Any]):
     def __or__(self, other: Mapping[str, Any]) -> dict[str, Any]:
         return {**self, **other}
 
-    def __ior__(self, other: Mapping[str, Any]) -> ParamGroup:  # type: ignore[misc]
+    def __ior__(self, other: Mapping[str, Any]) -> ParamGroup:
         self.update(other)
         return self
 

@@ -84,9 +84,19 @@ class Optimizer:
         their names or by the parameters. A parameter stays as it is, and so does its state, if it
         is frozen, if the loss does not use it, or if its gradient is None or left out.
         """
-        loss, gradients = self.differentiate(given) if callable(given) else (None, given)
-        self._watched().step(self._listed(gradients))
-        self._end_step(*([] if loss is None else [loss]))
+        if not callable(given):
+            self._watched().step(self._listed(given))
+            self._end_step()
+            return None
+
+        # What the loss writes, such as a batch norm's statistics, is part of the step.
+        def whole() -> list[Array]:
+            value, gradients = self.differentiate(given)
+            self._watched().step(gradients)
+            return [value]
+
+        (loss,) = _core.as_one_step(whole)
+        self._end_step(loss)
         return loss
 
     def compile_step(
