@@ -3,6 +3,8 @@
 import winesap.keras
 
 # isort: split
+import itertools
+
 import keras
 import numpy as np
 import pytest
@@ -109,10 +111,11 @@ def test_single_batches():
 
 
 class OwnStep(keras.Sequential):
-    traces = 0
+    # Adding to an int would be a change of state, which a compiled step repeats at each call.
+    traces = itertools.count()
 
     def train_step(self, state, data):
-        OwnStep.traces += 1
+        next(OwnStep.traces)
         weights, buffers, moments, metrics = state
 
         def error(weights):
@@ -125,12 +128,12 @@ class OwnStep(keras.Sequential):
 
 
 def test_a_custom_step_is_traced_once_for_each_batch_size(monkeypatch):
-    monkeypatch.setattr(OwnStep, "traces", 0)
+    monkeypatch.setattr(OwnStep, "traces", itertools.count())
     model = linear(OwnStep)
     assert list(model.fit(X, Y, 4, shuffle=False, verbose=0).history) == ["own"]
     assert_allclose(model.get_weights()[0], descend()[0], atol=1e-5)
     model.fit(X, Y, 4, epochs=2, verbose=0)
-    assert OwnStep.traces == 2
+    assert next(OwnStep.traces) == 2
 
 
 def test_callbacks_see_and_change_the_state_between_batches():
@@ -191,6 +194,36 @@ def test_a_bad_index_is_an_error_and_not_a_log():
     model.compile("sgd", "mse")
     with pytest.raises(IndexError, match="out of range"):
         model.fit(np.array([1, 9]), np.zeros((2, 1)), verbose=0)
+
+
+def test_an_optimizer_applies_no_gradient_from_a_bad_index():
+    weights, optimizer = [keras.Variable([1.0]), keras.Variable([2.0])], keras.optimizers.Adam()
+    optimizer.apply([ws.ones(1), ws.ones(1)[ws.asarray([1])]], weights)
+    with pytest.raises(IndexError):
+        ws.synchronize()
+    assert [x.numpy().item() for x in (*weights, optimizer.iterations)] == [1, 2, 0]
+
+
+@pytest.mark.parametrize("run_eagerly", [False, True])
+@pytest.mark.parametrize("bad", [([4, 3], [1, 2]), ([0, 3], [1, 3])], ids=["symbol", "label"])
+def test_a_step_that_meets_a_bad_index_changes_no_variable(bad, run_eagerly):
+    parts = [layers.Embedding(4, 3), layers.BatchNormalization(), layers.Dropout(0.1)]
+    model = keras.Sequential(parts)
+    loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
+    model.compile(keras.optimizers.AdamW(RATE), loss, run_eagerly=run_eagerly)
+    good = np.array([[0, 3], [1, 2]])
+
+    def state():
+        return [x.numpy().tolist() for x in (*model.variables, *model.optimizer.variables)]
+
+    model.train_on_batch(*good)
+    before = state()
+    with pytest.raises(IndexError):
+        model.train_on_batch(*np.array(bad))
+    assert state() == before
+    with pytest.raises(IndexError):
+        model.fit(*np.hstack([good, bad, good]), 2, shuffle=False, verbose=0)
+    assert int(model.optimizer.iterations) == 3
 
 
 def test_a_model_follows_the_device(device):

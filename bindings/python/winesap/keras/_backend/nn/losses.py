@@ -75,7 +75,7 @@ def categorical_crossentropy(
 def sparse_categorical_crossentropy(
     target: Data, output: Data, from_logits: bool = False, axis: int = -1
 ) -> Array:
-    """A label out of range makes the next read raise IndexError."""
+    """A label out of range makes every read of the result raise IndexError."""
     labels, scores = convert_to_indices(target), floating(output)
     if scores.ndim == 0:
         raise ShapeError("Argument `output` must be at least rank 1, with an axis of classes")

@@ -81,15 +81,25 @@ class Program:
         # A step may return a Keras variable, whose value is wanted as it is now.
         return ws.tree_map(lambda x: x.value if hasattr(x, "storage") else x, result)
 
+    def _run_eagerly(self, structure: Structure | None, leaves: Sequence[Array]) -> Any:
+        """As in a compiled step, no variable changes if a bad index is met."""
+        result = None
+
+        def step() -> list[Array]:
+            nonlocal result
+            result = _core.with_read_permit(lambda: self._trace(structure, *leaves))
+            return [x for x in flatten(result)[0] if isinstance(x, Array)]
+
+        ws.evaluate(_core.as_one_step(step), self._storages)
+        return result
+
     def run(self, batch: Any) -> Any:
         """Starts the work, and does not wait for it."""
         # The usual batch skips the nesting, which costs as much as a small model's step.
         is_flat = type(batch) is tuple and set(map(type, batch)) == {Array}
         leaves, structure = (batch, None) if is_flat else flatten(batch)
         if self._eager:
-            result = _core.with_read_permit(lambda: self._trace(structure, *leaves))
-            ws.evaluate(result, self._storages)
-            return result
+            return self._run_eagerly(structure, leaves)
         compiled = self._compiled.get(structure)
         if compiled is None:
             compiled = ws.compile(functools.partial(self._trace, structure))
