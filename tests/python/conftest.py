@@ -27,6 +27,13 @@ def device_ids() -> list[str]:
     return [*ids, "vulkan:0"] if needs_vulkan and "vulkan:0" not in ids else ids
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
+    for item in items:
+        if item.get_closest_marker("slow_on_gpu") and item.callspec.params["device"] != "cpu":
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture(params=device_ids())
 def device(request: pytest.FixtureRequest) -> Iterator[ws.Device]:
     with ws.device(request.param) as chosen:
@@ -81,4 +88,5 @@ def torch_device(device: ws.Device) -> Iterator[None]:
     yield
     winesap.torch.set_strict(False)
     winesap.torch.synchronize()
+    _tape.tape.has_differentiated = False
     forget_the_device()

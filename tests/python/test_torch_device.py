@@ -274,6 +274,7 @@ def test_a_loss_scaler_unscales_for_clipping_and_grows_as_on_the_cpu(fused):
     torch.testing.assert_close(run(DEVICE), run("cpu"))
 
 
+@pytest.mark.slow_on_gpu
 @pytest.mark.parametrize("kind", [nn.GRU, nn.LSTM, nn.RNN])
 def test_recurrent_layers_take_packed_sequences(kind):
     torch.manual_seed(0)

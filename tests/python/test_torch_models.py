@@ -138,15 +138,17 @@ def relative_gap(actual, expected):
     return (gaps.norm() / torch.stack([x.norm() for x in expected]).norm()).item()
 
 
-def case(device, make):
-    """A GPU's driver takes long over the kernels of any but the smallest."""
-    is_quick = make is linear or (make in (lstm, transformer) and device == "cpu")
-    return pytest.param(device, make, marks=() if is_quick else pytest.mark.slow)
-
-
 CASES = [
-    *(case(device, make) for device in device_ids() for make in (linear, lstm, transformer)),
-    *(case(winesap.device().id, make) for make in (resnet18, distilgpt2, minilm)),
+    *((device, linear) for device in device_ids()),
+    *(
+        pytest.param(device, make, marks=pytest.mark.slow_on_gpu)
+        for device in device_ids()
+        for make in (lstm, transformer)
+    ),
+    *(
+        pytest.param(winesap.device().id, make, marks=pytest.mark.slow)
+        for make in (resnet18, distilgpt2, minilm)
+    ),
 ]
 
 

@@ -6,6 +6,8 @@ of the results, and how each view reads its storage.
 
 from __future__ import annotations
 
+import copy
+import functools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -20,7 +22,7 @@ from winesap._torch.dtypes import TO_TORCH
 from winesap._torch.strides import Geometry
 from winesap._torch.table.random import drawing_from
 from winesap._torch.table.registry import conform
-from winesap.torch._memory import Cell, Layout, cell_of, home, layout_of
+from winesap.torch._memory import Cell, Layout, cell_of, home, is_ours, layout_of
 from winesap.torch._operations import Operation, base_name
 from winesap.torch._tape import tape
 
@@ -65,12 +67,21 @@ def _layout_for(result: Array, model: object) -> Layout:
     return layout_of(geometry, TO_TORCH[result.dtype])
 
 
+def _is_accumulating_into(cell: Cell) -> bool:
+    """Whether autograd is adding to the `grad` of a leaf, which lies in this cell."""
+    leaf = getattr(torch._C._current_autograd_node(), "variable", None)
+    return leaf is not None and is_ours(leaf.grad) and cell_of(leaf.grad) is cell
+
+
 class Call:
+    sums_gradients = False
+
     def __init__(
         self, operation: Operation, args: Sequence[Any], kwargs: Mapping[str, Any], data: bool
     ) -> None:
         """With `data`, the floats among the arguments are left open."""
         self.operation, self.draws, self.weight = operation, operation.draws, operation.weight
+        self._adds_in_place = operation.op is torch.ops.aten.add_.Tensor
         self._views: list[_View] = []
         self._first_numbers: list[float] = []
         self._arguments = map_values(lambda x: self._placeholder(x, data), (args, kwargs))
@@ -107,7 +118,10 @@ class Call:
             _layout_for(x, model) if isinstance(x, Array) else x
             for x, model in zip(own, models, strict=True)
         ]
-        self._targets = [view for view, _ in self._writes(self._arguments, new_values)]
+        self.targets: Sequence[int] = [
+            x.place for x, _ in self._writes(self._arguments, new_values)
+        ]
+        self.result_count = sum(isinstance(x, Layout) for x in self._results) + len(self.targets)
         for view, value in self._writes(self._arguments, new_values):
             self._check_write(view, value)
 
@@ -133,18 +147,25 @@ class Call:
     def keeps_float32(self) -> bool:
         """Whether floats lose nothing when they travel as float32."""
         made = [x for x in self._results if isinstance(x, Layout)]
-        made += [view.layout for view in self._targets]
+        made += [self._views[place].layout for place in self.targets]
         return all(x.dtype.is_floating_point and x.dtype.itemsize <= 4 for x in made)
+
+    @functools.cached_property
+    def _summing_gradients(self) -> Call:
+        twin = copy.copy(self)
+        twin.sums_gradients = True
+        return twin
 
     def record(
         self, cells: Sequence[Cell], numbers: Sequence[float] | None, args: Any, kwargs: Any
     ) -> Any:
         """Appends the call to the tape, and gives what the op returns."""
+        sums_gradients = self._adds_in_place and _is_accumulating_into(cells[0])
         with tape.lock:
-            tape.append(self, cells, numbers)
+            tape.append(self._summing_gradients if sums_gradients else self, cells, numbers)
             results = [tape.new_tensor(x) if type(x) is Layout else x for x in self._results]
-            for view in self._targets:
-                tape.overwrite(cells[view.place])
+            for place in self.targets:
+                tape.overwrite(cells[place])
         if self.operation.returns_first:
             return args[0]
         return results[0] if self._kind is None else self._kind(results)

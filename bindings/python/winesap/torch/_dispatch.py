@@ -14,6 +14,7 @@ from winesap.torch import _fallback
 from winesap.torch._calls import Call, leaves, map_values
 from winesap.torch._memory import NAME, Cell, cell_of, flat_layout, home, is_ours
 from winesap.torch._operations import Operation
+from winesap.torch._optimizers import reading
 from winesap.torch._transfer import array_of, copy_of, retype, wrap
 
 _MOST_CALLS = 16384
@@ -122,6 +123,7 @@ def _learn(
     return call.record
 
 
+@reading
 def run_now(operation: Operation, /, *args: Any, **kwargs: Any) -> Any:
     """For the ops whose results have a shape that depends on the data."""
     args, kwargs = _adopt(operation, args, kwargs)

@@ -18,6 +18,7 @@ from winesap.torch._dispatch import dispatch, run_now
 from winesap.torch._fallback import run_unlisted
 from winesap.torch._memory import NAME, cell_of, flat_layout, home, is_ours, tensor_for
 from winesap.torch._operations import operations
+from winesap.torch._optimizers import reading
 from winesap.torch._tape import tape
 from winesap.torch._transfer import array_of, retype, to_device, to_host
 
@@ -120,6 +121,11 @@ def _resize(x: Any, shape: Sequence[int], memory_format: object = None) -> Any:
     return _set(x, x.untyped_storage(), x.storage_offset(), shape, model.stride())
 
 
+@reading
+def _item(x: Any) -> Any:
+    return (to_host(x) if x.is_complex() else array_of(x)).item()
+
+
 def _is_set_to(x: Any, other: Any) -> bool:
     return cell_of(x) is cell_of(other) and Geometry.of(x) == Geometry.of(other)
 
@@ -134,9 +140,7 @@ def kernels() -> dict[Any, Kernel]:
         aten.clone.default: _clone,
         aten.copy_.default: _copy,
         aten._copy_from.default: lambda source, target, non_blocking=False: _copy(target, source),
-        aten._local_scalar_dense.default: lambda x: (
-            to_host(x) if x.is_complex() else array_of(x)
-        ).item(),
+        aten._local_scalar_dense.default: _item,
         aten.empty_strided.default: _empty_strided,
         aten.resize_.default: _resize,
         aten.is_set_to.default: _is_set_to,

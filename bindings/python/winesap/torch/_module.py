@@ -10,6 +10,7 @@ import torch
 
 import winesap as ws
 from winesap.torch._memory import home
+from winesap.torch._optimizers import reading
 from winesap.torch._tape import tape
 
 _STATE = struct.Struct("<QQ")
@@ -51,6 +52,7 @@ def get_device_name(device: object = None) -> str:
     return f"{home().name} ({home().id})"
 
 
+@reading
 def synchronize(device: object = None) -> None:
     """Starts all the queued work, waits for it, and raises its errors."""
     tape.flush()

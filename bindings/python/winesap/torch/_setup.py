@@ -12,7 +12,7 @@ from torch.optim.optimizer import (
 )
 from torch.utils.backend_registration import _setup_privateuseone_for_python_backend
 
-from winesap.torch import _autocast, _composites, _kernels, _module, _moves, _patches
+from winesap.torch import _autocast, _composites, _kernels, _module, _moves, _optimizers, _patches
 from winesap.torch._fallback import run_unlisted
 from winesap.torch._memory import NAME
 from winesap.torch._tape import tape
@@ -31,16 +31,14 @@ def _library(namespace: str) -> torch.library.Library:
     return _libraries[-1]
 
 
-# `torch.compile(optimizer.step)` would otherwise trace the hooks.
-@torch._disable_dynamo
-def _begin_step(optimizer: Any, *details: Any) -> None:
+def _begin_step(optimizer: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     _moves.move_state(optimizer)
+    return _optimizers.begin_step(optimizer, args, kwargs)
 
 
-@torch._disable_dynamo
 def _end_step(*details: Any) -> None:
     """With a cut after each step, each step is the same program."""
-    tape.flush()
+    tape.flush(ends_update=True)
 
 
 def register_device() -> None:
@@ -64,5 +62,6 @@ def register_device() -> None:
     # Ops only go on the tape, so handing the backward pass to another thread gains nothing, and
     # costs a fifth of a small step.
     torch.autograd.set_multithreading_enabled(False)
-    register_optimizer_step_pre_hook(_begin_step)
-    register_optimizer_step_post_hook(_end_step)
+    # `torch.compile(optimizer.step)` would otherwise trace the hooks.
+    register_optimizer_step_pre_hook(torch._disable_dynamo(_begin_step))
+    register_optimizer_step_post_hook(torch._disable_dynamo(_end_step))

@@ -6,21 +6,22 @@ then if the same tape has come before, as it does in a training loop.
 
 from __future__ import annotations
 
+import functools
 import operator
 import threading
 import weakref
-from collections.abc import Sequence
-from typing import Any, Protocol
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import torch
 
 from winesap import _core
 from winesap._array import Array
-from winesap._torch.program import Number, Program, Programs
-from winesap._torch.table.random import drawing_from
+from winesap._torch.program import Program, Programs
 from winesap.errors import DeviceError
 from winesap.torch._memory import Cell, Layout, home, tensor_for
+from winesap.torch._replay import Replay, Step, UpdateStart
 
 # A tape this long is cut at the end of a backward pass, so that the cuts of a loop repeat even
 # with no optimizer. The other two bounds hold anywhere.
@@ -30,53 +31,13 @@ _MOST_UPLOADED_BYTES = 256 << 20
 # A few ops gain too little from a recording to pay for its kernels.
 _SHORTEST_RECORDING = 12
 _SEED_SPACING = 0x9E3779B97F4A7C15
+_backward_pass = torch._C._current_graph_task_id
 _slot_of = operator.attrgetter("slot")
+# Tapes are compared by the identity of their steps.
+_update_start = functools.cache(UpdateStart)
 
-
-class Step(Protocol):
-    """An op with all its arguments but the elements of its tensors, and perhaps its floats."""
-
-    slot_count: int
-    number_count: int
-    draws: bool
-    weight: int
-
-    def run(self, values: dict[int, Array], slots: Sequence[int], numbers: Any) -> list[Array]: ...
-
-
-class _Replay:
-    """Builds the graph of a tape. Inputs have the slots -1, -2, ..., and results 0, 1, ..."""
-
-    def __init__(self, code: Sequence[Any], outputs: Sequence[int]) -> None:
-        self.outputs = outputs
-        self.steps: list[tuple[Step, Sequence[int]]] = []
-        place = 0
-        while place < len(code):
-            step = code[place]
-            self.steps.append((step, code[place + 1 : place + 1 + step.slot_count]))
-            place += 1 + step.slot_count
-
-    def __call__(self, inputs: list[Array], numbers: Sequence[Number]) -> list[Array]:
-        values = {~place: array for place, array in enumerate(inputs)}
-        last_use = {slot: turn for turn, (_, slots) in enumerate(self.steps) for slot in slots}
-        last_use |= dict.fromkeys(self.outputs, len(self.steps))
-        made = used = drawn = 0
-        for turn, (step, slots) in enumerate(self.steps):
-            own_numbers = numbers[used : used + step.number_count]
-            used += step.number_count
-            if step.draws:
-                with drawing_from(_core.keyed_generator(inputs[-1][drawn])):
-                    results = step.run(values, slots, own_numbers)
-                drawn += 1
-            else:
-                results = step.run(values, slots, own_numbers)
-            values.update((slot, x) for slot, x in enumerate(results, made) if slot in last_use)
-            made += len(results)
-            # The core stores whatever is still held when a long graph makes it start early.
-            for slot in slots:
-                if last_use[slot] == turn:
-                    values.pop(slot, None)
-        return [values[slot] for slot in self.outputs]
+# Takes whether an update was skipped, and whether the optimizer had finished it.
+Conclusion = Callable[[Array, bool], None]
 
 
 class Tape:
@@ -84,6 +45,8 @@ class Tape:
         self.lock = threading.RLock()
         self.seed, self.draws = torch.initial_seed(), 0
         self._programs = Programs()
+        # Whether a backward pass has come since the last report of a bad index.
+        self.has_differentiated = False
         self._clear()
 
     def _clear(self) -> None:
@@ -96,11 +59,15 @@ class Tape:
         self._made: list[weakref.ref[Cell]] = []
         self._slots = self._weight = self._uploaded_bytes = 0
         self._is_cut_due = False
+        self._conclude: Conclusion | None = None
+        self._update_start = 0
 
     def append(self, step: Step, cells: Sequence[Cell], numbers: Sequence[float] | None) -> None:
         """The caller holds the lock, and goes on to give each of the step's results a cell."""
         if self._weight > _LONG:
             self._bound()
+        if _backward_pass() >= 0:
+            self.has_differentiated = True
         inputs, sources = self._inputs, self._sources
         for cell in cells:
             if cell.slot is None:
@@ -116,6 +83,15 @@ class Tape:
             self._keys.append((self.seed * _SEED_SPACING + self.draws) % 2**64)
             self.draws += 1
 
+    def begin_update(self, gradients: Sequence[Cell], conclude: Conclusion) -> None:
+        """The writes from here to the next flush are skipped together, or not at all."""
+        with self.lock:
+            # An optimizer's step may do no more than call that of its base class.
+            if self._conclude is not None and len(self._code) > self._update_start:
+                self.flush()
+            self.append(_update_start(len(gradients)), gradients, None)
+            self._conclude, self._update_start = conclude, len(self._code)
+
     def new_tensor(self, layout: Layout) -> Any:
         cell = Cell(layout, None, self._slots)
         self._slots += 1
@@ -129,7 +105,7 @@ class Tape:
     def _bound(self) -> None:
         if self._weight > _LONGEST:
             self.flush()
-        elif not self._is_cut_due and torch._C._current_graph_task_id() >= 0:
+        elif not self._is_cut_due and _backward_pass() >= 0:
             self._is_cut_due = True
             torch.autograd.Variable._execution_engine.queue_callback(self.flush)
 
@@ -145,27 +121,30 @@ class Tape:
                 self.flush()
             return _contents(cell)
 
-    def flush(self) -> None:
+    def flush(self, ends_update: bool = False) -> None:
         """Starts the work whose results are still wanted, and does not wait for it."""
         with self.lock:
             sources = [reference() for reference in self._sources]
             overwritten = [i for i, cell in enumerate(sources) if cell and cell.array is None]
             written = [sources[place] for place in overwritten]
             written += filter(None, [reference() for reference in self._made])
+            conclude = self._conclude
             try:
-                results = self._run(overwritten, written) if written else []
+                results = self._run(overwritten, written) if written or conclude else []
             except Exception:
                 # What was there before stays, and only the new tensors are lost.
                 results = [self._inputs[place] for place in overwritten]
                 self._settle(sources, written, results)
                 raise
             self._settle(sources, written, results)
+            if conclude is not None and len(results) > len(written):
+                conclude(results[-1], ends_update)
 
     def _run(self, overwritten: list[int], written: Sequence[Any]) -> list[Array]:
         code, outputs = tuple(self._code), tuple(map(_slot_of, written))
         program = self._programs.find(
-            (code, outputs, tuple(overwritten)),
-            lambda: Program(_Replay(code, outputs), overwritten),
+            (code, outputs, tuple(overwritten), _core.suspicion_key(self._inputs)),
+            lambda: Program(Replay(code, outputs), overwritten),
         )
         record = self._weight >= _SHORTEST_RECORDING and self._programs.should_record(program)
         count = len(self._inputs)

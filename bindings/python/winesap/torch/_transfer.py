@@ -20,6 +20,7 @@ from winesap.torch._memory import (
     layout_of,
     tensor_for,
 )
+from winesap.torch._optimizers import reading
 from winesap.torch._tape import tape
 
 
@@ -58,6 +59,7 @@ def to_device(tensor: torch.Tensor) -> Any:
     return _holding(array, layout)
 
 
+@reading
 def to_host(tensor: torch.Tensor) -> Any:
     """A copy with the same order of axes in memory."""
     packed = Geometry.of(tensor).packed()
@@ -70,6 +72,7 @@ def to_host(tensor: torch.Tensor) -> Any:
     return host.copy_(-elements if tensor.is_neg() else elements)
 
 
+@reading
 def bytes_of(cell: Cell) -> Any:
     """A copy of the whole storage on the CPU, as uint8."""
     geometry = cell.layout.geometry

@@ -1,0 +1,195 @@
+"""On the winesap device, a bad index or label changes no tensor that was there before."""
+
+import copy
+
+import pytest
+import torch
+import winesap.torch
+from torch import nn
+from torch.nn import functional
+from winesap.torch import _optimizers
+
+pytestmark = pytest.mark.usefixtures("torch_device")
+DEVICE = "winesap"
+GOOD, BAD_LABEL, BAD_SYMBOL = ([0, 3], [1, 2]), ([0, 3], [1, 3]), ([4, 3], [1, 2])
+
+
+def on_device(values):
+    return torch.tensor(values, device=DEVICE)
+
+
+class Functional(torch.optim.Optimizer):
+    """Replaces its state and its parameters' data, and counts in Python."""
+
+    def __init__(self, parameters):
+        super().__init__(parameters, {"steps": 0})
+
+    @torch.no_grad()
+    def step(self):
+        (group,) = self.param_groups
+        group["steps"] += 1
+        for x in group["params"]:
+            self.state[x]["total"] = self.state[x].get("total", 0) + x.grad
+            x.data = x - self.state[x]["total"] / group["steps"]
+
+
+OPTIMIZERS = {
+    "SGD": lambda x: torch.optim.SGD(x, 0.1, momentum=0.9, weight_decay=0.1),
+    "AdamW": lambda x: torch.optim.AdamW(x, 0.1),
+    "fused Adam": lambda x: torch.optim.Adam(x, 0.1, fused=True),
+    "NAdam": lambda x: torch.optim.NAdam(x, 0.1),
+    # It reads norms in the middle of its step.
+    "Adafactor": lambda x: torch.optim.Adafactor(x, 0.1, weight_decay=0.1),
+    "functional": Functional,
+}
+
+
+class Training:
+    def __init__(self, name, device=DEVICE):
+        torch.manual_seed(0)
+        self.model = nn.Sequential(nn.Embedding(4, 2), nn.Linear(2, 3)).to(device)
+        # Its gradient owes nothing to the batch.
+        self.model.spare = nn.Parameter(torch.ones(1, device=device))
+        self.optimizer = OPTIMIZERS[name](self.model.parameters())
+        self.forward, self.device = self.model, device
+
+    def backward(self, batch):
+        symbols, labels = (torch.tensor(x, device=self.device) for x in batch)
+        loss = functional.cross_entropy(self.forward(symbols), labels) + self.model.spare.sum()
+        loss.backward()
+        return loss
+
+    def step(self, batch):
+        self.optimizer.zero_grad()
+        loss = self.backward(batch)
+        self.optimizer.step()
+        return loss
+
+    def state(self):
+        saved = self.optimizer.state_dict()
+        counts = [group.get("steps", 0) for group in saved["param_groups"]]
+        return copy.deepcopy([self.model.state_dict(), saved["state"], counts])
+
+
+def assert_same(actual, expected):
+    torch.testing.assert_close(actual, expected, rtol=0, atol=0)
+
+
+ON_THE_HOST = ("NAdam", "Adafactor", "functional")
+
+
+@pytest.mark.parametrize(
+    "name",
+    [pytest.param(x, marks=pytest.mark.slow_on_gpu) if x in ON_THE_HOST else x for x in OPTIMIZERS],
+)
+def test_a_bad_step_changes_no_parameter_and_no_state(name):
+    training, reference = Training(name), Training(name, "cpu")
+    # The first step makes the state, and the later ones are replayed.
+    for bad in (BAD_LABEL, BAD_SYMBOL, BAD_LABEL):
+        before = training.state()
+        with pytest.raises(IndexError):
+            training.step(bad).item()
+        assert_same(training.state(), before)
+        training.step(GOOD)
+        reference.step(GOOD)
+    torch.testing.assert_close(training.state(), reference.state(), check_device=False)
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+def test_good_steps_train_while_the_error_waits_for_its_read(compiled):
+    training, reference = Training("AdamW"), Training("AdamW", "cpu")
+    if compiled:
+        training.forward = torch.compile(training.model, backend="winesap")
+    total = torch.zeros((), device=DEVICE)
+    for batch in (GOOD, BAD_SYMBOL, GOOD, BAD_LABEL, GOOD):
+        total += training.step(batch).detach()
+    expected = sum(reference.step(GOOD).item() for _ in range(3))
+    with pytest.raises(IndexError):
+        winesap.torch.synchronize()
+    torch.testing.assert_close(training.state(), reference.state(), check_device=False)
+    assert total.item() == pytest.approx(expected)
+
+
+def test_late_steps_wait_for_nothing_and_are_counted_right_in_the_end(device):
+    training = Training("AdamW")
+    training.step(GOOD)
+    training.state()
+    count = training.optimizer.state[training.model.spare]["step"]
+    for state in training.optimizer.state.values():
+        state["step"].fill_(1000)
+    for batch in (BAD_LABEL, GOOD, BAD_LABEL, GOOD):
+        training.step(batch)
+    assert len(_optimizers._unsettled) == (1 if device.kind == "cpu" else 4)
+    with pytest.raises(IndexError):
+        training.model.spare.tolist()
+    assert count == 1002
+
+
+def test_a_bad_part_of_an_accumulated_gradient_stops_the_step():
+    training = Training("SGD")
+    training.step(GOOD)
+    before = training.state()
+    training.optimizer.zero_grad(set_to_none=False)
+    for batch in (GOOD, BAD_LABEL):
+        loss = training.backward(batch)
+    with pytest.raises(IndexError):
+        loss.item()
+    training.optimizer.step()
+    with pytest.raises(IndexError):
+        winesap.torch.synchronize()
+    assert_same(training.state(), before)
+    training.optimizer.zero_grad(set_to_none=False)
+    training.backward(GOOD)
+    training.optimizer.step()
+    assert training.model.spare.item() < before[0]["spare"].item()
+
+
+def test_a_closure_that_meets_a_bad_label_changes_nothing():
+    training = Training("AdamW")
+    training.step(GOOD)
+    before = training.state()
+    training.optimizer.zero_grad()
+    with pytest.raises(IndexError):
+        training.optimizer.step(lambda: training.backward(BAD_LABEL)).item()
+    assert_same(training.state(), before)
+
+
+WRITES = {
+    "index_put": lambda x, index: x.__setitem__(index, 9.0),
+    "through a view": lambda x, index: x[1:].index_add_(0, index, x[:2].clone()),
+    "scatter": lambda x, index: x.scatter_(0, index, 9.0),
+    "a bad operand": lambda x, index: x[:2].add_(x[index]),
+    "out": lambda x, index: torch.index_select(x + 1, 0, index, out=x[:2]),
+}
+
+
+@pytest.mark.parametrize("name", WRITES)
+def test_a_target_keeps_its_value_and_the_skipped_write_raises_once(name):
+    other = torch.zeros(1, device=DEVICE)
+    for turn in range(3):
+        x = torch.arange(3.0, device=DEVICE)
+        x += 1
+        WRITES[name](x, on_device([1, 5]))
+        x *= 2
+        # Enough for the tape to be recorded.
+        for _ in range(12):
+            other += 1
+        assert other.item() == 12 * (turn + 1)
+        with pytest.raises(IndexError):
+            x.tolist()
+        assert x.tolist() == [2, 4, 6]
+
+
+def test_every_read_of_a_value_from_a_bad_index_raises_until_it_is_overwritten():
+    bad = torch.ones(1, 3, device=DEVICE)[:, on_device([0, 3])]
+    # This copies into a temporary.
+    doubled = functional.pad(bad, (1, 1), "circular") * 2
+    for read in (bad.tolist, bad.cpu, bad.add_(1).sum().item, doubled.tolist, doubled.tolist):
+        with pytest.raises(IndexError):
+            read()
+    assert bad.zero_().tolist() == [[0, 0]]
+
+
+def test_unpooling_stays_in_its_channel():
+    with pytest.raises(IndexError):
+        functional.max_unpool1d(on_device([[1.0], [2.0]]), on_device([[2], [0]]), 2).tolist()
