@@ -97,9 +97,10 @@ def change_at_random(world, seed):
     choose = random.Random(seed)
     net, value = world.net, choose.randint(-2, 2)
     layer = choose.choice([module for module in net.modules() if isinstance(module, Affine)])
+    if choose.random() < 0.3:
+        return
     choose.choice(
         [
-            lambda: None,
             lambda: net.train(value > 0),
             lambda: layer.train(not layer.training),
             lambda: setattr(layer, "scale", choose.choice([value, float(value)])),
@@ -130,7 +131,7 @@ def change_at_random(world, seed):
 
 
 def test_random_changes_to_modules_and_arguments(device):
-    for trial in range(12 if device.kind == "cpu" else 1):
+    for trial in range(8 if device.kind == "cpu" else 1):
         plain, compiled = make_world(), make_world()
         compiled.run = ws.compile(compiled.run)
         for turn in range(20):

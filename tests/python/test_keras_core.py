@@ -158,3 +158,13 @@ def test_a_masked_step_repeats_the_output_and_keeps_the_state():
     x, layer = np.random.normal(size=(1, 4, 3)), layers.LSTM(2, return_sequences=True)
     masked = layer(x, mask=np.array([[True, False, True, False]]))
     assert_allclose(masked, np.repeat(layer(x[:, ::2]), 2, axis=1), atol=1e-6)
+
+
+def test_a_layer_may_look_at_values_under_run_eagerly():
+    seen = []
+    spy = keras.layers.Lambda(lambda x: seen.append(ops.convert_to_numpy(x)) or x, (1,))
+    model = keras.Sequential([keras.layers.Dense(1, kernel_initializer="ones"), spy])
+    model.build((None, 1))
+    model.compile(keras.optimizers.SGD(0.25), "mse", run_eagerly=True)
+    model.train_on_batch(np.ones((1, 1)), np.zeros((1, 1)))
+    assert (seen[-1].item(), model.get_weights()[0].item()) == (1, 0.5)
