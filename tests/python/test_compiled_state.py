@@ -168,6 +168,22 @@ def test_what_the_function_does_not_use_needs_no_trace():
     assert len(traces) == 1
 
 
+def test_a_trainers_history_needs_no_trace_and_its_settings_do():
+    class Trainer:
+        def __init__(self):
+            self.settings, self.losses = Settings(), []
+
+        def loss(self, x):
+            return x + sum(getattr(self.settings, name) for name in vars(self.settings))
+
+    trainer = Trainer()
+    run, traces = counted(trainer.loss)
+    for shift in (1, 1, 1, 2):
+        trainer.settings.shift = shift
+        trainer.losses.append(float(run(ws.zeros(()))))
+    assert (trainer.losses, len(traces)) == ([1, 1, 1, 2], 2)
+
+
 def test_state_that_keeps_changing_becomes_an_input(device):
     net, mask, batch = Net(), ws.ones(3), ws.ones(3)
     run, traces = counted(lambda: net.encode(batch) * mask)

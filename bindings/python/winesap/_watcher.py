@@ -7,6 +7,9 @@ whose names occur in the code that the walk has met.
 
 from __future__ import annotations
 
+import builtins
+import dataclasses
+import dis
 import functools
 import inspect
 import sys
@@ -15,7 +18,14 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from types import CodeType, FunctionType, MemberDescriptorType, MethodType, ModuleType
+from types import (
+    BuiltinMethodType,
+    CodeType,
+    FunctionType,
+    MemberDescriptorType,
+    MethodType,
+    ModuleType,
+)
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -29,8 +39,9 @@ Members: TypeAlias = Callable[[dict[str, Any]], Iterable[tuple[str, Any]]]
 
 _IMMUTABLE = (int, float, str, bytes, type(None), Mark)
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
-# Code with one of these names may read any attribute.
+# Code with one of these names may read any attribute of a record.
 _REFLECTION = frozenset({"vars", "__dict__", "asdict", "astuple", "getattr"})
+_GLOBAL_OPS = ("LOAD_GLOBAL", "LOAD_NAME", "STORE_GLOBAL", "DELETE_GLOBAL")
 _IMPLICIT_METHODS = ("__call__", "__getitem__", "__setitem__", "__getattr__", "__iter__", "__len__")
 # A larger NumPy array is compared on each call only if the trace takes its elements.
 _SMALL_BYTES = 2**16
@@ -124,8 +135,22 @@ def _base_of(host: Any) -> Any:
 
 
 def _names_in(code: CodeType) -> set[str]:
+    """Strings count too, as `getattr` takes them."""
     inner = (_names_in(x) for x in code.co_consts if isinstance(x, CodeType))
-    return set(code.co_names).union(*inner)
+    strings = (x for x in flatten(code.co_consts)[0] if isinstance(x, str) and x.isidentifier())
+    return set(code.co_names).union(strings, *inner)
+
+
+def _globals_in(code: CodeType) -> set[str]:
+    inner = (_globals_in(x) for x in code.co_consts if isinstance(x, CodeType))
+    return {x.argval for x in dis.get_instructions(code) if x.opname in _GLOBAL_OPS}.union(*inner)
+
+
+def _is_record(owner: object) -> bool:
+    """Settings and their like. A trainer has methods, and histories that no step depends on."""
+    members = [item for base in type(owner).__mro__ for item in vars(base).items()]
+    has_methods = any(isinstance(x, FunctionType) and name[0] != "_" for name, x in members)
+    return dataclasses.is_dataclass(owner) or not (has_methods or isinstance(owner, ModuleType))
 
 
 def _package_of(module_name: object) -> str:
@@ -142,7 +167,8 @@ def _is_users(namespace: dict[str, Any]) -> bool:
     """Whether a Python module is the user's: it is not installed, or it imports this package."""
     package = _package_of(namespace.get("__name__"))
     path = str(namespace.get("__file__"))
-    if package == "winesap" or package in sys.builtin_module_names:
+    # Keras imports its back end, and has its own rules for when a step is traced again.
+    if package in ("winesap", "keras") or package in sys.builtin_module_names:
         return False
     if "site-packages" in path or "dist-packages" in path:
         return any(map(_is_ours, list(namespace.values())))
@@ -251,6 +277,8 @@ class Watcher:
             self._visit_function(value)
         elif isinstance(value, MethodType):
             self._meet_all([value.__func__, value.__self__], True)
+        elif isinstance(value, BuiltinMethodType):
+            self.meet(value.__self__, False)
         elif isinstance(value, functools.partial):
             self._meet_all([value.func, *value.args, *value.keywords.values()], True)
         elif isinstance(value, property):
@@ -276,8 +304,9 @@ class Watcher:
         self._meet_all([self.watch_of(cell).add("cell_contents") for cell in cells], False)
         self._meet_all([function.__defaults__, *(function.__kwdefaults__ or {}).values()], False)
         names = _names_in(function.__code__)
-        for name in sorted(names & function.__globals__.keys()):
-            self.meet(self.watch_of(function.__globals__).add(name), False)
+        for name in sorted(_globals_in(function.__code__)):
+            if name in function.__globals__ or not hasattr(builtins, name):
+                self.meet(self.watch_of(function.__globals__).add(name), False)
         new_names = names - self._names
         self._names |= new_names
         for owner, is_given in self._objects:
@@ -290,7 +319,7 @@ class Watcher:
         self._meet_attributes(owner, self._names, is_given)
 
     def _meet_attributes(self, owner: object, names: set[str], is_given: bool) -> None:
-        if names & _REFLECTION and is_given:
+        if names & _REFLECTION and _is_record(owner):
             names = names | attributes_of(owner).keys()
         for name in sorted(names):
             self.meet_attribute(owner, name, is_given)
