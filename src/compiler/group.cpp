@@ -130,6 +130,20 @@ std::vector<ExpressionId*> expression_roots(Group& group) {
   return roots;
 }
 
+void drop_unused_expressions(Group& group) {
+  std::vector<ExpressionId> roots;
+  for (const ExpressionId* root : expression_roots(group)) roots.push_back(*root);
+  std::vector<ExpressionId> new_ids(group.expressions.size());
+  std::vector<Expression> kept;
+  for (const ExpressionId id : reachable_expressions(group, roots)) {
+    new_ids[id] = static_cast<ExpressionId>(kept.size());
+    kept.push_back(std::move(group.expressions[id]));
+    for (ExpressionId& operand : kept.back().operands) operand = new_ids[operand];
+  }
+  group.expressions = std::move(kept);
+  for (ExpressionId* root : expression_roots(group)) *root = new_ids[*root];
+}
+
 Op combiner_of(Op reduction) {
   switch (reduction) {
     case Op::ReduceSum: return Op::Add;

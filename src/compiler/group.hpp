@@ -187,6 +187,7 @@ std::vector<ExpressionId> reachable_expressions(const Group& group,
 ExpressionId add_expression(Group& group, Expression expression);
 /// Each reference that the anchor and the stores have to an expression.
 std::vector<ExpressionId*> expression_roots(Group& group);
+void drop_unused_expressions(Group& group);
 
 /// The elementwise primitive that a reduction primitive repeats.
 Op combiner_of(Op reduction);

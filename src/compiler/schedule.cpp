@@ -1,6 +1,7 @@
 /// Puts groups into stages. The groups of a stage are independent, so only its first launch needs a
 /// barrier, and the number of stages is the length of the longest chain.
 #include <algorithm>
+#include <map>
 
 #include "compiler/passes.hpp"
 #include "winesap/error.hpp"
@@ -35,6 +36,32 @@ bool grows_memory(const GroupGraph& graph, const Group& group) {
          temporary_bytes(loaded_buffers(group)) + kWorthWaitingBytes;
 }
 
+/// Saves the launch of a stage's small groups, if all are tiny and can wait for a later stage that
+/// has such a launch anyway. The check of a step's labels can, for example.
+void defer_tiny_groups(const GroupGraph& graph, const std::vector<std::vector<int>>& successors,
+                       std::vector<int>& stages) {
+  constexpr std::int64_t kTinyGroupPoints = 1 << 12;
+  std::map<int, std::vector<int>> small_groups;
+  for (int id = 0; id < std::ssize(stages); ++id) {
+    const Group& group = graph.groups[id];
+    if (is_small(group) && !stored_buffers(group).empty()) small_groups[stages[id]].push_back(id);
+  }
+  for (auto own = small_groups.begin(); own != small_groups.end(); ++own) {
+    const auto next = std::next(own);
+    if (next == small_groups.end()) break;
+    const auto can_wait = [&](int id) {
+      const auto is_later = [&](int after) { return stages[after] > next->first; };
+      return point_count(graph.groups[id]) <= kTinyGroupPoints &&
+             std::ranges::all_of(successors[id], is_later);
+    };
+    if (own->second.size() + next->second.size() > kMaxLaunchGroups ||
+        !std::ranges::all_of(own->second, can_wait)) {
+      continue;
+    }
+    for (const int id : own->second) stages[next->second.emplace_back(id)] = next->first;
+  }
+}
+
 /// The earliest stage of each group, except that one which grows memory waits until it is needed.
 /// Otherwise every dropout mask would hold memory from the start.
 std::vector<int> assign_stages(const GroupGraph& graph) {
@@ -64,6 +91,7 @@ std::vector<int> assign_stages(const GroupGraph& graph) {
     for (const int after : successors[id]) needed_at = std::min(needed_at, stages[after]);
     stages[id] = needed_at - 1;
   }
+  defer_tiny_groups(graph, successors, stages);
   return stages;
 }
 

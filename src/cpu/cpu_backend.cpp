@@ -91,9 +91,10 @@ class HostExecutable final : public Executable {
     for (const compiler::Launch& launch : program_->launches) {
       std::vector<Task>& tasks = launches_.emplace_back();
       for (const compiler::Group& group : launch.groups) {
-        tasks.push_back({&group,
-                         make_job({group, program_->buffers}, {pool.thread_count(), accelerate}),
-                         !needs_subnormals(group)});
+        tasks.push_back(
+            {&group,
+             make_speculative_job({group, program_->buffers}, {pool.thread_count(), accelerate}),
+             !needs_subnormals(group)});
       }
     }
   }

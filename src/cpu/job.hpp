@@ -54,6 +54,8 @@ struct Machine {
 
 /// The job that suits the group. It refers to `source`, which must outlive it.
 std::unique_ptr<Job> make_job(const Source& source, const Machine& machine);
+/// The same, and as fast as if its choices by a flag were not there while that flag is zero.
+std::unique_ptr<Job> make_speculative_job(const Source& source, const Machine& machine);
 
 /// Does `duties` at each point of the group's axes in `order`, which go from slowest to fastest.
 std::unique_ptr<Job> make_map_job(const Source& source, const std::vector<int>& order,

@@ -50,6 +50,13 @@ TEST_F(Programs, ASoftmaxIsOneReduction) {
   EXPECT_EQ(program.arena_bytes, 0U);
 }
 
+TEST_F(Programs, ATinyGroupWaitsForALaunchThatItCanShare) {
+  const Program program = build({{8, 16}, {16, 16}, {5}}, [](const Tensors& x) -> Tensors {
+    return {softmax(matmul(x[0], x[1])), sum(x[2])};
+  });
+  EXPECT_EQ(outline(program), "product 8x16x16; reduce 8x16 + reduce 1x5");
+}
+
 TEST_F(Programs, ALayerIsOneProduct) {
   const Program program = build({{8, 16}, {32, 16}, {32}}, [](const Tensors& x) -> Tensors {
     return {maximum(matmul(x[0], matrix_transpose(x[1])) + x[2], 0)};

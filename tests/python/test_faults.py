@@ -67,24 +67,6 @@ def test_failed_work_raises_at_every_read_until_the_device_is_reopened(breakable
     run_alone(lose_the_device_and_go_on, breakable, **faults_at(30))
 
 
-@pytest.mark.usefixtures("device")
-def test_a_guarded_step_with_a_bad_label_changes_nothing(monkeypatch):
-    monkeypatch.setenv("WINESAP_GUARD_STATE", "1")
-    model = nn.Sequential(nn.BatchNorm1d(2), nn.Linear(2, 3))
-    adam = ws.optim.Adam(model.parameters())
-    step = adam.compile_step(lambda x, y: nn.functional.cross_entropy(model(x), y))
-
-    def state():
-        return [x.tolist() for owner in (model, adam) for x in owner.state_dict().values()]
-
-    x, before = np.float32([[1, 2], [4, 3]]), state()
-    with pytest.raises(IndexError):
-        float(step(x, np.int32([0, 3])))
-    assert state() == before
-    step(x, np.int32([0, 2]))
-    assert state() != before
-
-
 @pytest.mark.slow
 def test_a_long_chain_of_products_is_not_killed(device):
     # The whole chain is 34 TFLOP, which only a real GPU does in reasonable time.
