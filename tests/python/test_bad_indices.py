@@ -100,7 +100,7 @@ def leave_unread(how):
     x[ws.asarray([5])] = 9
     KEPT.append(x)
     if how == "run":
-        ws.eval(KEPT.pop())
+        ws.evaluate(KEPT.pop())
     if how == "read":
         with pytest.raises(IndexError):
             x.tolist()
@@ -117,8 +117,8 @@ def test_unread_statistics_do_not_keep_their_passes_pending():
     x = ws.asarray(np.ones((4, 1, 64, 64), np.float32))
     pass_bytes = 64 * x.size * 4
     ws.reset_peak_memory()
-    before = ws.memory_stats().current_bytes
+    before = ws.memory_stats()["current_bytes"]
     for turn in range(60):
         model(x + turn)
-    ws.eval(model.state_dict())
-    assert ws.memory_stats().peak_bytes - before < 30 * pass_bytes
+    ws.evaluate(model.state_dict())
+    assert ws.memory_stats()["peak_bytes"] - before < 30 * pass_bytes

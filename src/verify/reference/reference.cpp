@@ -16,6 +16,7 @@ struct Entry {
   Tensor tensor;
   int reads_left = 0;
   Array array = {};
+  bool is_lost = false;
 };
 
 /// By serial number, which puts inputs first.
@@ -38,14 +39,13 @@ Entries collect_nodes(const Tensors& roots) {
 
 bool is_evidence(const Element& element) { return element.value.as<bool>(); }
 
-void compute_node(const Operation& node, const Operands& operands, Array& result) {
+void compute_node(const Operation& node, const Operands& operands, bool inputs_are_lost,
+                  Array& result) {
   switch (node.op) {
     case Op::Data:
     case Op::Placeholder:
     case Op::Spread:
     case Op::Materialize:
-    case Op::Failed:
-    case Op::Recover:
       throw InternalError(text("the reference cannot compute {}", to_string(node.op)));
     case Op::Constant:
       result.elements.assign(result.elements.size(),
@@ -80,6 +80,10 @@ void compute_node(const Operation& node, const Operands& operands, Array& result
       result.elements[0].value =
           convert_scalar(std::ranges::any_of(operands[0]->elements, is_evidence), node.dtype);
       break;
+    case Op::Failed: result.elements[0].value = convert_scalar(inputs_are_lost, node.dtype); break;
+    case Op::Recover:
+      result.elements = operands[is_evidence(operands[2]->elements[0]) ? 1 : 0]->elements;
+      break;
     case Op::Depend: result.elements = operands[0]->elements; break;
     default: compute_elementwise(node, operands, result);
   }
@@ -104,8 +108,12 @@ Reference compute_reference(const Tensors& tensors) {
     Operands operands;
     for (const Tensor& input : node.inputs) operands.push_back(&entry_of(input).array);
     entry.array = Array::make(node.shape, node.dtype);
-    compute_node(node, operands, entry.array);
-    reference.index_error |= node.op == Op::Check && is_evidence(entry.array.elements[0]);
+    const bool inputs_are_lost =
+        std::ranges::any_of(node.inputs, [&](const Tensor& x) { return entry_of(x).is_lost; });
+    compute_node(node, operands, inputs_are_lost, entry.array);
+    const bool fails = node.op == Op::Check && is_evidence(entry.array.elements[0]);
+    entry.is_lost = fails || (inputs_are_lost && node.op != Op::Failed && node.op != Op::Recover);
+    reference.index_error |= fails;
     for (const Tensor& input : node.inputs) {
       if (--entry_of(input).reads_left == 0) entry_of(input).array = {};
     }
