@@ -66,7 +66,7 @@ Program compile(const Computation& computation, const Target& target, bool fuse)
   }
   update_in_place(graph, computation.overwritten_inputs);
 
-  Program program = schedule(std::move(graph), fuse);
+  Program program = schedule(std::move(graph), target, fuse);
   plan_memory(program);
   return program;
 }

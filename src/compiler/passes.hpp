@@ -63,7 +63,7 @@ void fold_sums(GroupGraph& graph, const Target& target);
 /// read.
 void update_in_place(GroupGraph& graph, const std::vector<BufferId>& overwritten_inputs);
 /// Orders the groups with as few barriers as possible, and lets small ones share launches.
-Program schedule(GroupGraph graph, bool share_launches);
+Program schedule(GroupGraph graph, const Target& target, bool share_launches);
 /// Lays the temporaries into the arena by their lifetimes, and forgets the unused ones.
 void plan_memory(Program& program);
 

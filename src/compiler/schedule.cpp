@@ -95,10 +95,12 @@ std::vector<int> assign_stages(const GroupGraph& graph) {
   return stages;
 }
 
-bool has_room(const Launch& launch, const Group& group) {
+bool has_room(const Launch& launch, const Group& group, const Target& target) {
   std::size_t expressions = 0;
+  std::size_t reductions = 0;
   std::set<BufferId> buffers;
   const auto count = [&](const Group& member) {
+    reductions += member.anchor == Anchor::Reduce ? 1 : 0;
     expressions += member.expressions.size();
     for (const BufferId buffer : loaded_buffers(member)) buffers.insert(buffer);
     for (const BufferId buffer : stored_buffers(member)) buffers.insert(buffer);
@@ -106,7 +108,7 @@ bool has_room(const Launch& launch, const Group& group) {
   count(group);
   for (const Group& member : launch.groups) count(member);
   return launch.groups.size() < kMaxLaunchGroups && expressions <= kMaxLaunchExpressions &&
-         buffers.size() <= kMaxLaunchBuffers;
+         buffers.size() <= kMaxLaunchBuffers && reductions <= target.most_shared_reductions;
 }
 
 /// How long one thread of the group is busy, as far as it matters for their order.
@@ -117,12 +119,13 @@ std::int64_t thread_length(const Group& group) {
 
 // A GPU starts launches in order. With the longest threads first, the short ones fill in at the
 // end.
-void launch_stage(std::vector<Group>& groups, bool share_launches, std::vector<Launch>& launches) {
+void launch_stage(std::vector<Group>& groups, const Target& target, bool share_launches,
+                  std::vector<Launch>& launches) {
   std::ranges::stable_sort(groups, std::greater(), thread_length);
   std::stable_partition(groups.begin(), groups.end(), is_small);
   bool first = true;
   for (Group& group : groups) {
-    if (first || !share_launches || !is_small(group) || !has_room(launches.back(), group)) {
+    if (first || !share_launches || !is_small(group) || !has_room(launches.back(), group, target)) {
       launches.push_back({{}, first});
     }
     launches.back().groups.push_back(std::move(group));
@@ -132,7 +135,7 @@ void launch_stage(std::vector<Group>& groups, bool share_launches, std::vector<L
 
 }  // namespace
 
-Program schedule(GroupGraph graph, bool share_launches) {
+Program schedule(GroupGraph graph, const Target& target, bool share_launches) {
   const std::vector<int> stage_of = assign_stages(graph);
   std::vector<std::vector<Group>> stages(graph.groups.size());
   for (std::size_t id = 0; id < graph.groups.size(); ++id) {
@@ -142,7 +145,8 @@ Program schedule(GroupGraph graph, bool share_launches) {
   Program program;
   program.buffers = std::move(graph.buffers);
   program.outputs = std::move(graph.outputs);
-  for (std::vector<Group>& stage : stages) launch_stage(stage, share_launches, program.launches);
+  for (std::vector<Group>& stage : stages)
+    launch_stage(stage, target, share_launches, program.launches);
   return program;
 }
 

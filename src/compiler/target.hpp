@@ -59,6 +59,9 @@ struct Target {
   /// Whether a product may store each of its results to several places of one buffer.
   bool spreads_in_products = false;
 
+  /// The most reductions that share a launch.
+  std::size_t most_shared_reductions = SIZE_MAX;
+
   /// What it costs to take one value through a transform of Winograd's and through memory, in
   /// multiplications of a large product. 0 keeps every convolution direct.
   double transform_cost = 0;

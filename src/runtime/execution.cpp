@@ -49,6 +49,8 @@ compiler::Target target_for(const Backend& backend, Tier tier) {
   if (tier != Tier::Specialized) {
     target.affords_side_sums = nullptr;
     target.spreads_in_products = false;
+    // Lavapipe compiles a kernel with one in a second, and with sixteen in many minutes.
+    if (backend.info().kind == DeviceKind::Software) target.most_shared_reductions = 1;
   }
   if (tier == Tier::Light) {
     target.product_parts = nullptr;
