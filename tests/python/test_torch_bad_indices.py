@@ -53,9 +53,12 @@ class Training:
         self.optimizer = OPTIMIZERS[name](self.model.parameters())
         self.forward, self.device = self.model, device
 
-    def backward(self, batch):
+    def loss(self, batch):
         symbols, labels = (torch.tensor(x, device=self.device) for x in batch)
-        loss = functional.cross_entropy(self.forward(symbols), labels) + self.model.spare.sum()
+        return functional.cross_entropy(self.forward(symbols), labels) + self.model.spare.sum()
+
+    def backward(self, batch):
+        loss = self.loss(batch)
         loss.backward()
         return loss
 
@@ -152,6 +155,23 @@ def test_a_closure_that_meets_a_bad_label_changes_nothing():
     with pytest.raises(IndexError):
         training.optimizer.step(lambda: training.backward(BAD_LABEL)).item()
     assert_same(training.state(), before)
+
+
+def test_a_loss_scaler_goes_on_after_a_bad_step():
+    training, reference = Training("SGD"), Training("SGD", "cpu")
+    scaler = torch.amp.GradScaler(DEVICE, init_scale=8.0)
+
+    def step(batch):
+        training.optimizer.zero_grad()
+        scaler.scale(training.loss(batch)).backward()
+        scaler.step(training.optimizer)
+        scaler.update()
+
+    with pytest.raises(IndexError):
+        step(BAD_LABEL)
+    step(GOOD)
+    reference.step(GOOD)
+    torch.testing.assert_close(training.state(), reference.state(), check_device=False)
 
 
 WRITES = {

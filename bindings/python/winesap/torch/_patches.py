@@ -15,6 +15,7 @@ from typing import Any
 import torch
 from torch import UntypedStorage
 
+from winesap.errors import OutOfRangeError
 from winesap.torch._memory import NAME, Cell, is_ours, tensor_for
 from winesap.torch._tape import tape
 from winesap.torch._transfer import bytes_of, refill, to_device, to_host
@@ -80,8 +81,27 @@ def _unscale_in_float32() -> None:
     torch.amp.GradScaler.unscale_ = unscale_
 
 
+def _forget_failed_scaler_steps() -> None:
+    """`step` is where a bad index is first read. The scaler would then take the next gradients
+    for unscaled.
+    """
+    theirs = torch.amp.GradScaler.step
+
+    @functools.wraps(theirs)
+    def step(scaler: Any, optimizer: Any, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return theirs(scaler, optimizer, *args, **kwargs)
+        except OutOfRangeError:
+            if scaler.is_enabled():
+                scaler._per_optimizer_states.pop(id(optimizer), None)
+            raise
+
+    torch.amp.GradScaler.step = step
+
+
 def apply() -> None:
     _unscale_in_float32()
+    _forget_failed_scaler_steps()
     UntypedStorage.__new__ = staticmethod(_new_storage)
     _replace("cpu", _cpu)
     _replace("clone", _clone)
