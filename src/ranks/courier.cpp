@@ -9,6 +9,7 @@
 #include <deque>
 #include <optional>
 #include <thread>
+#include <utility>
 
 #include "platform/environment.hpp"
 #include "platform/forks.hpp"
@@ -47,6 +48,8 @@ std::uint64_t signature_of(const Transfer& transfer) {
   return hash == kFarewell ? 1 : hash;
 }
 
+void leave_before_finalize();
+
 class Courier {
  public:
   Courier() {
@@ -65,17 +68,21 @@ class Courier {
     if (fork_depth_ != fork_depth())
       throw UsageError("a forked child is not a rank; exchange tensors in its parent");
     const std::scoped_lock lock(mutex_);
+    if (ending_)
+      throw UsageError("this program has ended MPI; call MPI_Finalize after its work with Winesap");
     errands_.push_back({std::move(transfer)});
     woken_.notify_one();
     return Delivery(errands_.back().done.get_future());
   }
 
   /// Waits for the other ranks to end too, unless a transfer was given up.
-  void end() {
+  /// `is_finalizing` says that the host program is ending MPI itself. Only the first call counts.
+  void end(bool is_finalizing) {
     if (fork_depth_ != fork_depth()) return;
     {
       const std::scoped_lock lock(mutex_);
-      ending_ = true;
+      if (std::exchange(ending_, true)) return;
+      is_finalizing_ = is_finalizing;
       abandoned_ = !errands_.empty();
     }
     woken_.notify_one();
@@ -90,7 +97,7 @@ class Courier {
 
   void work(std::promise<void> joined) {
     try {
-      mpi_.emplace();
+      mpi_.emplace(leave_before_finalize);
     } catch (...) {
       joined.set_exception(std::current_exception());
       return;
@@ -99,7 +106,7 @@ class Courier {
     while (Errand* errand = next_errand()) carry_out(*errand);
     try {
       if (!failure_) compare_signatures(kFarewell, HUGE_VAL);
-      if (!stuck_transfer_) mpi_->leave();
+      if (!stuck_transfer_ && !is_finalizing_) mpi_->leave();
     } catch (const Error& error) {
       log_line(LogLevel::Warning, error.what());
     }
@@ -186,6 +193,7 @@ class Courier {
   /// The first stays here while it is carried out.
   std::deque<Errand> errands_;
   bool ending_ = false;
+  bool is_finalizing_ = false;
   std::atomic<bool> abandoned_ = false;
 
   /// These are the thread's own.
@@ -202,11 +210,13 @@ class Courier {
 Courier& courier() {
   static Courier* const instance = [] {
     auto* made = new Courier;  // MPI may hold on to its memory until the process ends.
-    std::atexit([] { courier().end(); });
+    std::atexit([] { courier().end(false); });
     return made;
   }();
   return *instance;
 }
+
+void leave_before_finalize() { courier().end(true); }
 
 struct WaitingScope {
   WaitingScope() { ++waiting_threads; }

@@ -9,8 +9,8 @@
 namespace winesap::ranks {
 namespace {
 
-/// The values of MPI_THREAD_FUNNELED and MPI_IN_PLACE.
-constexpr int kOneThreadCalls = 1;
+/// The values of MPI_THREAD_SERIALIZED and MPI_IN_PLACE.
+constexpr int kOneThreadAtATime = 2;
 constexpr std::uintptr_t kInPlace = 1;
 
 /// Releases 3 to 5 share the version 40. Homebrew's and MacPorts' folders are not searched unasked.
@@ -57,20 +57,44 @@ OpenMpi::Handle OpenMpi::handle(const char* name) const {
   return found;
 }
 
-OpenMpi::OpenMpi() : library_(mpi_library_names()) {
+bool OpenMpi::ask(const char* name) const {
+  int answer = 0;
+  call(name, &answer);
+  return answer != 0;
+}
+
+// The first thing that MPI_Finalize does is to delete the attributes of MPI_COMM_SELF.
+void OpenMpi::watch_finalize() const {
+  const auto on_delete = [](Handle /*self*/, int /*key*/, void* /*value*/, void* mpi) {
+    static_cast<const OpenMpi*>(mpi)->before_finalize_();
+    return 0;
+  };
+  int key = 0;
+  call("MPI_Comm_create_keyval", handle("OMPI_C_MPI_COMM_NULL_COPY_FN"), +on_delete, &key, this);
+  call("MPI_Comm_set_attr", handle("ompi_mpi_comm_self"), key, Handle());
+}
+
+OpenMpi::OpenMpi(void (*before_finalize)())
+    : library_(mpi_library_names()), before_finalize_(before_finalize) {
   if (job_place().is_foreign) refuse_without_mpi("that mpirun is of another MPI than Open MPI");
   if (!library_.is_open())
     refuse_without_mpi(text("Open MPI's library cannot be loaded ({})", library_.error()));
-  world_ = handle("ompi_mpi_comm_world");
+  Handle everyone = handle("ompi_mpi_comm_world");
   test_ = reinterpret_cast<decltype(test_)>(handle("MPI_Test"));
+  if (ask("MPI_Finalized"))
+    throw UsageError("this program has ended MPI; call MPI_Finalize after its work with Winesap");
+  is_guest_ = ask("MPI_Initialized");
   int threading = 0;
-  call<int*, char***>("MPI_Init_thread", nullptr, nullptr, kOneThreadCalls, &threading);
+  if (!is_guest_)
+    call<int*, char***>("MPI_Init_thread", nullptr, nullptr, kOneThreadAtATime, &threading);
+  call("MPI_Comm_dup", everyone, &world_);
   // By default an error would abort the process.
   call("MPI_Comm_set_errhandler", world_, handle("ompi_mpi_errors_return"));
   int size = 0;
   call("MPI_Comm_size", world_, &size);
   if (size != job_place().size) refuse_without_mpi("the library is not that of this mpirun");
   call("MPI_Op_create", &add_bfloats, 1, &bfloat_sum_);
+  watch_finalize();
 }
 
 OpenMpi::Handle OpenMpi::type_of(DType dtype) const {
@@ -119,6 +143,8 @@ bool OpenMpi::is_done(Request& request) const {
   return done != 0;
 }
 
-void OpenMpi::leave() const { call("MPI_Finalize"); }
+void OpenMpi::leave() const {
+  if (!is_guest_) call("MPI_Finalize");
+}
 
 }  // namespace winesap::ranks

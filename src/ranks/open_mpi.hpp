@@ -11,8 +11,10 @@ class OpenMpi {
  public:
   using Request = void*;
 
-  /// Joins the job. Throws UsageError if Open MPI cannot be loaded.
-  OpenMpi();
+  /// Joins the job. Throws UsageError if Open MPI cannot be loaded. The host program may have
+  /// started MPI, as mpi4py does, and may end it: `before_finalize` is called then, while MPI still
+  /// works.
+  explicit OpenMpi(void (*before_finalize)());
 
   /// The memory must last until `is_done` holds. These throw RankError.
   Request start_gather(const std::uint64_t& own, std::span<std::uint64_t> all) const;
@@ -20,6 +22,7 @@ class OpenMpi {
   Request start(const Transfer& transfer, std::span<std::byte> part) const;
   /// Also moves the work on.
   bool is_done(Request& request) const;
+  /// Ends MPI, unless the host program started it.
   void leave() const;
 
  private:
@@ -28,10 +31,15 @@ class OpenMpi {
   template <class... Arguments>
   void call(const char* name, Arguments... arguments) const;
   Handle handle(const char* name) const;
+  bool ask(const char* name) const;
+  void watch_finalize() const;
   Handle type_of(DType dtype) const;
   Handle operation_of(const Transfer& transfer) const;
 
   SharedLibrary library_;
+  void (*before_finalize_)();
+  bool is_guest_ = false;
+  /// A copy of MPI_COMM_WORLD, so that no call of the host program can meet one of these.
   Handle world_ = nullptr;
   Handle bfloat_sum_ = nullptr;
   int (*test_)(Request*, int*, void*) = nullptr;

@@ -73,6 +73,21 @@ def test_buckets_16_bits_and_what_differs_between_ranks():
     on_ranks(2, *CHECKS, *checks, "weigh_labels_over_the_whole_batch", "fall_out_of_step")
 
 
+@pytest.mark.parametrize("ending", ["mpi.MPI_Finalize()", "atexit.register(mpi.MPI_Finalize)"])
+def test_a_program_may_start_and_end_mpi_itself(ending):
+    code = f"""
+import atexit, ctypes, ctypes.util
+name = ctypes.util.find_library("mpi") or "libmpi.so.40"
+mpi = ctypes.CDLL(name, ctypes.RTLD_GLOBAL)
+mpi.MPI_Init_thread(None, None, 3, ctypes.byref(ctypes.c_int()))
+import winesap as ws
+print(float(ws.distributed.all_reduce(ws.ones(()))))
+{ending}
+"""
+    output, _ = on_ranks(2, sys.executable, "-c", code)
+    assert output.count("2.0") == 2
+
+
 def test_one_process_is_a_job_of_one_rank():
     assert (ws.distributed.rank(), ws.distributed.world_size()) == (0, 1)
     assert float(ws.distributed.all_reduce(ws.asarray(3.0))) == 3
