@@ -58,8 +58,10 @@ std::string Backend::describe_budget() {
 }
 
 std::string Backend::advice_on_memory() {
+  const char* remedy =
+      address_space_left_bytes() ? "raise the limit of ulimit -v or -d" : "close other programs";
   return text("use a smaller batch or model, or {}",
-              memory_limit_bytes() != kNoMemoryLimit ? "raise the limit" : "close other programs");
+              memory_limit_bytes() != kNoMemoryLimit ? "raise the limit" : remedy);
 }
 
 }  // namespace winesap

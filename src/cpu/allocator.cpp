@@ -12,6 +12,7 @@
 
 #include "compiler/program.hpp"
 #include "platform/arithmetic.hpp"
+#include "platform/memory.hpp"
 #include "platform/processor.hpp"
 #include "platform/text.hpp"
 #include "winesap/error.hpp"
@@ -114,6 +115,12 @@ std::byte* allocate_from_system(std::uint64_t capacity_bytes) {
 }
 
 [[noreturn]] void refuse(std::uint64_t size_bytes) {
+  if (const auto left_bytes = address_space_left_bytes()) {
+    throw MemoryError(
+        text("cpu: no room for {}, as ulimit leaves this process {}; use a smaller batch or model, "
+             "or raise the limit of ulimit -v or -d",
+             describe_bytes(size_bytes), describe_bytes(*left_bytes)));
+  }
   throw MemoryError(
       text("cpu: no room for {} on a machine with {} of memory; use a smaller batch or model",
            describe_bytes(size_bytes), describe_bytes(processor().usable_memory_bytes)));

@@ -1,9 +1,14 @@
 #include "platform/memory.hpp"
 
+#include <sys/resource.h>
+#include <unistd.h>
+
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cctype>
 #include <cmath>
+#include <fstream>
 
 #include "platform/environment.hpp"
 #include "platform/text.hpp"
@@ -27,6 +32,23 @@ double unit_bytes(std::string unit) {
 }
 
 }  // namespace
+
+std::optional<std::uint64_t> address_space_left_bytes() {
+  std::optional<std::uint64_t> left_bytes;
+  // With the field of /proc/self/statm that counts the pages under each limit.
+  for (const auto& [resource, field] : {std::pair{RLIMIT_AS, 0}, std::pair{RLIMIT_DATA, 5}}) {
+    rlimit limit{};
+    if (getrlimit(resource, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) continue;
+    std::ifstream counts("/proc/self/statm");
+    std::array<std::uint64_t, 6> pages{};
+    for (std::uint64_t& count : pages) counts >> count;
+    if (!counts) continue;
+    const std::uint64_t most = limit.rlim_cur;
+    const std::uint64_t used = pages.at(field) * static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE));
+    left_bytes = std::min(left_bytes.value_or(most), most - std::min(most, used));
+  }
+  return left_bytes;
+}
 
 std::uint64_t parse_size_bytes(std::string_view written, std::string_view setting) {
   double digits = 0;

@@ -13,6 +13,10 @@ namespace winesap {
 /// What this process could take now without making the system swap, less a little to spare.
 std::uint64_t available_memory_bytes();
 
+/// What is left of the limits of `ulimit -v` and `ulimit -d`. Nothing if the system enforces
+/// neither.
+std::optional<std::uint64_t> address_space_left_bytes();
+
 /// The two ways in which that is found, as for `processor`. Nothing if the system does not tell.
 std::optional<std::uint64_t> read_mac_available_bytes(const SystemControl& control);
 std::optional<std::uint64_t> read_linux_available_bytes(const std::string& root);

@@ -93,7 +93,12 @@ std::uint64_t available_memory_bytes() {
 #else
   const std::optional<std::uint64_t> found = read_linux_available_bytes("");
 #endif
-  return std::min(found.value_or(UINT64_MAX), processor().usable_memory_bytes) / 16 * 15;
+  // Threads that are yet to start each reserve a stack and a heap.
+  constexpr std::uint64_t kReservedBytes = std::uint64_t{128} << 20U;
+  const std::uint64_t left_bytes = address_space_left_bytes().value_or(UINT64_MAX);
+  return std::min({found.value_or(UINT64_MAX), processor().usable_memory_bytes,
+                   left_bytes - std::min(left_bytes / 2, kReservedBytes)}) /
+         16 * 15;
 }
 
 const Processor& processor() {

@@ -26,7 +26,8 @@ compiler::Program fit_or_refuse(const compiler::Program& program, Backend& backe
                                 std::uint64_t other_bytes);
 
 /// A clause for a refusal of `batch_size` samples, from its semicolon on. It is empty if `trace`
-/// throws, as it will for a function whose first axis is no batch.
+/// throws, as it will for a function whose first axis is no batch, or if the budget is not what
+/// refused.
 std::string name_largest_batch(std::int64_t batch_size,
                                const std::function<Trace(std::int64_t)>& trace);
 
