@@ -25,7 +25,7 @@ build:
 demo:
 	@scripts/setup demo
 	@scripts/build default winesap_program
-	build/winesap train --model cnn --data fashion-mnist --epochs 5 --out build/demo
+	build/winesap train --model cnn --data fashion-mnist --epochs 5 --out build/demo --overwrite
 
 test:
 	@scripts/setup test

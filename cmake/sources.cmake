@@ -39,6 +39,9 @@ winesap_pin(stb libstb-dev
 winesap_pin(vulkan libvulkan-dev
             KhronosGroup/Vulkan-Headers/archive/refs/tags/sdk-1.3.239.0.tar.gz
             865fa8e8e8314fcca60777a92f50bd0cf612205a36e719d6975482d3366f619e)
+winesap_pin(xxhash libxxhash-dev
+            Cyan4973/xxHash/archive/v0.8.1.tar.gz
+            3bb6b7d6f30c591dd65aaaff1c8b7a5b94d81687998ca9400082c739a690436c)
 winesap_pin(zlib zlib
             madler/zlib/releases/download/v1.3.1/zlib-1.3.1.tar.gz
             9a93b2b7dfdac77ceba5a558a580e74667dd6fede4585b91eefb60f03b72df23)

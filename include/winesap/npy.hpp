@@ -17,6 +17,7 @@ void save_archive(const std::string& path, const std::map<std::string, Tensor>& 
 /// These load onto the default device, from either byte order and either memory order. They throw
 /// DataError if the file is missing or damaged, or holds anything but bools and real numbers.
 Tensor load(const std::string& path);
+/// Members of other kinds, such as strings, are left out with a warning, unless there is no other.
 std::map<std::string, Tensor> load_archive(const std::string& path);
 
 }  // namespace winesap::npy

@@ -44,6 +44,7 @@ class Profiler {
   /// A line for each of the first `rows` kernels, with its FLOP/s and its bytes a second.
   std::string table(std::size_t rows = 25) const;
   /// Writes the first 100,000 launches as JSON in Chrome's trace format, which Perfetto opens.
+  /// It replaces an earlier trace, and throws UsageError if any other file is there.
   void save_trace(const std::string& path) const;
 
  private:

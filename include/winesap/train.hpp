@@ -19,7 +19,7 @@ namespace winesap::train {
 /// The mean loss of a batch, from the model's output and the targets.
 using Loss = std::function<Tensor(const Tensor& output, const Tensor& targets)>;
 
-/// Training stopped because the loss became NaN or infinite.
+/// Training stopped because the loss, a weight or the optimizer's state became NaN or infinite.
 class DivergenceError : public Error {
  public:
   using Error::Error;
@@ -54,7 +54,8 @@ struct Progress {
 /// A checkpoint holds the model, the optimizer, the default random generator and the place in the
 /// data. A run that goes on from one ends with the same bits as an unbroken run.
 struct CheckpointOptions {
-  /// The file, which is replaced in one step: on a timer, at a stop and at the end.
+  /// The file, which is replaced in one step: on a timer, at a stop and at the end. Without
+  /// `resume`, an earlier run's checkpoint is renamed to PATH.old, and any other file is refused.
   std::string path = {};
   /// Goes on from the file, if it exists. The run's length and its learning rate may be new.
   bool resume = false;

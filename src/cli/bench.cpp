@@ -8,7 +8,6 @@
 #include "cli/console.hpp"
 #include "data/json.hpp"
 #include "nn/workloads.hpp"
-#include "platform/staged_file.hpp"
 #include "platform/stopwatch.hpp"
 #include "platform/text.hpp"
 #include "runtime/profiler.hpp"
@@ -169,7 +168,7 @@ int run_bench(const BenchArguments& arguments) {
   for (const std::string& name : names) nn::check_workload_name(name);
   if (!arguments.trace.empty()) {
     if (names.size() > 1) throw UsageError("--trace takes the steps of one workload; name it");
-    const StagedFile probe(arguments.trace);
+    require_place_for_trace(arguments.trace);
   }
   const Device device = open_device(arguments);
 

@@ -187,6 +187,9 @@ void add_train(CLI::App& command, TrainArguments& arguments) {
   command.add_flag_callback(
       "--resume", [&arguments] { arguments.resume = true; },
       "Go on from the checkpoint in the folder of --out, if it has one");
+  command.add_flag_callback(
+      "--overwrite", [&arguments] { arguments.overwrite = true; },
+      "Replace the model in the folder of --out, once the new one is whole");
   add_amount(command, "--checkpoint-every", arguments.checkpoint_seconds,
              "The seconds between checkpoints (from 1, growing with the run to 300)");
   command.add_flag_callback(

@@ -47,6 +47,7 @@ struct TrainArguments : CommonArguments {
   std::uint64_t seed = 0;
   std::string out;
   bool resume = false;
+  bool overwrite = false;
   std::optional<double> checkpoint_seconds;
   std::string profile;
 };

@@ -146,4 +146,13 @@ std::string format_curve_svg(const std::vector<train::Progress>& history,
          (both ? draw_panel(1, "accuracy", accuracies, held_out) : "") + "</svg>\n";
 }
 
+bool starts_as_metrics_csv(std::string_view start) {
+  return start.starts_with("epoch,steps,loss,");
+}
+
+bool starts_as_curve_svg(std::string_view start) {
+  return start.starts_with("<svg xmlns=") &&
+         start.find("font-size=\"13\">\n<rect width=\"100%\"") != std::string_view::npos;
+}
+
 }  // namespace winesap::cli

@@ -14,4 +14,8 @@ std::string format_metrics_csv(const std::vector<train::Progress>& history,
 std::string format_curve_svg(const std::vector<train::Progress>& history,
                              const std::string& held_out, const std::string& title);
 
+/// Whether a file that starts with these bytes is one of those two.
+bool starts_as_metrics_csv(std::string_view start);
+bool starts_as_curve_svg(std::string_view start);
+
 }  // namespace winesap::cli

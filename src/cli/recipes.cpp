@@ -6,6 +6,7 @@
 
 #include "cli/console.hpp"
 #include "cli/progress.hpp"
+#include "data/content_hash.hpp"
 #include "platform/arithmetic.hpp"
 #include "platform/text.hpp"
 #include "winesap/distributed.hpp"
@@ -55,7 +56,12 @@ void slow_down_on_plateaus(const optim::Optimizer& optimizer, train::FitOptions&
 std::map<std::string, std::string> lasting_settings(const TrainedModel& trained) {
   const nn::Architecture& architecture = trained.description.architecture;
   const std::vector<std::string>& augmentation = trained.settings.augmentation;
-  return {{"--model", architecture.name},
+  // Samples are stored as numbers, which are the same for other names or another scale.
+  const data::Json description = nn::to_json(trained.description, {});
+  data::ContentHash encoding;
+  encoding.add(description.at("inputs").dump()).add(description.at("target").dump());
+  return {{"the hash of the columns, classes and scales", encoding.hex()},
+          {"--model", architecture.name},
           {"--hidden", join(architecture.hidden, ",")},
           {"the input's shape", to_string(architecture.input_shape)},
           {"--target", trained.description.target.name},
@@ -147,7 +153,7 @@ void fit_model(const TrainArguments& arguments, const data::Dataset& samples,
   display.attach(options);
   if (options.patience) slow_down_on_plateaus(optimizer, options);
   keeper.attach(options, samples.device());
-  options.checkpoint.settings = lasting_settings(trained);
+  options.checkpoint.settings.merge(lasting_settings(trained));
   const nn::Sequential model = gpt ? nn::Sequential(trained.model, SymbolsSecond()) : trained.model;
   trained.history =
       train::fit(model, optimizer, choose_loss(trained.description), samples, options);

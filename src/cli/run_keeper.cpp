@@ -5,7 +5,6 @@
 
 #include "cli/console.hpp"
 #include "nn/checkpoint_file.hpp"
-#include "nn/description.hpp"
 #include "platform/text.hpp"
 #include "winesap/distributed.hpp"
 #include "winesap/recovery.hpp"
@@ -14,9 +13,6 @@ namespace winesap::cli {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// A table is trained from two starts.
-constexpr int kMostFits = 2;
 
 std::optional<train::CheckpointHeader> readable_header(const std::string& path) {
   try {
@@ -40,12 +36,9 @@ fs::path make_private_folder() {
 
 }  // namespace
 
-RunKeeper::RunKeeper(const TrainArguments& arguments)
-    : folder_(arguments.out),
-      temporary_(arguments.out.empty()),
-      resumes_(arguments.resume),
-      every_seconds_(arguments.checkpoint_seconds) {
-  if (resumes_ && temporary_)
+RunKeeper::RunKeeper(const TrainArguments& arguments, const OutputFolder* out)
+    : out_(out), resumes_(arguments.resume), every_seconds_(arguments.checkpoint_seconds) {
+  if (resumes_ && out_ == nullptr)
     throw UsageError("--resume needs --out DIR, the folder of the run to continue");
   if (std::error_code ignored; resumes_ && !fs::exists(path_of(1), ignored))
     note(text("{} holds no checkpoint, so the run starts from the beginning", arguments.out));
@@ -53,12 +46,12 @@ RunKeeper::RunKeeper(const TrainArguments& arguments)
 
 RunKeeper::~RunKeeper() {
   std::error_code ignored;
-  if (temporary_ && !folder_.empty()) fs::remove_all(folder_, ignored);
+  if (!temporary_folder_.empty()) fs::remove_all(temporary_folder_, ignored);
 }
 
 std::string RunKeeper::path_of(int fit) const {
-  return (folder_ / (fit == 1 ? "checkpoint.safetensors" : text("checkpoint-{}.safetensors", fit)))
-      .string();
+  if (out_ != nullptr) return out_->checkpoint_path(fit);
+  return temporary_folder_.empty() ? "" : (temporary_folder_ / checkpoint_name(fit)).string();
 }
 
 std::optional<std::string> RunKeeper::resumed_device() const {
@@ -71,35 +64,21 @@ std::optional<std::string> RunKeeper::resumed_device() const {
   return std::nullopt;
 }
 
-// Whoever forgot --resume can still get the run back. A run that ended wrote its model last.
-void RunKeeper::set_aside_old_checkpoints() const {
-  std::error_code error;
-  const fs::file_time_type model_time = fs::last_write_time(folder_ / nn::kWeightsFile, error);
-  for (int fit = 1; fit <= kMostFits; ++fit) {
-    const std::string path = path_of(fit);
-    if (fs::last_write_time(path, error) <= model_time) fs::remove(path, error);
-    fs::rename(path, path + ".old", error);
-    if (error) continue;
-    print_warning(
-        text("this run starts anew, as it has no --resume; the checkpoint of the unfinished run "
-             "that was here is now {}.old",
-             path));
-  }
-}
-
 void RunKeeper::attach(train::FitOptions& options, Device device) {
   if (!signals_) {
     signals_.emplace();
-    if (!temporary_ && !resumes_) set_aside_old_checkpoints();
-    if (temporary_ && device.info().kind != DeviceKind::Cpu && can_start_over())
-      folder_ = make_private_folder();
+    // All at once, so that a later resume cannot take up fits of two different runs.
+    for (int fit = 1; !resumes_ && fit <= kMostFits; ++fit)
+      train::set_aside_checkpoint(path_of(fit));
+    if (out_ == nullptr && device.info().kind != DeviceKind::Cpu && can_start_over())
+      temporary_folder_ = make_private_folder();
   }
   ++fits_;
   options.should_stop = StopSignals::received;
-  if (folder_.empty()) return;
   options.checkpoint.path = path_of(fits_);
+  if (options.checkpoint.path.empty()) return;
   options.checkpoint.resume = resumes_;
-  options.checkpoint.temporary = temporary_;
+  options.checkpoint.temporary = out_ == nullptr;
   options.checkpoint.every_seconds = every_seconds_;
 }
 
@@ -107,13 +86,13 @@ bool RunKeeper::recover(const DeviceError& error) {
   constexpr int kMostFruitlessFaults = 5;
   const bool has_begun = signals_.has_value();
   std::int64_t steps = 0;
-  for (int fit = 1; has_begun && !folder_.empty() && fit <= kMostFits; ++fit) {
+  for (int fit = 1; has_begun && fit <= kMostFits; ++fit) {
     if (const auto header = readable_header(path_of(fit))) steps += header->place.now.steps;
   }
   fruitless_faults_ = std::exchange(saved_steps_, steps) < steps ? 0 : fruitless_faults_ + 1;
   if (fruitless_faults_ > kMostFruitlessFaults || StopSignals::received() || !can_start_over() ||
       !reopen_failed_devices()) {
-    if (steps > 0 && !temporary_) note(text("--resume goes on from {}", path_of(1)));
+    if (steps > 0 && out_ != nullptr) note(text("--resume goes on from {}", path_of(1)));
     return false;
   }
   print_warning(

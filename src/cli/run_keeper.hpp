@@ -6,6 +6,7 @@
 #include <string>
 
 #include "cli/commands.hpp"
+#include "cli/output_folder.hpp"
 #include "platform/stop_signals.hpp"
 #include "winesap/train.hpp"
 
@@ -13,7 +14,8 @@ namespace winesap::cli {
 
 class RunKeeper {
  public:
-  explicit RunKeeper(const TrainArguments& arguments);
+  /// `out` is null without `--out`, and must outlive the keeper.
+  RunKeeper(const TrainArguments& arguments, const OutputFolder* out);
   ~RunKeeper();
   RunKeeper(const RunKeeper&) = delete;
   RunKeeper& operator=(const RunKeeper&) = delete;
@@ -28,12 +30,12 @@ class RunKeeper {
   bool recover(const DeviceError& error);
 
  private:
+  /// Empty if the run has no checkpoints.
   std::string path_of(int fit) const;
-  void set_aside_old_checkpoints() const;
 
-  /// Without `--out` it is a temporary one, and made only for a GPU, whose work can be lost.
-  std::filesystem::path folder_;
-  bool temporary_;
+  const OutputFolder* out_;
+  /// Without `--out`, it is made only for a GPU, whose work can be lost.
+  std::filesystem::path temporary_folder_;
   bool resumes_;
   std::optional<double> every_seconds_;
   int fits_ = 0;

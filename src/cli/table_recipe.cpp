@@ -5,6 +5,7 @@
 #include "cli/console.hpp"
 #include "cli/progress.hpp"
 #include "cli/recipes.hpp"
+#include "data/dataset.hpp"
 #include "data/images.hpp"
 #include "platform/arithmetic.hpp"
 #include "platform/text.hpp"
@@ -98,6 +99,8 @@ TrainedModel train_on_table(const TrainArguments& arguments, RunKeeper& keeper) 
   train::FitOptions options{.epochs = 20 * patience,
                             .validation = problem.dataset(problem.validation_rows),
                             .restore_best = true};
+  options.checkpoint.settings["test data"] =
+      data::DatasetAccess::fingerprint(problem.dataset(problem.test_rows));
 
   TrainedModel result;
   if (arguments.epochs || arguments.steps) {

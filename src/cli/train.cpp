@@ -1,7 +1,5 @@
 /// `winesap train`: picks the recipe, fills the folder of `--out`, and reports.
 #include <cmath>
-#include <filesystem>
-#include <list>
 #include <numbers>
 
 #include "cli/commands.hpp"
@@ -9,10 +7,9 @@
 #include "cli/curve.hpp"
 #include "cli/recipes.hpp"
 #include "data/images.hpp"
-#include "data/safetensors.hpp"
-#include "platform/folder_lock.hpp"
 #include "platform/stopwatch.hpp"
 #include "platform/text.hpp"
+#include "runtime/profiler.hpp"
 #include "winesap/distributed.hpp"
 #include "winesap/profile.hpp"
 
@@ -20,62 +17,6 @@ namespace winesap::cli {
 namespace {
 
 using data::Json;
-
-/// Checked before training, so that no run is lost to a folder that cannot be written.
-class OutputFolder {
- public:
-  explicit OutputFolder(const std::string& path) : path_(path) {
-    std::error_code error;
-    created_ = std::filesystem::create_directories(path_, error);
-    if (error)
-      throw UsageError(text("cannot use {} as the folder for --out: {}", path, error.message()));
-    if (lock_.emplace(path).is_held_elsewhere())
-      throw UsageError(text("another run is writing to {}; stop it, or use another --out", path));
-    remove_leftovers();
-    const StagedFile probe((path_ / nn::kWeightsFile).string());
-  }
-
-  /// A run that fails leaves no empty folder. `remove` passes over one that has files.
-  ~OutputFolder() {
-    std::error_code ignored;
-    if (created_) std::filesystem::remove(path_, ignored);
-  }
-  OutputFolder(const OutputFolder&) = delete;
-  OutputFolder& operator=(const OutputFolder&) = delete;
-
-  /// No older file is replaced until all the new ones are on the disk.
-  void save(const TrainedModel& trained, const Json& training) const {
-    const nn::Description& description = trained.description;
-    std::list<StagedFile> files;
-    const auto stage = [&](const char* name) -> StagedFile& {
-      return files.emplace_back((path_ / name).string());
-    };
-    const std::string title =
-        text("{} predicting {}", description.architecture.name, description.target.name);
-    safetensors::write(stage(nn::kWeightsFile), trained.model.state_dict(), {{"format", "pt"}});
-    stage(nn::kDescriptionFile).append(nn::to_json(description, training).dump(2) + "\n");
-    stage("metrics.csv").append(format_metrics_csv(trained.history, trained.held_out));
-    stage("curve.svg").append(format_curve_svg(trained.history, trained.held_out, title));
-    for (StagedFile& file : files) file.flush();
-    for (StagedFile& file : files) file.commit();
-  }
-
- private:
-  /// The half-written files of a run that was killed.
-  void remove_leftovers() const {
-    std::error_code ignored;
-    for (const auto& entry : std::filesystem::directory_iterator(path_, ignored)) {
-      const std::string name = entry.path().filename().string();
-      for (const char* own : {"checkpoint", "model.", "metrics.csv.", "curve.svg."}) {
-        if (name.starts_with(own) && name.ends_with(".partial")) remove(entry.path(), ignored);
-      }
-    }
-  }
-
-  std::filesystem::path path_;
-  std::optional<FolderLock> lock_;
-  bool created_ = false;
-};
 
 /// All that repeats exactly in a second run with the same seed.
 Json::Members list_results(const TrainedModel& trained) {
@@ -103,6 +44,16 @@ Json training_record(const TrainArguments& arguments, const Settings& settings,
                                  {"augmentation", Json::list_of(settings.augmentation)},
                                  {"precision", to_string(arguments.precision)}});
   return Json::object(results);
+}
+
+ModelFiles format_files(const TrainArguments& arguments, const TrainedModel& trained) {
+  const nn::Description& description = trained.description;
+  const Json training = training_record(arguments, trained.settings, list_results(trained));
+  const std::string title =
+      text("{} predicting {}", description.architecture.name, description.target.name);
+  return {trained.model.state_dict(), nn::to_json(description, training).dump(2) + "\n",
+          format_metrics_csv(trained.history, trained.held_out),
+          format_curve_svg(trained.history, trained.held_out, title)};
 }
 
 std::string describe_test(const TrainedModel& trained) {
@@ -146,6 +97,7 @@ void leave_output_to_rank_zero(TrainArguments& arguments) {
   arguments.out.clear();
   arguments.profile.clear();
   arguments.resume = false;
+  arguments.overwrite = false;
 }
 
 /// A fault loses the data on the device too, so the whole recipe starts over.
@@ -154,8 +106,7 @@ TrainedModel train_and_save(const TrainArguments& arguments, RunKeeper& keeper,
   for (;;) {
     try {
       TrainedModel trained = follow_recipe(arguments, keeper);
-      if (folder)
-        folder->save(trained, training_record(arguments, trained.settings, list_results(trained)));
+      if (folder) folder->save(format_files(arguments, trained));
       return trained;
     } catch (const DeviceError& error) {
       if (!keeper.recover(error)) throw;
@@ -171,14 +122,16 @@ int run_train(TrainArguments arguments) {
   if (distributed::rank() > 0) leave_output_to_rank_zero(arguments);
   if (ranks > 1) note(text("{} ranks share each batch", ranks));
   std::optional<OutputFolder> folder;
-  if (!arguments.out.empty()) folder.emplace(arguments.out);
+  if (!arguments.out.empty()) folder.emplace(arguments);
+  if (!folder && arguments.overwrite)
+    throw UsageError("--overwrite needs --out DIR, the folder of the model to replace");
   std::optional<Profiler> profiler;
   if (!arguments.profile.empty()) {
-    const StagedFile probe(arguments.profile);
+    require_place_for_trace(arguments.profile);
     profiler.emplace();
   }
 
-  RunKeeper keeper(arguments);
+  RunKeeper keeper(arguments, folder ? &*folder : nullptr);
   if (requested_device(arguments) == "auto" && ranks == 1)
     arguments.device = keeper.resumed_device().value_or(arguments.device);
   const TrainedModel trained = train_and_save(arguments, keeper, folder);

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "backend/backend.hpp"
+#include "data/content_hash.hpp"
 #include "data/npy.hpp"
 #include "graph/node.hpp"
 #include "ops/indexing.hpp"
@@ -140,11 +141,20 @@ Dataset DatasetAccess::place(std::vector<HostArray> arrays) {
   return stream(std::move(arrays));
 }
 
-std::string DatasetAccess::fingerprint(const Dataset& dataset, std::uint64_t most_excerpts) {
+std::string DatasetAccess::fingerprint(const Dataset& dataset) {
+  ContentHash hash;
+  for (const HostArray& array : dataset.store_->streamed)
+    hash.add_layout(array.shape, array.dtype).add(array.bytes.view());
+  for (const Tensor& tensor : dataset.store_->resident) hash.add(tensor);
+  return text("{} samples with the XXH3 hash {}", dataset.size(), hash.hex());
+}
+
+bool DatasetAccess::has_sampled_fingerprint(const Dataset& dataset, const std::string& stored) {
+  constexpr std::uint64_t kMostExcerpts = 16;
   constexpr std::uint64_t kExcerptBytes = 1U << 16U;
   std::string hashes;
   const auto hash_excerpts = [&](std::uint64_t total_bytes, const auto& read) {
-    const std::uint64_t step = std::max(kExcerptBytes, total_bytes / most_excerpts);
+    const std::uint64_t step = std::max(kExcerptBytes, total_bytes / kMostExcerpts);
     for (std::uint64_t offset = 0; offset < total_bytes; offset += step) {
       std::string excerpt(std::min(kExcerptBytes, total_bytes - offset), '\0');
       read(offset, excerpt);
@@ -164,7 +174,7 @@ std::string DatasetAccess::fingerprint(const Dataset& dataset, std::uint64_t mos
           .read({&buffer, offset}, std::as_writable_bytes(std::span(part)));
     });
   }
-  return text("{} samples with the hash {}", dataset.size(), content_name(hashes));
+  return stored == text("{} samples with the hash {}", dataset.size(), content_name(hashes));
 }
 
 Tensors DatasetAccess::fetch(const Dataset& dataset, std::span<const std::int32_t> rows) {

@@ -15,11 +15,11 @@ struct DatasetAccess {
   /// Uploads the arrays if they take at most a quarter of the default device's memory.
   static Dataset place(std::vector<HostArray> arrays);
 
-  /// The count of samples and a hash of some of their bytes: enough to tell two data sets apart,
-  /// and quick however large they are. Streaming does not change it.
-  static std::string fingerprint(const Dataset& dataset, std::uint64_t most_excerpts = 16);
-  /// The same, of every byte of arrays up to 256 MiB.
-  static std::string full_fingerprint(const Dataset& dataset) { return fingerprint(dataset, 4096); }
+  /// The count of samples and a hash of all their bytes. Streaming does not change it.
+  static std::string fingerprint(const Dataset& dataset);
+  /// Whether `stored` is this data set's fingerprint in the form that the first checkpoints hold,
+  /// which covers 1 MiB of each array.
+  static bool has_sampled_fingerprint(const Dataset& dataset, const std::string& stored);
 
   /// Of a streamed data set: the stored inputs of `rows`, and the targets if it has any.
   static Tensors fetch(const Dataset& dataset, std::span<const std::int32_t> rows);

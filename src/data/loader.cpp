@@ -31,7 +31,7 @@ Loader::Loader(const Dataset& dataset, const LoaderOptions& options) {
              dataset.size(), options.batch_size));
   }
   if (options.distributed && distributed::world_size() > 1) {
-    ranks::require_agreement({{"the data", DatasetAccess::full_fingerprint(dataset)},
+    ranks::require_agreement({{"the data", DatasetAccess::fingerprint(dataset)},
                               {"the batch size", text("{}", options.batch_size)},
                               {"the batches in a pass", text("{}", size)},
                               {"shuffling", text("{}", options.shuffle)},

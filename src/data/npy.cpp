@@ -8,9 +8,11 @@
 #include <utility>
 
 #include "data/input_file.hpp"
+#include "data/json.hpp"
 #include "data/strings.hpp"
 #include "data/zip.hpp"
 #include "platform/arithmetic.hpp"
+#include "platform/environment.hpp"
 #include "platform/text.hpp"
 #include "winesap/error.hpp"
 
@@ -35,6 +37,18 @@ constexpr std::array<std::pair<DType, std::string_view>, 12> kTypeCodes{{
     {DType::Float32, "f4"},
     {DType::Float64, "f8"},
 }};
+
+/// An array that is whole, but of a type that no tensor has.
+class UnsupportedArray : public DataError {
+ public:
+  using DataError::DataError;
+};
+
+/// A folder, or what the Finder adds to an archive.
+bool is_archive_clutter(std::string_view member) {
+  const std::string_view file = member.substr(member.rfind('/') + 1);
+  return member.starts_with("__MACOSX/") || file.empty() || file == ".DS_Store";
+}
 
 std::string format_array(const Tensor& tensor) {
   const auto* known = std::ranges::find_if(
@@ -68,7 +82,8 @@ class Header {
   std::string_view type() const {
     const std::string_view value = after_key("descr");
     if (value.starts_with('['))
-      throw DataError(text("{} holds records; save each field as an array of its own", name_));
+      throw UnsupportedArray(
+          text("{} holds records; save each field as an array of its own", name_));
     const std::size_t end = value.find(value.front(), 1);
     if (end == std::string_view::npos || end < 3) refuse();
     return value.substr(1, end - 1);
@@ -119,9 +134,11 @@ DType dtype_named(std::string_view type, const std::string& name) {
   const auto* known = std::ranges::find_if(
       kTypeCodes, [&](const auto& pair) { return pair.second == type.substr(1); });
   if (known != kTypeCodes.end()) return known->first;
-  throw DataError(text("{} holds {}; save bools or real numbers", name,
-                       type[1] == 'O' ? "Python objects as a pickle, which Winesap never reads"
-                                      : text("the dtype {}, which Winesap lacks", type)));
+  if (!data::is_utf8(type)) throw DataError(text("{} is damaged: its dtype cannot be read", name));
+  throw UnsupportedArray(text("{} holds {}; save bools or real numbers", name,
+                              type[1] == 'O'
+                                  ? "Python objects as a pickle, which Winesap never reads"
+                                  : text("the dtype {}, which Winesap lacks", type)));
 }
 
 void require_elements(const data::HostArray& array, const std::string& name) {
@@ -218,15 +235,34 @@ void save_archive(const std::string& path, const std::map<std::string, Tensor>& 
 
 Tensor load(const std::string& path) { return open(path).upload(); }
 
-std::map<std::string, Tensor> load_archive(const std::string& path) {
-  const data::ZipReader archive(path);
-  std::map<std::string, Tensor> tensors;
-  for (const std::string& member : archive.names()) {
+Archive read_archive(const std::string& path) {
+  const data::ZipReader zip(path);
+  Archive archive;
+  for (const std::string& member : zip.names()) {
+    if (is_archive_clutter(member)) continue;
+    if (!data::is_utf8(member))
+      throw DataError(text("{} has a name that is not UTF-8 text; save it with NumPy", path));
     std::string_view name = member;
-    data::remove_suffix(name, ".npy");
-    tensors.emplace(name, parse(archive.read(member), text("{} in {}", member, path)).upload());
+    const bool is_named_as_array = data::remove_suffix(name, ".npy");
+    const std::string place = text("{} in {}", member, path);
+    const data::HostBytes bytes = zip.read(member);
+    try {
+      if (!is_named_as_array && !bytes.view().starts_with(kMagic))
+        throw UnsupportedArray(text("{} is not an array", place));
+      archive.tensors.emplace(name, parse(bytes, place).upload());
+    } catch (const UnsupportedArray& error) {
+      archive.left_out.emplace(name, error.what());
+    }
   }
-  return tensors;
+  for (const auto& [name, reason] : archive.left_out) {
+    if (archive.tensors.empty()) throw DataError(reason);
+    log_line(LogLevel::Warning, text("leaving out \"{}\", as {}", name, reason));
+  }
+  return archive;
+}
+
+std::map<std::string, Tensor> load_archive(const std::string& path) {
+  return read_archive(path).tensors;
 }
 
 }  // namespace winesap::npy

@@ -10,4 +10,13 @@ namespace winesap::npy {
 data::HostArray parse(const data::HostBytes& bytes, const std::string& name);
 data::HostArray open(const std::string& path);
 
+struct Archive {
+  std::map<std::string, Tensor> tensors;
+  /// Why each other member, such as an array of strings, is not among them.
+  std::map<std::string, std::string> left_out;
+};
+
+/// As `load_archive`.
+Archive read_archive(const std::string& path);
+
 }  // namespace winesap::npy

@@ -99,14 +99,19 @@ ZipReader::ZipReader(std::string path) : path_(std::move(path)), file_(HostBytes
   if (found == std::string_view::npos) refuse_damaged();
   const std::uint64_t end = tail + found;
   std::uint64_t count = number(end + 10, 2);
+  std::uint64_t directory_bytes = number(end + 12, 4);
   std::uint64_t offset = number(end + 16, 4);
   if (end >= kLocatorBytes && part(end - kLocatorBytes, 4).view() == kWideEndLocator) {
     const std::uint64_t wide_end = number(end - kLocatorBytes + 8, 8);
     if (part(wide_end, 4).view() != kWideEndRecord) refuse_damaged();
     count = number(wide_end + 32, 8);
+    directory_bytes = number(wide_end + 40, 8);
     offset = number(wide_end + 48, 8);
   }
+  // No checksum covers the count, and too low a one would drop members in silence.
+  const std::uint64_t directory_end = offset + directory_bytes;
   for (; count > 0; --count) offset = read_entry(offset);
+  if (offset != directory_end) refuse_damaged();
 }
 
 std::uint64_t ZipReader::read_entry(std::uint64_t offset) {
@@ -126,6 +131,12 @@ std::uint64_t ZipReader::read_entry(std::uint64_t offset) {
     for (std::uint64_t* field : {&member.size_bytes, &member.stored_bytes, &member.header_offset}) {
       if (*field == kElsewhere) *field = number(std::exchange(next, next + 8), 8);
     }
+  }
+  // Nor does one cover the name, but the archive holds that twice.
+  const std::uint64_t header = member.header_offset;
+  if (part(header, 4).view() != kLocalHeader ||
+      part(header + 30, number(header + 26, 2)).view() != name.view()) {
+    refuse_damaged();
   }
   members_[std::string(name.view())] = member;
   return extras_end + number(offset + 32, 2);
@@ -153,7 +164,6 @@ HostBytes ZipReader::read(const std::string& name) const {
              path_, name, describe_bytes(member.size_bytes), describe_bytes(kLargestFileBytes)));
   }
   const std::uint64_t header = member.header_offset;
-  if (part(header, 4).view() != kLocalHeader) refuse_damaged();
   std::optional<HostBytes> content =
       part(header + 30 + number(header + 26, 2) + number(header + 28, 2), member.stored_bytes);
   if (member.method == kDeflated) content = run_codec(content->view(), false, member.size_bytes);

@@ -2,7 +2,11 @@
 
 #include <zlib.h>
 
+#include <filesystem>
+
 #include "data/json.hpp"
+#include "platform/environment.hpp"
+#include "platform/staged_file.hpp"
 #include "platform/text.hpp"
 #include "winesap/safetensors.hpp"
 
@@ -110,6 +114,28 @@ void write_checkpoint(const std::string& path, const Checkpoint& checkpoint) {
                      {"version", kCheckpointVersion},
                      {"run", run},
                      {"crc32", checksum_of(run, checkpoint.tensors)}});
+}
+
+bool is_checkpoint(const std::string& path) {
+  try {
+    return safetensors::load_metadata(path)["format"] == kCheckpointFormat;
+  } catch (const DataError&) {
+    return false;
+  }
+}
+
+void set_aside_checkpoint(const std::string& path) {
+  if (!holds_something(path)) return;
+  std::error_code error;
+  std::string old_path = path + ".old";
+  for (int number = 2; exists(std::filesystem::symlink_status(old_path, error)); ++number)
+    old_path = text("{}.old.{}", path, number);
+  std::filesystem::rename(path, old_path, error);
+  if (error) throw UsageError(text("cannot rename {} to {}: {}", path, old_path, error.message()));
+  log_line(LogLevel::Warning,
+           text("this run starts anew, as it has no --resume or resume option; the checkpoint of "
+                "the run that was here is now {}",
+                old_path));
 }
 
 CheckpointHeader read_checkpoint_header(const std::string& path) {

@@ -49,6 +49,12 @@ CheckpointHeader parse_header(const std::string& json, const std::string& origin
 /// Replaces the file in one step, so that the old one is whole if this throws or the process dies.
 void write_checkpoint(const std::string& path, const Checkpoint& checkpoint);
 
+/// Whether the file's header is a checkpoint's, of any version.
+bool is_checkpoint(const std::string& path);
+/// Renames the file, if there is one, to the first free name of PATH.old, PATH.old.2 and so on,
+/// with a warning. For a run that starts anew where an earlier one left its checkpoint.
+void set_aside_checkpoint(const std::string& path);
+
 /// These throw DataError if the file is missing, damaged or of another version.
 CheckpointHeader read_checkpoint_header(const std::string& path);
 /// Loads onto the default device.

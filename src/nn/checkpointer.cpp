@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <filesystem>
 
 #include "backend/backend.hpp"
 #include "data/dataset.hpp"
@@ -10,6 +9,7 @@
 #include "nn/optimizer_state.hpp"
 #include "nn/state.hpp"
 #include "platform/environment.hpp"
+#include "platform/staged_file.hpp"
 #include "platform/stopwatch.hpp"
 #include "platform/text.hpp"
 #include "winesap/distributed.hpp"
@@ -26,6 +26,9 @@ constexpr double kShareSpentWriting = 0.01;
 constexpr double kGuessedBytesPerSecond = 5e8;
 constexpr const char* kScheduledRate = "step.scheduler.last_lr";
 
+constexpr const char* kTrainingData = "training data";
+constexpr const char* kValidationData = "validation data";
+
 std::map<std::string, std::string> list_settings(const FitOptions& options,
                                                  const data::Dataset& dataset) {
   using data::DatasetAccess;
@@ -37,18 +40,14 @@ std::map<std::string, std::string> list_settings(const FitOptions& options,
        {"precision", std::string(to_string(options.step.precision))},
        {"accumulation steps", text("{}", options.step.accumulation_steps)},
        {"keeping the best weights", text("{}", options.restore_best)},
-       {"training data", DatasetAccess::fingerprint(dataset)},
-       {"validation data",
+       {kTrainingData, DatasetAccess::fingerprint(dataset)},
+       {kValidationData,
         options.validation ? DatasetAccess::fingerprint(*options.validation) : "none"}});
   return settings;
 }
 
-void require_same_run(const FitOptions& options, const data::Dataset& dataset,
+void require_same_run(const FitOptions& options, ranks::Facts facts,
                       const std::string& state_layout) {
-  ranks::Facts facts = list_settings(options, dataset);
-  facts["training data"] = data::DatasetAccess::full_fingerprint(dataset);
-  if (options.validation)
-    facts["validation data"] = data::DatasetAccess::full_fingerprint(*options.validation);
   facts.insert({{"the state", state_layout},
                 {"the length", options.steps ? text("{} steps", *options.steps)
                                              : text("{} epochs", options.epochs)},
@@ -71,26 +70,64 @@ nn::StateDict section_of(const nn::StateDict& tensors, const std::string& prefix
   return section;
 }
 
+/// "NaN" or "infinite" if an element is, and else empty.
+std::string_view find_non_finite(const Tensor& tensor) {
+  const auto search = [](const auto& values) -> std::string_view {
+    const auto found = std::ranges::find_if(values, [](auto x) { return !std::isfinite(x); });
+    if (found == values.end()) return "";
+    return std::isnan(*found) ? "NaN" : "infinite";
+  };
+  if (!is_floating(tensor.dtype())) return "";
+  return tensor.dtype() == DType::Float64 ? search(tensor.to_vector<double>())
+                                          : search(tensor.to_vector<float>());
+}
+
+/// What the model holds beside the parameters that are trained: buffers and frozen parameters.
+nn::StateDict untrained_state(const RunState& run) {
+  nn::StateDict tensors = run.model.state_dict();
+  const Variables& optimized = run.optimizer.parameters();
+  for (const auto& [name, parameter] : run.model.named_parameters()) {
+    if (parameter.requires_grad() && std::ranges::count(optimized, parameter) > 0)
+      tensors.erase(name);
+  }
+  return tensors;
+}
+
 }  // namespace
 
 Checkpointer::Checkpointer(const FitOptions& options, const data::Dataset& dataset, RunState& state)
     : options_(options.checkpoint),
+      training_data_(dataset),
+      validation_data_(options.validation),
       state_(state),
       device_(dataset.device()),
       has_peers_(options.distributed && distributed::world_size() > 1),
       owns_file_(!options_.path.empty() && (!has_peers_ || distributed::rank() == 0)),
       due_seconds_(HUGE_VAL) {
-  if (has_peers_) require_same_run(options, dataset, describe_layout(collect()));
+  if (has_peers_ || owns_file_) header_.settings = list_settings(options, dataset);
+  if (has_peers_) require_same_run(options, header_.settings, describe_layout(collect()));
   if (!owns_file_) return;
-  header_.settings = list_settings(options, dataset);
   // The stored options replace these, which would pass over a change in silence.
   for (const auto& [name, value] : optim::OptimizerAccess::state(state.optimizer).first_options())
     header_.settings.emplace("the optimizer's " + name, text("{}", value));
+  require_usable_path();
+  for (const auto& [name, tensor] : untrained_state(state)) {
+    if (!find_non_finite(tensor).empty()) masks_.insert(name);
+  }
   header_.first_lr = state.optimizer.initial_lr().value().item<double>();
   double total_bytes = 0;
   for (const auto& [name, tensor] : collect())
     total_bytes += static_cast<double>(tensor.size() * size_bytes(tensor.dtype()));
   schedule(0, total_bytes / kGuessedBytesPerSecond);
+}
+
+// A resume reads the file first, and then says more exactly what is wrong with it.
+void Checkpointer::require_usable_path() const {
+  const std::string& path = options_.path;
+  const StagedFile probe(path);
+  if (options_.resume || !holds_something(path) || is_checkpoint(path)) return;
+  throw UsageError(
+      text("{} exists and is not a checkpoint; name another file, or remove it", path));
 }
 
 void Checkpointer::schedule(double seconds, double writing_seconds) {
@@ -128,10 +165,17 @@ void Checkpointer::restore(const nn::StateDict& tensors) const {
 }
 
 void Checkpointer::require_same_settings(const CheckpointHeader& stored) const {
+  const auto fits_sample = [&](const std::string& name, const std::string& value) {
+    using data::DatasetAccess;
+    if (name == kTrainingData) return DatasetAccess::has_sampled_fingerprint(training_data_, value);
+    return name == kValidationData && validation_data_ &&
+           DatasetAccess::has_sampled_fingerprint(*validation_data_, value);
+  };
   std::vector<std::string> differences;
   for (const auto& [name, value] : header_.settings) {
     const auto found = stored.settings.find(name);
     if (found == stored.settings.end() || found->second == value) continue;
+    if (fits_sample(name, found->second)) continue;
     differences.push_back(text("{} was {} and is now {}", name, found->second, value));
   }
   if (differences.empty()) return;
@@ -170,8 +214,7 @@ bool Checkpointer::follow_rank_zero(bool resumed) {
 }
 
 bool Checkpointer::load() {
-  if (std::error_code ignored; !options_.resume || !std::filesystem::exists(options_.path, ignored))
-    return false;
+  if (!options_.resume || !holds_something(options_.path)) return false;
   const DeviceScope scope(device_);
   const Checkpoint stored = read_checkpoint(options_.path);
   require_same_settings(stored.header);
@@ -194,23 +237,34 @@ bool Checkpointer::load() {
 }
 
 // The loss is from before the update, so it can be finite when the weights no longer are.
-void Checkpointer::require_sound_weights() const {
+// The run's own variables are left out: a best loss starts as infinity, and gathered gradients hold
+// an overflow until the loss scaler has seen it.
+void Checkpointer::require_finite_state() const {
+  const auto require_finite = [&](const Tensor& tensor, const std::string& what) {
+    const std::string_view fault = find_non_finite(tensor);
+    if (fault.empty()) return;
+    throw DivergenceError(text("{} became {} by step {}, in epoch {}; lower the learning rate{}",
+                               what, fault, state_.place.now.steps, state_.place.now.epoch,
+                               describe_last()));
+  };
   for (const Variable& parameter : state_.optimizer.parameters()) {
-    const std::vector<float> values = parameter.value().to_vector<float>();
-    if (std::ranges::none_of(values, [](float value) { return std::isnan(value); })) continue;
-    throw DivergenceError(
-        text("a weight became NaN by step {}, in epoch {}; lower the learning rate{}",
-             state_.place.now.steps, state_.place.now.epoch, describe_last()));
+    if (parameter.requires_grad()) require_finite(parameter.value(), "a weight");
+  }
+  for (const auto& [name, tensor] : state_.optimizer.state_dict())
+    require_finite(tensor, "the optimizer's " + name);
+  for (const auto& [name, tensor] : untrained_state(state_)) {
+    if (!masks_.contains(name)) require_finite(tensor, "the model's " + name);
   }
 }
 
 void Checkpointer::save(double seconds) {
   if (!owns_file_ || saved_steps_ == state_.place.now.steps) return;
   const Stopwatch writing;
-  require_sound_weights();
+  require_finite_state();
   header_.place = state_.place;
   header_.provenance = provenance_of(device_);
   try {
+    if (!saved_steps_ && !options_.temporary) set_aside_checkpoint(options_.path);
     write_checkpoint(options_.path, {header_, collect()});
     saved_steps_ = state_.place.now.steps;
   } catch (const DeviceError&) {

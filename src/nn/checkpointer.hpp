@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 
 #include "nn/checkpoint_file.hpp"
@@ -22,7 +23,8 @@ struct RunState {
 class Checkpointer {
  public:
   /// The arguments must outlive it. With no path among the options, it saves nothing.
-  /// Among several ranks, it throws UsageError if they disagree on the run.
+  /// Among several ranks, it throws UsageError if they disagree on the run. So it does if the
+  /// path cannot be written, or holds another kind of file.
   Checkpointer(const FitOptions& options, const data::Dataset& dataset, RunState& state);
 
   /// Loads the state, if the options ask for that and there is a file. Says whether it did.
@@ -32,7 +34,7 @@ class Checkpointer {
   /// Counted from the start of `fit`. Infinite if there are no checkpoints.
   double due_seconds() const { return due_seconds_; }
   /// `seconds` is the present time. A file that cannot be written gives only a warning, as the run
-  /// is still whole. Throws DivergenceError for weights that are NaN.
+  /// is still whole. Throws DivergenceError for state that is NaN or infinite.
   void save(double seconds);
 
   /// A clause for an error's message, from its semicolon on. Empty if there are no checkpoints.
@@ -44,17 +46,22 @@ class Checkpointer {
   nn::StateDict collect() const;
   void restore(const nn::StateDict& tensors) const;
   void require_same_settings(const CheckpointHeader& stored) const;
-  void require_sound_weights() const;
+  void require_usable_path() const;
+  void require_finite_state() const;
   void follow_new_rate(double stored_first_lr) const;
   void schedule(double seconds, double writing_seconds);
 
   const CheckpointOptions& options_;
+  const data::Dataset& training_data_;
+  const std::optional<data::Dataset>& validation_data_;
   RunState& state_;
   Device device_;
   bool has_peers_;
   /// Of several ranks only the first does, as the others may be on other machines.
   bool owns_file_;
   CheckpointHeader header_;
+  /// The model's tensors that began with values that are not finite, as a mask does.
+  std::set<std::string> masks_;
   std::optional<std::int64_t> saved_steps_;
   double due_seconds_;
 };

@@ -1,12 +1,15 @@
 #include "platform/staged_file.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <cstdio>
+#include <filesystem>
+#include <fstream>
 #include <system_error>
 #include <utility>
 
@@ -18,12 +21,19 @@ namespace winesap {
 StagedFile::StagedFile(std::string path) : path_(std::move(path)) {
   static std::atomic<unsigned> next_number = 0;
   constexpr mode_t kReadAndWrite = 0666;
+  // A rename would replace a device or a read-only file as readily as any other.
+  struct stat old{};
+  const bool replaces = stat(path_.c_str(), &old) == 0;
+  if (replaces && !S_ISREG(old.st_mode))
+    throw UsageError(text("cannot write {}: it is a folder or a device; name a file", path_));
+  if (replaces && access(path_.c_str(), W_OK) != 0) fail();
   do {
     staging_path_ = text("{}.{}-{}.partial", path_, getpid(), next_number++);
     descriptor_ =
         open(staging_path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, kReadAndWrite);
   } while (descriptor_ < 0 && errno == EEXIST);
   if (descriptor_ < 0) fail();
+  if (replaces) fchmod(descriptor_, old.st_mode & kReadAndWrite);
 }
 
 StagedFile::~StagedFile() {
@@ -65,6 +75,30 @@ void StagedFile::fail() const {
     if (cause == mistake) throw UsageError(message);
   }
   throw Error(message);
+}
+
+bool is_staging_name(std::string_view name, std::string_view final_name) {
+  constexpr std::string_view kSuffix = ".partial";
+  if (!name.starts_with(text("{}.", final_name))) return false;
+  name.remove_prefix(final_name.size() + 1);
+  if (!name.ends_with(kSuffix)) return false;
+  name.remove_suffix(kSuffix.size());
+  return std::ranges::count(name, '-') == 1 &&
+         name.find_first_not_of("0123456789-") == std::string_view::npos;
+}
+
+bool holds_something(const std::string& path) {
+  std::error_code error;
+  return std::filesystem::exists(path, error) && std::filesystem::file_size(path, error) != 0;
+}
+
+std::string read_start(const std::string& path, std::size_t most_bytes) {
+  if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored)) return "";
+  std::string start(most_bytes, '\0');
+  std::ifstream stream(path, std::ios::binary);
+  stream.read(start.data(), std::ssize(start));
+  start.resize(static_cast<std::size_t>(stream.gcount()));
+  return start;
 }
 
 }  // namespace winesap

@@ -7,6 +7,7 @@
 namespace winesap {
 
 /// A new file beside `path`, which takes its place on `commit` and is removed otherwise.
+/// It keeps the permissions of the file that it replaces.
 /// A path that cannot be written throws UsageError. A failure such as a full disk throws Error.
 class StagedFile {
  public:
@@ -31,5 +32,13 @@ class StagedFile {
   int descriptor_ = -1;
   bool committed_ = false;
 };
+
+/// Whether `name` is one that a StagedFile for `final_name` takes, and leaves behind if killed.
+bool is_staging_name(std::string_view name, std::string_view final_name);
+
+/// These two tell what replacing `path` would lose. An empty file holds nothing.
+bool holds_something(const std::string& path);
+/// Empty unless it is a regular file that can be read.
+std::string read_start(const std::string& path, std::size_t most_bytes);
 
 }  // namespace winesap

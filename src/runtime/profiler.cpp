@@ -9,11 +9,16 @@
 #include "platform/staged_file.hpp"
 #include "platform/stopwatch.hpp"
 #include "platform/text.hpp"
+#include "winesap/error.hpp"
 
 namespace winesap {
 namespace {
 
 constexpr std::size_t kMostTracedLaunches = 100'000;
+constexpr std::string_view kTraceStart =
+    R"({"displayTimeUnit":"ns","traceEvents":[)"
+    "\n"
+    R"({"ph":"M","pid":1,"name":"process_name","args":{"name":"winesap"}})";
 
 std::vector<Profiler*>& running_profilers() {
   static std::vector<Profiler*> profilers;
@@ -92,13 +97,19 @@ std::vector<KernelProfile> Profiler::kernels() const {
 
 std::string Profiler::table(std::size_t rows) const { return format_kernel_table(kernels(), rows); }
 
+void require_place_for_trace(const std::string& path) {
+  const StagedFile probe(path);
+  if (!holds_something(path) || read_start(path, kTraceStart.size()) == kTraceStart) return;
+  throw UsageError(
+      text("{} exists and is not a trace of Winesap's; name another file, or remove it", path));
+}
+
 // The names are Winesap's own, and hold nothing that JSON would have to escape.
 void Profiler::save_trace(const std::string& path) const {
   const std::scoped_lock lock(graph_mutex());
+  require_place_for_trace(path);
   StagedFile file(path);
-  std::string trace = R"({"displayTimeUnit":"ns","traceEvents":[)"
-                      "\n"
-                      R"({"ph":"M","pid":1,"name":"process_name","args":{"name":"winesap"}})";
+  std::string trace(kTraceStart);
   struct Track {
     std::size_t id;
     std::int64_t end_nanoseconds;

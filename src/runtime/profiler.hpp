@@ -18,6 +18,9 @@ struct ProfilerAccess {
   static std::vector<KernelProfile> launches(const Profiler& profiler);
 };
 
+/// Throws UsageError unless `path` can be written, and holds nothing or an earlier trace.
+void require_place_for_trace(const std::string& path);
+
 void add_to(KernelProfile& total, const KernelProfile& more);
 /// As `Profiler::table`.
 std::string format_kernel_table(std::vector<KernelProfile> kernels, std::size_t rows);

@@ -61,8 +61,8 @@ class OnImages : public Program {
 TEST_F(OnImages, CnnLearnsOnEachDeviceAndPredictsOnTheCpu) {
   write_idx_folder(18);
   for (const std::string& device : device_ids()) {
-    const Json result =
-        json_of("train --model cnn --data idx --batch 6 --epochs 6 --out m --device " + device);
+    const Json result = json_of(
+        "train --model cnn --data idx --batch 6 --epochs 6 --out m --overwrite --device " + device);
     EXPECT_EQ(result.at("device").string(), device);
     EXPECT_EQ(result.at("steps").integer(), 24);
     EXPECT_EQ(result.at("test_accuracy").number(), 1);
@@ -97,7 +97,7 @@ TEST_F(OnImages, TheFolderHoldsTheModelTheMetricsAndTheCurve) {
 TEST_F(OnImages, OneSeedGivesTheSameBytes) {
   write_idx_folder(4);
   const auto weights = [&](const std::string& options) {
-    output_of("train --model mlp --data idx --steps 7 --batch 5 --out m " + options);
+    output_of("train --model mlp --data idx --steps 7 --batch 5 --out m --overwrite " + options);
     return read("m/model.safetensors");
   };
   for (const std::string& device : device_ids()) {
@@ -199,7 +199,7 @@ TEST_F(OnImages, AFailedRunKeepsTheOldModelAndLeavesNoNewFolder) {
   const std::string train = "train --model mlp --data idx ";
   output_of(train + "--out m");
   const std::string weights = read("m/model.safetensors");
-  const Outcome diverged = run(train + "--lr 1e30 --out m");
+  const Outcome diverged = run(train + "--lr 1e30 --out m --overwrite");
   EXPECT_EQ(diverged.code, 1);
   EXPECT_TRUE(contains(diverged.errors, "lower the learning rate"));
   EXPECT_TRUE(read("m/model.safetensors") == weights);

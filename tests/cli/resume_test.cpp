@@ -83,8 +83,9 @@ TEST_F(Resuming, FaultsOfTheDeviceChangeNoBit) {
     const std::string prefix = device == "metal:0" ? on_double : "";
     const std::string command =
         text("train --model mlp --hidden 8 --data idx --batch 20 --steps 150 --device {} ", device);
-    ASSERT_EQ(run(command + "--out whole", prefix).code, 0);
-    const Outcome outcome = run(command + "--out m --checkpoint-every 0", fault + " " + prefix);
+    ASSERT_EQ(run(command + "--out whole --overwrite", prefix).code, 0);
+    const Outcome outcome =
+        run(command + "--out m --overwrite --checkpoint-every 0", fault + " " + prefix);
     EXPECT_EQ(outcome.code, 0) << outcome.errors;
     EXPECT_TRUE(contains(outcome.errors, "in shorter submissions from the last checkpoint"));
     EXPECT_TRUE(has_same_model("whole")) << device;
@@ -151,6 +152,30 @@ TEST_F(Resuming, ARunOverBudgetIsRefusedWithABatchThatThenFits) {
   EXPECT_TRUE(contains(hopeless.errors, "GiB in weights and optimizer state"));
   EXPECT_TRUE(contains(hopeless.errors, "no batch is small enough"));
   EXPECT_TRUE(refuses("bench mlp --memory-limit lots", "--memory-limit takes a size"));
+}
+
+#if defined(__linux__) && !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+TEST_F(Resuming, TheAdviceOnMemoryKnowsOfUlimit) {
+  const Outcome outcome = run("train --model mlp --hidden 20000,20000 --data idx --device cpu",
+                              "WINESAP_THREADS=2 sh -c 'ulimit -v 1000000; exec \"$0\" \"$@\"'");
+  EXPECT_EQ(outcome.code, 1);
+  EXPECT_TRUE(contains(outcome.errors, "raise the limit of ulimit"));
+  EXPECT_FALSE(contains(outcome.errors, "largest batch that fits"));
+}
+#endif
+
+TEST_F(Resuming, AnyChangedByteOfLargeDataIsNoticed) {
+  constexpr unsigned kCount = 40'000;
+  write("idx/train-labels-idx1-ubyte", idx_bytes({kCount}, std::string(kCount - 1, '\0') + '\2'));
+  const auto write_images = [&](std::size_t changed) {
+    std::string pixels(std::size_t{kCount} * 64, '\0');
+    pixels[changed] = 1;
+    write("idx/train-images-idx3-ubyte", idx_bytes({kCount, 8, 8}, pixels));
+  };
+  write_images(100'000);
+  output_of(train_ + "--steps 2 --out m");
+  write_images(100'001);
+  EXPECT_TRUE(refuses(train_ + "--steps 3 --out m --resume", "training data was"));
 }
 
 TEST_F(Resuming, AnotherRunOrADamagedFileIsRefused) {

@@ -35,7 +35,7 @@ TEST_F(OnTables, ARegressionPredictsOnTheOriginalScale) {
   for (const std::string& device : device_ids()) {
     const Outcome outcome =
         run("train --model mlp --hidden 16 --lr 0.01 --steps 150 --data houses.csv --target price "
-            "--out m --json --device " +
+            "--out m --overwrite --json --device " +
             device);
     ASSERT_EQ(outcome.code, 0) << outcome.errors;
     EXPECT_TRUE(contains(outcome.errors, "\"id\" looks like an ID"));

@@ -12,7 +12,7 @@ class OnText : public Program {
     write("text", lines);
   }
 
-  const std::string train_ = "train --model gpt --hidden 16,2,1 --context 8 --out m ";
+  const std::string train_ = "train --model gpt --hidden 16,2,1 --context 8 --out m --overwrite ";
 };
 
 TEST_F(OnText, AGptLearnsItsTextAndWritesPastItsContext) {

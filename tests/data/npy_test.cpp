@@ -93,8 +93,7 @@ TEST_F(NumpyFiles, NoChangedByteOfAnArchiveGivesWrongValues) {
       std::string changed = archive;
       changed[place] ^= 0x10;
       try {
-        EXPECT_TRUE(
-            has_values(load_archive(write_file(path_, changed)).begin()->second, {0, 1, 2}));
+        EXPECT_TRUE(has_values(load_archive(write_file(path_, changed)).at("a"), {0, 1, 2}));
       } catch (const DataError&) {
         ++refusals;
       }

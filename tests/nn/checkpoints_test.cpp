@@ -1,6 +1,10 @@
 /// `fit` with checkpoints, on a run that has every kind of state.
+#include <cmath>
+#include <filesystem>
+
 #include "support/devices.hpp"
 #include "support/expectations.hpp"
+#include "support/files.hpp"
 #include "support/paths.hpp"
 #include "winesap/winesap.hpp"
 
@@ -47,6 +51,44 @@ TEST_P(Checkpoints, ARunInPiecesEqualsAnUnbrokenOne) {
   EXPECT_EQ(late, train_for(9, {}));
   EXPECT_NE(late, early);
   EXPECT_TRUE(test::throws<UsageError>([&] { train_for(8, resumed); }, "from step 9"));
+}
+
+TEST_P(Checkpoints, AnotherKindOfFileIsNeverReplaced) {
+  const std::string path = test::write_file(folder_ / "notes", "mine");
+  EXPECT_TRUE(test::throws<UsageError>([&] { train_for(1, {.path = path}); }, "not a checkpoint"));
+  EXPECT_EQ(test::file_bytes(path), "mine");
+}
+
+TEST_P(Checkpoints, ARunThatStartsAnewKeepsEachEarlierOne) {
+  const std::string path = folder_ / "run";
+  std::vector<std::string> files;
+  for (const int steps : {1, 2, 3}) {
+    train_for(steps, {.path = path});
+    files.push_back(test::file_bytes(path));
+  }
+  EXPECT_TRUE(test::file_bytes(path + ".old") == files[0]);
+  EXPECT_TRUE(test::file_bytes(path + ".old.2") == files[1]);
+}
+
+// The loss is from before the update, and stays finite.
+TEST_P(Checkpoints, NoneIsTakenOfInfiniteState) {
+  const auto refusal = [&](const std::string& spoilt, const std::string& words) {
+    const nn::Sequential model{nn::Linear(3, 4), nn::BatchNorm(4)};
+    const optim::SGD sgd(model.parameters());
+    const auto spoil = [&] {
+      nn::StateDict state = model.state_dict();
+      state[spoilt] = full_like(state[spoilt], HUGE_VAL);
+      model.load_state_dict(state);
+    };
+    const train::FitOptions options{
+        .steps = 1, .step = {.after_update = spoil}, .checkpoint = {.path = folder_ / "run"}};
+    const data::Dataset samples(random::normal({4, 3}), random::normal({4, 4}));
+    return test::throws<train::DivergenceError>(
+        [&] { train::fit(model, sgd, nn::MSELoss(), samples, options); }, words);
+  };
+  EXPECT_TRUE(refusal("0.bias", "a weight became infinite"));
+  EXPECT_TRUE(refusal("1.running_var", "1.running_var became infinite"));
+  EXPECT_FALSE(std::filesystem::exists(folder_ / "run"));
 }
 
 }  // namespace

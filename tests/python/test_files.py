@@ -76,6 +76,31 @@ def test_safetensors_go_both_ways(tmp_path: Path, device: ws.Device) -> None:
     torch.testing.assert_close(safetensors.torch.load_file(path), tensors, rtol=0, atol=0)
 
 
+def test_other_members_leave_the_arrays_of_an_npz_readable(tmp_path: Path) -> None:
+    path = tmp_path / "a.npz"
+    np.savez(path, x=np.arange(3), names=np.array(["cat", "dog"]), objects=np.array([{}]))
+    with zipfile.ZipFile(path, "a") as archive:
+        archive.writestr("__MACOSX/", "")
+        archive.writestr("__MACOSX/._x.npy", "\0\5\26\7")
+    loaded = ws.load(path)
+    assert list(loaded) == ["x"]
+    np.testing.assert_array_equal(loaded["x"], [0, 1, 2])
+    for name, words in [("names", "<U3"), ("objects", "pickle")]:
+        with pytest.raises(ws.errors.DataError, match=words):
+            loaded[name]
+    with pytest.raises(KeyError):
+        loaded["y"]
+
+
+@pytest.mark.parametrize("copies", [1, 2])
+def test_a_damaged_name_in_an_npz_is_refused(tmp_path: Path, copies: int) -> None:
+    path = tmp_path / "a.npz"
+    ws.save(path, {"weight": ws.ones(2)})
+    path.write_bytes(path.read_bytes().replace(b"weight", b"\xffeight", copies))
+    with pytest.raises(ws.errors.DataError, match=r"a\.npz"):
+        ws.load(path)
+
+
 def test_no_pickle_is_read(tmp_path: Path) -> None:
     np.save(tmp_path / "objects.npy", np.array([{}]))
     np.savez(tmp_path / "objects.npz", a=np.array([{}]))

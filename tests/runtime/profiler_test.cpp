@@ -91,6 +91,9 @@ TEST_P(Profiles, GiveATableAndATrace) {
   EXPECT_EQ(slices, 0);
   EXPECT_TRUE(test::throws<UsageError>([&] { profiler.save_trace(folder / "no/trace.json"); },
                                        "no/trace.json"));
+  profiler.save_trace(folder / "trace.json");
+  const std::string other = test::write_file(folder / "model.json", "{}");
+  EXPECT_TRUE(test::throws<UsageError>([&] { profiler.save_trace(other); }, "is not a trace"));
 }
 
 }  // namespace

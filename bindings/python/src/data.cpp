@@ -5,8 +5,9 @@
 #include <nanobind/stl/tuple.h>
 
 #include "binding.hpp"
+#include "data/npy.hpp"
 #include "graph/scopes.hpp"
-#include "platform/staged_file.hpp"
+#include "runtime/profiler.hpp"
 #include "winesap/npy.hpp"
 #include "winesap/profile.hpp"
 #include "winesap/safetensors.hpp"
@@ -23,7 +24,10 @@ void bind_array_files(nb::module_& module) {
   define_waiting(module, "save_npz", npy::save_archive);
   define_waiting(module, "save_safetensors", safetensors::save);
   define_waiting(module, "load_npy", npy::load);
-  define_waiting(module, "load_npz", npy::load_archive);
+  define_waiting(module, "load_npz", [](const std::string& path) {
+    npy::Archive archive = npy::read_archive(path);
+    return std::tuple(std::move(archive.tensors), std::move(archive.left_out));
+  });
   define_waiting(module, "load_safetensors", safetensors::load);
 }
 
@@ -86,7 +90,7 @@ void bind_profiler(nb::module_& module) {
                         kernel.bytes);
     return rows;
   });
-  module.def("require_writable", [](const std::string& path) { const StagedFile probe(path); });
+  module.def("require_place_for_trace", require_place_for_trace);
 }
 
 }  // namespace

@@ -16,6 +16,24 @@ from winesap.errors import DataError, UsageError
 PathLike: TypeAlias = str | os.PathLike[str]
 
 
+class _PartialArchive(dict[str, Array]):
+    """The arrays of an .npz file that has other members too. Asking for one of those says why not."""
+
+    def __init__(self, arrays: dict[str, Array], left_out: dict[str, str]) -> None:
+        super().__init__(arrays)
+        self._left_out = left_out
+
+    def __missing__(self, name: str) -> Array:
+        if name in self._left_out:
+            raise DataError(self._left_out[name])
+        raise KeyError(name)
+
+
+def _load_archive(path: str) -> dict[str, Array]:
+    arrays, left_out = _core.load_npz(path)
+    return _PartialArchive(arrays, left_out) if left_out else arrays
+
+
 def _to_save(value: object) -> Array:
     # Host data has no need to visit a GPU, which may lack its dtype.
     return value if isinstance(value, Array) else asarray(value, device="cpu")
@@ -77,4 +95,4 @@ def load(file: PathLike, /, *, device: DeviceLike | None = None) -> Any:
     with placed_on(device):
         if start.startswith(b"\x93NUMPY"):
             return _core.load_npy(path)
-        return _core.load_npz(path) if archive else _core.load_safetensors(path)
+        return _load_archive(path) if archive else _core.load_safetensors(path)

@@ -45,10 +45,11 @@ class Profile:
 def profile(path: PathLike | None = None) -> Iterator[Profile]:
     """Times each launch in a `with` block, and writes a trace for Perfetto to `path`.
 
-    Lazy work counts when it runs, so read the results inside the block.
+    Lazy work counts when it runs, so read the results inside the block. An earlier trace at
+    `path` is replaced, and any other file there is refused.
     """
     if path is not None:
-        _core.require_writable(os.fspath(path))
+        _core.require_place_for_trace(os.fspath(path))
     native = _core.Profiler()
     try:
         yield Profile(native)
