@@ -3,6 +3,7 @@
 #include <map>
 
 #include "cli/program.hpp"
+#include "nn/checkpoint_file.hpp"
 #include "platform/text.hpp"
 #include "support/files.hpp"
 
@@ -77,9 +78,9 @@ TEST_F(OutFolder, NothingOldGoesUntilTheNewModelIsWhole) {
   EXPECT_EQ(stopped.code, 128 + SIGKILL);
   EXPECT_TRUE(contents() == before);
 
-  const std::string checkpoint = read("m/checkpoint.new.safetensors");
-  const int steps =
-      std::stoi(checkpoint.substr(checkpoint.find("steps", checkpoint.find("now")) + 8));
+  const TemporaryDirectory copy;
+  const std::string path = write_file(copy / "run", read("m/checkpoint.new.safetensors"));
+  const std::int64_t steps = train::read_checkpoint_header(path).place.now.steps;
   const Outcome resumed = run(train_ + text("--data b.csv --resume --steps {}", steps + 1));
   EXPECT_TRUE(contains(resumed.errors, text("Resuming at step {},", steps)));
   for (const auto& [name, bytes] : contents()) EXPECT_TRUE(bytes != before.at(name)) << name;
