@@ -16,6 +16,8 @@ struct CompileOptions {
   /// Off, sizes are arguments of a GPU's kernels, which are then slower but serve every shape. It
   /// turns off by itself once the function has been traced 256 times.
   bool specialize = true;
+  /// Runs before the function at each call. Calls for which it gives different keys share no trace.
+  std::function<std::string(const Tensors& arguments)> select_trace = nullptr;
 };
 
 /// What one call of a compiled function costs.

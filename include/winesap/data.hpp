@@ -81,8 +81,8 @@ struct LoaderOptions {
   bool augment = true;
   /// Decides the order of each pass, on every device and platform alike.
   std::uint64_t seed = 0;
-  /// Under `mpirun`, gives each rank its part of each batch. Every rank gets all of a last batch
-  /// that is too short to share. Ranks whose data or options differ get UsageError.
+  /// Under `mpirun`, gives each rank its part of each batch. It is empty on some if there are
+  /// fewer samples than ranks. Ranks whose data or options differ get UsageError.
   bool distributed = false;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <numeric>
 #include <utility>
 
 #include "data/dataset.hpp"
@@ -33,12 +34,17 @@ Tensor indices_at(const Dataset& dataset, const std::optional<Variable>& order,
 
 }  // namespace
 
-Stretch shard_of(std::int64_t count, std::int64_t fewest) {
+Shape rows_of_ranks(std::int64_t count) {
   const std::int64_t ranks = distributed::world_size();
-  const std::int64_t rank = distributed::rank();
-  if (count < ranks * fewest) return {0, count};
-  const std::int64_t longer = count % ranks;
-  return {count / ranks * rank + std::min(rank, longer), count / ranks + (rank < longer ? 1 : 0)};
+  Shape rows(ranks, count / ranks);
+  for (std::int64_t rank = 0; rank < count % ranks; ++rank) ++rows[rank];
+  return rows;
+}
+
+Stretch shard_of(std::int64_t count) {
+  const Shape rows = rows_of_ranks(count);
+  const auto own = rows.begin() + distributed::rank();
+  return {std::reduce(rows.begin(), own), *own};
 }
 
 Sweep::Sweep(const Dataset& dataset, const SweepOptions& options, Body body)
@@ -68,9 +74,8 @@ Sweep::Sweep(const Dataset& dataset, const SweepOptions& options, Body body)
   if (all_.count % batch_size_ != 0) short_step_ = compile(step_function(all_.count % batch_size_));
 }
 
-// Batch norm needs two samples, and must not fail only when the last batch comes.
 Stretch Sweep::own_part(std::int64_t samples) const {
-  return options_.sharded ? shard_of(samples, samples < batch_size_ ? 2 : 1) : Stretch{0, samples};
+  return options_.sharded ? shard_of(samples) : Stretch{0, samples};
 }
 
 Function Sweep::gather_function(std::int64_t samples) const {

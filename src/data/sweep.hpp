@@ -18,9 +18,10 @@ struct Stretch {
   std::int64_t count = 0;
 };
 
-/// This rank's part of `count` samples. If that would leave a rank with fewer than `fewest`, each
-/// takes them all, and a mean over the ranks is still right.
-Stretch shard_of(std::int64_t count, std::int64_t fewest = 1);
+/// How many of `count` samples each rank takes. With fewer samples than ranks, the last take none.
+Shape rows_of_ranks(std::int64_t count);
+/// This rank's part of them.
+Stretch shard_of(std::int64_t count);
 
 struct SweepOptions {
   std::int64_t batch_size = 1;

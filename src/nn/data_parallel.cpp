@@ -1,32 +1,18 @@
 #include "nn/data_parallel.hpp"
 
-#include <algorithm>
-#include <numeric>
-#include <utility>
-
-#include "graph/node.hpp"
+#include "graph/scopes.hpp"
 #include "nn/state.hpp"
+#include "nn/whole_batch.hpp"
 #include "platform/disk_cache.hpp"
 #include "platform/environment.hpp"
+#include "platform/launcher.hpp"
 #include "platform/text.hpp"
 #include "winesap/distributed.hpp"
-#include "winesap/ops.hpp"
+#include "winesap/error.hpp"
 #include "winesap/random.hpp"
 
 namespace winesap::train {
 namespace {
-
-thread_local std::int64_t shard_samples = 0;
-
-/// The places of the gradients that exist, in the order in which the backward pass makes them.
-std::vector<std::size_t> order_of_making(const Tensors& gradients) {
-  std::vector<std::size_t> places(gradients.size());
-  std::iota(places.begin(), places.end(), 0);
-  std::erase_if(places, [&](std::size_t place) { return !gradients[place].defined(); });
-  std::ranges::stable_sort(places, {},
-                           [&](std::size_t place) { return node_of(gradients[place]).serial; });
-  return places;
-}
 
 void warn_of_unlike_devices(Device device) {
   const std::string own =
@@ -36,6 +22,21 @@ void warn_of_unlike_devices(Device device) {
   log_line(LogLevel::Warning,
            text("rank {} is on {} and rank 0 on {}, so their updates may round differently",
                 distributed::rank(), own, first));
+}
+
+Tensor share_tensor(const Tensor& tensor) {
+  const bool is_root = job_place().rank == 0;
+  std::string bytes(static_cast<std::size_t>(tensor.size()) * size_bytes(tensor.dtype()), '\0');
+  if (is_root) tensor.read_bytes(std::as_writable_bytes(std::span(bytes)));
+  bytes = ranks::share_bytes(std::move(bytes));
+  if (is_root) return tensor;
+  const DeviceScope scope(tensor.device());
+  return Tensor::from_bytes(std::as_bytes(std::span(bytes)), tensor.shape(), tensor.dtype());
+}
+
+Variables default_generator_state(Device device) {
+  const DeviceScope scope(device);
+  return random::default_generator().state();
 }
 
 }  // namespace
@@ -51,24 +52,52 @@ std::string describe_layout(const nn::StateDict& tensors) {
 }
 
 nn::StateDict share_tensors(const nn::StateDict& tensors) {
-  const bool is_root = distributed::rank() == 0;
   nn::StateDict shared;
-  for (const auto& [name, tensor] : tensors) {
-    std::string bytes(static_cast<std::size_t>(tensor.size()) * size_bytes(tensor.dtype()), '\0');
-    if (is_root) tensor.read_bytes(std::as_writable_bytes(std::span(bytes)));
-    bytes = ranks::share_bytes(std::move(bytes));
-    const DeviceScope scope(tensor.device());
-    shared.emplace(name, is_root ? tensor
-                                 : Tensor::from_bytes(std::as_bytes(std::span(bytes)),
-                                                      tensor.shape(), tensor.dtype()));
-  }
+  for (const auto& [name, tensor] : tensors) shared.emplace(name, share_tensor(tensor));
   return shared;
 }
 
-void start_together(const optim::Optimizer& optimizer, ranks::Facts facts) {
+// The rank goes into the top of the count of draws. A checkpoint holds rank 0's count, from which
+// that of any rank follows.
+void draw_apart(Device device) {
+  constexpr unsigned kCountBits = 48;
+  const DeviceScope scope(device);
+  const Variable draws = default_generator_state(device)[1];
+  const std::uint64_t count =
+      draws.value().item<std::uint64_t>() % (std::uint64_t{1} << kCountBits);
+  const auto rank = static_cast<std::uint64_t>(distributed::rank());
+  draws.assign(Tensor::from<std::uint64_t>({rank << kCountBits | count}, {}));
+}
+
+/// Gives a variable rank 0's value when it is first read. That happens while the step is traced, at
+/// the same call on every rank, and changes the variable itself and not its value in the trace.
+class Peers::SharingScope : public TransformScope {
+ public:
+  explicit SharingScope(Peers& peers) : shared_(peers.shared_variables_) {
+    std::erase_if(shared_, [](const std::weak_ptr<void>& variable) { return variable.expired(); });
+  }
+
+  Tensor read(const Variable& variable) override {
+    const std::scoped_lock lock(graph_mutex());
+    Tensor& stored = VariableAccess::state(variable).value;
+    const bool is_local = node_of(stored).traced || node_of(stored).serial >= first_serial_;
+    if (shared_.insert(VariableAccess::pointer(variable)).second && !is_local)
+      stored = share_tensor(stored);
+    return TransformScope::read(variable);
+  }
+
+ private:
+  decltype(shared_variables_)& shared_;
+  std::uint64_t first_serial_ = next_serial();
+};
+
+Peers::Peers(const optim::Optimizer& optimizer, ranks::Facts facts, DType exchange_precision)
+    : exchange_precision_(exchange_precision) {
   nn::NamedVariables parameters;
-  for (const Variable& parameter : optimizer.parameters())
+  for (const Variable& parameter : optimizer.parameters()) {
     parameters.emplace_back(text("{}", parameters.size()), parameter);
+    shared_variables_.insert(VariableAccess::pointer(parameter));
+  }
   facts.insert({{"the version of Winesap", WINESAP_VERSION},
                 {"the model", describe_layout(nn::read_state(parameters))},
                 {"the optimizer", describe_layout(optimizer.state_dict())},
@@ -80,49 +109,23 @@ void start_together(const optim::Optimizer& optimizer, ranks::Facts facts) {
   draw_apart(optimizer.lr().device());
 }
 
-// The rank goes into the top of the count of draws. A checkpoint holds rank 0's count, from which
-// that of any rank follows.
-void draw_apart(Device device) {
-  constexpr unsigned kCountBits = 48;
-  const DeviceScope scope(device);
-  const Variable draws = random::default_generator().state()[1];
-  const std::uint64_t count =
-      draws.value().item<std::uint64_t>() % (std::uint64_t{1} << kCountBits);
-  const auto rank = static_cast<std::uint64_t>(distributed::rank());
-  draws.assign(Tensor::from<std::uint64_t>({rank << kCountBits | count}, {}));
-}
-
-ShardScope::ShardScope(std::int64_t samples)
-    : outer_samples_(std::exchange(shard_samples, samples)) {}
-ShardScope::~ShardScope() { shard_samples = outer_samples_; }
-
-Tensor total_weight(const Tensor& own) {
-  if (shard_samples == 0) return own;
-  const Tensor samples = full_like(own, shard_samples);
-  const Tensors sums = distributed::all_reduce(Tensors{own, samples});
-  return sums[0] * samples / sums[1];
-}
-
-ValueAndGradients average_over_ranks(ValueAndGradients own, std::int64_t samples, DType precision) {
-  const AutocastScope as_written(DType::Float32);
-  const DeviceScope scope(own.value.device());
-  const auto weighted = [&](const Tensor& mean) {
-    return astype(mean, promote_types(mean.dtype(), DType::Float32)) * samples;
+Tensors Peers::take_step(const Differentiate& differentiate, const Update& update,
+                         const Tensors& batch, const Shards& shards, Device device) {
+  const Variables generator = default_generator_state(device);
+  for (const Variable& variable : generator)
+    shared_variables_.insert(VariableAccess::pointer(variable));
+  const auto step = [&](const Tensors& arguments) {
+    const SharingScope sharing(*this);
+    ValuesAndGradients found =
+        differentiate_whole_batch(differentiate, arguments, shards, generator, exchange_precision_);
+    update(std::move(found.gradients));
+    return found.values;
   };
-  const std::vector<std::size_t> places = order_of_making(own.gradients);
-  Tensors sums{full({}, samples, DType::Float32), weighted(own.value)};
-  for (const std::size_t place : places) {
-    const Tensor sum = weighted(own.gradients[place]);
-    sums.push_back(precision == DType::BFloat16 ? astype(sum, precision) : sum);
-  }
-  sums = distributed::all_reduce(sums);
-  const auto mean_like = [&](const Tensor& sum, const Tensor& model) {
-    return astype(astype(sum, promote_types(sum.dtype(), DType::Float32)) / sums[0], model.dtype());
-  };
-  own.value = mean_like(sums[1], own.value);
-  for (std::size_t i = 0; i < places.size(); ++i)
-    own.gradients[places[i]] = mean_like(sums[i + 2], own.gradients[places[i]]);
-  return own;
+  if (TransformScope::is_tracing()) return step(batch);
+  if (TransformScope::innermost() != nullptr)
+    throw UsageError("step: inside cond or grad, a distributed step needs compile around them");
+  // Lazy exchanges would run at a different time on each rank.
+  return compile(step, {.specialize = false})(batch);
 }
 
 }  // namespace winesap::train

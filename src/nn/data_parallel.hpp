@@ -1,8 +1,12 @@
 /// What makes the ranks of a job train as one. Every rank must make each call.
 #pragma once
 
+#include <memory>
+#include <set>
+
 #include "ranks/messages.hpp"
 #include "winesap/optim.hpp"
+#include "winesap/train/step.hpp"
 
 namespace winesap::train {
 
@@ -12,32 +16,30 @@ std::string describe_layout(const nn::StateDict& tensors);
 /// Rank 0's values. They go one by one through the host, which takes no kernel and little memory.
 nn::StateDict share_tensors(const nn::StateDict& tensors);
 
-/// Throws UsageError unless the ranks agree on `facts`, the version and the optimizer. Then gives
-/// each of them rank 0's parameters and optimizer state.
-void start_together(const optim::Optimizer& optimizer, ranks::Facts facts);
-
-/// Moves this rank's default generator to a stretch of its own, for dropout and augmentation.
+/// Moves this rank's default generator to a stretch of its own, for augmentation.
 void draw_apart(Device device);
 
-/// While it lives, the losses of this thread are of a rank's `samples` of a batch. With 0, they are
-/// of all of it.
-class ShardScope {
+/// The ranks that share the batches of one Step.
+class Peers {
  public:
-  explicit ShardScope(std::int64_t samples);
-  ~ShardScope();
-  ShardScope(const ShardScope&) = delete;
-  ShardScope& operator=(const ShardScope&) = delete;
+  /// From the arguments of the loss, to the loss, its other results, and the gradients.
+  using Differentiate = std::function<ValuesAndGradients(const Tensors&)>;
+  using Update = std::function<void(Tensors gradients)>;
+
+  /// Throws UsageError unless the ranks agree on `facts`, the version and the optimizer. Then gives
+  /// each of them rank 0's parameters and optimizer state.
+  Peers(const optim::Optimizer& optimizer, ranks::Facts facts, DType exchange_precision);
+
+  /// Updates as one process would that had the whole batch, and returns the results of the loss.
+  /// A variable that the step has not met before first gets rank 0's value.
+  Tensors take_step(const Differentiate& differentiate, const Update& update, const Tensors& batch,
+                    const Shards& shards, Device device);
 
  private:
-  std::int64_t outer_samples_;
+  class SharingScope;
+
+  DType exchange_precision_;
+  std::set<std::weak_ptr<void>, std::owner_less<>> shared_variables_;
 };
-
-/// What a weighted mean divides by, if its weights here add up to `own`. For a shard, that is the
-/// whole batch's sum times the shard's share of the samples, by which the ranks are then averaged.
-Tensor total_weight(const Tensor& own);
-
-/// The means over all ranks' samples, of which this rank has `samples`. The gradients travel as
-/// `precision` if that is bfloat16.
-ValueAndGradients average_over_ranks(ValueAndGradients own, std::int64_t samples, DType precision);
 
 }  // namespace winesap::train

@@ -2,12 +2,17 @@
 
 #include "platform/text.hpp"
 #include "ranks/messages.hpp"
+#include "winesap/distributed.hpp"
 #include "winesap/ops/elementwise.hpp"
 
 namespace winesap::train {
 
-Tensor batch_loss(const Loss& loss, const Tensor& output, const data::Batch& batch) {
+void require_targets(const data::Batch& batch) {
   if (!batch.targets.defined()) throw UsageError("the data set has no targets, which a loss needs");
+}
+
+Tensor batch_loss(const Loss& loss, const Tensor& output, const data::Batch& batch) {
+  require_targets(batch);
   Tensor value = loss(output, batch.targets);
   if (value.size() != 1) {
     throw ShapeError(text("the loss has shape {}; it must be one value, the mean of the batch",
@@ -19,8 +24,8 @@ Tensor batch_loss(const Loss& loss, const Tensor& output, const data::Batch& bat
 Evaluator::Evaluator(const nn::Layer& model, const Loss& loss, const data::Dataset& dataset,
                      std::int64_t batch_size, bool sharded)
     : dataset_(dataset),
-      sharded_(sharded),
-      own_(sharded ? data::shard_of(dataset.size()) : data::Stretch{0, dataset.size()}),
+      sharded_(sharded && dataset.size() >= distributed::world_size()),
+      own_(sharded_ ? data::shard_of(dataset.size()) : data::Stretch{0, dataset.size()}),
       body_([this, &model, &loss](const data::Batch& batch, std::int64_t samples) {
         const ModeScope mode(model, false);
         const Tensor output = model(batch.inputs);

@@ -7,6 +7,7 @@
 
 namespace winesap::train {
 
+void require_targets(const data::Batch& batch);
 /// Puts a model in a mode while the scope lives.
 class ModeScope {
  public:

@@ -72,7 +72,6 @@ class Trainer {
         options.steps.value_or(std::min(options.epochs, most_epochs) * sweep_.step_count());
     const bool resumed = checkpointer_.resume();
     now_.planned_steps = planned_steps;
-    if (is_later_rank()) tally_.forget_hits();
     if (resumed) take_up_place();
   }
 
@@ -100,17 +99,18 @@ class Trainer {
   void train_on(const nn::Layer& model, const Loss& loss, const data::Batch& batch,
                 std::int64_t whole_size) {
     const ModeScope mode(model, true);
-    const std::int64_t samples = has_peers_ ? batch.inputs.dim(0) : whole_size;
-    Tensor output;
-    const auto differentiated = [&] {
-      output = model(batch.inputs);
-      return batch_loss(loss, output, batch);
+    const auto measure = [&](const Tensors& whole) {
+      const Tensor output = model(whole[0]);
+      Tensors results{batch_loss(loss, output, {whole[0], whole[1]}), output};
+      // Only here does a rank see all the samples.
+      if (has_peers_) tally_.add(results[0], output, whole[1]);
+      return results;
     };
-    const Tensor value = step_(differentiated, samples);
-    tally_.add(value, output, batch.targets, !is_later_rank() || samples < whole_size);
+    const Shards shards(2, has_peers_ ? data::rows_of_ranks(whole_size) : Shape());
+    require_targets(batch);
+    const Tensors results = step_(measure, {batch.inputs, batch.targets}, shards);
+    if (!has_peers_) tally_.add(results[0], results[1], batch.targets);
   }
-
-  bool is_later_rank() const { return has_peers_ && distributed::rank() > 0; }
 
   /// Clocks and signals differ between ranks, which must all act at the same step.
   template <std::size_t Count>
@@ -213,7 +213,7 @@ class Trainer {
   }
 
   void close_epoch() {
-    // Each rank has gathered batch statistics of its own.
+    // Unlike devices round their updates differently.
     if (has_peers_) state_.model.load_state_dict(share_tensors(state_.model.state_dict()));
     Progress end = now_;
     if (evaluator_) end.validation = evaluator_->run();
@@ -241,8 +241,7 @@ class Trainer {
     if (std::exchange(read_steps_, now_.steps) == now_.steps) return;
     const Progress start = state_.place.epoch_start();
     const auto steps = static_cast<double>(now_.steps - start.steps);
-    now_.train = has_peers_ ? tally_.read_over_ranks(steps, sweep_.samples_done())
-                            : tally_.read(steps, sweep_.samples_done());
+    now_.train = tally_.read(steps, sweep_.samples_done());
     now_.samples = start.samples + sweep_.samples_done();
     now_.seconds = earlier_seconds_ + stopwatch_.seconds();
     if (!std::isfinite(now_.train.loss))

@@ -4,7 +4,6 @@
 #include <limits>
 #include <string_view>
 
-#include "nn/data_parallel.hpp"
 #include "nn/loss_parts.hpp"
 #include "nn/options.hpp"
 #include "ops/autocast.hpp"
@@ -82,7 +81,7 @@ Tensor label_loss(const Tensor& log_probabilities, const Tensor& labels,
   }
   const Tensor shares =
       options.weight.defined() ? sum(where(chosen, options.weight, 0), {-1}) : ones_like(losses);
-  return sum(losses) / train::total_weight(sum(if_counted(shares)));
+  return sum(losses) / sum(if_counted(shares));
 }
 
 Tensor probability_loss(const Tensor& log_probabilities, const Tensor& probabilities,

@@ -2,6 +2,7 @@
 
 #include "autodiff/custom_vjp.hpp"
 #include "graph/shape.hpp"
+#include "runtime/collectives.hpp"
 #include "winesap/autodiff.hpp"
 #include "winesap/ops.hpp"
 
@@ -24,6 +25,8 @@ Moments two_pass_moments(const Tensor& x, const Axes& axes) {
 std::int64_t block_length(std::int64_t samples, std::int64_t features) {
   constexpr std::int64_t kCachedElements = 1 << 17;
   if (samples * features <= kCachedElements || samples < 1024) return 0;
+  // A block could lie across two ranks.
+  if (distributed::WholeBatchScope::is_active()) return 0;
   for (std::int64_t length = 128; length >= 16; --length) {
     if (samples % length == 0) return length;
   }

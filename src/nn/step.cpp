@@ -44,7 +44,7 @@ Step::Step(const optim::Optimizer& optimizer, StepOptions options)
   if (options_.distributed) {
     ranks::Facts facts = list_step_settings(options_);
     facts["the rule of the update"] = "the one with the hash " + content_name(describe_update());
-    start_together(optimizer, facts);
+    peers_ = std::make_shared<Peers>(optimizer, facts, options_.exchange_precision);
   }
   if (nn::at_least("step", "accumulation_steps", options_.accumulation_steps, 1) == 1) return;
   nn::follow(gathered_count_.emplace(nn::upload_zeros({}, DType::Int64, default_device())),
@@ -54,28 +54,42 @@ Step::Step(const optim::Optimizer& optimizer, StepOptions options)
   }
 }
 
-Tensor Step::operator()(const std::function<Tensor()>& loss, std::int64_t samples) const {
-  nn::at_least("step", "samples", samples, 1);
-  const ShardScope shard(options_.distributed ? samples : 0);
-  AtomicStep whole;
-  Tensor value;
-  const auto scaled_loss = [&] {
-    const bool mixed = options_.precision != DType::Float32;
-    const AutocastScope autocast(mixed ? options_.precision : autocast_dtype());
-    value = loss();
-    return scaler_ ? scaler_->scale(value) : value;
-  };
-  Tensors gradients = optimizer_->differentiate(scaled_loss).gradients;
-  if (options_.distributed) {
-    ValueAndGradients means =
-        average_over_ranks({value, gradients}, samples, options_.exchange_precision);
-    value = means.value;
-    gradients = std::move(means.gradients);
+Tensor Step::operator()(const std::function<Tensor()>& loss) const {
+  if (peers_) {
+    throw UsageError(
+        "step: a distributed step must know its batch; call step(loss, batch) with a loss that "
+        "takes the batch as its arguments");
   }
-  if (scaler_) gradients = scaler_->unscale(gradients);
-  gathered_count_ ? accumulate(std::move(gradients)) : apply(std::move(gradients));
-  whole.commit({value});
-  return value;
+  return (*this)([&](const Tensors& /*nothing*/) { return Tensors{loss()}; }, {})[0];
+}
+
+Tensors Step::operator()(const Function& loss, const Tensors& batch,
+                         const std::optional<Shards>& shards) const {
+  const auto differentiate = [&](const Tensors& arguments) {
+    Tensors results;
+    const auto scaled_loss = [&] {
+      const bool mixed = options_.precision != DType::Float32;
+      const AutocastScope autocast(mixed ? options_.precision : autocast_dtype());
+      results = loss(arguments);
+      if (results.empty()) throw UsageError("step: the function gives no result; return the loss");
+      return scaler_ ? scaler_->scale(results[0]) : results[0];
+    };
+    Tensors gradients = optimizer_->differentiate(scaled_loss).gradients;
+    return ValuesAndGradients{std::move(results), std::move(gradients)};
+  };
+  const auto update = [this](Tensors gradients) {
+    if (scaler_) gradients = scaler_->unscale(gradients);
+    gathered_count_ ? accumulate(std::move(gradients)) : apply(std::move(gradients));
+  };
+  if (peers_) {
+    return peers_->take_step(differentiate, update, batch, shards ? *shards : survey_batch(batch),
+                             optimizer_->lr().device());
+  }
+  AtomicStep whole;
+  ValuesAndGradients found = differentiate(batch);
+  update(std::move(found.gradients));
+  whole.commit({found.values[0]});
+  return found.values;
 }
 
 // An overflow stays in the sum, so the scaler sees it when the update is due.
@@ -137,11 +151,20 @@ nn::NamedVariables Step::named_state() const {
 
 CompiledFunction compile_step(const optim::Optimizer& optimizer, ScalarFunction loss,
                               StepOptions options) {
-  return compile([step = Step(optimizer, std::move(options)),
-                  loss = std::move(loss)](const Tensors& arguments) {
-    const bool is_batch = !arguments.empty() && arguments[0].ndim() > 0 && arguments[0].size() > 0;
-    return Tensors{step([&] { return loss(arguments); }, is_batch ? arguments[0].dim(0) : 1)};
-  });
+  // A rank's own shapes do not tell the whole batch's, so the ranks compare them at every call.
+  const auto shards = std::make_shared<std::optional<Shards>>();
+  CompileOptions compiling;
+  if (options.distributed && distributed::world_size() > 1) {
+    compiling.select_trace = [shards](const Tensors& arguments) {
+      return join(shards->emplace(survey_batch(arguments)), "",
+                  [](const Shape& rows) { return to_string(rows); });
+    };
+  }
+  const auto take_step = [step = Step(optimizer, std::move(options)), loss = std::move(loss),
+                          shards](const Tensors& arguments) {
+    return step([&](const Tensors& batch) { return Tensors{loss(batch)}; }, arguments, *shards);
+  };
+  return compile(take_step, compiling);
 }
 
 }  // namespace winesap::train

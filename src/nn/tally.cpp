@@ -3,7 +3,6 @@
 #include <numeric>
 
 #include "nn/state.hpp"
-#include "winesap/distributed.hpp"
 #include "winesap/ops.hpp"
 
 namespace winesap::train {
@@ -25,7 +24,7 @@ Tally::Tally(std::int64_t batch_size, Device device)
       finite_batches_(nn::upload_zeros({}, DType::Int32, device)),
       hits_(nn::upload_zeros({batch_size}, DType::UInt32, device)) {}
 
-void Tally::add(const Tensor& loss, const Tensor& output, const Tensor& targets, bool counts_hits) {
+void Tally::add(const Tensor& loss, const Tensor& output, const Tensor& targets) {
   const Tensor before = loss_sum_.value();
   const Tensor term = reshape(astype(loss, DType::Float32), {}) - excess_.value();
   const Tensor after = before + term;
@@ -36,16 +35,11 @@ void Tally::add(const Tensor& loss, const Tensor& output, const Tensor& targets,
   if (!are_labels_for(targets, output)) return;
   const std::int64_t samples = targets.dim(0);
   labels_per_sample_ = targets.size() / samples;
-  if (!counts_hits) return;
   Tensor hits = astype(
       equal(astype(argmax(output, 1), DType::Int32), astype(targets, DType::Int32)), DType::UInt32);
   if (hits.ndim() > 1) hits = sum(flatten(hits, 1), {1});
   if (samples < batch_size_) hits = pad(hits, {{0, batch_size_ - samples}});
   hits_.assign(hits_.value() + hits);
-}
-
-void Tally::forget_hits() const {
-  hits_.assign(nn::upload_zeros(hits_.shape(), hits_.dtype(), hits_.device()));
 }
 
 nn::NamedVariables Tally::named_state() const {
@@ -68,13 +62,6 @@ Metrics Tally::read(double loss_count, std::int64_t samples) const {
     metrics.accuracy = std::accumulate(hits.begin(), hits.end(), 0.0) /
                        static_cast<double>(samples * labels_per_sample_);
   }
-  return metrics;
-}
-
-Metrics Tally::read_over_ranks(double loss_count, std::int64_t samples) const {
-  hits_.assign(distributed::all_reduce(hits_.value()));
-  const Metrics metrics = read(loss_count, samples);
-  if (distributed::rank() > 0) forget_hits();
   return metrics;
 }
 

@@ -12,18 +12,13 @@ class Tally {
  public:
   Tally(std::int64_t batch_size, Device device);
 
-  /// Adds one batch, inside a compiled step. Unless `counts_hits`, another rank has the same one.
-  void add(const Tensor& loss, const Tensor& output, const Tensor& targets,
-           bool counts_hits = true);
-  /// Drops the right answers so far, which rank 0 holds too.
-  void forget_hits() const;
+  /// Adds one batch, inside a compiled step.
+  void add(const Tensor& loss, const Tensor& output, const Tensor& targets);
   void reset();
   nn::NamedVariables named_state() const;
 
   /// Waits. The sum of the losses is divided by `loss_count`.
   Metrics read(double loss_count, std::int64_t samples) const;
-  /// The same over all ranks. Their right answers move to rank 0, where a checkpoint finds them.
-  Metrics read_over_ranks(double loss_count, std::int64_t samples) const;
   /// How many batches came before the first whose loss was not finite.
   std::int64_t finite_batches() const { return finite_batches_.value().item<std::int64_t>(); }
 

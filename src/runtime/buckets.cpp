@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/shape.hpp"
 #include "platform/arithmetic.hpp"
 
 namespace winesap {
@@ -21,8 +22,9 @@ void add_to_bucket(Bucket& bucket, const Tensor& exchange) {
   bucket.members.push_back(exchange);
   bucket.offsets_bytes.push_back(bucket.size_bytes);
   bucket.size_bytes += round_up(bytes, compiler::kBufferAlignment);
-  for (const std::int64_t length : exchange.shape())
-    bucket.transfer.label = bucket.transfer.label * 1'000'003 + static_cast<std::uint64_t>(length);
+  const Axes& attributes = node_of(exchange).get<Axes>();
+  for (const std::int64_t number : joined(exchange.shape(), {attributes.begin(), attributes.end()}))
+    bucket.transfer.label = bucket.transfer.label * 1'000'003 + static_cast<std::uint64_t>(number);
 }
 
 }  // namespace

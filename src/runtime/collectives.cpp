@@ -1,4 +1,6 @@
 /// All-reduce and broadcast, as nodes of the graph.
+#include "runtime/collectives.hpp"
+
 #include <algorithm>
 #include <optional>
 
@@ -7,7 +9,6 @@
 #include "platform/text.hpp"
 #include "ranks/courier.hpp"
 #include "winesap/autodiff.hpp"
-#include "winesap/distributed.hpp"
 #include "winesap/error.hpp"
 #include "winesap/ops.hpp"
 
@@ -15,6 +16,8 @@ namespace winesap::distributed {
 namespace {
 
 using ranks::Collective;
+
+thread_local int whole_batch_scopes = 0;
 
 /// What MPI can combine.
 DType travelling_dtype(DType dtype, Collective collective) {
@@ -64,7 +67,12 @@ void require_reducible(const Tensor& tensor, ReduceOp op) {
 
 }  // namespace
 
+WholeBatchScope::WholeBatchScope() { ++whole_batch_scopes; }
+WholeBatchScope::~WholeBatchScope() { --whole_batch_scopes; }
+bool WholeBatchScope::is_active() { return whole_batch_scopes > 0; }
+
 int world_size() {
+  if (WholeBatchScope::is_active()) return 1;
   if (job_place().size > 1) ranks::join_job();
   return job_place().size;
 }

@@ -22,12 +22,16 @@ class CompiledFunction::Cache {
   };
 
   Cache(Function function, CompileOptions options)
-      : function_(std::move(function)), options_(options) {}
+      : function_(std::move(function)), options_(std::move(options)) {}
 
-  const Function& function() const { return function_; }
+  Tensors call_untraced(const Tensors& arguments) const {
+    if (options_.select_trace) options_.select_trace(arguments);
+    return function_(arguments);
+  }
 
   std::shared_ptr<GuardedTrace> trace_for(const Tensors& arguments) {
     std::string key = key_of(arguments);
+    if (options_.select_trace) key += options_.select_trace(arguments);
     if (Variants* known = traces_.find(key)) {
       const auto valid = std::ranges::find_if(*known, [](auto& one) { return one->guards.hold(); });
       if (valid != known->end()) {
@@ -106,11 +110,11 @@ class CompiledFunction::Cache {
 };
 
 CompiledFunction::CompiledFunction(Function function, CompileOptions options)
-    : cache_(std::make_shared<Cache>(std::move(function), options)) {}
+    : cache_(std::make_shared<Cache>(std::move(function), std::move(options))) {}
 
 Tensors CompiledFunction::operator()(const Tensors& arguments) const {
   // An enclosing transform must see the function's graph, so the function is simply called.
-  if (TransformScope::innermost() != nullptr) return cache_->function()(arguments);
+  if (TransformScope::innermost() != nullptr) return cache_->call_untraced(arguments);
   const std::scoped_lock lock(graph_mutex());
   const auto guarded = cache_->trace_for(arguments);
   try {
@@ -147,7 +151,7 @@ std::string CompiledFunction::describe_kernels(const Tensors& arguments) const {
 }
 
 CompiledFunction compile(Function function, CompileOptions options) {
-  return CompiledFunction(std::move(function), options);
+  return CompiledFunction(std::move(function), std::move(options));
 }
 
 }  // namespace winesap

@@ -108,23 +108,6 @@ def track_in_16_bits():
     track_one_process(exchange_precision=ws.bfloat16)
 
 
-def weigh_labels_over_the_whole_batch():
-    """The last rank's labels are all ignored."""
-    inputs = ws.asarray(np.random.default_rng(0).normal(size=(7, 2)).astype("float32"))
-    samples = ws.data.Dataset(inputs, [0, 1, -100, 2, -100, -100, -100])
-    outcomes = []
-    for shared in (False, True):
-        ws.random.manual_seed(0)
-        model = nn.Linear(2, 3)
-        loss = nn.CrossEntropyLoss(weight=ws.asarray([1.0, 2, 5]), ignore_index=-100)
-        step = ws.optim.SGD(model.parameters(), lr=1).compile_step(
-            lambda x, y, model=model, loss=loss: loss(model(x), y), distributed=shared
-        )
-        (batch,) = ws.data.Loader(samples, 7, shuffle=False, distributed=shared)
-        outcomes.append([float(step(*batch)), *flat(model)])
-    np.testing.assert_allclose(*outcomes, atol=1e-5)
-
-
 def draw_apart():
     ws.random.manual_seed(0)
     norm = Trainee(False, distributed=True).model.append(nn.BatchNorm1d(3))

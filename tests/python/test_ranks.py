@@ -64,13 +64,18 @@ def test_ranks_track_one_process(device, count):
     on_ranks(count, *CHECKS, "track_one_process", device=device)
 
 
+def test_any_loss_takes_the_step_of_the_whole_batch(device):
+    names = [] if device == ws.device("cpu") else ["masked_mean", "batch_norm", "recurrent"]
+    on_ranks(3, sys.executable, HERE / "whole_batch_checks.py", *names, device=device)
+
+
 def test_collectives_alone_and_inside_transforms(device):
     on_ranks(3, *CHECKS, "collectives", "inside_transforms", device=device)
 
 
 def test_buckets_16_bits_and_what_differs_between_ranks():
     checks = "track_in_buckets", "track_in_16_bits", "draw_apart", "refuse_disagreement"
-    on_ranks(2, *CHECKS, *checks, "weigh_labels_over_the_whole_batch", "fall_out_of_step")
+    on_ranks(2, *CHECKS, *checks, "fall_out_of_step")
 
 
 @pytest.mark.parametrize("ending", ["mpi.MPI_Finalize()", "atexit.register(mpi.MPI_Finalize)"])

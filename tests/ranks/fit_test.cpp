@@ -54,7 +54,7 @@ nn::Sequential noisy_model() {
   return nn::Sequential(nn::Linear(2, 8), nn::BatchNorm(8), nn::Dropout(0.2), nn::Linear(8, 2));
 }
 
-// The last batch has 7 samples, which are shared unevenly, or 1, which every rank takes.
+// The last batch has 7 samples, which are shared unevenly, or 1, which leaves ranks with none.
 TEST_P(Ranks, GiveTheWeightsAndMetricsOfOneProcess) {
   for (const std::int64_t samples : {71, 65}) {
     const Outcome alone =
@@ -86,6 +86,29 @@ TEST_P(Ranks, HoldTheSameBitsAndResumeExactly) {
       fit_classifier(noisy_model(), 67, {.steps = 9, .checkpoint = {.path = path, .resume = true}});
   EXPECT_EQ(resumed.state, unbroken.state);
   EXPECT_EQ(resumed.last.train.accuracy, unbroken.last.train.accuracy);
+}
+
+/// This rank's rows of 1, 2, ... `count`.
+Tensor own_rows(std::int64_t count) {
+  const data::Dataset all(arange(count, DType::Float32) + 1);
+  data::Loader loader(all, {.batch_size = count, .shuffle = false, .distributed = true});
+  return loader.next().value_or(data::Batch{}).inputs;
+}
+
+// From 3 samples to 2, only one of three ranks sees another shape.
+TEST_P(Ranks, AStepSumsOverTheWholeBatch) {
+  const Variable weight(zeros({}));
+  const optim::SGD optimizer({weight}, {.lr = 1});
+  const auto loss = [&](const Tensors& x) { return sum(weight.value() * x[0]) * x[0].dim(0); };
+  const auto step = train::compile_step(optimizer, loss, {.distributed = true});
+  for (const std::int64_t count : {3, 2, 3}) step({own_rows(count)});
+  EXPECT_EQ(weight.value().item(), -18 - 6 - 18);
+
+  const train::Step uncompiled(optimizer, {.distributed = true});
+  uncompiled([&](const Tensors& x) { return Tensors{loss(x)}; }, {own_rows(4)});
+  EXPECT_EQ(weight.value().item(), -42 - 40);
+  if (distributed::world_size() == 1) return;
+  EXPECT_THROW(uncompiled([&] { return weight.value(); }), UsageError);
 }
 
 TEST_P(Ranks, ABucketLeavesBeforeTheBackwardPassEnds) {

@@ -17,7 +17,7 @@ PathLike: TypeAlias = str | os.PathLike[str]
 
 
 class _PartialArchive(dict[str, Array]):
-    """The arrays of an .npz file that has other members too. Asking for one of those says why not."""
+    """The arrays of an .npz file that has other members too. Asking for one says why not."""
 
     def __init__(self, arrays: dict[str, Array], left_out: dict[str, str]) -> None:
         super().__init__(arrays)

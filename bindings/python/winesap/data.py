@@ -103,7 +103,8 @@ class Dataset:
 class Loader:
     """The batches of a data set. Each `for` is one pass, in a new order that `seed` decides.
 
-    With `distributed`, each rank under mpirun gets its part of each batch.
+    With `distributed`, each rank under mpirun gets its part of each batch, which is empty on some
+    if the batch has fewer samples than there are ranks.
     """
 
     def __init__(

@@ -1,6 +1,7 @@
 /// One training step: mixed precision, accumulation, clipping, the update and the schedule.
 #pragma once
 
+#include <memory>
 #include <optional>
 
 #include "winesap/compile.hpp"
@@ -21,12 +22,21 @@ struct StepOptions {
   /// Made part of each update: a moving average of the weights, say. It is traced with the step.
   std::function<void()> after_update = nullptr;
   optim::GradScalerOptions loss_scaling = {};
-  /// Under `mpirun`, the ranks start from rank 0's parameters and average their gradients and their
-  /// loss. Ranks that disagree get UsageError. `fit` goes by its own option.
+  /// Under `mpirun`, the ranks start from rank 0's variables, and take the step of one process that
+  /// has all their samples. Ranks that disagree get UsageError. `fit` goes by its own option.
   bool distributed = false;
   /// What the gradients travel as between ranks: their own dtype, or bfloat16 if that is given.
   DType exchange_precision = DType::Float32;
 };
+
+/// For each argument of a loss, how many rows each rank has of it. None if all have it whole.
+using Shards = std::vector<Shape>;
+
+/// Asks the other ranks, and waits. An argument is split if it is as long as the first that has an
+/// axis, or if it differs between the ranks. A scalar that differs throws UsageError.
+Shards survey_batch(const Tensors& batch);
+
+class Peers;
 
 /// Everything around an optimizer's update, as graph, so that a call can be part of a compiled
 /// function. Copies share the state.
@@ -36,8 +46,12 @@ class Step {
   explicit Step(const optim::Optimizer& optimizer, StepOptions options = {});
 
   /// Differentiates `loss`, takes the step, and returns the loss from before it.
-  /// `samples`, of which it is the mean, is this rank's weight among the others.
-  Tensor operator()(const std::function<Tensor()>& loss, std::int64_t samples = 1) const;
+  /// Among ranks it throws UsageError, as it cannot tell what the batch is.
+  Tensor operator()(const std::function<Tensor()>& loss) const;
+  /// The same for a function of `batch`, which gives the loss and then any other results. Among
+  /// ranks, it is traced on the whole batch. `shards` are surveyed if they are not given.
+  Tensors operator()(const Function& loss, const Tensors& batch,
+                     const std::optional<Shards>& shards = std::nullopt) const;
 
   /// What a checkpoint needs beside the optimizer's state: the loss scale, the gradients gathered
   /// so far, and the place in the schedule. Empty with the default options.
@@ -50,13 +64,14 @@ class Step {
 
   const optim::Optimizer* optimizer_;
   StepOptions options_;
+  std::shared_ptr<Peers> peers_;
   std::optional<optim::GradScaler> scaler_;
   std::optional<Variable> gathered_count_;
   Variables gathered_;
 };
 
 /// A compiled Step that passes its arguments to `loss`, and returns the loss as its only result.
-/// `optimizer` must outlive it. Among ranks, the first axis of the first argument is the samples.
+/// `optimizer` must outlive it.
 ///
 ///     auto step = train::compile_step(adam, [&](const Tensors& batch) {
 ///       return nn::functional::cross_entropy(model(batch[0]), batch[1]);

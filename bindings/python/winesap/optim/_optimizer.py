@@ -117,9 +117,9 @@ class Optimizer:
         update applies the mean gradient of `accumulation_steps` calls, clipped to `max_grad_norm`,
         and then steps `scheduler`.
 
-        With `distributed`, the ranks under mpirun start from rank 0's parameters, and average the
-        loss and the gradients, each by the length of its first array. The gradients travel as
-        bfloat16 if that is the `exchange_precision`.
+        With `distributed`, the ranks under mpirun start from rank 0's variables, and `loss` sees
+        the whole batch: the arrays of all ranks, joined along their first axis. The gradients
+        travel as bfloat16 if that is the `exchange_precision`.
         """
         return CompiledStep(
             self,

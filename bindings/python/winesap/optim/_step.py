@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
 
 from winesap import _core
 from winesap._array import Array, Variable
 from winesap._autodiff import Result
 from winesap._compile import compile
 from winesap._core import DType
+from winesap._creation import asarray
 from winesap._dtypes import DTypeLike, as_dtype
 from winesap._state import Stateful
-from winesap._trees import flatten
+from winesap._trees import flatten, unflatten
 from winesap.errors import UsageError
 from winesap.optim.lr_scheduler import LRScheduler
 
@@ -20,9 +23,47 @@ if TYPE_CHECKING:
     from winesap.optim._optimizer import Optimizer
 
 
-def _count_samples(arguments: object) -> int:
-    batches = (x for x in flatten(arguments)[0] if isinstance(x, Array) and x.ndim and x.size)
-    return next((batch.shape[0] for batch in batches), 1)
+# The place of each split array among the leaves of the arguments, and how many rows each rank has.
+_Shards: TypeAlias = tuple[tuple[int, tuple[int, ...]], ...]
+
+
+def _survey(arguments: object) -> _Shards:
+    """Asks the other ranks at every call, as a rank's own shapes do not tell the whole batch's."""
+    arrays = {
+        place: leaf if isinstance(leaf, Array) else asarray(leaf, device="cpu")
+        for place, leaf in enumerate(flatten(arguments)[0])
+        if _is_computed(leaf) or isinstance(leaf, np.ndarray | np.number | int | float)
+    }
+    shards = _core.survey_batch(list(arrays.values()))
+    return tuple((place, tuple(rows)) for place, rows in zip(arrays, shards, strict=True) if rows)
+
+
+def _run(
+    native: _core.Step, loss: Callable[..., Any], has_aux: bool, shards: _Shards, arguments: Any
+) -> Any:
+    """Among ranks, the native step replaces the split arrays going in and the aux coming out."""
+    leaves, structure = flatten(arguments)
+    result = Result(has_aux)
+
+    def on_whole_batch(whole: Sequence[Array]) -> list[Array]:
+        given = {place: array for (place, _), array in zip(shards, whole, strict=True)}
+        filled = (given.get(place, leaf) for place, leaf in enumerate(leaves))
+        args, kwargs = unflatten(structure, list(filled)) if given else arguments
+        value = result.loss(loss(*args, **kwargs))
+        return [value, *filter(_is_computed, flatten(result.aux)[0])]
+
+    batch = [leaves[place] for place, _ in shards]
+    value, *others = native.run(on_whole_batch, batch, [rows for _, rows in shards])
+    if shards:
+        aux, aux_structure = flatten(result.aux)
+        result.aux = unflatten(
+            aux_structure, [others.pop(0) if _is_computed(x) else x for x in aux]
+        )
+    return result.with_aux(value)
+
+
+def _is_computed(leaf: object) -> bool:
+    return isinstance(leaf, Array) and not isinstance(leaf, Variable)
 
 
 class CompiledStep(Stateful):
@@ -60,17 +101,23 @@ class CompiledStep(Stateful):
         )
 
         def step(*args: Any, **kwargs: Any) -> Any:
+            return shared_step((), *args, **kwargs)
+
+        def shared_step(shards: _Shards, /, *args: Any, **kwargs: Any) -> Any:
             if optimizer._watched() is not stepped:
                 raise UsageError("step: the optimizer has gained a group; call compile_step again")
-            result = Result(has_aux)
-            samples = _count_samples([args, kwargs])
-            return result.with_aux(native.run(lambda: result.loss(loss(*args, **kwargs)), samples))
+            return _run(native, loss, has_aux, shards, (args, kwargs))
 
         self._native = native
-        self._compiled = compile(step)
+        self._has_peers = distributed and _core.world_size() > 1
+        self._compiled: Callable[..., Any] = (
+            compile(shared_step, static_argnums=0) if self._has_peers else compile(step)
+        )
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """Takes a step, and gives the loss from before it, or with `has_aux` the loss and aux."""
+        if self._has_peers:
+            return self._compiled(_survey((args, kwargs)), *args, **kwargs)
         return self._compiled(*args, **kwargs)
 
     def _state(self) -> dict[str, Variable]:

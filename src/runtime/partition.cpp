@@ -1,0 +1,253 @@
+#include "runtime/partition.hpp"
+
+#include <algorithm>
+
+#include "graph/primitive.hpp"
+#include "graph/shape.hpp"
+#include "graph/subgraph.hpp"
+#include "platform/launcher.hpp"
+#include "ranks/transfer.hpp"
+#include "winesap/ops.hpp"
+
+namespace winesap {
+namespace {
+
+Tensor with_inputs(const Node& node, Tensors inputs, Shape shape) {
+  return make_tensor({node.op, std::move(inputs), node.attributes, std::move(shape), node.dtype},
+                     node.device);
+}
+
+/// The inputs in which the node is linear, all together, if `which` is among them.
+std::vector<std::size_t> linear_inputs(const Node& node, std::size_t which) {
+  if (!is_floating(node.dtype) || !is_floating(node.inputs[which].dtype())) return {};
+  switch (node.op) {
+    case Op::Identity:
+    case Op::StopGradient:
+    case Op::Cast:
+    case Op::Negate:
+    case Op::Multiply:
+    case Op::Matmul:
+    case Op::Reshape:
+    case Op::Permute:
+    case Op::Flip:
+    case Op::Slice:
+    case Op::Pad:
+    case Op::ReduceSum: return {which};
+    case Op::Add:
+    case Op::Subtract: return {0, 1};
+    case Op::Where: return {1, 2};
+    case Op::Divide: return std::vector<std::size_t>(which == 0 ? 1 : 0, 0);
+    default: return {};
+  }
+}
+
+/// From the form of a row to that of its sequence with 1, and back with -1.
+Partition::Form shift_axis(Partition::Form form, int shift) {
+  if (form.split) form.split->axis += shift;
+  if (form.split && form.split->axis < 0) form.split.reset();
+  return form;
+}
+
+bool is_sequence(const Loop& loop, std::size_t parameter) {
+  return parameter >= loop.carry_count && parameter < loop.carry_count + loop.sequence_count;
+}
+
+}  // namespace
+
+void Partition::bind(const Tensor& original, Tensor held, Form form) {
+  values_.emplace(&node_of(original), Value{std::move(form), std::move(held)});
+}
+
+void Partition::follow(const Tensors& roots) {
+  const auto edges = [this](const Node& node) {
+    return node.serial >= first_serial_ && !node.buffer ? node.inputs : Tensors();
+  };
+  const auto has_value = [this](const Tensor& x) { return values_.contains(&node_of(x)); };
+  for (const Tensor& tensor : reachable(roots, edges)) {
+    const Node& node = node_of(tensor);
+    if (std::ranges::any_of(edges(node), has_value)) values_.emplace(&node, partition(node));
+  }
+}
+
+Partition::Form Partition::form_of(const Tensor& original) const {
+  const auto found = values_.find(&node_of(original));
+  return found == values_.end() ? Form() : found->second.form;
+}
+
+Tensor Partition::whole(const Tensor& original) {
+  const auto found = values_.find(&node_of(original));
+  if (found == values_.end()) return original;
+  Value& value = found->second;
+  if (value.form.is_whole()) return value.held;
+  if (!value.whole.defined()) value.whole = sum_over_ranks(addend(original));
+  return value.whole;
+}
+
+Tensor Partition::addend(const Tensor& original) {
+  const Form form = form_of(original);
+  if (form.is_whole())
+    return is_constant(original, 0) ? original : whole(original) / job_place().size;
+  const Tensor& held = values_.at(&node_of(original)).held;
+  return form.split ? pad_own_part(held, original.shape(), *form.split) : held;
+}
+
+Tensor Partition::part_or_whole(const Tensor& original) {
+  return in_form(original, {form_of(original).split});
+}
+
+Tensor Partition::in_form(const Tensor& original, const Form& form) {
+  if (!form.split) return form.is_addend ? addend(original) : whole(original);
+  if (form_of(original).split == form.split) return values_.at(&node_of(original)).held;
+  return part_of(whole(original), *form.split);
+}
+
+Tensor Partition::sum_over_ranks(const Tensor& addend, DType precision) const {
+  DType dtype = addend.dtype();
+  if (size_bytes(dtype) < 4) dtype = is_floating(dtype) ? DType::Float32 : DType::Int32;
+  if (precision == DType::BFloat16) dtype = precision;
+  const Axes attributes{static_cast<int>(ranks::Collective::Sum), 0, tag_};
+  return astype(make_tensor({Op::Exchange, {astype(addend, dtype)}, attributes}), addend.dtype());
+}
+
+Tensor Partition::part_of(const Tensor& whole, const Split& split, int depth) {
+  const auto [first, end] = parts_.equal_range(&node_of(whole));
+  const auto known =
+      std::find_if(first, end, [&](const auto& entry) { return entry.second.form.split == split; });
+  if (known != end) return known->second.held;
+  Tensor part = compute_part(whole, split, depth);
+  parts_.emplace(&node_of(whole), Value{{split}, part, whole});
+  return part;
+}
+
+// A bias or a dropout mask is computed at the size of the part, and fuses as it does on one
+// process.
+Tensor Partition::compute_part(const Tensor& whole, const Split& split, int depth) {
+  constexpr int kDeepestRecursion = 64;
+  const Node& node = node_of(whole);
+  if (node.buffer || depth == kDeepestRecursion) return slice_own_part(whole, split);
+  Tensors inputs = node.inputs;
+  if (node.op == Op::Reshape) {
+    const auto before = split_after_reshape(split, node.shape, inputs[0].shape());
+    if (!before) return slice_own_part(whole, split);
+    inputs[0] = part_of(inputs[0], *before, depth + 1);
+  } else if (node.op == Op::Broadcast || fusion_of(node) == Fusion::Elementwise) {
+    for (Tensor& input : inputs) {
+      if (input.dim(split.axis) == whole.dim(split.axis)) input = part_of(input, split, depth + 1);
+    }
+  } else if (node.op != Op::Constant) {
+    return slice_own_part(whole, split);
+  }
+  return with_inputs(node, std::move(inputs), own_shape(node.shape, split));
+}
+
+Partition::Value Partition::partition(const Node& node) {
+  if (node.op == Op::LoopResult)
+    return loop_results_.at(&node_of(node.inputs[0]))[result_place(node)];
+  if (node.op == Op::Loop) {
+    loop_results_.emplace(&node, partition_loop(node));
+    return {};
+  }
+  for (std::size_t which = 0; which < node.inputs.size(); ++which) {
+    const std::optional<Split> split = form_of(node.inputs[which]).split;
+    if (!split) continue;
+    if (const auto rule = sharding_rule(node, which, *split)) return apply_rule(node, *rule);
+    if (node.op != Op::Slice && node.op != Op::Gather) continue;
+    // Only what is picked travels. Whichever rank holds an element gives it, and the others zero.
+    Tensors inputs{addend(node.inputs[0])};
+    if (node.op == Op::Gather) inputs.push_back(whole(node.inputs[1]));
+    return {{.is_addend = true}, with_inputs(node, std::move(inputs), node.shape)};
+  }
+  return apply_to_whole(node);
+}
+
+Partition::Value Partition::apply_rule(const Node& node, const ShardingRule& rule) {
+  Tensors inputs;
+  for (std::size_t which = 0; which < node.inputs.size(); ++which)
+    inputs.push_back(in_form(node.inputs[which], {rule.inputs[which]}));
+  if (rule.output)
+    return {{rule.output}, with_inputs(node, inputs, own_shape(node.shape, *rule.output))};
+  // The base counts once. Every rank still reads it, as it may come from an exchange.
+  if (node.op == Op::ScatterAdd && !is_constant(inputs[0], 0)) {
+    const bool counts = job_place().rank == 0;
+    inputs[0] = where(make_constant(counts, {}, DType::Bool, node.device), inputs[0], 0);
+  }
+  const Tensor own = with_inputs(node, inputs, node.shape);
+  if (fusion_of(node) != Fusion::Reduce || node.op == Op::ReduceSum)
+    return {{.is_addend = true}, own};
+  // MPI's own maximum need not keep a NaN, so each rank reduces the results of all.
+  const Shape ones(job_place().size, 1);
+  const Tensor every =
+      pad_own_part(expand_dims(own, 0), joined({std::ssize(ones)}, node.shape), {0, 1, ones});
+  return {{}, make_tensor({node.op, {sum_over_ranks(every)}, Axes{0}})};
+}
+
+// A linear node can come before the sum too. Then the parts of a gradient travel once, together.
+Partition::Value Partition::apply_to_whole(const Node& node) {
+  Tensors inputs;
+  for (const Tensor& input : node.inputs) inputs.push_back(whole(input));
+  const Tensor result = with_inputs(node, inputs, node.shape);
+  for (std::size_t which = 0; which < inputs.size(); ++which) {
+    const std::vector<std::size_t> linear = linear_inputs(node, which);
+    if (!form_of(node.inputs[which]).is_addend || linear.empty()) continue;
+    for (const std::size_t place : linear) inputs[place] = addend(node.inputs[place]);
+    return {{.is_addend = true}, with_inputs(node, inputs, node.shape), result};
+  }
+  return {{}, result};
+}
+
+// A carry that starts whole takes the form that the body gives it: a state that starts as zeros
+// becomes split, and the gradient of a weight an addend. Splits go first, as they cause the others.
+Partition Partition::partition_body(const Loop& loop, std::vector<Form>& forms) const {
+  for (;;) {
+    Partition body(0, tag_);
+    for (std::size_t place = 0; place < forms.size(); ++place) {
+      const Node& parameter = node_of(loop.parameters[place]);
+      const std::optional<Split>& split = forms[place].split;
+      const Shape shape = split ? own_shape(parameter.shape, *split) : parameter.shape;
+      body.bind(loop.parameters[place], with_inputs(parameter, {}, shape), forms[place]);
+    }
+    body.follow(loop.results);
+    const auto adopt = [&](bool addends) {
+      bool changed = false;
+      for (std::size_t place = 0; place < loop.carry_count; ++place) {
+        const Form next = body.form_of(loop.results[place]);
+        const bool is_float = is_floating(loop.results[place].dtype());
+        const bool is_wanted = addends ? next.is_addend && is_float : next.split.has_value();
+        if (!is_wanted || !forms[place].is_whole()) continue;
+        forms[place] = next;
+        changed = true;
+      }
+      return changed;
+    };
+    if (!adopt(false) && !adopt(true)) return body;
+  }
+}
+
+std::vector<Partition::Value> Partition::partition_loop(const Node& node) {
+  const Loop& loop = loop_of(node);
+  std::vector<Form> forms;
+  for (const Tensor& input : node.inputs)
+    forms.push_back(shift_axis({form_of(input).split}, is_sequence(loop, forms.size()) ? -1 : 0));
+  Partition body = partition_body(loop, forms);
+
+  Loop own = loop;
+  own.made_results.clear();
+  Tensors inputs;
+  for (std::size_t place = 0; place < forms.size(); ++place) {
+    own.parameters[place] = body.in_form(loop.parameters[place], forms[place]);
+    const Form outside = shift_axis(forms[place], is_sequence(loop, place) ? 1 : 0);
+    inputs.push_back(in_form(node.inputs[place], outside));
+  }
+  std::vector<Value> results;
+  for (std::size_t place = 0; place < loop.results.size(); ++place) {
+    const bool is_carry = place < loop.carry_count;
+    const Form form = is_carry ? forms[place] : body.form_of(loop.results[place]);
+    own.results[place] = body.in_form(loop.results[place], form);
+    results.push_back({shift_axis(form, is_carry ? 0 : 1), {}});
+  }
+  const Tensors held = make_loop_results(std::move(own), std::move(inputs), node.device);
+  for (std::size_t place = 0; place < held.size(); ++place) results[place].held = held[place];
+  return results;
+}
+
+}  // namespace winesap

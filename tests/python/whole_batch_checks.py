@@ -1,0 +1,163 @@
+"""Each rank compares a shared step with one process: `whole_batch_checks.py [NAME...]`."""
+
+from __future__ import annotations
+
+import sys
+
+import numpy as np
+import pytest
+import winesap as ws
+from winesap import distributed, nn
+from winesap.nn import functional
+
+RANK, SIZE = distributed.rank(), distributed.world_size()
+
+
+class Parts(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.linear = nn.Linear(4, 3)
+        self.frozen = nn.Linear(4, 4)
+        self.embedding = nn.Embedding(3, 4)
+        self.conv = nn.Conv2d(1, 2, 2, padding=1)
+        self.norm = nn.BatchNorm2d(2)
+        self.lstm = nn.LSTM(2, 3, batch_first=True)
+        self.attention = nn.MultiheadAttention(2, 2)
+
+    def forward(self, x):
+        return self.linear(ws.tanh(self.frozen(x)))
+
+    def trained(self):
+        return [p for name, p in self.named_parameters() if not name.startswith("frozen")]
+
+
+def errors(model, x):
+    return ws.sum(model(x) ** 2, axis=1)
+
+
+def batch_norm(model, x, y, mask):
+    maps = model.norm(model.conv(ws.reshape(x, (-1, 1, 2, 2))))
+    return ws.mean(ws.sum(functional.max_pool2d(maps, 2), axis=(1, 2, 3)) * x[:, 0])
+
+
+def attention(model, x, y, mask):
+    tokens = ws.permute_dims(ws.reshape(x, (-1, 2, 2)), (1, 0, 2))
+    return ws.sum(model.attention(tokens, tokens, tokens)[0] ** 2)
+
+
+# Each takes the model, the inputs, the labels and a mask. In these only sums travel.
+SUMS = {
+    "sum": lambda f, x, y, m: ws.sum(errors(f, x)),
+    "masked_mean": lambda f, x, y, m: ws.sum(errors(f, x) * m) / ws.sum(m),
+    "sum_over_length": lambda f, x, y, m: ws.sum(errors(f, x)) / x.shape[0],
+    "sum_and_penalty": lambda f, x, y, m: ws.sum(errors(f, x)) + ws.sum(f.linear.weight**2),
+    "root_of_mean": lambda f, x, y, m: ws.sqrt(ws.mean(errors(f, x))),
+    "extremes": lambda f, x, y, m: ws.max(errors(f, x)) + ws.prod(1 + errors(f, x) / 9),
+    "covariance": lambda f, x, y, m: ws.sum((f(x).T @ x) ** 2) / 9,
+    "ignored_labels": lambda f, x, y, m: functional.cross_entropy(
+        f(x), ws.where(m > 0, y, -100), weight=ws.asarray([1.0, 2, 5]), ignore_index=-100
+    ),
+    "embedding": lambda f, x, y, m: ws.sum(f(f.embedding(y) * x) ** 2),
+    "dropout": lambda f, x, y, m: ws.sum(functional.dropout(f(x), 0.5) ** 2),
+    "batch_norm": batch_norm,
+    "recurrent": lambda f, x, y, m: ws.sum(f.lstm(ws.reshape(x, (-1, 2, 2)))[0] ** 2),
+    "attention": attention,
+    "checkpoint": lambda f, x, y, m: ws.sum(ws.checkpoint(f)(x) ** 2),
+}
+MIXTURES = {
+    "contrastive": lambda f, x, y, m: functional.cross_entropy(
+        f(x) @ x[:, :3].T, ws.arange(len(x))
+    ),
+    "picked": lambda f, x, y, m: ws.sum(f(x)[ws.arange(len(x)), y] ** 2),
+    "ordered": lambda f, x, y, m: (
+        ws.sort(errors(f, x))[-1] + ws.sum(f(x) * ws.roll(f(x), 1, axis=0))
+    ),
+    "scan_over_samples": lambda f, x, y, m: ws.scan(
+        lambda total, row: (total / 2 + ws.sum(row**2), None), ws.zeros(()), f(x)
+    )[0],
+}
+LOSSES = SUMS | MIXTURES
+
+
+def make_samples(count):
+    random = np.random.default_rng(count)
+    mask = (np.arange(count) % 3 != 1).astype("float32")
+    return random.normal(size=(count, 4)).astype("float32"), random.integers(3, size=count), mask
+
+
+def own_part(arrays):
+    return [np.array_split(array, SIZE)[RANK] for array in arrays]
+
+
+def train(name, shared):
+    """Only rank 0 starts as the one process does. From 5 samples to 4, its shapes stay the same,
+    and 2 leave a rank with none.
+    """
+    ws.random.manual_seed(RANK if shared else 0)
+    model = Parts()
+    step = ws.optim.SGD(model.trained(), lr=0.02).compile_step(
+        lambda *batch: LOSSES[name](model, *batch), distributed=shared
+    )
+    batches = [make_samples(count) for count in (5, 4, 2)]
+    losses = [float(step(*(own_part(batch) if shared else batch))) for batch in batches]
+    state = model.state_dict()
+    if name in ("batch_norm", "recurrent", "attention"):
+        state = {key: value for key, value in state.items() if not key.startswith("frozen")}
+    return np.concatenate([losses, *(np.asarray(x).ravel() for x in state.values())])
+
+
+def matches_one_process(name):
+    together = train(name, shared=True)
+    np.testing.assert_allclose(together, train(name, shared=False), 1e-4, 1e-5, err_msg=name)
+    bits = together.astype("float32")
+    np.testing.assert_array_equal(bits, distributed.broadcast(bits), err_msg=name)
+
+
+def loaders_give_each_sample_once():
+    x = np.arange(1, 2 * SIZE + 2, dtype="float32")
+    weight = nn.Parameter(ws.zeros(()))
+    step = ws.optim.SGD([weight], lr=1).compile_step(lambda x: ws.sum(weight * x), distributed=True)
+    for batch in ws.data.Loader(ws.data.Dataset(x), 2 * SIZE, distributed=True):
+        step(*batch) if isinstance(batch, tuple) else step(batch)
+    assert float(weight) == -x.sum()
+
+
+def arguments_and_aux():
+    weight = nn.Parameter(ws.ones(()))
+
+    def loss(x, scale, table, other):
+        total = distributed.all_reduce(ws.sum(weight * x)) * scale + ws.sum(table) + ws.sum(other)
+        return total, {"own": x * 2, "count": ws.sum(x > 0), "name": "loss"}
+
+    step = ws.optim.SGD([weight], lr=0).compile_step(loss, has_aux=True, distributed=True)
+    x = ws.full(2, RANK + 1.0)
+    value, aux = step(x, 0.5, table=ws.ones(5), other=ws.full(3, float(RANK)))
+    assert float(value) == SIZE * (SIZE + 1) / 2 + 5 + 3 * SIZE * (SIZE - 1) / 2
+    np.testing.assert_array_equal(aux["own"], x * 2)
+    assert (int(aux["count"]), aux["name"]) == (2 * SIZE, "loss")
+    with pytest.raises(ws.errors.UsageError, match="differs between the ranks"):
+        step(x, float(RANK), ws.ones(5), ws.ones(3))
+
+
+def losses_without_a_batch_are_averaged():
+    weight = nn.Parameter(ws.zeros(()))
+    ws.optim.SGD([weight], lr=1).compile_step(lambda: weight * RANK, distributed=True)()
+    assert float(weight) == pytest.approx(-(SIZE - 1) / 2)
+
+
+def ranks_may_pad_to_their_own_lengths():
+    weight = nn.Parameter(ws.zeros(()))
+    step = ws.optim.SGD([weight], lr=1).compile_step(
+        lambda x, mask: ws.sum(weight * x * mask) / ws.sum(mask), distributed=True
+    )
+    step(ws.full((2, RANK + 1), RANK + 1.0), ws.ones((2, RANK + 1)))
+    assert float(weight) == pytest.approx(-(2 * SIZE + 1) / 3)
+
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or LOSSES:
+        matches_one_process(name)
+    loaders_give_each_sample_once()
+    arguments_and_aux()
+    losses_without_a_batch_are_averaged()
+    ranks_may_pad_to_their_own_lengths()
