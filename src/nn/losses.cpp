@@ -7,6 +7,7 @@
 #include "nn/loss_parts.hpp"
 #include "nn/options.hpp"
 #include "ops/autocast.hpp"
+#include "ops/common.hpp"
 #include "ops/indexing.hpp"
 #include "platform/text.hpp"
 #include "winesap/error.hpp"
@@ -81,7 +82,8 @@ Tensor label_loss(const Tensor& log_probabilities, const Tensor& labels,
   }
   const Tensor shares =
       options.weight.defined() ? sum(where(chosen, options.weight, 0), {-1}) : ones_like(losses);
-  return sum(losses) / sum(if_counted(shares));
+  return astype(sum(as_wide_floating(losses)) / sum(as_wide_floating(if_counted(shares))),
+                losses.dtype());
 }
 
 Tensor probability_loss(const Tensor& log_probabilities, const Tensor& probabilities,

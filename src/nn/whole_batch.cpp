@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "data/content_hash.hpp"
+#include "graph/checks.hpp"
 #include "graph/scopes.hpp"
 #include "graph/shape.hpp"
 #include "platform/text.hpp"
@@ -30,6 +31,31 @@ class HeldWrites : public TransformScope {
 
  private:
   VariableValues& values_;
+};
+
+/// One process has one generator. So if the batch is split, every rank draws from rank 0's, and
+/// then moves its own on as far.
+class SharedGenerator {
+ public:
+  SharedGenerator(const Variables& state, bool is_split, VariableValues& seen)
+      : state_(state),
+        own_{state[0].value(), state[1].value()},
+        used_(is_split ? distributed::broadcast(own_) : own_) {
+    for (std::size_t i = 0; i < state.size(); ++i) seen.set(state[i], used_[i]);
+  }
+
+  /// Says whether `variable` is the seed or the count of draws.
+  bool take_write(const Variable& variable, const Tensor& value) const {
+    if (variable == state_[0] && !same_node(value, used_[0])) variable.assign(value);
+    if (variable == state_[1] && !same_node(value, used_[1]))
+      variable.assign(own_[1] + (value - used_[1]));
+    return variable == state_[0] || variable == state_[1];
+  }
+
+ private:
+  const Variables& state_;
+  Tensors own_;
+  Tensors used_;
 };
 
 /// The places of the gradients that exist, in the order in which the backward pass makes them.
@@ -71,6 +97,17 @@ Tensors bind_whole_batch(Partition& partition, Tensors batch, const Shards& shar
     partition.bind(batch[place], own, {split_of_rows(rows)});
   }
   return batch;
+}
+
+/// Gives a function that makes a result lost on every rank if an argument is unsound on any.
+std::function<Tensor(const Tensor&)> guard_of_arguments(const Partition& partition,
+                                                        const Tensors& batch) {
+  if (batch.empty()) return std::identity();
+  const Tensor check = partition.check_on_all_ranks(
+      peek_failed(batch, Harm::SkippedStep),
+      {"step: on one of the ranks, an argument was computed from an index or a label that is out "
+       "of range; reading that argument there tells which"});
+  return [check](const Tensor& result) { return make_tensor({Op::Depend, {result, check}}); };
 }
 
 /// What one rank tells the others of an argument.
@@ -138,17 +175,14 @@ Shards survey_batch(const Tensors& batch) {
 
 ValuesAndGradients differentiate_whole_batch(const Peers::Differentiate& differentiate,
                                              const Tensors& batch, const Shards& shards,
-                                             const Variables& generator, DType precision) {
+                                             const Variables& generator_state, DType precision) {
   const std::scoped_lock lock(graph_mutex());
   const bool is_split = !std::ranges::all_of(shards, &Shape::empty);
   Partition partition(next_serial(), tag_of(shards));
   const Tensors arguments = bind_whole_batch(partition, batch, shards);
 
-  // One process has one generator, so every rank draws from rank 0's, and moves its own on as far.
-  const Tensors own_state{generator[0].value(), generator[1].value()};
-  const Tensors first_state = is_split ? distributed::broadcast(own_state) : own_state;
   VariableValues writes;
-  for (std::size_t i = 0; i < generator.size(); ++i) writes.set(generator[i], first_state[i]);
+  const SharedGenerator generator(generator_state, is_split, writes);
 
   ValuesAndGradients found;
   {
@@ -168,17 +202,15 @@ ValuesAndGradients differentiate_whole_batch(const Peers::Differentiate& differe
 
   for (const Variable& variable : writes.variables()) {
     const Tensor value = partition.whole(*writes.find(variable));
-    if (variable != generator[0] && variable != generator[1]) {
+    if (!generator.take_write(variable, value))
       variable.assign(is_split ? value : distributed::broadcast(value));
-    } else if (!same_node(value, first_state[0]) && !same_node(value, first_state[1])) {
-      variable.assign(variable == generator[0] ? value : own_state[1] + (value - first_state[1]));
-    }
   }
-  found.values[0] = partition.sum_over_ranks(partition.addend(found.values[0]));
+  const auto guard = guard_of_arguments(partition, batch);
+  found.values[0] = guard(partition.sum_over_ranks(partition.addend(found.values[0])));
   for (Tensor& other : std::span(found.values).subspan(1)) other = partition.part_or_whole(other);
-  for (const std::size_t place : places) {
-    Tensor& gradient = found.gradients[place];
-    gradient = partition.sum_over_ranks(partition.addend(gradient), precision);
+  for (int order = 0; order < std::ssize(places); ++order) {
+    Tensor& gradient = found.gradients[places[order]];
+    gradient = guard(partition.sum_over_ranks(partition.addend(gradient), precision, order));
   }
   return found;
 }

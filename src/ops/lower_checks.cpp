@@ -51,12 +51,6 @@ struct Exposure {
   }
 };
 
-// No bad index is 0, so the largest of them as an unsigned number is one of them.
-Tensor status_of(const Tensor& evidence) {
-  const bool is_wide = evidence.dtype() == DType::Int64;
-  return max(astype(is_wide ? clip(evidence, INT32_MIN, INT32_MAX) : evidence, DType::UInt32));
-}
-
 class CheckLowering {
  public:
   CheckLowering(const Tensors& inputs, bool inputs_may_fail)
@@ -196,6 +190,12 @@ class CheckLowering {
 };
 
 }  // namespace
+
+// No bad index is 0, so the largest of them as an unsigned number is one of them.
+Tensor status_of(const Tensor& evidence) {
+  const bool is_wide = evidence.dtype() == DType::Int64;
+  return max(astype(is_wide ? clip(evidence, INT32_MIN, INT32_MAX) : evidence, DType::UInt32));
+}
 
 LoweredChecks lower_checks(const Tensors& inputs, const Tensors& outputs, bool inputs_may_fail) {
   const SymbolicScope symbolic;

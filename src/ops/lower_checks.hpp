@@ -28,6 +28,9 @@ struct LoweredChecks {
   std::vector<Causes> flag_causes;
 };
 
+/// What a check of `evidence` gives, as among those statuses.
+Tensor status_of(const Tensor& evidence);
+
 /// `inputs` are as a Computation's. Unless `inputs_may_fail`, guards take them to be sound.
 LoweredChecks lower_checks(const Tensors& inputs, const Tensors& outputs, bool inputs_may_fail);
 

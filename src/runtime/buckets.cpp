@@ -17,6 +17,12 @@ ranks::Transfer transfer_of(const Node& node) {
   return {static_cast<ranks::Collective>(attributes[0]), node.dtype, attributes[1]};
 }
 
+/// Passes that copy a graph renumber its nodes, so a gradient's exchange states its own order.
+std::pair<int, std::uint64_t> order_of(const Tensor& exchange) {
+  const Axes& attributes = node_of(exchange).get<Axes>();
+  return {attributes.size() > 2 ? attributes[2] : 0, node_of(exchange).serial};
+}
+
 void add_to_bucket(Bucket& bucket, const Tensor& exchange) {
   const auto bytes = static_cast<std::uint64_t>(exchange.size()) * size_bytes(exchange.dtype());
   bucket.members.push_back(exchange);
@@ -30,7 +36,7 @@ void add_to_bucket(Bucket& bucket, const Tensor& exchange) {
 }  // namespace
 
 std::vector<Bucket> fill_buckets(Tensors exchanges) {
-  std::ranges::sort(exchanges, {}, [](const Tensor& one) { return node_of(one).serial; });
+  std::ranges::sort(exchanges, {}, order_of);
   std::vector<Bucket> buckets;
   for (const Tensor& exchange : exchanges) {
     ranks::Transfer wanted = transfer_of(node_of(exchange));
@@ -44,7 +50,7 @@ std::vector<Bucket> fill_buckets(Tensors exchanges) {
                   exchange);
   }
   std::ranges::sort(buckets, {},
-                    [](const Bucket& bucket) { return node_of(bucket.members.back()).serial; });
+                    [](const Bucket& bucket) { return order_of(bucket.members.back()); });
   return buckets;
 }
 

@@ -5,6 +5,7 @@
 #include "graph/primitive.hpp"
 #include "graph/shape.hpp"
 #include "graph/subgraph.hpp"
+#include "ops/lower_checks.hpp"
 #include "platform/launcher.hpp"
 #include "ranks/transfer.hpp"
 #include "winesap/ops.hpp"
@@ -23,6 +24,7 @@ std::vector<std::size_t> linear_inputs(const Node& node, std::size_t which) {
   switch (node.op) {
     case Op::Identity:
     case Op::StopGradient:
+    case Op::Depend:
     case Op::Cast:
     case Op::Negate:
     case Op::Multiply:
@@ -101,12 +103,32 @@ Tensor Partition::in_form(const Tensor& original, const Form& form) {
   return part_of(whole(original), *form.split);
 }
 
-Tensor Partition::sum_over_ranks(const Tensor& addend, DType precision) const {
+Tensor Partition::sum_over_ranks(const Tensor& addend, DType precision, int order) const {
   DType dtype = addend.dtype();
   if (size_bytes(dtype) < 4) dtype = is_floating(dtype) ? DType::Float32 : DType::Int32;
   if (precision == DType::BFloat16) dtype = precision;
-  const Axes attributes{static_cast<int>(ranks::Collective::Sum), 0, tag_};
+  const Axes attributes{static_cast<int>(ranks::Collective::Sum), 0, order, tag_};
   return astype(make_tensor({Op::Exchange, {astype(addend, dtype)}, attributes}), addend.dtype());
+}
+
+Tensor Partition::stack_over_ranks(const Tensor& own) const {
+  const Shape ones(job_place().size, 1);
+  return sum_over_ranks(
+      pad_own_part(expand_dims(own, 0), joined({std::ssize(ones)}, own.shape()), {0, 1, ones}));
+}
+
+// As two halves in float32, the status travels in the gradients' bucket.
+Tensor Partition::check_on_all_ranks(const Tensor& own_evidence, const Complaint& complaint) const {
+  constexpr int kHalf = 1 << 16;
+  const Device device = own_evidence.device();
+  const Tensor status = own_evidence.size() > 0 ? status_of(own_evidence)
+                                                : make_constant(0, {}, DType::UInt32, device);
+  const auto of_all_ranks = [this](const Tensor& half) {
+    return astype(stack_over_ranks(astype(half, DType::Float32)), DType::UInt32);
+  };
+  const Tensor high = of_all_ranks(bitwise_right_shift(status, 16));
+  const Tensor low = of_all_ranks(status & (kHalf - 1));
+  return make_tensor({Op::Check, {high * kHalf + low}, complaint, {}, DType::UInt32});
 }
 
 Tensor Partition::part_of(const Tensor& whole, const Split& split, int depth) {
@@ -147,6 +169,8 @@ Partition::Value Partition::partition(const Node& node) {
     loop_results_.emplace(&node, partition_loop(node));
     return {};
   }
+  if (node.op == Op::Check && form_of(node.inputs[0]).split)
+    return {{}, check_on_all_ranks(part_or_whole(node.inputs[0]), node.get<Complaint>())};
   for (std::size_t which = 0; which < node.inputs.size(); ++which) {
     const std::optional<Split> split = form_of(node.inputs[which]).split;
     if (!split) continue;
@@ -175,10 +199,7 @@ Partition::Value Partition::apply_rule(const Node& node, const ShardingRule& rul
   if (fusion_of(node) != Fusion::Reduce || node.op == Op::ReduceSum)
     return {{.is_addend = true}, own};
   // MPI's own maximum need not keep a NaN, so each rank reduces the results of all.
-  const Shape ones(job_place().size, 1);
-  const Tensor every =
-      pad_own_part(expand_dims(own, 0), joined({std::ssize(ones)}, node.shape), {0, 1, ones});
-  return {{}, make_tensor({node.op, {sum_over_ranks(every)}, Axes{0}})};
+  return {{}, make_tensor({node.op, {stack_over_ranks(own)}, Axes{0}})};
 }
 
 // A linear node can come before the sum too. Then the parts of a gradient travel once, together.

@@ -39,7 +39,11 @@ class Partition {
   Tensor part_or_whole(const Tensor& original);
 
   /// The sum of all ranks' `addend`. It travels in 32 bits or more, unless `precision` is bfloat16.
-  Tensor sum_over_ranks(const Tensor& addend, DType precision = DType::Float32) const;
+  /// Of the exchanges that are ready together, those with a lower `order` leave first.
+  Tensor sum_over_ranks(const Tensor& addend, DType precision = DType::Float32,
+                        int order = 0) const;
+  /// A check that fails on every rank if `own_evidence` has an element other than zero on any.
+  Tensor check_on_all_ranks(const Tensor& own_evidence, const Complaint& complaint) const;
 
  private:
   struct Value {
@@ -49,6 +53,8 @@ class Partition {
     Tensor whole = {};
   };
 
+  /// The ranks' tensors along a new first axis.
+  Tensor stack_over_ranks(const Tensor& own) const;
   Form form_of(const Tensor& original) const;
   Tensor in_form(const Tensor& original, const Form& form);
   Tensor part_of(const Tensor& whole, const Split& split, int depth = 0);

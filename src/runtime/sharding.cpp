@@ -100,6 +100,10 @@ AxisMap map_axis(const Node& node, std::size_t which, int axis) {
     case Op::Attention:
       everywhere[kScaleInput] = kNoAxis;
       return axis == 0 ? everywhere : AxisMap{};
+    case Op::Depend:
+      std::fill(everywhere.begin() + 1, everywhere.end() - 1, kNoAxis);
+      return everywhere;
+    case Op::Recover: return {axis, axis, kNoAxis, axis};
     default: return map_view(node, axis);
   }
 }

@@ -154,6 +154,27 @@ def ranks_may_pad_to_their_own_lengths():
     assert float(weight) == pytest.approx(-(2 * SIZE + 1) / 3)
 
 
+def a_bad_label_on_one_rank_stops_all():
+    model = nn.Sequential(nn.Linear(4, 3), nn.BatchNorm1d(3))
+    optimizer = ws.optim.Adam(model.parameters())
+    step = optimizer.compile_step(
+        lambda x, y: functional.cross_entropy(model(x), y), distributed=True
+    )
+    x, good = ws.asarray(make_samples(2 + RANK)[0]), ws.zeros(2 + RANK, dtype=ws.int32)
+    bad = good - 70_000 * (RANK == SIZE - 1)
+    step(x, good)
+    before = {name: np.array(value) for name, value in model.state_dict().items()}
+    for batch, words in [((x, bad), "-70000"), ((ws.take(x, bad, axis=0), good), "out of range")]:
+        with pytest.raises(IndexError, match=words):
+            float(step(*batch))
+        for name, value in model.state_dict().items():
+            np.testing.assert_array_equal(value, before[name])
+    assert np.isfinite(float(step(x, good)))
+    after = np.asarray(model[0].weight)
+    assert (after != before["0.weight"]).any()
+    np.testing.assert_array_equal(after, distributed.broadcast(after))
+
+
 if __name__ == "__main__":
     for name in sys.argv[1:] or LOSSES:
         matches_one_process(name)
@@ -161,3 +182,4 @@ if __name__ == "__main__":
     arguments_and_aux()
     losses_without_a_batch_are_averaged()
     ranks_may_pad_to_their_own_lengths()
+    a_bad_label_on_one_rank_stops_all()

@@ -127,6 +127,18 @@ TEST_P(Ranks, ABucketLeavesBeforeTheBackwardPassEnds) {
       << program;
 }
 
+TEST_P(Ranks, ABadLabelStopsAllBeforeAnyCheckpoint) {
+  const test::TemporaryDirectory folder;
+  const nn::Sequential model = plain_model();
+  const optim::SGD optimizer(model.parameters());
+  const data::Dataset samples(ones({6, 2}), Tensor::from<std::int32_t>({0, 1, 0, 1, 0, 7}));
+  EXPECT_THROW(train::fit(model, optimizer, nn::CrossEntropyLoss(), samples,
+                          {.checkpoint = {.path = folder / "run", .every_seconds = 0}}),
+               IndexError);
+  EXPECT_FALSE(std::filesystem::exists(folder / "run"));
+  EXPECT_EQ(all_values(model.state_dict()), all_values(plain_model().state_dict()));
+}
+
 TEST_P(Ranks, AllStopWhenOneIsAskedTo) {
   const auto is_last = [] { return distributed::rank() == distributed::world_size() - 1; };
   EXPECT_THROW(fit_classifier(plain_model(), 64, {.epochs = 1'000'000, .should_stop = is_last}),
