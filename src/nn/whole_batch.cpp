@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "autodiff/backward.hpp"
 #include "data/content_hash.hpp"
 #include "graph/checks.hpp"
 #include "graph/scopes.hpp"
@@ -62,9 +63,7 @@ class SharedGenerator {
 std::vector<std::size_t> order_of_making(const Tensors& gradients) {
   std::vector<std::size_t> places(gradients.size());
   std::iota(places.begin(), places.end(), 0);
-  std::erase_if(places, [&](std::size_t place) {
-    return !gradients[place].defined() || node_of(gradients[place]).absent_gradient;
-  });
+  std::erase_if(places, [&](std::size_t place) { return !has_gradient(gradients[place]); });
   std::ranges::stable_sort(places, {},
                            [&](std::size_t place) { return node_of(gradients[place]).serial; });
   return places;

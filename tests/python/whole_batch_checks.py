@@ -95,7 +95,7 @@ def train(name, shared):
     """
     ws.random.manual_seed(RANK if shared else 0)
     model = Parts()
-    step = ws.optim.SGD(model.trained(), lr=0.02).compile_step(
+    step = ws.optim.SGD(model.trained(), lr=0.02, weight_decay=0.1).compile_step(
         lambda *batch: LOSSES[name](model, *batch), distributed=shared
     )
     batches = [make_samples(count) for count in (5, 4, 2)]
