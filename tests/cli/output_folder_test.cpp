@@ -87,17 +87,5 @@ TEST_F(OutFolder, NothingOldGoesUntilTheNewModelIsWhole) {
   EXPECT_FALSE(exists("m/checkpoint.new.safetensors"));
 }
 
-// The checkpoint is from `--data a.csv --steps 3`. It knows its data by a hash of excerpts.
-TEST_F(OutFolder, ACheckpointOfTheFirstReleaseGoesOn) {
-  output_of(train_ + "--data a.csv --steps 7");
-  const double unbroken = json_of("predict m --data a.csv").items()[9].at("prediction").number();
-  write("m/checkpoint.safetensors",
-        file_bytes(source_directory() + "/tests/cli/first_release_checkpoint.safetensors"));
-  EXPECT_TRUE(refuses(train_ + "--data b.csv --steps 7 --resume", "training data was"));
-  EXPECT_TRUE(contains(run(train_ + "--data a.csv --steps 7 --resume").errors, "at step 3,"));
-  EXPECT_NEAR(json_of("predict m --data a.csv").items()[9].at("prediction").number(), unbroken,
-              1e-4);
-}
-
 }  // namespace
 }  // namespace winesap::test

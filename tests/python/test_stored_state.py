@@ -137,6 +137,10 @@ def test_state_dicts(release, name, device):
 def test_a_run_of_the_program(release, tmp_path):
     out = shutil.copytree(release / "table-run", tmp_path / "run")
     before = (out / "metrics.csv").read_text()
+    table = (release / "table.csv").read_text().splitlines()
+    (tmp_path / "other.csv").write_text("\n".join([table[0], *reversed(table[1:])]))
+    with pytest.raises(subprocess.CalledProcessError, match="status 2"):
+        train_on_table(tmp_path / "other.csv", out, 5)
     train_on_table(release / "table.csv", out, 5)
     assert (out / "metrics.csv").read_text().startswith(before)
     expected = ws.load(release / "table-run-continued.safetensors")
