@@ -3,10 +3,7 @@ import enum
 from typing import Any
 
 import winesap._array
-from winesap._dtypes import (
-    <lambda> as __numpy_dtype__,
-    _names_same_dtype as __eq__
-)
+from winesap._dtypes import _names_same_dtype as __eq__
 
 
 class DType(enum.Enum):
@@ -36,7 +33,6 @@ class DType(enum.Enum):
 
     float64 = 12
 
-    @property
 def promote_types(arg0: DType, arg1: DType, /) -> DType: ...
 
 def size_bytes(arg: DType, /) -> int: ...

@@ -58,7 +58,9 @@ def _names_same_dtype(self: DType, other: object) -> bool:
 # So that `x.dtype == np.float32` and `x.dtype == "float32"` are not simply false.
 setattr(DType, "__eq__", _names_same_dtype)  # noqa: B010
 # From version 2.4 on, NumPy asks for this where it needs a dtype.
-setattr(DType, "__numpy_dtype__", property(lambda self: np.dtype(self.name)))  # noqa: B010
+# It is set on each member, as a property of the class would break the generated stubs.
+for _dtype in set(DType) - {DType.bfloat16}:
+    setattr(_dtype, "__numpy_dtype__", np.dtype(_dtype.name))  # noqa: B010
 
 
 def dtype_of_number(number: object) -> DType:
