@@ -226,6 +226,34 @@ def test_a_step_that_meets_a_bad_index_changes_no_variable(bad, run_eagerly):
     assert int(model.optimizer.iterations) == 3
 
 
+class Penalized(layers.Layer):
+    """Adds its weight to the loss once for each positive element, and leaves the input alone."""
+
+    def build(self, shape):
+        self.weight = self.add_weight(shape=(), initializer="ones")
+
+    def penalize(self, element):
+        def add():
+            self.add_loss(self.weight * 1)
+            return element
+
+        return keras.ops.cond(element > 0, add, lambda: element)
+
+    def call(self, x):
+        self.penalize(x[0, 0])
+        keras.ops.map(self.penalize, x[0, 1:])
+        return x
+
+
+@pytest.mark.parametrize("run_eagerly", [False, True])
+def test_a_loss_that_is_added_in_a_branch_or_a_loop_counts(run_eagerly):
+    model = keras.Sequential([Penalized()])
+    model.compile(keras.optimizers.SGD(RATE), "mse", run_eagerly=run_eagerly)
+    first, second = np.array([[[1.0, 1, -1, 1]], [[-1, -1, 1, -1]]])
+    assert model.train_on_batch(first, first) == 3
+    assert model.train_on_batch(second, second) == pytest.approx(1 - 3 * RATE)
+
+
 def test_a_model_follows_the_device(device):
     model = linear()
     model.train_on_batch(X, Y)

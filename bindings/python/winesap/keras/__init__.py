@@ -13,9 +13,9 @@ def _load_images_without_tensorflow() -> None:
         importlib.import_module("winesap.keras._datasets").replace_tf_data()
 
 
-def _make_optimizer_steps_atomic() -> None:
-    importlib.import_module("winesap.keras._optimizers").make_steps_atomic()
+def _patch_keras() -> None:
+    importlib.import_module("winesap.keras._patches").apply()
 
 
 _hook.install()
-_hook.after_import.extend([_load_images_without_tensorflow, _make_optimizer_steps_atomic])
+_hook.after_import.extend([_load_images_without_tensorflow, _patch_keras])

@@ -1,4 +1,4 @@
-"""Updates of variables inside traced branches and loop bodies.
+"""Updates of variables, and added losses, inside traced branches and loop bodies.
 
 Winesap's `cond` and `scan` see the writes to its own variables. In a stateless scope Keras makes
 none, and notes the new values in the scope instead. Those must be selected and carried here.
@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
 from keras.src.backend.common import global_state
@@ -15,8 +16,12 @@ from keras.src.backend.common.stateless_scope import StatelessScope, get_statele
 
 import winesap as ws
 from winesap import Array
+from winesap.keras._backend.core._tensors import convert_to_tensor
 
 Result = TypeVar("Result")
+
+# Where `add_loss` leaves each loss, with its layer, while a branch or a body is traced.
+held_losses: ContextVar[list[tuple[Any, Any]] | None] = ContextVar("held_losses", default=None)
 
 
 @contextmanager
@@ -40,11 +45,12 @@ def stored_value(variable: Any) -> Array:
 
 
 class HeldUpdates(StatelessScope):
-    """Keeps updates and losses from the enclosing stateless scope, if there is one."""
+    """Keeps losses from their layers, and updates from any enclosing stateless scope."""
 
     def __init__(self) -> None:
         self.outer = get_stateless_scope()
-        super().__init__(collect_losses=self.outer is not None and self.outer.collect_losses)
+        super().__init__()
+        self.added_losses: list[tuple[Any, Any]] = []
         self.written: dict[int, Any] = {}
 
     def add_update(self, update: tuple[Any, Array]) -> None:
@@ -56,8 +62,12 @@ class HeldUpdates(StatelessScope):
         return self.outer.get_current_value(variable) if value is None else value
 
     def run(self, function: Callable[..., Result], *arguments: Any) -> Result:
-        with as_stateless_scope(None if self.outer is None else self):
-            return function(*arguments)
+        token = held_losses.set(self.added_losses)
+        try:
+            with as_stateless_scope(None if self.outer is None else self):
+                return function(*arguments)
+        finally:
+            held_losses.reset(token)
 
 
 def settle_branches(chosen: Array, first: HeldUpdates, second: HeldUpdates) -> None:
@@ -65,8 +75,8 @@ def settle_branches(chosen: Array, first: HeldUpdates, second: HeldUpdates) -> N
         values = [branch.run(stored_value, variable) for branch in (first, second)]
         variable.assign(ws.where(chosen, *values))
     for branch, taken in ((first, chosen), (second, ~chosen)):
-        for loss in branch.losses:
-            branch.outer.add_loss(ws.where(taken, loss, 0))
+        for layer, loss in branch.added_losses:
+            layer.add_loss(ws.where(taken, convert_to_tensor(loss), 0))
 
 
 class _MoreVariables(Exception):
@@ -74,29 +84,41 @@ class _MoreVariables(Exception):
 
 
 class CarriedVariables:
-    """The variables that a loop's body updates. They are found by tracing it."""
+    """The variables that a loop's body updates, and then the total loss of each layer that adds
+    one there. They are found by tracing it.
+    """
 
     def __init__(self) -> None:
         self.variables: dict[int, Any] = {}
+        self.layers: dict[int, Any] = {}
 
     def turn(
         self, values: Sequence[Array], body: Callable[..., Result], *arguments: Any
     ) -> tuple[Result, list[Array]]:
         scope = HeldUpdates()
-        scope.state_mapping.update(zip(self.variables, values, strict=True))
+        scope.state_mapping.update(zip(self.variables, values, strict=False))
+        totals = dict(zip(self.layers, values[len(self.variables) :], strict=True))
         result = scope.run(body, *arguments)
-        if scope.written.keys() - self.variables.keys():
+        layers = {id(layer): layer for layer, _ in scope.added_losses}
+        if scope.written.keys() - self.variables.keys() or layers.keys() - self.layers.keys():
             self.variables |= scope.written
+            self.layers |= layers
             raise _MoreVariables
-        return result, [scope.state_mapping[key] for key in self.variables]
+        for layer, loss in scope.added_losses:
+            total = totals[id(layer)]
+            totals[id(layer)] = total + convert_to_tensor(loss, total.dtype).sum()
+        return result, [*(scope.state_mapping[key] for key in self.variables), *totals.values()]
 
     def around(self, loop: Callable[[list[Array]], tuple[Result, list[Array]]]) -> Result:
         """Runs a loop that takes the variables' first values and also gives their last."""
         while True:
+            first = [stored_value(variable) for variable in self.variables.values()]
             try:
-                result, values = loop([stored_value(v) for v in self.variables.values()])
+                result, values = loop(first + [convert_to_tensor(0.0) for _ in self.layers])
             except _MoreVariables:
                 continue
-            for variable, value in zip(self.variables.values(), values, strict=True):
+            for variable, value in zip(self.variables.values(), values, strict=False):
                 variable.assign(value)
+            for layer, total in zip(self.layers.values(), values[len(first) :], strict=True):
+                layer.add_loss(total)
             return result

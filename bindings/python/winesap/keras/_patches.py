@@ -1,0 +1,48 @@
+"""The methods of Keras that a back end must change, and has no hook for."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+from keras.src import tree
+from keras.src.layers.layer import Layer
+from keras.src.optimizers.base_optimizer import BaseOptimizer
+
+from winesap import Array, _core
+from winesap.keras._backend.core._updates import held_losses
+
+
+def _make_steps_atomic() -> None:
+    """Gradients that came from a bad index then change no variable, not even the step count."""
+    theirs = BaseOptimizer.apply
+
+    @functools.wraps(theirs)
+    def apply(optimizer: Any, grads: Any, trainable_variables: Any = None) -> None:
+        def step() -> list[Array]:
+            theirs(optimizer, grads, trainable_variables)
+            return [x for x in grads if isinstance(x, Array)]
+
+        _core.as_one_step(step)
+
+    BaseOptimizer.apply = apply
+
+
+def _hold_losses_of_traced_code() -> None:
+    """A branch may not be taken, and a loop's body is traced once for all its iterations."""
+    theirs = Layer.add_loss
+
+    @functools.wraps(theirs)
+    def add_loss(layer: Any, loss: Any) -> None:
+        held = held_losses.get()
+        if held is None:
+            theirs(layer, loss)
+        else:
+            held.extend((layer, x) for x in tree.flatten(loss))
+
+    Layer.add_loss = add_loss
+
+
+def apply() -> None:
+    _make_steps_atomic()
+    _hold_losses_of_traced_code()
