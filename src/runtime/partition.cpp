@@ -120,9 +120,9 @@ Tensor Partition::stack_over_ranks(const Tensor& own) const {
 // As two halves in float32, the status travels in the gradients' bucket.
 Tensor Partition::check_on_all_ranks(const Tensor& own_evidence, const Complaint& complaint) const {
   constexpr int kHalf = 1 << 16;
-  const Device device = own_evidence.device();
-  const Tensor status = own_evidence.size() > 0 ? status_of(own_evidence)
-                                                : make_constant(0, {}, DType::UInt32, device);
+  // An empty part must wait for the same exchanges as the others, or the ranks fall out of step.
+  const Tensor status =
+      status_of(own_evidence.size() > 0 ? own_evidence : pad(flatten(own_evidence), {{0, 1}}));
   const auto of_all_ranks = [this](const Tensor& half) {
     return astype(stack_over_ranks(astype(half, DType::Float32)), DType::UInt32);
   };

@@ -59,6 +59,9 @@ SUMS = {
     ),
     "embedding": lambda f, x, y, m: ws.sum(f(f.embedding(y) * x) ** 2),
     "dropout": lambda f, x, y, m: ws.sum(functional.dropout(f(x), 0.5) ** 2),
+    "branch": lambda f, x, y, m: ws.cond(
+        ws.sum(x) > 0, lambda: functional.cross_entropy(f(x), y), lambda: ws.mean(f(x))
+    ),
     "batch_norm": batch_norm,
     "recurrent": lambda f, x, y, m: ws.sum(f.lstm(ws.reshape(x, (-1, 2, 2)))[0] ** 2),
     "attention": attention,
