@@ -58,3 +58,11 @@ def test_the_gradient_of_what_each_iteration_reads(is_carried, dtype, device):
         return ws.scan(body, weight, shares)[1].astype(ws.float32).sum()
 
     assert float(ws.grad(loss)(ws.ones((), dtype=dtype))) == COUNT + 32
+
+
+@pytest.mark.parametrize("weight", [None, [32, 32]], ids=["plain", "weighted"])
+def test_a_mean_loss_may_have_totals_beyond_float16(weight, device):
+    logits = ws.broadcast_to(ws.asarray([0, 32], dtype=ws.float16), (COUNT, 2))
+    weights = weight and ws.asarray(weight, dtype=ws.float16)
+    loss = functional.cross_entropy(logits, same_place(), weight=weights)
+    assert (float(loss), loss.dtype) == (32, ws.float16)
