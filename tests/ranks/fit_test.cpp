@@ -1,6 +1,8 @@
 /// The training loop on however many ranks there are. tests/python/test_ranks.py starts several.
 #include <filesystem>
+#include <sstream>
 
+#include "nn/models.hpp"
 #include "support/devices.hpp"
 #include "support/paths.hpp"
 #include "winesap/winesap.hpp"
@@ -125,6 +127,48 @@ TEST_P(Ranks, ABucketLeavesBeforeTheBackwardPassEnds) {
   EXPECT_LT(std::stoi(program.substr(counts)),
             std::stoi(program.substr(program.find(" of ", counts) + 4)))
       << program;
+}
+
+/// The type of each exchange in a step on `rows` samples of each rank. No loop may hold one.
+std::vector<std::string> exchanges_of(const nn::Module& model, const ScalarFunction& loss,
+                                      Shape sample, DType dtype, std::int64_t rows) {
+  const optim::SGD optimizer(model.parameters());
+  sample.insert(sample.begin(), rows);
+  std::istringstream graph(train::compile_step(optimizer, loss, {.distributed = true})
+                               .describe_graph({ones(sample, dtype)}));
+  std::vector<std::string> types;
+  bool is_in_loop = false;
+  for (std::string line; std::getline(graph, line);) {
+    if (line.ends_with('{') || line == "}") is_in_loop = line != "}";
+    const std::size_t end = line.find(" = exchange");
+    if (end == std::string::npos) continue;
+    EXPECT_FALSE(is_in_loop) << line;
+    types.push_back(line.substr(line.find(':'), end - line.find(':')));
+  }
+  return types;
+}
+
+// Gathering an operand would give the right step too, but no speed.
+TEST_P(Ranks, WhatTravelsDoesNotGrowWithTheBatch) {
+  const auto expect_only_sums = [](const nn::Module& model, const auto& forward,
+                                   const Shape& sample, DType dtype) {
+    const auto loss = [&](const Tensors& x) {
+      const Tensor scores = flatten(forward(x[0]), 1);
+      return nn::functional::cross_entropy(scores,
+                                           astype(max(flatten(x[0], 1), {1}), DType::Int32));
+    };
+    EXPECT_EQ(exchanges_of(model, loss, sample, dtype, 3),
+              exchanges_of(model, loss, sample, dtype, 5));
+  };
+  const nn::Sequential resnet = nn::build_model({"resnet18", {1, 4, 4}, {}, 3});
+  expect_only_sums(resnet, resnet, {1, 4, 4}, DType::Float32);
+  const nn::Sequential gpt = nn::build_model({"gpt", {256}, {8, 2, 1}, 3});
+  expect_only_sums(gpt, gpt, {256}, DType::Int32);
+  const nn::LSTM lstm(2, 3, {.batch_first = true});
+  const auto outputs = [&](const Tensor& x) {
+    return nn::functional::dropout(lstm(x).output, 0.5);
+  };
+  expect_only_sums(lstm, outputs, {4, 2}, DType::Float32);
 }
 
 TEST_P(Ranks, ABadLabelStopsAllBeforeAnyCheckpoint) {
