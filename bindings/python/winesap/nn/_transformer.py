@@ -84,28 +84,30 @@ class MultiheadAttention(Module):
         """Gives the output and the attention weights, from after dropout. The weights cost
         nothing unless they are used.
         """
-        inputs = [query, key, value]
-        packed, out = self.in_proj_weight, self.out_proj
-        projections: list[Array]
-        projections = list(self._weights().values())[:3] if packed is None else [packed]
-        arguments: tuple[list[Array], Array | None, Array | None, Array | None]
-        arguments = projections, self.in_proj_bias, out.weight, out.bias
-        if self.lora_adapters is not None:
-            inputs = self._project(inputs)
-            arguments = [], None, None, None
+        adapted, out = self.lora_adapters is not None, self.out_proj
+        projections: list[Array] = []
+        if adapted:
+            query, key, value = self._project([query, key, value])
+        elif self.in_proj_weight is None:
+            projections = [self.q_proj_weight, self.k_proj_weight, self.v_proj_weight]
+        else:
+            projections = [self.in_proj_weight]
         output, weights = _core.multi_head_attention(
-            inputs[0],
-            inputs[1],
-            inputs[2],
+            query,
+            key,
+            value,
             self.num_heads,
-            *arguments,
+            projections,
+            self.in_proj_bias,
+            None if adapted else out.weight,
+            out.bias,
             attn_mask,
             key_padding_mask,
             is_causal,
             self.dropout if self.training else 0.0,
             self.batch_first,
         )
-        if self.lora_adapters is not None:
+        if adapted:
             output = self._adapt("out_proj", output, out(output))
         if not need_weights:
             return output, None
