@@ -4,6 +4,7 @@
 
 #include "autodiff/backward.hpp"
 #include "graph/atomic_step.hpp"
+#include "graph/guards.hpp"
 #include "nn/data_parallel.hpp"
 #include "nn/options.hpp"
 #include "nn/state.hpp"
@@ -21,6 +22,21 @@ ranks::Facts list_step_settings(const StepOptions& options) {
           {"the precision of exchanges", std::string(to_string(options.exchange_precision))},
           {"the gradient's largest norm", text("{}", options.max_grad_norm.value_or(HUGE_VAL))},
           {"the count of accumulation steps", text("{}", options.accumulation_steps)}};
+}
+
+/// What a parameter gathered before it was frozen must not wait for its thaw. One that has always
+/// been frozen has nothing to clear, and its sum takes no memory.
+bool may_have_gathered(const Variable& sum) {
+  const std::scoped_lock lock(graph_mutex());
+  const std::shared_ptr<VariableState>& state = VariableAccess::pointer(sum);
+  const auto was_written = [weak = std::weak_ptr(state)] {
+    const std::shared_ptr<VariableState> alive = weak.lock();
+    return alive && !is_constant(alive->value, 0);
+  };
+  if (was_written()) return true;
+  if (Guards* const guards = Guards::recording())
+    guards->add(state.get(), &state->value, was_written);
+  return false;
 }
 
 }  // namespace
@@ -100,7 +116,10 @@ void Step::accumulate(Tensors gradients) const {
   const double share = 1 / static_cast<double>(options_.accumulation_steps);
   Tensors conditions(gradients.size());
   for (std::size_t i = 0; i < gradients.size(); ++i) {
-    if (!gradients[i].defined()) continue;
+    if (!gradients[i].defined()) {
+      if (may_have_gathered(gathered_[i])) gathered_[i].assign(where(due, 0, gathered_[i].value()));
+      continue;
+    }
     // A parameter that this call does not use is updated only if an earlier call did.
     if (!has_gradient(gradients[i])) conditions[i] = any(not_equal(gathered_[i].value(), 0));
     gradients[i] = gathered_[i].value() + astype(gradients[i], gathered_[i].dtype()) * share;
