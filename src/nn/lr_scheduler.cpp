@@ -314,6 +314,7 @@ SequentialLR::SequentialLR(const Optimizer& optimizer, const std::vector<LRSched
 
 ReduceLROnPlateau::ReduceLROnPlateau(const Optimizer& optimizer, const PlateauOptions& options)
     : options_(options),
+      optimizer_(OptimizerAccess::state(optimizer).shared_from_this()),
       lr_(optimizer.lr()),
       best_(follower_of(optimizer, full_like(lr_.value(), std::numeric_limits<double>::infinity() *
                                                               (options.maximize ? -1 : 1)))),
@@ -345,7 +346,7 @@ void ReduceLROnPlateau::step(const Tensor& metric) const {
   bad_epochs_.assign(where(lowers, 0, bad_epochs));
   cooldown_.assign(where(lowers, options_.cooldown, maximum(cooldown_.value() - 1, 0)));
   const Tensor lowered = maximum(rate * options_.factor, options_.min_lr);
-  lr_.assign(where(lowers & (rate - lowered > options_.eps), lowered, rate));
+  optimizer_->assign_option("lr", where(lowers & (rate - lowered > options_.eps), lowered, rate));
 }
 
 nn::NamedVariables ReduceLROnPlateau::named_state() const {

@@ -108,6 +108,22 @@ def test_accumulation_updates_what_any_of_its_calls_used(trials):
             assert_close(layer.weight, their_layer.weight, routes)
 
 
+def test_what_was_gathered_before_a_freeze_does_not_wait_for_the_thaw(device):
+    a, b = nn.Parameter(ws.zeros(())), nn.Parameter(ws.zeros(()))
+    step = ws.optim.SGD([a, b], lr=1).compile_step(lambda: a + b, accumulation_steps=2)
+    for trains in (False, False, True, False, True, True):
+        b.requires_grad = trains
+        step()
+    assert (float(a), float(b)) == (-3, -1)
+
+
+def test_a_scheduler_starts_from_the_rate_that_a_plateau_left():
+    optimizer = ws.optim.SGD([nn.Parameter(ws.zeros(()))], lr=1)
+    plateau = lr_scheduler.ReduceLROnPlateau(optimizer, factor=0.5, patience=0)
+    plateau.step(1.0), plateau.step(1.0)
+    assert lr_scheduler.LambdaLR(optimizer, lambda epoch: 0.5).get_last_lr() == [0.25]
+
+
 def test_steps_in_a_loop_count_for_each_parameter(device):
     a, b = nn.Parameter(ws.zeros(())), nn.Parameter(ws.zeros(()))
     optimizer = ws.optim.Adam([a, b], lr=0.5)

@@ -149,6 +149,7 @@ class ReduceLROnPlateau {
 
  private:
   PlateauOptions options_;
+  std::shared_ptr<OptimizerState> optimizer_;
   Variable lr_;
   Variable best_;
   Variable bad_epochs_;
