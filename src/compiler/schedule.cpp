@@ -36,29 +36,45 @@ bool grows_memory(const GroupGraph& graph, const Group& group) {
          temporary_bytes(loaded_buffers(group)) + kWorthWaitingBytes;
 }
 
-/// Saves the launch of a stage's small groups, if all are tiny and can wait for a later stage that
-/// has such a launch anyway. The check of a step's labels can, for example.
+/// Whether the group is over at once, and so holds up no launch that it joins.
+bool is_tiny(const Group& group) {
+  constexpr std::int64_t kTinyGroupPoints = 1 << 12;
+  const auto is_slow = [](const Expression& value) {
+    return value.kind == Expression::Kind::Apply && value.op >= Op::Exp && value.op <= Op::Erf;
+  };
+  return is_small(group) && point_count(group) <= kTinyGroupPoints &&
+         std::ranges::none_of(group.expressions, is_slow);
+}
+
+/// A launch of tiny groups that runs beside larger work takes the GPU no time, but the host has to
+/// record it. So its groups wait for the next such launch, if all can. The check of a step's labels
+/// joins the sum of its loss this way.
 void defer_tiny_groups(const GroupGraph& graph, const std::vector<std::vector<int>>& successors,
                        std::vector<int>& stages) {
-  constexpr std::int64_t kTinyGroupPoints = 1 << 12;
-  std::map<int, std::vector<int>> small_groups;
+  struct Stage {
+    std::vector<int> tiny;
+    bool has_other_small = false;
+    bool has_large = false;
+  };
+  std::map<int, Stage> found;
   for (int id = 0; id < std::ssize(stages); ++id) {
     const Group& group = graph.groups[id];
-    if (is_small(group) && !stored_buffers(group).empty()) small_groups[stages[id]].push_back(id);
+    if (stored_buffers(group).empty()) continue;
+    Stage& stage = found[stages[id]];
+    if (is_tiny(group)) stage.tiny.push_back(id);
+    stage.has_other_small |= is_small(group) && !is_tiny(group);
+    stage.has_large |= !is_small(group);
   }
-  for (auto own = small_groups.begin(); own != small_groups.end(); ++own) {
-    const auto next = std::next(own);
-    if (next == small_groups.end()) break;
-    const auto can_wait = [&](int id) {
-      const auto is_later = [&](int after) { return stages[after] > next->first; };
-      return point_count(graph.groups[id]) <= kTinyGroupPoints &&
-             std::ranges::all_of(successors[id], is_later);
-    };
-    if (own->second.size() + next->second.size() > kMaxLaunchGroups ||
-        !std::ranges::all_of(own->second, can_wait)) {
-      continue;
+  std::vector<int> earlier;
+  for (auto& [number, stage] : found) {
+    if (stage.tiny.empty() || stage.has_other_small || !stage.has_large) continue;
+    const auto is_later = [&, now = number](int after) { return stages[after] > now; };
+    const auto can_wait = [&](int id) { return std::ranges::all_of(successors[id], is_later); };
+    if (earlier.size() + stage.tiny.size() <= kMaxLaunchGroups &&
+        std::ranges::all_of(earlier, can_wait)) {
+      for (const int id : earlier) stages[stage.tiny.emplace_back(id)] = number;
     }
-    for (const int id : own->second) stages[next->second.emplace_back(id)] = next->first;
+    earlier = std::move(stage.tiny);
   }
 }
 

@@ -16,19 +16,35 @@ bool is_past(const Doubt& doubt, Harm harm) {
   return !doubt.failure || (harm != Harm::Lost && doubt.failure->was_thrown());
 }
 
-std::vector<Placement> placements_of(const std::vector<StatusSlot>& slots) {
+/// Slots that stay alive while a run that is given their placements starts.
+struct SlotList {
+  std::vector<StatusSlot> slots;
   std::vector<Placement> placements;
-  for (const StatusSlot& slot : slots) placements.push_back(slot.placement());
-  return placements;
-}
+
+  void add(StatusSlot slot) {
+    placements.push_back(slots.emplace_back(std::move(slot)).placement());
+  }
+  void clear() {
+    slots.clear();
+    placements.clear();
+  }
+};
 
 }  // namespace
 
 /// The doubt behind each cause in one run, and the unions of them.
 class CheckedPlan::Run {
  public:
-  Run(Ledger& ledger, const Buffers& inputs, std::size_t cause_count)
-      : ledger_(ledger), cause_count_(cause_count) {
+  Run(Ledger& ledger, std::size_t cause_count) : ledger_(ledger), numbers_(cause_count, kNone) {}
+
+  void begin(const Buffers& inputs) {
+    flags.clear();
+    statuses.clear();
+    found.clear();
+    if (has_doubts()) std::ranges::fill(numbers_, kNone);
+    distinct_.clear();
+    unions_.clear();
+    renewed_.clear();
     for (std::size_t input = 0; input < inputs.size(); ++input) {
       for (std::size_t harm = 0; harm < kHarmCount; ++harm) {
         std::shared_ptr<Doubt>& doubt = inputs[input]->doubts[harm];
@@ -41,7 +57,6 @@ class CheckedPlan::Run {
   bool has_doubts() const { return !distinct_.empty(); }
 
   void set(std::size_t cause, const std::shared_ptr<Doubt>& doubt) {
-    numbers_.resize(cause_count_, kNone);
     const auto known = std::find(distinct_.rbegin(), distinct_.rend(), doubt);
     numbers_[cause] =
         known != distinct_.rend() ? distinct_.rend() - known - 1 : std::ssize(distinct_);
@@ -49,7 +64,7 @@ class CheckedPlan::Run {
   }
 
   std::shared_ptr<Doubt> doubt_for(Harm harm, const Causes& causes) {
-    if (!has_doubts()) return nullptr;
+    if (!has_doubts() || causes.empty()) return nullptr;
     parts_.clear();
     for (const std::uint32_t cause : causes) {
       if (numbers_[cause] == kNone) continue;
@@ -64,6 +79,11 @@ class CheckedPlan::Run {
     return known != unions_.rend() ? *known : unions_.emplace_back(ledger_.any_of(parts_));
   }
 
+  SlotList flags;
+  SlotList statuses;
+  /// For each risk.
+  DoubtList found;
+
  private:
   static constexpr std::ptrdiff_t kNone = -1;
 
@@ -75,7 +95,6 @@ class CheckedPlan::Run {
   }
 
   Ledger& ledger_;
-  std::size_t cause_count_;
   DoubtList distinct_;
   /// For each cause, a place among those.
   std::vector<std::ptrdiff_t> numbers_;
@@ -106,31 +125,33 @@ CheckedPlan::CheckedPlan(compiler::Computation computation, Device device, const
   computation.inputs = joined(computation.inputs, lowered.flags);
   computation.outputs = joined(lowered.statuses, lowered.outputs);
   plan_ = std::make_unique<Plan>(std::move(computation), device, options.tier, options.fuse);
+  run_ = std::make_unique<Run>(ledger_, first_check_ + complaints_.size());
 }
+
+CheckedPlan::~CheckedPlan() = default;
 
 Buffers CheckedPlan::run(Buffers inputs) {
   ledger_.settle_if_full();
-  Run doubts(ledger_, inputs, first_check_ + complaints_.size());
-  std::vector<StatusSlot> flags;
+  Run& run = *run_;
+  run.begin(inputs);
   for (const Causes& causes : flag_causes_) {
-    flags.push_back(ledger_.flag_of(doubts.doubt_for(Harm::Lost, causes)));
+    run.flags.add(ledger_.flag_of(run.doubt_for(Harm::Lost, causes)));
   }
-  std::vector<StatusSlot> statuses(complaints_.size());
-  for (StatusSlot& status : statuses) status = ledger_.take_slot();
+  while (run.statuses.slots.size() < complaints_.size()) run.statuses.add(ledger_.take_slot());
 
-  Buffers outputs = plan_->run(std::move(inputs), placements_of(flags), placements_of(statuses));
+  Buffers outputs = plan_->run(std::move(inputs), run.flags.placements, run.statuses.placements);
 
-  for (std::size_t check = 0; check < statuses.size(); ++check) {
-    doubts.set(first_check_ + check,
-               ledger_.add_check(std::move(statuses[check]), complaints_[check]));
+  run.flags.clear();
+  for (std::size_t check = 0; check < complaints_.size(); ++check) {
+    run.set(first_check_ + check,
+            ledger_.add_check(std::move(run.statuses.slots[check]), complaints_[check]));
   }
-  if (!doubts.has_doubts()) return outputs;
-  DoubtList found;
-  found.reserve(risks_.size());
-  for (const auto& [harm, causes] : risks_) found.push_back(doubts.doubt_for(harm, causes));
+  if (!run.has_doubts()) return outputs;
+  for (const auto& [harm, causes] : risks_) run.found.push_back(run.doubt_for(harm, causes));
   for (std::size_t output = 0; output < outputs.size(); ++output) {
     for (std::size_t harm = 0; harm < kHarmCount; ++harm) {
-      outputs[output]->doubts[harm] = found[output_risks_[output][harm]];
+      const std::shared_ptr<Doubt>& doubt = run.found[output_risks_[output][harm]];
+      if (outputs[output]->doubts[harm] != doubt) outputs[output]->doubts[harm] = doubt;
     }
   }
   return outputs;

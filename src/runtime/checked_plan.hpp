@@ -17,6 +17,7 @@ class CheckedPlan {
   };
 
   CheckedPlan(compiler::Computation computation, Device device, const Options& options);
+  ~CheckedPlan();
 
   Plan& plan() { return *plan_; }
 
@@ -41,6 +42,8 @@ class CheckedPlan {
   /// For each output and each harm, a place among them.
   std::vector<std::array<std::size_t, kHarmCount>> output_risks_;
   std::unique_ptr<Plan> plan_;
+  /// Kept for its memory, as a small step lasts about as long as a few dozen allocations.
+  std::unique_ptr<Run> run_;
 };
 
 }  // namespace winesap

@@ -1,6 +1,7 @@
 #include "runtime/ledger.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <chrono>
 #include <cstdlib>
 #include <cstring>
@@ -14,8 +15,8 @@ namespace winesap {
 namespace {
 
 constexpr std::uint64_t kSlotBytes = compiler::kBufferAlignment;
-/// Pages grow fourfold, so that a loop which reads at each step holds and fetches little.
-constexpr std::uint64_t kFirstPageBytes = 16 * kSlotBytes;
+/// Each page is a fetch of its own. The first is as large as what was last fetched, and they grow.
+constexpr std::uint64_t kSmallestPageBytes = 16 * kSlotBytes;
 constexpr std::uint64_t kLargestPageBytes = 4096 * kSlotBytes;
 constexpr std::size_t kMostOpenDoubts = 16384;
 constexpr std::size_t kMostUnread = 1024;
@@ -52,7 +53,11 @@ class StatusReader {
 };
 
 void close_doubt(Doubt& doubt, std::shared_ptr<Failure> failure) {
-  doubt = {.is_open = false, .failure = std::move(failure)};
+  doubt.is_open = false;
+  doubt.complaint = nullptr;
+  doubt.parts.clear();
+  doubt.status = {};
+  doubt.failure = std::move(failure);
 }
 
 std::unique_ptr<Plan> make_combiner(Device device) {
@@ -81,23 +86,40 @@ Ledger& Ledger::of(Backend& backend) {
 StatusSlot Ledger::take_slot() {
   if (!page_ || page_->used_bytes == page_->buffer->size_bytes()) {
     const std::uint64_t size_bytes =
-        page_ ? std::min(4 * page_->used_bytes, kLargestPageBytes) : kFirstPageBytes;
+        std::clamp(std::bit_ceil(page_ ? 4 * taken_bytes_ : last_taken_bytes_), kSmallestPageBytes,
+                   kLargestPageBytes);
     page_ = std::make_shared<StatusSlot::Page>(StatusSlot::Page{backend_.allocate(size_bytes)});
   }
   page_->used_bytes += kSlotBytes;
+  taken_bytes_ += kSlotBytes;
   return {page_, page_->used_bytes - kSlotBytes};
+}
+
+// Freeing thousands at once would keep an idle GPU waiting, so settled ones are used again.
+const std::shared_ptr<Doubt>& Ledger::open_doubt() {
+  while (!settled_.empty() && settled_.back().use_count() > 1) settled_.pop_back();
+  if (settled_.empty()) return open_.emplace_back(std::make_shared<Doubt>());
+  const std::shared_ptr<Doubt>& doubt = open_.emplace_back(std::move(settled_.back()));
+  settled_.pop_back();
+  doubt->is_open = true;
+  doubt->failure = nullptr;
+  return doubt;
 }
 
 std::shared_ptr<Doubt> Ledger::add_check(StatusSlot status,
                                          std::shared_ptr<const Complaint> complaint) {
-  return open_.emplace_back(std::make_shared<Doubt>(Doubt{.complaint = std::move(complaint),
-                                                          .thread = std::this_thread::get_id(),
-                                                          .status = std::move(status)}));
+  const std::shared_ptr<Doubt>& doubt = open_doubt();
+  doubt->complaint = std::move(complaint);
+  doubt->thread = std::this_thread::get_id();
+  doubt->status = std::move(status);
+  return doubt;
 }
 
 std::shared_ptr<Doubt> Ledger::any_of(std::span<const std::shared_ptr<Doubt>> parts) {
   if (parts.size() < 2) return parts.empty() ? nullptr : parts[0];
-  return open_.emplace_back(std::make_shared<Doubt>(Doubt{.parts = {parts.begin(), parts.end()}}));
+  const std::shared_ptr<Doubt>& doubt = open_doubt();
+  doubt->parts.assign(parts.begin(), parts.end());
+  return doubt;
 }
 
 std::shared_ptr<Doubt> Ledger::renew(const Failure& thrown) {
@@ -164,11 +186,14 @@ void Ledger::note_unread(const std::shared_ptr<Failure>& failure) {
 
 // If the device fails or the user interrupts, the rest stays open.
 void Ledger::settle() {
+  if (open_.empty()) return;
   StatusReader reader(backend_);
   for (const std::shared_ptr<Doubt>& doubt : open_) {
     if (!doubt->is_open) continue;
     std::shared_ptr<Failure> failure;
-    for (const auto& part : doubt->parts) failure = Failure::join(failure, part->failure);
+    for (const std::shared_ptr<Doubt>& part : doubt->parts) {
+      if (part->failure) failure = Failure::join(failure, part->failure);
+    }
     if (const std::int32_t status = doubt->complaint ? reader.read(doubt->status) : 0) {
       failure =
           std::make_shared<Failure>(*doubt->complaint, status, backend_.info().id, doubt->thread);
@@ -176,8 +201,10 @@ void Ledger::settle() {
     }
     close_doubt(*doubt, std::move(failure));
   }
+  std::ranges::move(open_, std::back_inserter(settled_));
   open_.clear();
   page_.reset();
+  last_taken_bytes_ = std::exchange(taken_bytes_, 0);
 }
 
 void Ledger::settle_if_full() {

@@ -70,6 +70,7 @@ class Ledger {
  private:
   explicit Ledger(Backend& backend);
 
+  const std::shared_ptr<Doubt>& open_doubt();
   StatusSlot constant_slot(bool failed);
   StatusSlot combine(std::vector<StatusSlot> slots);
   void note_unread(const std::shared_ptr<Failure>& failure);
@@ -78,7 +79,11 @@ class Ledger {
   int fork_depth_;
   /// Each after its parts.
   std::vector<std::shared_ptr<Doubt>> open_;
+  std::vector<std::shared_ptr<Doubt>> settled_;
   std::shared_ptr<StatusSlot::Page> page_;
+  /// The slots since the last settling, and before it.
+  std::uint64_t taken_bytes_ = 0;
+  std::uint64_t last_taken_bytes_ = 0;
   /// A slot with 0, and one with 1.
   std::shared_ptr<StatusSlot::Page> constants_;
   std::unique_ptr<Plan> combiner_;

@@ -93,6 +93,8 @@ Tensor Tensor::to(Device device) const {
 void synchronize(Device device) {
   const std::scoped_lock lock(graph_mutex());
   Backend& backend = DeviceAccess::backend(device);
+  // Fetching the statuses waits too, and so saves a round trip.
+  Ledger::of(backend).settle();
   backend.wait();
   Ledger::of(backend).throw_unread();
 }

@@ -52,9 +52,10 @@ TEST_F(Programs, ASoftmaxIsOneReduction) {
 
 TEST_F(Programs, ATinyGroupWaitsForALaunchThatItCanShare) {
   const Program program = build({{8, 16}, {16, 16}, {5}}, [](const Tensors& x) -> Tensors {
-    return {softmax(matmul(x[0], x[1])), sum(x[2])};
+    const Tensor hidden = matmul(x[0], x[1]);
+    return {matmul(hidden, x[1]), sum(hidden), sum(x[2])};
   });
-  EXPECT_EQ(outline(program), "product 8x16x16; reduce 8x16 + reduce 1x5");
+  EXPECT_EQ(outline(program), "product 8x16x16; reduce 1x128 + reduce 1x5; product 8x16x16");
 }
 
 TEST_F(Programs, ALayerIsOneProduct) {
