@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <map>
+#include <utility>
 
 #include "platform/environment.hpp"
 #include "platform/forks.hpp"
