@@ -36,45 +36,39 @@ bool grows_memory(const GroupGraph& graph, const Group& group) {
          temporary_bytes(loaded_buffers(group)) + kWorthWaitingBytes;
 }
 
-/// Whether the group is over at once, and so holds up no launch that it joins.
 bool is_tiny(const Group& group) {
   constexpr std::int64_t kTinyGroupPoints = 1 << 12;
-  const auto is_slow = [](const Expression& value) {
-    return value.kind == Expression::Kind::Apply && value.op >= Op::Exp && value.op <= Op::Erf;
-  };
-  return is_small(group) && point_count(group) <= kTinyGroupPoints &&
-         std::ranges::none_of(group.expressions, is_slow);
+  return is_small(group) && point_count(group) <= kTinyGroupPoints;
 }
 
-/// A launch of tiny groups that runs beside larger work takes the GPU no time, but the host has to
-/// record it. So its groups wait for the next such launch, if all can. The check of a step's labels
-/// joins the sum of its loss this way.
-void defer_tiny_groups(const GroupGraph& graph, const std::vector<std::vector<int>>& successors,
-                       std::vector<int>& stages) {
-  struct Stage {
-    std::vector<int> tiny;
-    bool has_other_small = false;
-    bool has_large = false;
-  };
-  std::map<int, Stage> found;
+/// Whether the group would hold up a launch of tiny ones.
+bool is_slow(const Group& group) {
+  return !is_tiny(group) || std::ranges::any_of(group.expressions, [](const Expression& value) {
+    return value.kind == Expression::Kind::Apply && value.op >= Op::Exp && value.op <= Op::Erf;
+  });
+}
+
+/// A launch of quick groups takes the GPU no time, but the host has to record it. So they wait for
+/// the next launch of tiny groups, if all can. The check of a step's labels joins its loss this
+/// way.
+void defer_quick_groups(const GroupGraph& graph, const std::vector<std::vector<int>>& successors,
+                        std::vector<int>& stages) {
+  std::map<int, std::vector<int>> small_groups;
   for (int id = 0; id < std::ssize(stages); ++id) {
     const Group& group = graph.groups[id];
-    if (stored_buffers(group).empty()) continue;
-    Stage& stage = found[stages[id]];
-    if (is_tiny(group)) stage.tiny.push_back(id);
-    stage.has_other_small |= is_small(group) && !is_tiny(group);
-    stage.has_large |= !is_small(group);
+    if (is_small(group) && !stored_buffers(group).empty()) small_groups[stages[id]].push_back(id);
   }
   std::vector<int> earlier;
-  for (auto& [number, stage] : found) {
-    if (stage.tiny.empty() || stage.has_other_small || !stage.has_large) continue;
-    const auto is_later = [&, now = number](int after) { return stages[after] > now; };
-    const auto can_wait = [&](int id) { return std::ranges::all_of(successors[id], is_later); };
-    if (earlier.size() + stage.tiny.size() <= kMaxLaunchGroups &&
-        std::ranges::all_of(earlier, can_wait)) {
-      for (const int id : earlier) stages[stage.tiny.emplace_back(id)] = number;
+  for (auto& [stage, ids] : small_groups) {
+    if (!std::ranges::all_of(ids, [&](int id) { return is_tiny(graph.groups[id]); })) continue;
+    const auto is_later = [&, now = stage](int after) { return stages[after] > now; };
+    const auto can_wait = [&](int id) {
+      return !is_slow(graph.groups[id]) && std::ranges::all_of(successors[id], is_later);
+    };
+    if (earlier.size() + ids.size() <= kMaxLaunchGroups && std::ranges::all_of(earlier, can_wait)) {
+      for (const int id : earlier) stages[ids.emplace_back(id)] = stage;
     }
-    earlier = std::move(stage.tiny);
+    earlier = std::move(ids);
   }
 }
 
@@ -107,7 +101,7 @@ std::vector<int> assign_stages(const GroupGraph& graph) {
     for (const int after : successors[id]) needed_at = std::min(needed_at, stages[after]);
     stages[id] = needed_at - 1;
   }
-  defer_tiny_groups(graph, successors, stages);
+  defer_quick_groups(graph, successors, stages);
   return stages;
 }
 

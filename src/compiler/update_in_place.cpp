@@ -47,12 +47,6 @@ bool can_overwrite(const Group& group, BufferId fresh, BufferId old) {
   });
 }
 
-/// Whether `group` is a check that also updates a counter. Waiting for the counter's readers would
-/// hold up all that the check guards.
-bool must_not_wait(const Group& group, const ProgramBuffer& old) {
-  return group.anchor == Anchor::Reduce && old.elements == 1 && stored_buffers(group).size() > 1;
-}
-
 Group copy_group(const ProgramBuffer& buffer, BufferId source, BufferId destination) {
   Group copy;
   copy.rows = buffer.elements;
@@ -85,10 +79,7 @@ void update_in_place(GroupGraph& graph, const std::vector<BufferId>& overwritten
     if (writer < 0) continue;  // The variable has no elements.
     std::set<int>& others = readers[old];
     others.erase(writer);
-    const Group& group = graph.groups[writer];
-    const bool can_wait = others.empty() || (!must_not_wait(group, graph.buffers[old]) &&
-                                             !graph.any_needs(others, writer));
-    if (can_wait && can_overwrite(group, fresh, old)) {
+    if (can_overwrite(graph.groups[writer], fresh, old) && !graph.any_needs(others, writer)) {
       graph.predecessors[writer].insert(others.begin(), others.end());
       new_ids[fresh] = old;
     } else {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
+#include <utility>
 
 #include "graph/shape.hpp"
 
@@ -32,74 +34,103 @@ struct SlotList {
 
 }  // namespace
 
-/// The doubt behind each cause in one run, and the unions of them.
+/// The doubts of one run. They are numbered, those of the inputs first and then the checks. Which
+/// of them meet in each risk is worked out again only when the inputs share theirs differently.
 class CheckedPlan::Run {
  public:
-  Run(Ledger& ledger, std::size_t cause_count) : ledger_(ledger), numbers_(cause_count, kNone) {}
+  explicit Run(const CheckedPlan& plan) : plan_(plan), numbers_(plan.first_check_, kNone) {}
 
   void begin(const Buffers& inputs) {
     flags.clear();
     statuses.clear();
-    found.clear();
-    if (has_doubts()) std::ranges::fill(numbers_, kNone);
-    distinct_.clear();
-    unions_.clear();
+    doubts_.clear();
     renewed_.clear();
-    for (std::size_t input = 0; input < inputs.size(); ++input) {
-      for (std::size_t harm = 0; harm < kHarmCount; ++harm) {
-        std::shared_ptr<Doubt>& doubt = inputs[input]->doubts[harm];
+    bool is_as_before = !union_places_.empty();
+    auto number = numbers_.begin();
+    for (const std::shared_ptr<Buffer>& input : inputs) {
+      for (std::size_t harm = 0; harm < kHarmCount; ++harm, ++number) {
+        std::shared_ptr<Doubt>& doubt = input->doubts[harm];
         if (doubt && is_past(*doubt, static_cast<Harm>(harm))) doubt = nullptr;
-        if (doubt) set(input * kHarmCount + harm, doubt);
+        const int now = doubt ? number_of(doubt) : kNone;
+        is_as_before &= std::exchange(*number, now) == now;
       }
     }
+    if (!is_as_before) find_unions();
+    for (Union& one : unions_) one.doubt = nullptr;
   }
 
-  bool has_doubts() const { return !distinct_.empty(); }
+  void add_check(std::shared_ptr<Doubt> doubt) { doubts_.push_back(std::move(doubt)); }
+  bool has_doubts() const { return !doubts_.empty(); }
 
-  void set(std::size_t cause, const std::shared_ptr<Doubt>& doubt) {
-    const auto known = std::find(distinct_.rbegin(), distinct_.rend(), doubt);
-    numbers_[cause] =
-        known != distinct_.rend() ? distinct_.rend() - known - 1 : std::ssize(distinct_);
-    if (known == distinct_.rend()) distinct_.push_back(doubt);
-  }
-
-  std::shared_ptr<Doubt> doubt_for(Harm harm, const Causes& causes) {
-    if (!has_doubts() || causes.empty()) return nullptr;
-    parts_.clear();
-    for (const std::uint32_t cause : causes) {
-      if (numbers_[cause] == kNone) continue;
-      const std::shared_ptr<Doubt>& doubt = distinct_[numbers_[cause]];
-      if (harm == Harm::Lost && doubt->failure) return doubt;
-      const std::shared_ptr<Doubt>& part = as_unread(doubt);
-      if (std::find(parts_.rbegin(), parts_.rend(), part) == parts_.rend()) parts_.push_back(part);
-    }
-    const auto has_the_parts = [&](const auto& made) { return made->parts == parts_; };
-    if (parts_.size() < 2) return ledger_.any_of(parts_);
-    const auto known = std::find_if(unions_.rbegin(), unions_.rend(), has_the_parts);
-    return known != unions_.rend() ? *known : unions_.emplace_back(ledger_.any_of(parts_));
+  const std::shared_ptr<Doubt>& doubt_of(std::size_t risk) {
+    Union& one = unions_[union_places_[risk]];
+    if (!one.doubt && !one.numbers.empty()) one.doubt = unite(one);
+    return one.doubt;
   }
 
   SlotList flags;
   SlotList statuses;
-  /// For each risk.
-  DoubtList found;
 
  private:
-  static constexpr std::ptrdiff_t kNone = -1;
+  static constexpr int kNone = -1;
+
+  struct Union {
+    bool is_loss = false;
+    std::vector<int> numbers;
+    std::shared_ptr<Doubt> doubt = nullptr;
+  };
+
+  int number_of(const std::shared_ptr<Doubt>& doubt) {
+    const auto known = std::ranges::find(doubts_, doubt);
+    const auto number = static_cast<int>(known - doubts_.begin());
+    if (known == doubts_.end()) doubts_.push_back(doubt);
+    return number;
+  }
+
+  void find_unions() {
+    unions_.clear();
+    union_places_.clear();
+    std::map<std::pair<bool, std::set<int>>, std::size_t> places;
+    for (const auto& [harm, causes] : plan_.risks_) {
+      std::set<int> numbers;
+      for (const std::size_t cause : causes) {
+        const int number = cause < numbers_.size()
+                               ? numbers_[cause]
+                               : static_cast<int>(doubts_.size() + cause - numbers_.size());
+        if (number != kNone) numbers.insert(number);
+      }
+      const auto [entry, is_new] =
+          places.try_emplace({harm == Harm::Lost, numbers}, unions_.size());
+      if (is_new) unions_.push_back({harm == Harm::Lost, {numbers.begin(), numbers.end()}});
+      union_places_.push_back(entry->second);
+    }
+  }
+
+  std::shared_ptr<Doubt> unite(const Union& one) {
+    parts_.clear();
+    for (const int number : one.numbers) {
+      const std::shared_ptr<Doubt>& doubt = doubts_[number];
+      if (one.is_loss && doubt->failure) return doubt;
+      parts_.push_back(as_unread(doubt));
+    }
+    return plan_.ledger_.any_of(parts_);
+  }
 
   const std::shared_ptr<Doubt>& as_unread(const std::shared_ptr<Doubt>& doubt) {
     if (!doubt->failure || !doubt->failure->was_thrown()) return doubt;
     std::shared_ptr<Doubt>& renewed = renewed_[doubt.get()];
-    if (!renewed) renewed = ledger_.renew(*doubt->failure);
+    if (!renewed) renewed = plan_.ledger_.renew(*doubt->failure);
     return renewed;
   }
 
-  Ledger& ledger_;
-  DoubtList distinct_;
-  /// For each cause, a place among those.
-  std::vector<std::ptrdiff_t> numbers_;
+  const CheckedPlan& plan_;
+  DoubtList doubts_;
+  /// For each cause in the inputs.
+  std::vector<int> numbers_;
+  std::vector<Union> unions_;
+  /// For each risk.
+  std::vector<std::size_t> union_places_;
   DoubtList parts_;
-  DoubtList unions_;
   std::map<const Doubt*, std::shared_ptr<Doubt>> renewed_;
 };
 
@@ -111,21 +142,23 @@ CheckedPlan::CheckedPlan(compiler::Computation computation, Device device, const
   for (Complaint& complaint : lowered.complaints) {
     complaints_.push_back(std::make_shared<const Complaint>(std::move(complaint)));
   }
-  flag_causes_ = std::move(lowered.flag_causes);
   std::map<Risk, std::size_t> places;
+  const auto place_of = [&](Harm harm, Causes& causes) {
+    const auto [entry, is_new] = places.try_emplace({harm, std::move(causes)}, risks_.size());
+    if (is_new) risks_.push_back(entry->first);
+    return entry->second;
+  };
+  for (Causes& causes : lowered.flag_causes) flag_risks_.push_back(place_of(Harm::Lost, causes));
   for (std::array<Causes, kHarmCount>& causes : lowered.causes) {
     auto& own = output_risks_.emplace_back();
     for (std::size_t harm = 0; harm < kHarmCount; ++harm) {
-      const auto [entry, is_new] =
-          places.try_emplace({static_cast<Harm>(harm), std::move(causes[harm])}, risks_.size());
-      if (is_new) risks_.push_back(entry->first);
-      own[harm] = entry->second;
+      own[harm] = place_of(static_cast<Harm>(harm), causes[harm]);
     }
   }
   computation.inputs = joined(computation.inputs, lowered.flags);
   computation.outputs = joined(lowered.statuses, lowered.outputs);
   plan_ = std::make_unique<Plan>(std::move(computation), device, options.tier, options.fuse);
-  run_ = std::make_unique<Run>(ledger_, first_check_ + complaints_.size());
+  run_ = std::make_unique<Run>(*this);
 }
 
 CheckedPlan::~CheckedPlan() = default;
@@ -134,23 +167,19 @@ Buffers CheckedPlan::run(Buffers inputs) {
   ledger_.settle_if_full();
   Run& run = *run_;
   run.begin(inputs);
-  for (const Causes& causes : flag_causes_) {
-    run.flags.add(ledger_.flag_of(run.doubt_for(Harm::Lost, causes)));
-  }
+  for (const std::size_t risk : flag_risks_) run.flags.add(ledger_.flag_of(run.doubt_of(risk)));
   while (run.statuses.slots.size() < complaints_.size()) run.statuses.add(ledger_.take_slot());
 
   Buffers outputs = plan_->run(std::move(inputs), run.flags.placements, run.statuses.placements);
 
   run.flags.clear();
   for (std::size_t check = 0; check < complaints_.size(); ++check) {
-    run.set(first_check_ + check,
-            ledger_.add_check(std::move(run.statuses.slots[check]), complaints_[check]));
+    run.add_check(ledger_.add_check(std::move(run.statuses.slots[check]), complaints_[check]));
   }
   if (!run.has_doubts()) return outputs;
-  for (const auto& [harm, causes] : risks_) run.found.push_back(run.doubt_for(harm, causes));
   for (std::size_t output = 0; output < outputs.size(); ++output) {
     for (std::size_t harm = 0; harm < kHarmCount; ++harm) {
-      const std::shared_ptr<Doubt>& doubt = run.found[output_risks_[output][harm]];
+      const std::shared_ptr<Doubt>& doubt = run.doubt_of(output_risks_[output][harm]);
       if (outputs[output]->doubts[harm] != doubt) outputs[output]->doubts[harm] = doubt;
     }
   }

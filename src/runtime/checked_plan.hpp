@@ -36,13 +36,13 @@ class CheckedPlan {
   Ledger& ledger_;
   std::size_t first_check_;
   std::vector<std::shared_ptr<const Complaint>> complaints_;
-  std::vector<Causes> flag_causes_;
   /// No two are equal. The variables of a step share theirs.
   std::vector<Risk> risks_;
-  /// For each output and each harm, a place among them.
+  /// Places among them: for each flag, and for each output and each harm.
+  std::vector<std::size_t> flag_risks_;
   std::vector<std::array<std::size_t, kHarmCount>> output_risks_;
   std::unique_ptr<Plan> plan_;
-  /// Kept for its memory, as a small step lasts about as long as a few dozen allocations.
+  /// Kept from run to run, as a small step takes the host only microseconds.
   std::unique_ptr<Run> run_;
 };
 
