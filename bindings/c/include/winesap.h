@@ -4,7 +4,7 @@
 ///
 /// Errors. A function that can fail returns a status, and `winesap_last_error` has the message. No
 /// exception leaves the library. Work is lazy, so a bad index or a device's fault is reported by
-/// the next read. Results come last, through pointers, and a failure leaves them NULL or zero.
+/// a later read. Results come last, through pointers, and a failure leaves them NULL or zero.
 ///
 /// Ownership. Arguments are borrowed for the call, and may be freed straight after it, whatever was
 /// made from them. The caller owns each result, and gives it to the `_free` function of its type,
@@ -28,7 +28,7 @@ extern "C" {
 #define WINESAP_API __attribute__((visibility("default")))
 
 /// What `winesap_abi_version` gives in the library that this header came with.
-#define WINESAP_ABI_VERSION 1
+#define WINESAP_ABI_VERSION 2
 
 /// The outcome of a call. A later version may add kinds of failure.
 typedef int32_t winesap_status;
@@ -711,6 +711,10 @@ WINESAP_API winesap_status winesap_floor_divide(winesap_operand a, winesap_opera
 /// NumPy's `remainder` of each pair of elements.
 WINESAP_API winesap_status winesap_remainder(winesap_operand a, winesap_operand b,
                                              winesap_tensor** result);
+
+/// NumPy's `fmod` of each pair of elements.
+WINESAP_API winesap_status winesap_fmod(winesap_operand a, winesap_operand b,
+                                        winesap_tensor** result);
 
 /// NumPy's `pow` of each pair of elements.
 WINESAP_API winesap_status winesap_pow(winesap_operand a, winesap_operand b,
@@ -2191,7 +2195,7 @@ WINESAP_API winesap_status winesap_pad_border(winesap_tensor* x, const int64_t* 
                                               size_t widths_count, winesap_border border,
                                               winesap_tensor** result);
 
-/// Replaces one axis of `x` by the axes of `indices`. An index out of range fails the next read.
+/// Replaces one axis of `x` by the axes of `indices`. A bad index fails each read of the result.
 /// Usual values: axis 0.
 WINESAP_API winesap_status winesap_take(winesap_tensor* x, winesap_tensor* indices, int64_t axis,
                                         winesap_tensor** result);

@@ -24,7 +24,7 @@ public sealed class DTypeException(string message) : UsageException(message)
     internal override int Status => Native.WINESAP_TYPE_ERROR;
 }
 
-/// <summary>An index or a label out of range. Work is lazy, so the next read throws it.</summary>
+/// <summary>An index or a label out of range. Each read of what came from it throws.</summary>
 public sealed class OutOfRangeException(string message) : UsageException(message)
 {
     internal override int Status => Native.WINESAP_INDEX_ERROR;

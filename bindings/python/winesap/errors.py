@@ -18,7 +18,7 @@ class DTypeError(UsageError, TypeError):
 
 
 class OutOfRangeError(UsageError, IndexError):
-    """An index or a label out of range. If it is on a device, the next read there raises this."""
+    """An index or a label out of range. On a device, each read of what came from it raises this."""
 
 
 class DataError(UsageError):

@@ -319,6 +319,13 @@ winesap_status winesap_remainder(winesap_operand a, winesap_operand b, winesap_t
   });
 }
 
+winesap_status winesap_fmod(winesap_operand a, winesap_operand b, winesap_tensor** result) {
+  return guard(__func__, [&] {
+    clear_result(result, "result");
+    give(result, winesap::fmod(to_operand(a, "a"), to_operand(b, "b")));
+  });
+}
+
 winesap_status winesap_pow(winesap_operand a, winesap_operand b, winesap_tensor** result) {
   return guard(__func__, [&] {
     clear_result(result, "result");

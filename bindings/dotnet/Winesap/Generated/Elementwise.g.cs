@@ -453,6 +453,15 @@ public static unsafe partial class torch
         return new Tensor(result_0);
     }
 
+    /// <summary>NumPy's <c>fmod</c> of each pair of elements.</summary>
+    public static Tensor fmod(Operand a, Operand b)
+    {
+        using var call = Call.Begin();
+        nint result_0;
+        Errors.Check(Native.winesap_fmod(a.ToNative(call), b.ToNative(call), &result_0));
+        return new Tensor(result_0);
+    }
+
     /// <summary>NumPy's <c>pow</c> of each pair of elements.</summary>
     public static Tensor pow(Operand a, Operand b)
     {
@@ -945,6 +954,10 @@ public unsafe partial class Tensor
     /// <summary>NumPy's <c>remainder</c> of each pair of elements.</summary>
     public Tensor remainder(Operand b) =>
         torch.remainder(this, b);
+
+    /// <summary>NumPy's <c>fmod</c> of each pair of elements.</summary>
+    public Tensor fmod(Operand b) =>
+        torch.fmod(this, b);
 
     /// <summary>NumPy's <c>pow</c> of each pair of elements.</summary>
     public Tensor pow(Operand b) =>

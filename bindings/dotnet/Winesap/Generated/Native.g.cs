@@ -203,6 +203,7 @@ internal static unsafe class Native
     [DllImport(Library)] internal static extern int winesap_divide(winesap_operand @a, winesap_operand @b, nint* @result);
     [DllImport(Library)] internal static extern int winesap_floor_divide(winesap_operand @a, winesap_operand @b, nint* @result);
     [DllImport(Library)] internal static extern int winesap_remainder(winesap_operand @a, winesap_operand @b, nint* @result);
+    [DllImport(Library)] internal static extern int winesap_fmod(winesap_operand @a, winesap_operand @b, nint* @result);
     [DllImport(Library)] internal static extern int winesap_pow(winesap_operand @a, winesap_operand @b, nint* @result);
     [DllImport(Library)] internal static extern int winesap_maximum(winesap_operand @a, winesap_operand @b, nint* @result);
     [DllImport(Library)] internal static extern int winesap_minimum(winesap_operand @a, winesap_operand @b, nint* @result);

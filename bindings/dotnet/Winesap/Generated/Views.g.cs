@@ -143,8 +143,8 @@ public static unsafe partial class torch
         return new Tensor(result_0);
     }
 
-    /// <summary>Replaces one axis of <c>x</c> by the axes of <c>indices</c>. An index out of
-    /// range fails the next read.</summary>
+    /// <summary>Replaces one axis of <c>x</c> by the axes of <c>indices</c>. A bad index fails
+    /// each read of the result.</summary>
     public static Tensor take(Tensor x, Tensor indices, long dim = 0)
     {
         using var call = Call.Begin();
@@ -314,8 +314,8 @@ public unsafe partial class Tensor
     public Tensor pad_border(long[] widths, Border border) =>
         torch.pad_border(this, widths, border);
 
-    /// <summary>Replaces one axis of <c>x</c> by the axes of <c>indices</c>. An index out of
-    /// range fails the next read.</summary>
+    /// <summary>Replaces one axis of <c>x</c> by the axes of <c>indices</c>. A bad index fails
+    /// each read of the result.</summary>
     public Tensor take(Tensor indices, long dim = 0) =>
         torch.take(this, indices, dim);
 

@@ -2,7 +2,7 @@
 
 use std::ffi::{c_char, c_void};
 
-pub const WINESAP_ABI_VERSION: i32 = 1;
+pub const WINESAP_ABI_VERSION: i32 = 2;
 
 pub type winesap_status = i32;
 pub const WINESAP_OK: winesap_status = 0;
@@ -642,6 +642,11 @@ unsafe extern "C" {
         result: *mut *mut winesap_tensor,
     ) -> winesap_status;
     pub fn winesap_remainder(
+        a: winesap_operand,
+        b: winesap_operand,
+        result: *mut *mut winesap_tensor,
+    ) -> winesap_status;
+    pub fn winesap_fmod(
         a: winesap_operand,
         b: winesap_operand,
         result: *mut *mut winesap_tensor,

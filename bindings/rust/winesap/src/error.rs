@@ -21,7 +21,7 @@ pub enum ErrorKind {
     Shape,
     /// A dtype that an op or a device does not take.
     Type,
-    /// An index or a label out of range. Work is lazy, so the next read reports it.
+    /// An index or a label out of range. Each read of what came from it reports it.
     Index,
     /// A file that is missing, cut off or not in the expected format.
     Data,

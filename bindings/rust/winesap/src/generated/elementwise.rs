@@ -431,6 +431,19 @@ pub fn remainder(a: impl Operand, b: impl Operand) -> Result<Tensor> {
     }
 }
 
+/// NumPy's `fmod` of each pair of elements.
+pub fn fmod(a: impl Operand, b: impl Operand) -> Result<Tensor> {
+    unsafe {
+        let mut result_0 = zeroed();
+        check(sys::winesap_fmod(
+            a.raw_operand(),
+            b.raw_operand(),
+            &mut result_0,
+        ))?;
+        Ok(Tensor::from_raw(result_0))
+    }
+}
+
 /// NumPy's `pow` of each pair of elements.
 pub fn pow(a: impl Operand, b: impl Operand) -> Result<Tensor> {
     unsafe {
@@ -979,6 +992,11 @@ impl Tensor {
     /// NumPy's `remainder` of each pair of elements.
     pub fn remainder(&self, b: impl Operand) -> Result<Tensor> {
         remainder(self, b)
+    }
+
+    /// NumPy's `fmod` of each pair of elements.
+    pub fn fmod(&self, b: impl Operand) -> Result<Tensor> {
+        fmod(self, b)
     }
 
     /// NumPy's `pow` of each pair of elements.

@@ -167,8 +167,8 @@ pub fn pad_border(x: &Tensor, widths: &[i64], border: Border) -> Result<Tensor> 
     }
 }
 
-/// Replaces one axis of `x` by the axes of `indices`. An index out of range fails the next
-/// read.
+/// Replaces one axis of `x` by the axes of `indices`. A bad index fails each read of the
+/// result.
 pub fn take(x: &Tensor, indices: &Tensor, axis: i64) -> Result<Tensor> {
     unsafe {
         let mut result_0 = zeroed();
@@ -445,8 +445,8 @@ impl Tensor {
         pad_border(self, widths, border)
     }
 
-    /// Replaces one axis of `x` by the axes of `indices`. An index out of range fails the next
-    /// read.
+    /// Replaces one axis of `x` by the axes of `indices`. A bad index fails each read of the
+    /// result.
     pub fn take(&self, indices: &Tensor, axis: i64) -> Result<Tensor> {
         take(self, indices, axis)
     }
