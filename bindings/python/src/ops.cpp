@@ -130,6 +130,7 @@ void bind_random(nb::module_& module) {
   nb::class_<random::Generator> generator(module, "Generator");
   define(generator, "manual_seed", &random::Generator::manual_seed);
   define(generator, "bits", &random::Generator::bits);
+  define(generator, "state", &random::Generator::state);
   define(module, "new_generator", [](std::uint64_t seed) { return random::Generator(seed); });
   define(module, "keyed_generator", random::Generator::keyed);
   define(module, "log_gamma_variates", random::log_gamma_variates);

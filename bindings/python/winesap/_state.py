@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from typing import Any, TypeVar
 
 from winesap._array import Array, Variable
 from winesap._creation import asarray
 from winesap.errors import UsageError
+
+Self = TypeVar("Self", bound="Rebuilt")
 
 
 class Stateful(ABC):
@@ -28,3 +31,22 @@ class Stateful(ABC):
                 raise UsageError(f"load_state_dict: {name!r} differs from that of this {kind}")
         for name, variable in own.items():
             variable.assign(values[name])
+
+
+class Rebuilt(Stateful):
+    """Is pickled and copied as the arguments that made it, and its state."""
+
+    _arguments: tuple[tuple[Any, ...], dict[str, Any]]
+
+    def __new__(cls: type[Self], *args: Any, **kwargs: Any) -> Self:
+        made = super().__new__(cls)
+        made._arguments = args, kwargs
+        return made
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"arguments": self._arguments, "state": self.state_dict()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._arguments = args, kwargs = state["arguments"]
+        type(self).__init__(self, *args, **kwargs)
+        self.load_state_dict(state["state"])

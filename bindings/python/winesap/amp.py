@@ -14,7 +14,7 @@ from winesap._array import Array, Variable
 from winesap._core import DType
 from winesap._devices import DeviceLike, placed_on
 from winesap._dtypes import DTypeLike, as_dtype
-from winesap._state import Stateful
+from winesap._state import Rebuilt
 from winesap._trees import flatten, unflatten
 from winesap.optim._optimizer import Gradients, Optimizer
 
@@ -34,7 +34,7 @@ def autocast(dtype: DTypeLike = DType.bfloat16, enabled: bool = True) -> Iterato
         scope.close()
 
 
-class GradScaler(Stateful):
+class GradScaler(Rebuilt):
     """Dynamic loss scaling, which keeps small gradients from vanishing in float16. It never waits
     for the device, so it works inside `compile`.
     """

@@ -24,6 +24,15 @@ class Generator:
         """Starts again from `seed`. Functions compiled with this generator follow."""
         self._native.manual_seed(seed % _SEEDS)
 
+    def __getstate__(self) -> list[Array]:
+        return [variable.value for variable in self._native.state()]
+
+    def __setstate__(self, state: list[Array]) -> None:
+        with state[0].device:
+            self._native = _core.new_generator(0)
+        for variable, value in zip(self._native.state(), state, strict=True):
+            variable.assign(value)
+
 
 def _stream(generator: Generator | None) -> _core.Generator:
     return _core.default_generator() if generator is None else generator._native

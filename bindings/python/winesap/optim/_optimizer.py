@@ -173,3 +173,18 @@ class Optimizer:
                 group.native.load_state_dict(state)
                 undo.callback(group.native.load_state_dict, before)
             undo.pop_all()
+
+    def __getstate__(self) -> dict[str, Any]:
+        own = {name: x for name, x in vars(self).items() if name != "_native"}
+        groups = [{**group, "params": list(group["params"])} for group in self._groups]
+        return {**own, "_factory": self._factory.__name__, "_groups": (groups, self.state_dict())}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _factory=getattr(_core, state["_factory"]))
+        self._groups, self._parameters = FixedList(), {}
+        groups, stored = state["_groups"]
+        for group in groups:
+            self.add_param_group({name: group[name] for name in ("params", *self.defaults)})
+            self._groups[-1].update(group)
+        self._parameters = dict(state["_parameters"])
+        self.load_state_dict(stored)

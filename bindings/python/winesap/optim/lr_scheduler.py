@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 from winesap import _core
 from winesap._array import Array, Variable
 from winesap._creation import asarray
-from winesap._state import Stateful
+from winesap._state import Rebuilt
 from winesap.errors import UsageError
 
 if TYPE_CHECKING:
@@ -38,12 +38,21 @@ __all__ = [
 ]
 
 
-class _Scheduler(Stateful):
+class _Scheduler(Rebuilt):
     """Holds one of the library's schedulers for each group of parameters."""
 
     def __init__(self, optimizer: Optimizer, natives: Sequence[Any]) -> None:
         self.optimizer = optimizer
         self._natives = list(natives)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "optimizer": self.optimizer}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Making a scheduler sets the rate, and may set the momentum.
+        before = state["optimizer"].state_dict()
+        super().__setstate__(state)
+        self.optimizer.load_state_dict(before)
 
     def _checked_natives(self) -> list[Any]:
         self.optimizer._watched()
