@@ -51,6 +51,18 @@ def test_pytorch_cannot_write_into_an_array(device: ws.Device, take) -> None:
     assert x.tolist() == [1, 2]
 
 
+@pytest.mark.filterwarnings("ignore:The given NumPy array is not writable")
+def test_pytorch_cannot_write_through_the_numpy_method() -> None:
+    x = ws.asarray([1.0, 2.0], device="cpu")
+    torch.from_numpy(x.numpy()).zero_()
+    assert (x.tolist(), x.numpy().flags.writeable) == ([1, 2], False)
+
+
+@pytest.mark.skipif(np.lib.NumpyVersion(np.__version__) < "2.4.0", reason="NumPy has no hook")
+def test_numpy_promotes_by_an_arrays_dtype() -> None:
+    assert np.result_type(ws.ones(1, dtype=ws.float16), ws.ones(1, dtype=ws.int16)) == np.float32
+
+
 @pytest.mark.parametrize(("copy", "flags"), [(True, 0b10), (None, 0b10), (False, 0b01)])
 def test_dlpack_says_whether_it_is_a_copy_or_read_only(copy: bool | None, flags: int) -> None:
     capsule = ws.ones(2, device="cpu").__dlpack__(max_version=(1, 0), copy=copy)

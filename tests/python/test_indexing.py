@@ -142,3 +142,7 @@ def test_a_write_into_an_unnamed_copy_raises() -> None:
         layer.weight.value[0] = 1
     with pytest.raises(ValueError, match="would be lost"):
         layer.state_dict()["weight"][0][1] = 1
+    with pytest.raises(ValueError, match="would be lost"):
+        ws.nn.init.zeros_(layer.state_dict()["weight"])
+    ws.nn.init.ones_(layer.weight.flatten())
+    assert layer.weight.tolist() == [[1, 1], [1, 1]]

@@ -17,7 +17,7 @@ from winesap._core import DType
 from winesap._devices import Device, DeviceLike
 from winesap._dtypes import FLOATING, INTEGRAL, DTypeLike
 from winesap._shapes import Ints
-from winesap._views import Links, View, finish_store, linked
+from winesap._views import LOST_WRITE, Links, View, finish_store, linked
 from winesap.errors import DTypeError, ShapeError, UsageError
 
 Operand: TypeAlias = Union["Array", float]
@@ -89,8 +89,9 @@ class Array(_core.Handle):
     """
 
     # Keras notes a tensor's mask in a table of weak references.
-    __slots__ = ("__weakref__", "_links")
+    __slots__ = ("__weakref__", "_links", "_rebinds")
     _links: Links
+    _rebinds: bool
     # Makes `ndarray + array` an op of this library.
     __array_priority__ = 100
 
@@ -129,6 +130,11 @@ class Array(_core.Handle):
         return _devices.device(self._device_id)
 
     @property
+    def __numpy_dtype__(self) -> np.dtype[Any]:
+        """For `numpy.result_type` and its like, from NumPy 2.4 on."""
+        return np.dtype("float32" if self.dtype is DType.bfloat16 else self.dtype.name)
+
+    @property
     def size(self) -> int:
         return math.prod(self.shape)
 
@@ -164,10 +170,7 @@ class Array(_core.Handle):
         references = sys.getrefcount(self)
         self._assign(ws._indexing.replace(self, key, value))
         if not finish_store(references, self):
-            raise UsageError(
-                "the assignment would be lost, as it goes into a copy that nothing refers to; "
-                "index the array or the variable itself, or give the copy a name"
-            )
+            raise UsageError(LOST_WRITE)
 
     def to_device(self, device: DeviceLike, /, *, stream: None = None) -> Array:
         """The same elements on `device`."""
@@ -181,7 +184,7 @@ class Array(_core.Handle):
         return linked(ws.reshape(self, lengths), self, _RESHAPE, lengths)
 
     def flatten(self) -> Array:
-        return ws.reshape(self, [self.size])
+        return self.reshape(self.size)
 
     def _reduce(self, name: str, axis: Ints | None, keepdims: bool, options: Any) -> Array:
         """`numpy.sum` and its like call the method of their name, with options of their own."""
@@ -192,7 +195,7 @@ class Array(_core.Handle):
             reduced = self.astype(given.pop("dtype"))._reduce(name, axis, keepdims, given)
             reduced = reduced.astype(options["dtype"])
         else:
-            reduced = getattr(np, name)(self.numpy(), axis, keepdims=keepdims, **given)
+            reduced = getattr(np, name)(self.__array__(), axis, keepdims=keepdims, **given)
         return reduced
 
     def sum(self, axis: Ints | None = None, *, keepdims: bool = False, **options: Any) -> Array:
@@ -214,15 +217,20 @@ class Array(_core.Handle):
         """Waits, and gives the only element as a Python number."""
         if self.size != 1:
             raise ShapeError(f"an array of shape {self.shape} is not one number; reduce it first")
-        return self.numpy().item()
+        return self.__array__().item()
 
     def tolist(self) -> Any:
         """Waits, and gives the elements as nested lists."""
-        return self.numpy().tolist()
+        return self.__array__().tolist()
 
     def numpy(self) -> NDArray[Any]:
-        """Waits, and gives the elements. Where the host can reach them, as a read-only view."""
-        return self.__array__()
+        """Waits, and gives a copy of the elements. `numpy.asarray` gives a view where it can."""
+        elements = self.__array__()
+        if not elements.flags.writeable:
+            # `torch.from_numpy` ignores the flag. It still refuses a write that would be lost.
+            elements = elements.copy()
+            elements.flags.writeable = False
+        return elements
 
     def _without_gradient(self) -> Array:
         """For reads that can lose no gradient: to print, or to take a step function's value."""
@@ -316,7 +324,7 @@ class Array(_core.Handle):
             elements = f"traced, shape={self.shape}"
         else:
             elements = np.array2string(
-                self._without_gradient().numpy(), separator=", ", prefix=start
+                self._without_gradient().__array__(), separator=", ", prefix=start
             )
         return f"{start}{elements}, dtype={self.dtype.name}, device={self._device_id!r})"
 

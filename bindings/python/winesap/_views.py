@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, ParamSpec, TypeAlias, TypeVar
 
 from winesap import _core
 from winesap._places import MISSING
+from winesap.errors import UsageError
 
 if TYPE_CHECKING:
     from winesap._array import Array
@@ -23,6 +24,10 @@ if TYPE_CHECKING:
 Arguments = ParamSpec("Arguments")
 Returned = TypeVar("Returned")
 
+LOST_WRITE = (
+    "the write would be lost, as it goes into a copy that nothing refers to; "
+    "index the array or the variable itself, or give the copy a name"
+)
 # `x = x[1:]` in a loop must not build an endless chain.
 _MOST_LINKS = 8
 _STORE_OPCODES = {dis.opmap[name] for name in ("STORE_SUBSCR", "STORE_SLICE") if name in dis.opmap}
@@ -67,15 +72,20 @@ class _Probe:
     """Finds how many references a temporary has in this version of Python."""
 
     references = 0
-    _links = True
+    _assign = None
 
     def __setitem__(self, key: object, value: object, /) -> None:
         _Probe.references = sys.getrefcount(self)
 
 
 def _count_references(args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[tuple[Any, int]]:
-    """For those of the arguments that are parts of other arrays."""
-    return [(x, sys.getrefcount(x)) for x in (*args, *kwargs.values()) if getattr(x, "_links", ())]
+    """For those of the arguments that are arrays."""
+    return [(x, sys.getrefcount(x)) for x in (*args, *kwargs.values()) if hasattr(x, "_assign")]
+
+
+def _drops_result(caller: FrameType) -> bool:
+    following = caller.f_code.co_code[caller.f_lasti + 2 :: 2]
+    return next((x for x in following if dis.opname[x] != "CACHE"), None) == dis.opmap["POP_TOP"]
 
 
 def _probe_call(*args: Any, **kwargs: Any) -> int:
@@ -103,8 +113,6 @@ def writes_in_place(function: Callable[Arguments, Returned]) -> Callable[Argumen
     @functools.wraps(function)
     def write(*args: Any, **kwargs: Any) -> Returned:
         parts = _count_references(args, kwargs)
-        if not parts:
-            return function(*args, **kwargs)
         caller = sys._getframe(1)
         before = [
             (part, part._value())
@@ -112,9 +120,10 @@ def writes_in_place(function: Callable[Arguments, Returned]) -> Callable[Argumen
             if references <= _TEMPORARY_IN_CALL and not _is_local_of(caller, part)
         ]
         result = function(*args, **kwargs)
-        for check in before:
-            if not _core.unchanged([check], MISSING):
-                _pass_on(check[0]._links, check[0])
+        written = [check[0] for check in before if not _core.unchanged([check], MISSING)]
+        lost = [part for part in written if not _pass_on(getattr(part, "_links", ()), part)]
+        if lost and _drops_result(caller):
+            raise UsageError(LOST_WRITE)
         return result
 
     return write
