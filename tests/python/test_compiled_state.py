@@ -316,7 +316,7 @@ def test_static_arguments_are_compared_by_content():
     assert run(x, terms).tolist() == [0, 3]
     assert [run(x, (term,)).dtype for term in (1, 1.0)] == [ws.int64, ws.float32]
     with pytest.raises(TypeError, match="changes unseen"):
-        ws.compile(lambda rng: rng.random())(np.random.default_rng(0))
+        ws.compile(lambda values: next(values))(iter([1, 2]))
 
 
 NUMBER_USES = {

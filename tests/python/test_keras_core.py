@@ -44,6 +44,9 @@ def test_augmented_assignment_in_a_layer_changes_no_other_name():
 
     result = layers.Lambda(residual)(ops.ones((1, 2)))
     assert (result.tolist(), result.dtype) == ([[3, 4]], "float32")
+    outside = alias = ws.ones(1)
+    outside += 1
+    assert alias.item() == 2
 
 
 OPERATORS = "add sub mul truediv floordiv mod pow matmul and_ or_ xor lshift rshift"
@@ -55,6 +58,39 @@ def test_augmented_assignment_outside_a_layer_changes_no_other_name(name):
     result = getattr(operator, f"i{name.rstrip('_')}")(x, y)
     assert result.tolist() == getattr(operator, name)(x, y).tolist()
     assert x.tolist() == [[6, 5], [4, 3]]
+
+
+SOURCES = {
+    "op": lambda: ops.full((2, 2), 4.0),
+    "conversion": lambda: ops.convert_to_tensor(np.ones((2, 2))),
+    "random": lambda: keras.random.uniform((2, 2), 1, 2),
+    "layer": lambda: layers.Lambda(lambda x: ws.exp(x))(np.ones((2, 2))),
+    "weight": lambda: keras.Variable(np.ones((2, 2))).value,
+    "operators": lambda: -(ws.ones(2) * ops.ones((3, 2)))[1:].T.reshape(4).astype("float16"),
+    "compiled": lambda: ws.compile(lambda x: x * 2)(ops.ones((2, 2))),
+}
+
+
+def halve(x):
+    x /= 2
+    return x
+
+
+@pytest.mark.parametrize("source", SOURCES.values(), ids=SOURCES)
+def test_only_winesaps_own_arrays_are_divided_in_place(source):
+    for function in (halve, ws.compile(halve)):
+        for tensor, factor in [(source(), 1), (ws.asarray(source().numpy()), 0.5), (source(), 1)]:
+            before = tensor.numpy()
+            assert_array_equal(function(tensor), before / 2)
+            assert_array_equal(tensor, before * factor)
+
+
+def test_code_that_keras_runs_changes_no_other_name():
+    picture = ws.full((1, 1, 1, 3), 255.0)
+    assert keras.applications.mobilenet_v2.preprocess_input(picture).max() == 1
+    assert picture.max() == 255
+    assert ops.fori_loop(0, 1, lambda _, x: halve(x) + x, ws.ones(())) == 1.5
+    assert ws.grad(lambda x: halve(x) + x)(ops.ones(())) == 1.5
 
 
 def test_augmented_assignment_still_changes_a_winesap_variable():

@@ -10,6 +10,7 @@ from winesap import _core
 from winesap._array import Array
 from winesap._creation import asarray
 from winesap._dtypes import FLOATING
+from winesap._rebinding import pass_marks
 from winesap._shapes import Ints, as_ints
 from winesap._trees import flatten, flatten_like, unflatten
 from winesap.errors import DTypeError, ShapeError, UsageError
@@ -70,6 +71,7 @@ def value_and_grad(
         result = Result(has_aux)
 
         def call(watched: Sequence[Array]) -> Array:
+            pass_marks(leaves, watched)
             arguments = list(args)
             for number, tree in zip(chosen, unflatten(structure, watched), strict=True):
                 arguments[number] = tree
@@ -105,6 +107,7 @@ def vjp(fun: Callable[..., Any], *primals: Any, has_aux: bool = False) -> tuple[
     structures = []
 
     def call(watched: Sequence[Array]) -> list[Array]:
+        pass_marks(leaves, watched)
         outputs, nesting = flatten(result.without_aux(fun(*unflatten(structure, watched))))
         structures.append(nesting)
         return [asarray(output) for output in outputs]

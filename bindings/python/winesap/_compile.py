@@ -13,6 +13,7 @@ from winesap._guards import Lifted, holds_data
 from winesap._inputs import Inputs, Static, statics_in, take_apart
 from winesap._numbers import Stale
 from winesap._places import same_value
+from winesap._rebinding import rebinds
 from winesap._recording import Call, Counts, Recorded, Recording
 from winesap._shapes import Ints, as_ints
 from winesap._trees import flatten
@@ -27,8 +28,22 @@ _MOST_OUTDATED_TRACES = 4
 _MOST_SPECIALIZED_TRACES = 256
 
 
-class _Aliased(Exception):
-    """The function writes into something that it has under two names. A trace has it twice."""
+class _NotReplayable(Exception):
+    """Only the function itself gives the right answer. It draws random numbers on the host, or it
+    writes into something that it has under two names, which a trace has twice.
+    """
+
+
+def _as_one_step(function: Callable[[], Returned]) -> Returned:
+    """Starts uncompiled work. As in a compiled call, a bad index changes no variable."""
+    results: list[Returned] = []
+
+    def step() -> list[Array]:
+        results.append(function())
+        return [leaf for leaf in flatten(results)[0] if isinstance(leaf, Array)]
+
+    _core.evaluate(_core.as_one_step(step))
+    return results[0]
 
 
 class _Trace:
@@ -69,8 +84,10 @@ class _Trace:
                 raise Stale
         if recorded.updates and not all(map(same_value, self._statics, statics_in(inputs.tree))):
             raise Stale
-        if recorded.writes:
-            self._refuse_aliases(recorded, inputs)
+        if recorded.marks and recorded.marks != [*map(rebinds, inputs.arrays)]:
+            raise Stale
+        if recorded.writes or recorded.draws:
+            self._require_replayable(recorded, inputs)
         record = functools.partial(self._record, inputs)
         if not inputs.numbers:
             return self._finish(recorded, inputs, self._program.run(record, inputs.arrays), ())
@@ -88,14 +105,14 @@ class _Trace:
         recorded = recording.run(self._fun, self._may_lift)
         if self.recorded is None:
             self.recorded = recorded
-            self._refuse_aliases(recorded, inputs)
+            self._require_replayable(recorded, inputs)
         return recording.outputs
 
-    def _refuse_aliases(self, recorded: Recorded, inputs: Inputs) -> None:
+    def _require_replayable(self, recorded: Recorded, inputs: Inputs) -> None:
         call = Call((), (), inputs.objects())
         names = Counter(map(id, [*call.objects, *recorded.captured]))
-        if any(names[id(effect.target(call))] > 1 for effect in recorded.writes):
-            raise _Aliased
+        if recorded.draws or any(names[id(x.target(call))] > 1 for x in recorded.writes):
+            raise _NotReplayable
 
     def _finish(
         self, recorded: Recorded, inputs: Inputs, outputs: list[Array], numbers: Sequence[Any]
@@ -141,9 +158,9 @@ class _Compiled:
             given = Inputs((args, kwargs), key, args, ())
         try:
             return self._replay_or_trace(given)
-        except _Aliased:
+        except _NotReplayable:
             pass
-        return self.fun(*args, **kwargs)
+        return _as_one_step(lambda: self.fun(*args, **kwargs))
 
     def _replay_or_trace(self, given: Inputs) -> Any:
         latest = None

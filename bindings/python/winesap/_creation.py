@@ -52,7 +52,7 @@ def _is_python_data(source: object) -> bool:
 
 def _upload(source: object, dtype: DType | None) -> Array:
     host = np.asarray(source)
-    depend_on_elements(host)
+    depend_on_elements(host, source)
     if host.dtype.kind == "c" or (host.dtype.kind not in "biuf" and dtype is None):
         raise DTypeError(f"asarray: elements must be real numbers or bools, and are {host.dtype}")
     if dtype is None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import random
 from collections.abc import Iterator, Sequence
 from types import SimpleNamespace
 from typing import Any
@@ -18,11 +17,11 @@ from winesap._trees import Structure, flatten
 from winesap._watcher import Watched, attributes_of
 
 _HOST_ARRAYS = (np.ndarray, np.generic)
-_OPAQUE = (Iterator, random.Random, np.random.Generator, np.random.RandomState, memoryview)
 
 
 def _are_equal(a: Any, b: Any) -> bool:
-    if a is b or type(a) is not type(b) or isinstance(a, (Array, Watched, float, *_HOST_ARRAYS)):
+    is_array = hasattr(type(a), "__array__")
+    if a is b or type(a) is not type(b) or is_array or isinstance(a, Watched | float):
         return same_value(a, b)
     if isinstance(a, list | tuple):
         return len(a) == len(b) and all(map(_are_equal, a, b))
@@ -108,8 +107,8 @@ def statics_in(tree: object) -> list[Any]:
 
 
 def require_watchable(argument: object) -> None:
-    if isinstance(argument, _OPAQUE):
+    if isinstance(argument, Iterator | memoryview):
         raise TypeError(
             f"compile: a {type(argument).__name__} changes unseen between calls; pass the values "
-            "that it gives, or draw random numbers with winesap.random"
+            "that it gives"
         )

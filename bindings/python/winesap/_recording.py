@@ -6,7 +6,9 @@ The changes are undone. Every call, the first too, makes them anew from the prog
 from __future__ import annotations
 
 import copy
+import dataclasses
 from collections.abc import Callable, Sequence
+from types import ModuleType
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -17,6 +19,7 @@ from winesap._guards import Guards, Lifted
 from winesap._inputs import Inputs, is_number, require_watchable, statics_in, unwrapped
 from winesap._numbers import Number, Tape
 from winesap._places import FREE, Place, Watch, fill, lists_and_dicts_in
+from winesap._rebinding import marked, pass_marks, rebinds
 from winesap._trees import flatten, unflatten
 from winesap._watcher import Watcher, attributes_of
 
@@ -51,6 +54,10 @@ class Recorded(NamedTuple):
     captured: list[object]
     # The lifted state that the function still uses.
     lifted: Lifted
+    # Which of the input arrays are Keras's tensors, if that matters.
+    marks: list[bool] | None
+    # Whether the function draws random numbers from Python or NumPy.
+    draws: bool
 
 
 class Counts(Exception):
@@ -71,9 +78,17 @@ def _write_array(target: object, value: Array) -> None:
         target[...] = value
 
 
+def _fields_of(owner: object) -> dict[str, Any]:
+    fields = dataclasses.fields(owner) if dataclasses.is_dataclass(owner) else ()
+    if isinstance(owner, type | ModuleType | Array):
+        return {}
+    return attributes_of(owner) or {x.name: getattr(owner, x.name, None) for x in fields}
+
+
 def _with_attributes(model: object, attributes: dict[str, Any]) -> object:
     made = copy.copy(model)
-    vars(made).update(attributes)
+    for name, value in attributes.items():
+        object.__setattr__(made, name, value)
     return made
 
 
@@ -85,6 +100,8 @@ class Recording:
         self._scope = _core.ArrayScope()
         self._watcher = Watcher()
         self._statics = statics_in(inputs.tree)
+        self._marks = [*map(rebinds, inputs.arrays)]
+        pass_marks(inputs.arrays, placeholders)
         leaves, structure = inputs.stand_ins(placeholders, self._tape.inputs)
         self._tree = unflatten(structure, leaves)
         containers = list(lists_and_dicts_in(self._tree))
@@ -98,6 +115,7 @@ class Recording:
             id(leaf) for leaf, source in given if isinstance(source, np.ndarray | np.generic)
         }
         self._restored = {(id(x.owner), x.key): (x, x.read()) for x in lifted.places}
+        self._enclosing: set[int] = set()
         self._undone: list[tuple[Watch, dict[Any, Any]]] = []
 
     def run(self, function: Callable[..., Any], may_lift: bool) -> Recorded:
@@ -105,6 +123,8 @@ class Recording:
             self._prepare(function)
             with self._scope:
                 returned = self._call(function)
+                for iterator in self._watcher.iterators_in_use():
+                    require_watchable(iterator)
                 if may_lift and (counts := self._new_counts()):
                     raise Counts(counts)
                 result = self._recipe(returned, is_stored=False)
@@ -116,15 +136,25 @@ class Recording:
             raise
         finally:
             self._tape.is_open = False
+            draws = self._watcher.draws.take_back()
             for watch, values in self._undone:
                 watch.write(values)
             for place, value in self._restored.values():
                 place.write(value)
         lifted = self._lifted_in_use()
         guards = self._guards(lifted)
-        is_one_array = isinstance(returned, Array)
-        captured = self._captured(guards)
-        return Recorded(guards, self._tape, result, is_one_array, writes, updates, captured, lifted)
+        return Recorded(
+            guards=guards,
+            tape=self._tape,
+            result=result,
+            is_one_array=isinstance(returned, Array) and not rebinds(returned),
+            writes=writes,
+            updates=updates,
+            captured=self._captured(guards),
+            lifted=lifted,
+            marks=self._marks if self._watcher.reads_marks else None,
+            draws=draws,
+        )
 
     def _prepare(self, function: Callable[..., Any]) -> None:
         if any(self._lifted):
@@ -163,12 +193,16 @@ class Recording:
         if isinstance(leaf, Array):
             number = len(self.outputs)
             self.outputs.append(leaf._value())
+            if rebinds(leaf):
+                return lambda call: marked(call.outputs[number])
             return lambda call: call.outputs[number]
         if isinstance(leaf, np.ndarray) and not self._is_older(leaf):
             elements = leaf.copy()
             return lambda call: elements.copy()
-        if not self._is_older(leaf) and self._is_traced(attributes_of(leaf)):
-            attributes = self._recipe(attributes_of(leaf), is_stored=True)
+        if self._holds_traced(leaf, set(self._enclosing)):
+            self._enclosing.add(id(leaf))
+            attributes = self._recipe(_fields_of(leaf), is_stored=True)
+            self._enclosing.remove(id(leaf))
             return lambda call: _with_attributes(leaf, attributes(call))
         return _constant(leaf)
 
@@ -176,9 +210,14 @@ class Recording:
         position = self._positions.get(id(value))
         return _constant(value) if position is None else lambda call: call.objects[position]
 
-    def _is_traced(self, attributes: dict[str, Any]) -> bool:
-        leaves = flatten(attributes)[0]
-        return any(type(x) is Number or (type(x) is Array and x._traced) for x in leaves)
+    def _holds_traced(self, owner: object, seen: set[int]) -> bool:
+        if id(owner) in seen or self._is_older(owner):
+            return False
+        seen.add(id(owner))
+        return any(
+            type(x) is Number or (type(x) is Array and x._traced) or self._holds_traced(x, seen)
+            for x in flatten(_fields_of(owner))[0]
+        )
 
     def _writes(self) -> list[Effect]:
         arrays = [

@@ -12,11 +12,12 @@ import dataclasses
 import dis
 import functools
 import inspect
+import itertools
 import sys
 import sysconfig
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from types import (
     BuiltinMethodType,
@@ -31,6 +32,7 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 
 from winesap import _core
+from winesap._draws import GENERATORS, Draws, default_generator_of
 from winesap._places import CONTAINERS, Mark, Watch, identity_check, lists_and_dicts_in
 from winesap._trees import flatten
 
@@ -68,10 +70,19 @@ def depend_on_members(owner: object, members: Members) -> None:
         watcher.members[id(owner)] = MembersWatch(attributes_of(owner), members)
 
 
-def depend_on_elements(host: np.ndarray[Any, Any]) -> None:
-    """The same for the elements of a NumPy array, unless the traced function has made it."""
-    if (watcher := _current.watcher) is not None and id(_base_of(host)) in watcher.large_arrays:
+def depend_on_elements(host: np.ndarray[Any, Any], source: object = None) -> None:
+    """The same for the elements of `host`, a view of `source`, unless the function has made it."""
+    if (watcher := _current.watcher) is None:
+        return
+    is_foreign = id(source) in watcher.reached and not isinstance(source, (tuple, *CONTAINERS))
+    if is_foreign or id(_base_of(host)) in watcher.large_arrays:
         watcher.watch_of(host).add_all()
+
+
+def depend_on_marks() -> None:
+    """The same for which of the arguments are Keras's tensors."""
+    if (watcher := _current.watcher) is not None:
+        watcher.reads_marks = True
 
 
 def stands_for_host_array(array: object) -> bool:
@@ -146,6 +157,15 @@ def _globals_in(code: CodeType) -> set[str]:
     return {x.argval for x in dis.get_instructions(code) if x.opname in _GLOBAL_OPS}.union(*inner)
 
 
+def _names_numpys_random(code: CodeType, namespace: dict[str, Any]) -> bool:
+    inner = (x for x in code.co_consts if isinstance(x, CodeType))
+    return any(
+        second.argval == "random" and first.opname in _GLOBAL_OPS
+        for first, second in itertools.pairwise(dis.get_instructions(code))
+        if isinstance(first.argval, str) and namespace.get(first.argval) is np
+    ) or any(_names_numpys_random(x, namespace) for x in inner)
+
+
 def _is_record(owner: object) -> bool:
     """Settings and their like. A trainer has methods, and histories that no step depends on."""
     members = [item for base in type(owner).__mro__ for item in vars(base).items()]
@@ -186,6 +206,9 @@ class Watcher:
         self.locals: dict[int, object] = {}
         self.large_arrays: set[int] = set()
         self.host_arguments: set[int] = set()
+        self.draws = Draws()
+        self.reads_marks = False
+        self._iterators: list[object] = []
         self._given: set[int] = set()
         self._pending: deque[tuple[object, bool]] = deque()
         self._attributes_met: set[tuple[int, str, bool]] = set()
@@ -204,6 +227,9 @@ class Watcher:
         finally:
             delattr(Watched, "__getattribute__")
             _current.watcher = None
+
+    def iterators_in_use(self) -> list[object]:
+        return self._iterators if "next" in self._names else []
 
     def watch_of(self, owner: object, is_given: bool = False) -> Watch:
         if id(owner) not in self.watches:
@@ -240,7 +266,9 @@ class Watcher:
         is_inherited = self._meet_in_class(owner, kind, name, is_given)
         can_gain = kind is not owner and kind.__dictoffset__ != 0
         if name in attributes or (can_gain and (is_given or is_inherited)):
-            self.meet(self.watch_of(attributes, is_given).add(name), is_given)
+            # An object with methods keeps its counts for itself, and never to count traces.
+            is_own = is_given or not (isinstance(owner, ModuleType) or _is_record(owner))
+            self.meet(self.watch_of(attributes, is_own).add(name), is_given)
 
     def _meet_in_class(self, owner: object, kind: type, name: str, is_given: bool) -> bool:
         found = [vars(base)[name] for base in kind.__mro__ if name in vars(base)]
@@ -285,8 +313,12 @@ class Watcher:
             self._meet_all([value.fget, value.fset], False)
         elif isinstance(value, staticmethod | classmethod):
             self.meet(value.__func__, False)
+        elif isinstance(value, GENERATORS):
+            self.draws.add(value)
         elif not isinstance(value, ModuleType):
             self._visit_object(value, is_given and not isinstance(value, type))
+        elif (generator := default_generator_of(value)) is not None:
+            self.draws.add(generator)
         elif _is_users(vars(value)):
             self._visit_object(value, False)
 
@@ -304,6 +336,10 @@ class Watcher:
         self._meet_all([self.watch_of(cell).add("cell_contents") for cell in cells], False)
         self._meet_all([function.__defaults__, *(function.__kwdefaults__ or {}).values()], False)
         names = _names_in(function.__code__)
+        if "random" in names and _names_numpys_random(function.__code__, function.__globals__):
+            self.meet(np.random, False)
+        if vars(function):
+            self._visit_object(function, False)
         for name in sorted(_globals_in(function.__code__)):
             if name in function.__globals__ or not hasattr(builtins, name):
                 self.meet(self.watch_of(function.__globals__).add(name), False)
@@ -315,6 +351,11 @@ class Watcher:
     def _visit_object(self, owner: object, is_given: bool) -> None:
         if callable(owner) and _package_of(type(owner).__module__) == "winesap":
             self._meet_all(filter(callable, flatten(attributes_of(owner))[0]), False)
+        if isinstance(owner, Iterator):
+            self._iterators.append(owner)
+        elif isinstance(owner, Mapping | Sequence):
+            # The code that reads the items of a `UserDict` is a library's, and is not walked.
+            self._meet_attributes(owner, set(attributes_of(owner)), is_given)
         self._objects.append((owner, is_given))
         self._meet_attributes(owner, self._names, is_given)
 

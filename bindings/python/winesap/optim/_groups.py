@@ -7,6 +7,7 @@ from typing import Any, NoReturn, TypeAlias, TypeVar
 
 from winesap import _core
 from winesap._array import Array, Variable
+from winesap._watcher import depend_on
 from winesap.errors import UsageError
 
 Factory: TypeAlias = Callable[..., _core.Optimizer]
@@ -67,6 +68,7 @@ class ParamGroup(MutableMapping[str, Any]):
 
     def __getitem__(self, name: str) -> Any:
         if name not in self._options:
+            depend_on(self, "_others")
             return self._others[name]
         if name == "params":
             return self._params

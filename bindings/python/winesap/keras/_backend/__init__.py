@@ -1,5 +1,7 @@
 """What Keras asks of a back end. Its tensors are plain Winesap arrays."""
 
+import sys
+
 from keras.src.backend.common.name_scope import name_scope
 
 from winesap.keras._backend import core, distribution_lib, image, linalg, math, nn, numpy, random
@@ -18,6 +20,7 @@ from winesap.keras._backend.core import (
     stop_gradient,
     vectorized_map,
 )
+from winesap.keras._backend.core._operators import mark_results_of
 from winesap.keras._backend.rnn import (
     bidirectional_gru,
     bidirectional_lstm,
@@ -26,6 +29,9 @@ from winesap.keras._backend.rnn import (
     lstm,
     rnn,
 )
+
+mark_results_of(core, image, linalg, math, nn, numpy, random)
+mark_results_of(sys.modules[__name__], sys.modules[f"{__name__}.rnn"])
 
 IS_THREAD_SAFE = True
 SUPPORTS_COMPLEX_DTYPES = False

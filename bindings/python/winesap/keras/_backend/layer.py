@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from winesap._rebinding import marked
 from winesap.keras._backend.core import _operators
 
 _operators.install()
@@ -13,4 +14,4 @@ class Layer:
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         with _operators.keras_operators():
             # Keras puts its `Operation` next in the order of the bases.
-            return super().__call__(*args, **kwargs)  # type: ignore[misc]
+            return marked(super().__call__(*args, **kwargs))  # type: ignore[misc]

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 import winesap as ws
 from winesap import Array
+from winesap._rebinding import marked
 from winesap.keras._backend.core._tensors import convert_to_numpy, convert_to_tensor
 
 
@@ -19,7 +20,7 @@ class Variable(KerasVariable):
 
     @property
     def _value(self) -> Array | None:
-        return None if self.storage is None else self.storage.value
+        return None if self.storage is None else marked(self.storage.value)
 
     @_value.setter
     def _value(self, value: Array | None) -> None:

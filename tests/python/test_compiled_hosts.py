@@ -1,0 +1,107 @@
+"""A compiled function follows the objects of Python and of other libraries that it uses."""
+
+import collections
+import dataclasses
+import random
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+import winesap as ws
+
+
+def make_draws():
+    generator, legacy, own = np.random.default_rng(0), np.random.RandomState(0), random.Random(0)
+    random.seed(0)
+    np.random.seed(0)
+    return {
+        "random": lambda: random.random(),
+        "numpy.random": lambda: np.random.beta(1, 1),
+        "Generator": lambda: generator.random(),
+        "RandomState": lambda: legacy.rand(),
+        "Random": own.random,
+    }
+
+
+@pytest.mark.parametrize("name", make_draws())
+def test_a_step_draws_from_the_host_on_every_call(device, name):
+    draw = make_draws()[name]
+    expected = sum(draw() for _ in range(3))
+    draw, weight = make_draws()[name], ws.nn.Parameter(ws.zeros(1))
+    step = ws.optim.SGD([weight], lr=1).compile_step(lambda i: -weight[i].sum() * draw())
+    for _ in range(3):
+        step(ws.asarray([0]))
+    with pytest.raises(IndexError):
+        float(step(ws.asarray([1])))
+    assert weight.item() == pytest.approx(expected)
+
+
+def test_a_generator_that_is_not_drawn_from_costs_no_trace():
+    traces = []
+
+    def double(x, generator, noisy):
+        traces.append(None)
+        return x * (generator.random() if noisy else 2)
+
+    run, generator = ws.compile(double), np.random.default_rng(0)
+    assert [run(ws.ones(1), generator, False).item() for _ in range(3)] == [2, 2, 2]
+    assert len(traces) == 1
+    drawn = [run(ws.ones(1), generator, True).item() for _ in range(2)]
+    assert drawn == pytest.approx(np.random.default_rng(0).random(2))
+
+
+def test_a_captured_iterator_is_refused():
+    rates = iter([1, 2])
+    with pytest.raises(TypeError, match="changes unseen"):
+        ws.compile(lambda x: x * next(rates))(ws.ones(1))
+
+
+def test_the_objects_of_libraries_are_followed():
+    group = ws.optim.SGD([ws.nn.Parameter(ws.ones(1))]).param_groups[0]
+    settings, captured, passed = collections.UserDict(gain=1), torch.ones(2), torch.ones(2)
+
+    def scale(tensor):
+        factor = scale.gain * settings["gain"] * group["gain"]
+        return (ws.asarray(tensor) * ws.asarray(captured)).mean() * factor
+
+    scale.gain = group["gain"] = 1
+    run = ws.compile(scale)
+    changes = [
+        lambda: None,
+        lambda: setattr(scale, "gain", 2),
+        lambda: settings.update(gain=2),
+        lambda: group.update(gain=2),
+        lambda: captured.mul_(2),
+        lambda: passed.mul_(2),
+    ]
+    for count, change in enumerate(changes):
+        change()
+        assert run(passed).item() == 2**count
+    assert run(passed * 2).item() == 64
+
+
+def test_an_object_counts_its_calls():
+    class Meter:
+        def __init__(self):
+            self.calls = 0
+
+        def measure(self, x):
+            self.calls += 1
+            return x.sum()
+
+    meter = Meter()
+    run = ws.compile(lambda x: meter.measure(x))
+    for _ in range(4):
+        run(ws.ones(1))
+    assert meter.calls == 4
+
+
+def test_results_may_lie_deep_in_objects():
+    @dataclasses.dataclass(frozen=True, slots=True)
+    class Output:
+        logits: object
+
+    run = ws.compile(lambda x: SimpleNamespace(output=Output(x * 2)))
+    results = [run(ws.full(1, value)) for value in (1.0, 2.0)]
+    assert [result.output.logits.item() for result in results] == [2, 4]
