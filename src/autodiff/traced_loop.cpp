@@ -3,6 +3,8 @@
 #include "autodiff/traced_loop.hpp"
 
 #include <algorithm>
+#include <iterator>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "autodiff/backward.hpp"
@@ -137,15 +139,46 @@ class LoopDerivative {
     }
   };
 
+  /// What the results with cotangents are computed from, over any number of turns. A carry that is
+  /// not among it gets no gradient, so that a weight which only it uses counts as unused.
+  std::unordered_set<const Node*> needed_nodes(const Tensors& cotangents) const {
+    std::uint64_t oldest = UINT64_MAX;
+    std::unordered_map<const Node*, Tensor> carried;
+    for (std::size_t i = 0; i < forward_.carries.size(); ++i) {
+      oldest = std::min(oldest, node_of(sources_[i]).serial);
+      carried.emplace(&node_of(sources_[i]), forward_.results[i]);
+    }
+    std::unordered_set<const Node*> needed;
+    Tensors pending;
+    for (std::size_t i = 0; i < cotangents.size(); ++i) {
+      if (!cotangents[i].defined()) continue;
+      pending.push_back(i < forward_.carries.size() ? sources_[i] : forward_.results[i]);
+    }
+    while (!pending.empty()) {
+      const Node& node = node_of(pending.back());
+      pending.pop_back();
+      if (node.serial < oldest || !needed.insert(&node).second) continue;
+      const auto next = carried.find(&node);
+      std::ranges::copy(next == carried.end() ? dependencies(node) : Tensors{next->second},
+                        std::back_inserter(pending));
+    }
+    return needed;
+  }
+
   /// What one turn gives to each source. It adds the cotangents to the reversed loop.
   Tensors turn_gradients(Reversed& reversed, const Tensors& cotangents) const {
     Tensors incoming(cotangents.size());
     Tensors totals(forward_.carries.size());
+    const auto needed = needed_nodes(cotangents);
+    const auto has_part = [&](std::size_t i) {
+      return is_floating(sources_[i].dtype()) &&
+             (i >= forward_.carries.size() || needed.contains(&node_of(sources_[i])));
+    };
     for (std::size_t i = 0; i < cotangents.size(); ++i) {
       const Tensor& cotangent = cotangents[i];
       if (i >= forward_.carries.size()) {
         if (cotangent.defined()) incoming[i] = reversed.add_sequence(cotangent);
-      } else if (is_floating(sources_[i].dtype())) {
+      } else if (has_part(i)) {
         const Tensor last = cotangent.defined() ? cotangent : zeros_like(sources_[i]);
         // A carry that never changes gathers a part from each turn, as a captured tensor does.
         if (same_node(forward_.results[i], sources_[i])) {
@@ -155,13 +188,15 @@ class LoopDerivative {
         }
       }
     }
-    Tensors floating = sources_;
-    std::erase_if(floating, [](const Tensor& source) { return !is_floating(source.dtype()); });
-    const Tensors found = backward(forward_.results, incoming, floating);
+    Tensors wanted;
+    for (std::size_t i = 0; i < sources_.size(); ++i) {
+      if (has_part(i)) wanted.push_back(sources_[i]);
+    }
+    const Tensors found = backward(forward_.results, incoming, wanted);
     Tensors parts;
     auto next = found.begin();
-    for (const Tensor& source : sources_) {
-      parts.push_back(is_floating(source.dtype()) ? *next++ : Tensor());
+    for (std::size_t i = 0; i < sources_.size(); ++i) {
+      parts.push_back(has_part(i) ? *next++ : Tensor());
     }
     for (std::size_t i = 0; i < totals.size(); ++i) {
       if (totals[i].defined()) parts[i] = totals[i] + parts[i];
