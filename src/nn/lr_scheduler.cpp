@@ -6,6 +6,7 @@
 #include <limits>
 #include <numbers>
 
+#include "graph/atomic_step.hpp"
 #include "nn/optimizer_state.hpp"
 #include "nn/options.hpp"
 #include "nn/state.hpp"
@@ -230,7 +231,9 @@ struct Schedules {
         const Tensor begun = epoch >= begin;
         run_if(i < milestones.size() ? begun & (epoch < milestones[i]) : begun, [&] {
           const Variable& initial = schedulers[i].rates_.initial_lr;
-          rates.lr.assign(where(equal(epoch, begin), initial.value(), rates.lr.value()));
+          // As in PyTorch, a warm-up leads to the rate at which a later OneCycleLR begins.
+          const Tensor start = (i == 0 ? rates.initial_lr : initial).value();
+          rates.lr.assign(where(equal(epoch, begin), start, rates.lr.value()));
           schedulers[i].move_(epoch - begin, {rates.lr, initial, rates.last_lr});
         });
       }
@@ -334,6 +337,7 @@ void ReduceLROnPlateau::step(const Tensor& metric) const {
     throw ShapeError(text("ReduceLROnPlateau: the metric is {}, but must have one element",
                           to_string(metric.shape())));
   }
+  AtomicStep whole;
   const Tensor now = astype(reshape(metric, {}), best_.dtype());
   const Tensor best = best_.value();
   const double margin = options_.maximize ? options_.threshold : -options_.threshold;
@@ -347,6 +351,7 @@ void ReduceLROnPlateau::step(const Tensor& metric) const {
   cooldown_.assign(where(lowers, options_.cooldown, maximum(cooldown_.value() - 1, 0)));
   const Tensor lowered = maximum(rate * options_.factor, options_.min_lr);
   optimizer_->assign_option("lr", where(lowers & (rate - lowered > options_.eps), lowered, rate));
+  whole.commit();
 }
 
 nn::NamedVariables ReduceLROnPlateau::named_state() const {

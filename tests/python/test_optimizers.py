@@ -89,6 +89,35 @@ def test_an_unused_parameter_stays_through_every_tool(device):
     assert float(used[0]) < float(zero[0]) < 1
 
 
+def test_a_parameter_of_a_carry_that_the_loss_ignores_stays(device):
+    direct, indirect, unused = (nn.Parameter(ws.ones(())) for _ in range(3))
+    optimizer = ws.optim.SGD([direct, indirect, unused], lr=1, weight_decay=0.5)
+
+    def turn(carry, _):
+        first, second, third = carry
+        return (first * direct + second, second * indirect, third * unused + first), None
+
+    optimizer.step(lambda: ws.scan(turn, (ws.ones(()),) * 3, ws.zeros(2))[0][0])
+    # The loss is direct ** 2 + direct + indirect.
+    assert [float(x) for x in (direct, indirect, unused)] == [-2.5, -0.5, 1]
+
+
+def test_a_warm_up_leads_to_the_start_of_a_cycle():
+    def rates(library, parameter):
+        optimizer = library.optim.SGD([parameter], lr=0.1)
+        kinds = library.optim.lr_scheduler
+        parts = [kinds.LinearLR(optimizer, 0.1, 1, 3), kinds.OneCycleLR(optimizer, 0.5, 10)]
+        scheduler = kinds.SequentialLR(optimizer, parts, [3])
+        for _ in range(6):
+            yield scheduler.get_last_lr()[0]
+            if library is torch:
+                optimizer.step()
+            scheduler.step()
+
+    expected = list(rates(torch, torch.zeros(1, requires_grad=True)))
+    assert list(rates(ws, nn.Parameter(ws.zeros(1)))) == pytest.approx(expected, rel=1e-5)
+
+
 def test_accumulation_updates_what_any_of_its_calls_used(trials):
     trial = trials[0]
     ours, theirs = zip(*(twins(trial, "Linear", 2, 2) for _ in range(3)), strict=True)
