@@ -55,7 +55,7 @@ void AtomicStep::commit(const Tensors& results) {
     old.push_back(*old_values_.find(variable));
     fresh.push_back(VariableAccess::state(variable).value);
   }
-  Tensors written = written_by_step(old, fresh, results_);
+  Tensors written = stored_by_step(variables, old, fresh, results_);
   const bool is_guarded = !std::ranges::equal(written, fresh, same_node);
   for (std::size_t i = 0; i < variables.size(); ++i) {
     VariableAccess::state(variables[i]).value = written[i];

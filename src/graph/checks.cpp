@@ -1,6 +1,7 @@
 #include "graph/checks.hpp"
 
 #include <algorithm>
+#include <functional>
 
 #include "graph/scopes.hpp"
 #include "graph/shape.hpp"
@@ -33,6 +34,27 @@ Tensor keep_or_replace(const Tensor& failed, const Tensor& old, const Tensor& fr
   return checked(result, failed & peek_failed({old}, Harm::SkippedWrite),
                  {"this value was computed from an index or a label that is out of range; check "
                   "them against the length of the axis or the number of classes"});
+}
+
+Tensors guard_step(const Tensors& old, const Tensors& fresh, const Tensors& results,
+                   const std::function<bool(std::size_t)>& reports_skips) {
+  Tensors written = fresh;
+  Tensors suspects = joined(fresh, results);
+  std::erase_if(suspects, [](const Tensor& x) { return !suspicion_of(x).may_stop_step(); });
+  while (!suspects.empty()) {
+    const Device device = suspects[0].device();
+    const auto is_there = [&](const Tensor& x) { return x.device() == device; };
+    const auto others = std::stable_partition(suspects.begin(), suspects.end(), is_there);
+    const Tensors there(suspects.begin(), others);
+    suspects.erase(suspects.begin(), others);
+    const Tensor failed = has_failed(there, Harm::SkippedStep);
+    for (std::size_t i = 0; i < fresh.size(); ++i) {
+      if (!is_there(fresh[i]) || same_node(old[i], fresh[i])) continue;
+      written[i] = keep_or_replace(
+          reports_skips(i) ? failed : peek_failed(there, Harm::SkippedStep), old[i], fresh[i]);
+    }
+  }
+  return written;
 }
 
 }  // namespace
@@ -69,22 +91,14 @@ Tensor written_in_place(const Tensor& old, const Tensor& fresh) {
 }
 
 Tensors written_by_step(const Tensors& old, const Tensors& fresh, const Tensors& results) {
-  Tensors written = fresh;
-  Tensors suspects = joined(fresh, results);
-  std::erase_if(suspects, [](const Tensor& x) { return !suspicion_of(x).may_stop_step(); });
-  while (!suspects.empty()) {
-    const Device device = suspects[0].device();
-    const auto is_there = [&](const Tensor& x) { return x.device() == device; };
-    const auto others = std::stable_partition(suspects.begin(), suspects.end(), is_there);
-    const Tensor failed = has_failed({suspects.begin(), others}, Harm::SkippedStep);
-    suspects.erase(suspects.begin(), others);
-    for (std::size_t i = 0; i < fresh.size(); ++i) {
-      if (is_there(fresh[i]) && !same_node(old[i], fresh[i])) {
-        written[i] = keep_or_replace(failed, old[i], fresh[i]);
-      }
-    }
-  }
-  return written;
+  return guard_step(old, fresh, results, [](std::size_t /*target*/) { return true; });
+}
+
+Tensors stored_by_step(const Variables& variables, const Tensors& old, const Tensors& fresh,
+                       const Tensors& results) {
+  return guard_step(old, fresh, results, [&](std::size_t target) {
+    return VariableAccess::state(variables[target]).reports_skips;
+  });
 }
 
 Tensors pending_checks() {

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "graph/node.hpp"
+#include "winesap/variable.hpp"
 
 namespace winesap {
 
@@ -28,7 +29,10 @@ Tensor written_in_place(const Tensor& old, const Tensor& fresh);
 
 /// What the targets of one step hold after it: `fresh`, or else all of `old`, if any of `fresh` or
 /// of the step's `results` on the same device has failed.
-Tensors written_by_step(const Tensors& old, const Tensors& fresh, const Tensors& results = {});
+Tensors written_by_step(const Tensors& old, const Tensors& fresh, const Tensors& results);
+/// The same for the stored values of `variables`.
+Tensors stored_by_step(const Variables& variables, const Tensors& old, const Tensors& fresh,
+                       const Tensors& results = {});
 
 /// The checks that are alive and have not run.
 Tensors pending_checks();

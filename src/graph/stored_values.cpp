@@ -67,7 +67,7 @@ void store_value(const Variable& variable, const Tensor& value) {
   waiting->before_write(VariableAccess::pointer(variable));
   const bool is_safe =
       AtomicStep::note_write(variable) || !node_of(value).suspicion.may_stop_step();
-  stored = is_safe ? value : written_by_step({stored}, {value})[0];
+  stored = is_safe ? value : stored_by_step({variable}, {stored}, {value})[0];
 }
 
 }  // namespace winesap

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "graph/node.hpp"
+#include "graph/scopes.hpp"
 #include "graph/shape.hpp"
 #include "platform/text.hpp"
 #include "winesap/error.hpp"
@@ -53,6 +54,7 @@ struct Generator::State {
 
 Generator::Generator(std::uint64_t seed) : state_(std::make_shared<State>()) {
   state_->stored = {Variable(full({}, seed, DType::UInt64)), Variable(zeros({}, DType::UInt64))};
+  VariableAccess::state(state_->stored->draws).reports_skips = false;
 }
 
 Generator Generator::keyed(const Tensor& key) {

@@ -172,11 +172,13 @@ compiler::Computation Trace::as_one_step() const {
   if (step.overwritten_inputs.empty()) return step;
   const SymbolicScope symbolic;
   const Tensor failed = has_failed(step.outputs, Harm::SkippedStep);
+  const Tensor peeked = peek_failed(step.outputs, Harm::SkippedStep);
   const std::size_t first_variable = step.inputs.size() - captured_.size() - variables_.size();
   auto output = step.outputs.end() - std::ssize(step.overwritten_inputs);
   for (const compiler::BufferId input : step.overwritten_inputs) {
-    if (!is_loan(variables_[input - first_variable])) {
-      *output = unless_failed(failed, step.inputs[input], *output);
+    const VariableState& state = VariableAccess::state(variables_[input - first_variable]);
+    if (!state.is_loan) {
+      *output = unless_failed(state.reports_skips ? failed : peeked, step.inputs[input], *output);
     }
     ++output;
   }

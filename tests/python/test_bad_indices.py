@@ -88,6 +88,48 @@ def test_a_step_changes_nothing(compiled, spoiled):
     assert state() != before
 
 
+def test_differentiating_a_bad_batch_changes_no_statistics():
+    model = nn.BatchNorm1d(2)
+    sgd = ws.optim.SGD(model.parameters())
+    before = [x.tolist() for x in model.state_dict().values()]
+
+    def loss():
+        return nn.functional.cross_entropy(model(ws.eye(2)), ws.asarray([0, 2]))
+
+    value, gradients = nn.value_and_grad(model, loss)()
+    sgd.step(gradients)
+    with pytest.raises(IndexError):
+        float(value)
+    assert [x.tolist() for x in model.state_dict().values()] == before
+
+
+@pytest.mark.parametrize("compiled", [True, False])
+def test_later_random_numbers_owe_nothing_to_a_bad_step(compiled):
+    ws.random.manual_seed(0)
+    expected = ws.random.uniform((2,)).tolist()
+    weight = nn.Parameter(ws.ones(3))
+    sgd = ws.optim.SGD([weight])
+
+    def loss(index):
+        return nn.functional.dropout(weight)[index]
+
+    step = sgd.compile_step(loss) if compiled else lambda index: sgd.step(lambda: loss(index))
+    ws.random.manual_seed(0)
+    step(ws.asarray(5))
+    assert ws.random.uniform((2,)).tolist() == expected
+    with pytest.raises(IndexError):
+        weight.tolist()
+
+
+def test_a_bad_metric_costs_a_plateau_one_error():
+    plateau = ws.optim.lr_scheduler.ReduceLROnPlateau(ws.optim.SGD([nn.Parameter(ws.ones(1))]))
+    before = [x.tolist() for x in plateau.state_dict().values()]
+    plateau.step(look_up(3))
+    with pytest.raises(IndexError):
+        plateau.get_last_lr()
+    assert [x.tolist() for x in plateau.state_dict().values()] == before
+
+
 def saved_arrays(optimizer):
     return optimizer.state_dict().values()
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeVar, overload
 
 from winesap import _core
 from winesap._array import Array, Variable
+from winesap._atomic import as_one_step
 from winesap._autodiff import Result
 from winesap._creation import asarray
 from winesap._devices import Device, DeviceLike
@@ -316,8 +317,10 @@ def value_and_grad(
     def differentiated(*args: Any, **kwargs: Any) -> tuple[Any, dict[str, Array]]:
         parameters = dict(model.named_parameters())
         result = Result(has_aux)
-        value, gradients = _core.value_and_grad_of_variables(
-            lambda: result.loss(fun(*args, **kwargs)), list(parameters.values())
+        value, gradients = as_one_step(
+            lambda: _core.value_and_grad_of_variables(
+                lambda: result.loss(fun(*args, **kwargs)), list(parameters.values())
+            )
         )
         if not any(map(_core.has_gradient, gradients)):
             raise UsageError(

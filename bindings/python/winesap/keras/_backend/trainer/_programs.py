@@ -13,6 +13,7 @@ from typing import Any, Literal
 
 import winesap as ws
 from winesap import Array, _core
+from winesap._atomic import as_one_step
 from winesap._trees import Structure, flatten, unflatten
 from winesap.keras._backend.core._operators import keras_operators
 
@@ -83,14 +84,9 @@ class Program:
 
     def _run_eagerly(self, structure: Structure | None, leaves: Sequence[Array]) -> Any:
         """As in a compiled step, no variable changes if a bad index is met."""
-        result = None
-
-        def step() -> list[Array]:
-            nonlocal result
-            result = _core.with_read_permit(lambda: self._trace(structure, *leaves))
-            return [x for x in flatten(result)[0] if isinstance(x, Array)]
-
-        ws.evaluate(_core.as_one_step(step), self._storages)
+        trace = functools.partial(self._trace, structure, *leaves)
+        result = as_one_step(lambda: _core.with_read_permit(trace))
+        ws.evaluate(result, self._storages)
         return result
 
     def run(self, batch: Any) -> Any:
