@@ -210,6 +210,42 @@ def test_every_read_of_a_value_from_a_bad_index_raises_until_it_is_overwritten()
     assert bad.zero_().tolist() == [[0, 0]]
 
 
+def gradient_of(function):
+    leaf = torch.ones(3, device=DEVICE, requires_grad=True)
+    function(leaf).sum().backward()
+    return leaf.grad
+
+
+# PyTorch computes these by writes into new tensors. Each takes a good tensor and a bad index.
+BUILT_IN_PLACE = {
+    "one_hot": lambda x, index: functional.one_hot(index, 3),
+    "structured": lambda x, index: functional.elu(x[index]),
+    "out": lambda x, index: torch.index_select(x, 0, index, out=x.new_empty(2)),
+    "loss": lambda x, index: functional.binary_cross_entropy_with_logits(x[:2], x[index]),
+    "padding": lambda x, index: functional.pad(x[None, index], (1, 1), "circular"),
+    "sequences": lambda x, index: nn.utils.rnn.pad_sequence([x, x[index]]),
+    "product": lambda x, index: x.scatter_reduce(0, index, x, "prod"),
+    "gradient of an index": lambda x, index: gradient_of(lambda leaf: leaf[index]),
+    "gradient of a gather": lambda x, index: gradient_of(lambda leaf: leaf.gather(0, index)),
+}
+
+
+@pytest.mark.parametrize("name", BUILT_IN_PLACE)
+def test_an_unfinished_result_is_never_read(name):
+    result = BUILT_IN_PLACE[name](torch.ones(3, device=DEVICE), on_device([1, 5]))
+    for _ in range(2):
+        with pytest.raises(IndexError):
+            result.tolist()
+
+
+def test_a_target_that_began_empty_keeps_what_it_was_given():
+    x = torch.empty(2, device=DEVICE).fill_(1)
+    x.copy_(x[on_device([1, 5])])
+    with pytest.raises(IndexError):
+        x.tolist()
+    assert x.tolist() == [1, 1]
+
+
 def test_unpooling_stays_in_its_channel():
     with pytest.raises(IndexError):
         functional.max_unpool1d(on_device([[1.0], [2.0]]), on_device([[2], [0]]), 2).tolist()

@@ -22,7 +22,7 @@ from winesap._torch.dtypes import TO_TORCH
 from winesap._torch.strides import Geometry
 from winesap._torch.table.random import drawing_from
 from winesap._torch.table.registry import conform
-from winesap.torch._memory import Cell, Layout, cell_of, home, is_ours, layout_of
+from winesap.torch._memory import BLANK, Cell, Layout, cell_of, home, is_ours, layout_of
 from winesap.torch._operations import Operation, base_name
 from winesap.torch._tape import tape
 
@@ -74,7 +74,7 @@ def _is_accumulating_into(cell: Cell) -> bool:
 
 
 class Call:
-    sums_gradients = False
+    builds_result = False
 
     def __init__(
         self, operation: Operation, args: Sequence[Any], kwargs: Mapping[str, Any], data: bool
@@ -82,6 +82,7 @@ class Call:
         """With `data`, the floats among the arguments are left open."""
         self.operation, self.draws, self.weight = operation, operation.draws, operation.weight
         self._adds_in_place = operation.op is torch.ops.aten.add_.Tensor
+        self._makes_blank = str(operation.op).startswith(("aten.empty", "aten.new_empty"))
         self._views: list[_View] = []
         self._first_numbers: list[float] = []
         self._arguments = map_values(lambda x: self._placeholder(x, data), (args, kwargs))
@@ -151,19 +152,30 @@ class Call:
         return all(x.dtype.is_floating_point and x.dtype.itemsize <= 4 for x in made)
 
     @functools.cached_property
-    def _summing_gradients(self) -> Call:
+    def _building_result(self) -> Call:
         twin = copy.copy(self)
-        twin.sums_gradients = True
+        twin.builds_result = True
         return twin
+
+    def _writes_result(self, cells: Sequence[Cell], maker: object) -> bool:
+        """PyTorch computes many results, and sums of gradients, by writes in place."""
+        for place in self.targets:
+            made_by, view = cells[place].maker, self._views[place]
+            if made_by is BLANK and view.geometry.size == view.layout.geometry.size:
+                continue
+            if maker is None or made_by not in (maker, BLANK):
+                return self._adds_in_place and _is_accumulating_into(cells[0])
+        return True
 
     def record(
         self, cells: Sequence[Cell], numbers: Sequence[float] | None, args: Any, kwargs: Any
     ) -> Any:
         """Appends the call to the tape, and gives what the op returns."""
-        sums_gradients = self._adds_in_place and _is_accumulating_into(cells[0])
         with tape.lock:
-            tape.append(self._summing_gradients if sums_gradients else self, cells, numbers)
-            results = [tape.new_tensor(x) if type(x) is Layout else x for x in self._results]
+            maker = BLANK if self._makes_blank else tape.maker()
+            builds = self.targets and self._writes_result(cells, maker)
+            tape.append(self._building_result if builds else self, cells, numbers)
+            results = [tape.new_tensor(x, maker) if type(x) is Layout else x for x in self._results]
             for place in self.targets:
                 tape.overwrite(cells[place])
         if self.operation.returns_first:

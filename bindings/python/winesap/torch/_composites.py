@@ -10,7 +10,9 @@ from typing import Any
 import torch
 
 from winesap._torch.rewrites import DECOMPOSITIONS
+from winesap._torch.table.registry import find_ops, is_composite
 from winesap.torch._moves import can_take_data
+from winesap.torch._tape import tape
 
 aten = torch.ops.aten
 
@@ -92,8 +94,36 @@ def _attention(
     )[0]
 
 
+def _as_one_op(op: Any) -> Callable[..., Any]:
+    keys = torch._C.DispatchKey
+    key = keys.CompositeImplicitAutograd if is_composite(op) else keys.CompositeExplicitAutograd
+    if not op.has_kernel_for_dispatch_key(key):
+        key = keys.CompositeExplicitAutogradNonFunctional
+
+    def run(*args: Any, **kwargs: Any) -> Any:
+        with tape.composite():
+            return op._op_dk(key, *args, **kwargs)
+
+    return run
+
+
+# PyTorch builds their results by writes in place. If those were skipped for a bad index, as a
+# user's are, the unfinished result could be read.
+_BUILT_IN_PLACE = """
+    _pad_circular.default _trilinear.default as_strided_scatter.default
+    binary_cross_entropy_with_logits.default block_diag.default diag_embed.default
+    diagonal_scatter.default diff.default one_hot.default pad_sequence.default
+    soft_margin_loss.default
+"""
+
 # By op and dispatch key.
 OVERRIDES: dict[tuple[Any, str], Callable[..., Any]] = {
+    **{
+        (op, key): _as_one_op(op)
+        for op in find_ops(_BUILT_IN_PLACE)
+        for key in ("PrivateUse1", "AutogradPrivateUse1")
+        if key == "PrivateUse1" or is_composite(op)
+    },
     (aten.scaled_dot_product_attention.default, "AutogradPrivateUse1"): _attention,
     (aten.scaled_dot_product_attention.default, "PrivateUse1"): _attention,
     (aten._has_compatible_shallow_copy_type.default, "AutogradPrivateUse1"): can_take_data,

@@ -19,6 +19,7 @@ from winesap.torch._calls import leaves, map_values
 from winesap.torch._composites import REWRITES
 from winesap.torch._memory import NAME, home, is_ours
 from winesap.torch._operations import base_name, signature
+from winesap.torch._tape import tape
 from winesap.torch._transfer import to_device, to_host
 
 
@@ -86,7 +87,8 @@ def _run_functional(op: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> 
     if has_decomposition(op) and op not in outer and not has_complex(args, kwargs):
         _decomposing.ops = (*outer, op)
         try:
-            results = (REWRITES.get(op) or decomposition_table[op])(*args, **kwargs)
+            with tape.composite():
+                results = (REWRITES.get(op) or decomposition_table[op])(*args, **kwargs)
         finally:
             _decomposing.ops = outer
         if results is not NotImplemented:

@@ -73,10 +73,18 @@ def flat_layout(size: int, dtype: torch.dtype) -> Layout:
 class Cell:
     """`array` is None while the work that writes it is on the tape, or if that work failed."""
 
-    __slots__ = ("__weakref__", "array", "layout", "slot")
+    __slots__ = ("__weakref__", "array", "layout", "maker", "slot")
 
-    def __init__(self, layout: Layout, array: Array | None, slot: int | None) -> None:
+    def __init__(
+        self, layout: Layout, array: Array | None, slot: int | None, maker: object = None
+    ) -> None:
         self.layout, self.array, self.slot = layout, array, slot
+        # The backward pass or composite op that made it, or BLANK.
+        self.maker = maker
+
+
+# The maker of a cell that was made by `empty` and has not been written.
+BLANK = object()
 
 
 # Codes of DLPack.

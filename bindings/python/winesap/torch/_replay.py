@@ -24,8 +24,8 @@ class Step(Protocol):
     result_count: int
     # The places among its slots of what it overwrites. Their new values are its last results.
     targets: Sequence[int]
-    # A sum of gradients must not go on without a bad part, or a step would be taken with it.
-    sums_gradients: bool
+    # Whether its targets are results in the making, which must not be read without a bad part.
+    builds_result: bool
     draws: bool
     weight: int
 
@@ -40,7 +40,7 @@ class UpdateStart:
     number_count: int = 0
     result_count: int = 0
     targets: Sequence[int] = ()
-    sums_gradients: bool = False
+    builds_result: bool = False
     draws: bool = False
     weight: int = 0
 
@@ -59,7 +59,7 @@ class _Writes:
         self._before_update: dict[int, Array] = {}
 
     def guarded(self, step: Step, slot: int, old: Array, fresh: Array) -> Array:
-        if step.sums_gradients or self._storages[slot] not in self._kept:
+        if step.builds_result or self._storages[slot] not in self._kept:
             return fresh
         if self.gradients is None:
             return _core.written_in_place(old, fresh)

@@ -10,7 +10,8 @@ import functools
 import operator
 import threading
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,7 @@ from winesap import _core
 from winesap._array import Array
 from winesap._torch.program import Program, Programs
 from winesap.errors import DeviceError
-from winesap.torch._memory import Cell, Layout, home, tensor_for
+from winesap.torch._memory import BLANK, Cell, Layout, home, tensor_for
 from winesap.torch._replay import Replay, Step, UpdateStart
 
 # A tape this long is cut at the end of a backward pass, so that the cuts of a loop repeat even
@@ -47,6 +48,7 @@ class Tape:
         self._programs = Programs()
         # Whether a backward pass has come since the last report of a bad index.
         self.has_differentiated = False
+        self._composite: object = None
         self._clear()
 
     def _clear(self) -> None:
@@ -92,14 +94,32 @@ class Tape:
             self.append(_update_start(len(gradients)), gradients, None)
             self._conclude, self._update_start = conclude, len(self._code)
 
-    def new_tensor(self, layout: Layout) -> Any:
-        cell = Cell(layout, None, self._slots)
+    @contextmanager
+    def composite(self) -> Iterator[None]:
+        """Within it, all ops are the parts of one."""
+        with self.lock:
+            outer = self._composite
+            self._composite = outer or object()
+            try:
+                yield
+            finally:
+                self._composite = outer
+
+    def maker(self) -> object:
+        """The backward pass or composite op that is running, if any. The caller holds the lock."""
+        number = _backward_pass()
+        return self._composite if number < 0 else number
+
+    def new_tensor(self, layout: Layout, maker: object) -> Any:
+        cell = Cell(layout, None, self._slots, maker)
         self._slots += 1
         self._made.append(weakref.ref(cell))
         return tensor_for(cell)
 
     def overwrite(self, cell: Cell) -> None:
         cell.array, cell.slot = None, self._slots
+        if cell.maker is BLANK:
+            cell.maker = self.maker()
         self._slots += 1
 
     def _bound(self) -> None:

@@ -92,6 +92,7 @@ def refill(cell: Cell, data: torch.Tensor, dtype: torch.dtype) -> None:
     with tape.lock, home():
         tape.flush()
         cell.layout, cell.array = layout, exchange.upload(elements.view(carrier_of(dtype)))
+        cell.maker = None
 
 
 def retype(cell: Cell, dtype: torch.dtype) -> None:

@@ -67,6 +67,8 @@ def _scatter_extreme(x: Array, dim: int, index: Array, values: Array, largest: b
 
 def _scatter_product(x: Array, dim: int, index: Array, values: Array) -> Array:
     dim %= x.ndim
+    # A comparison would pass over an index out of range.
+    index = _core.take(_core.arange(x.shape[dim], index.dtype), index, 0)
     places = _core.reshape(
         _core.arange(x.shape[dim], index.dtype), with_length([1] * (x.ndim + 1), dim, -1)
     )
