@@ -105,3 +105,31 @@ def test_results_may_lie_deep_in_objects():
     run = ws.compile(lambda x: SimpleNamespace(output=Output(x * 2)))
     results = [run(ws.full(1, value)) for value in (1.0, 2.0)]
     assert [result.output.logits.item() for result in results] == [2, 4]
+
+
+def test_a_dict_keeps_its_class():
+    class Settings(dict):
+        __getattr__ = dict.__getitem__
+
+    run = ws.compile(lambda settings: Settings(y=settings.x * settings.gain))
+    assert [run(Settings(x=ws.ones(1), gain=gain)).y.item() for gain in (2, 3)] == [2, 3]
+
+
+def test_a_module_may_make_its_members_at_the_first_call(device):
+    calls = []
+
+    class Lazy(ws.nn.Module):
+        layer = None
+
+        def forward(self, x):
+            calls.append(None)
+            self.layer = self.layer or ws.nn.Linear(x.shape[-1], 1)
+            return self.layer(x)
+
+    ws.random.seed(0)
+    expected = Lazy()(ws.ones(3)).item()
+    ws.random.seed(0)
+    run = ws.compile(Lazy())
+    assert [run(ws.ones(3)).item() for _ in range(2)] == pytest.approx([expected] * 2)
+    calls.clear()
+    assert (run(ws.ones(3)).item(), calls) == (pytest.approx(expected), [])

@@ -29,8 +29,8 @@ _MOST_SPECIALIZED_TRACES = 256
 
 
 class _NotReplayable(Exception):
-    """Only the function itself gives the right answer. It draws random numbers on the host, or it
-    writes into something that it has under two names, which a trace has twice.
+    """Only the function itself gives the right answer. Some of its work needs Python, or it writes
+    into something that it has under two names, which a trace has twice.
     """
 
 
@@ -86,7 +86,7 @@ class _Trace:
             raise Stale
         if recorded.marks and recorded.marks != [*map(rebinds, inputs.arrays)]:
             raise Stale
-        if recorded.writes or recorded.draws:
+        if recorded.writes or recorded.needs_python:
             self._require_replayable(recorded, inputs)
         record = functools.partial(self._record, inputs)
         if not inputs.numbers:
@@ -111,7 +111,8 @@ class _Trace:
     def _require_replayable(self, recorded: Recorded, inputs: Inputs) -> None:
         call = Call((), (), inputs.objects())
         names = Counter(map(id, [*call.objects, *recorded.captured]))
-        if recorded.draws or any(names[id(x.target(call))] > 1 for x in recorded.writes):
+        is_aliased = any(names[id(effect.target(call))] > 1 for effect in recorded.writes)
+        if is_aliased or recorded.needs_python:
             raise _NotReplayable
 
     def _finish(

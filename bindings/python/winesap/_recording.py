@@ -21,7 +21,7 @@ from winesap._numbers import Number, Tape
 from winesap._places import FREE, Place, Watch, fill, lists_and_dicts_in
 from winesap._rebinding import marked, pass_marks, rebinds
 from winesap._trees import flatten, unflatten
-from winesap._watcher import Watcher, attributes_of
+from winesap._watcher import Watched, Watcher, attributes_of
 
 
 class Call(NamedTuple):
@@ -56,8 +56,8 @@ class Recorded(NamedTuple):
     lifted: Lifted
     # Which of the input arrays are Keras's tensors, if that matters.
     marks: list[bool] | None
-    # Whether the function draws random numbers from Python or NumPy.
-    draws: bool
+    # Whether the function draws random numbers on the host, or keeps a new module or variable.
+    needs_python: bool
 
 
 class Counts(Exception):
@@ -115,6 +115,7 @@ class Recording:
             id(leaf) for leaf, source in given if isinstance(source, np.ndarray | np.generic)
         }
         self._restored = {(id(x.owner), x.key): (x, x.read()) for x in lifted.places}
+        self._keeps_new_state = False
         self._enclosing: set[int] = set()
         self._undone: list[tuple[Watch, dict[Any, Any]]] = []
 
@@ -153,7 +154,7 @@ class Recording:
             captured=self._captured(guards),
             lifted=lifted,
             marks=self._marks if self._watcher.reads_marks else None,
-            draws=draws,
+            needs_python=draws or self._keeps_new_state,
         )
 
     def _prepare(self, function: Callable[..., Any]) -> None:
@@ -188,7 +189,8 @@ class Recording:
             return lambda call: call.numbers[place]
         if is_stored and id(leaf) in self._positions:
             return self._identity(leaf)
-        if is_stored and (self._is_older(leaf) or isinstance(leaf, Variable)):
+        if is_stored and (self._is_older(leaf) or isinstance(leaf, Variable | Watched)):
+            self._keeps_new_state |= not self._is_older(leaf)
             return _constant(leaf)
         if isinstance(leaf, Array):
             number = len(self.outputs)

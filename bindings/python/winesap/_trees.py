@@ -19,6 +19,8 @@ class Structure(NamedTuple):
 
 _LEAF = Structure(None)
 _BRANCHES = (list, tuple, dict)
+# A subclass with a constructor of its own cannot be put together again, and becomes its base.
+_DICT_CONSTRUCTORS = (dict.__init__, OrderedDict.__init__, Counter.__init__)
 
 
 def _take_apart(tree: Any, leaves: list[Any], is_leaf: Callable[[Any], bool] | None) -> Structure:
@@ -32,7 +34,8 @@ def _take_apart(tree: Any, leaves: list[Any], is_leaf: Callable[[Any], bool] | N
         if isinstance(tree, defaultdict):
             return Structure(defaultdict, tuple(tree), children, tree.default_factory)
         kind = OrderedDict if isinstance(tree, OrderedDict) else dict
-        return Structure(Counter if type(tree) is Counter else kind, tuple(tree), children)
+        is_made_alike = type(tree).__init__ in _DICT_CONSTRUCTORS
+        return Structure(type(tree) if is_made_alike else kind, tuple(tree), children)
     return Structure(type(tree), (), tuple([_take_apart(item, leaves, is_leaf) for item in tree]))
 
 
