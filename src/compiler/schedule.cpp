@@ -49,7 +49,7 @@ bool is_slow(const Group& group) {
 }
 
 /// A launch of quick groups takes the GPU no time, but the host has to record it. So they wait for
-/// the next launch of tiny groups, if all can. The check of a step's labels joins its loss this
+/// the next launch of tiny groups, if all can. The updates of a step's counters join its loss this
 /// way.
 void defer_quick_groups(const GroupGraph& graph, const std::vector<std::vector<int>>& successors,
                         std::vector<int>& stages) {

@@ -47,6 +47,17 @@ bool can_overwrite(const Group& group, BufferId fresh, BufferId old) {
   });
 }
 
+/// Whether the group gives the status of a check, and so has taken in the guarded updates of a
+/// step's counters. Waiting for their readers would cost it a launch of its own.
+bool gives_status(const GroupGraph& graph, const Group& group) {
+  const auto is_status = [&](const Store& store) {
+    const ProgramBuffer& buffer = graph.buffers[store.buffer];
+    return buffer.role == ProgramBuffer::Role::Output && buffer.dtype == DType::UInt32;
+  };
+  return group.anchor == Anchor::Reduce && group.rows == 1 &&
+         std::ranges::any_of(group.stores, is_status);
+}
+
 Group copy_group(const ProgramBuffer& buffer, BufferId source, BufferId destination) {
   Group copy;
   copy.rows = buffer.elements;
@@ -79,7 +90,10 @@ void update_in_place(GroupGraph& graph, const std::vector<BufferId>& overwritten
     if (writer < 0) continue;  // The variable has no elements.
     std::set<int>& others = readers[old];
     others.erase(writer);
-    if (can_overwrite(graph.groups[writer], fresh, old) && !graph.any_needs(others, writer)) {
+    const Group& group = graph.groups[writer];
+    const bool can_wait =
+        others.empty() || (!gives_status(graph, group) && !graph.any_needs(others, writer));
+    if (can_wait && can_overwrite(group, fresh, old)) {
       graph.predecessors[writer].insert(others.begin(), others.end());
       new_ids[fresh] = old;
     } else {

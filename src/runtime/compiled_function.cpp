@@ -90,11 +90,17 @@ class CompiledFunction::Cache {
   }
 
   static std::string key_of(const Tensors& arguments) {
-    std::string key = default_device().id() + static_cast<char>(autocast_dtype());
+    constexpr std::size_t kUsualBytes = 64;
+    std::string key;
+    key.reserve((arguments.size() + 1) * kUsualBytes);
+    key.append(default_device().id()).push_back(static_cast<char>(autocast_dtype()));
     for (const Tensor& argument : arguments) {
-      key += argument.device().id();
-      if (!has_gradient(argument)) key += '!';
-      append_key(key, {.shape = argument.shape(), .dtype = argument.dtype()});
+      const Node& node = node_of(argument);
+      key.append(node.device.id()).push_back(has_gradient(argument) ? ' ' : '!');
+      key.push_back(static_cast<char>(node.dtype));
+      key.push_back(static_cast<char>(node.shape.size()));
+      key.append(reinterpret_cast<const char*>(node.shape.data()),
+                 node.shape.size() * sizeof(std::int64_t));
     }
     return key;
   }

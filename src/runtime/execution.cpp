@@ -132,7 +132,9 @@ Buffers Plan::run(Buffers inputs, std::span<const Placement> last_inputs,
 
   Buffers outputs;
   outputs.reserve(program_->outputs.size());
-  for (; output != program_->outputs.end(); ++output) outputs.push_back(buffers[*output]);
+  for (; output != program_->outputs.end(); ++output) {
+    outputs.push_back(std::move(buffers[*output]));
+  }
   return outputs;
 }
 

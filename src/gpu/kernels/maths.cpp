@@ -130,13 +130,13 @@ struct Unpacked {
 
 Value divide(Value a, Value b) {
   // A GPU may multiply by the reciprocal, which is too small to keep for the largest divisors.
-  const Value scale = select(abs(b) > 0x1p126, b.builder->f32(0.25), 1);
-  const Value top = a * scale;
-  const Value bottom = b * scale;
+  const Value is_huge = abs(b) > 0x1p126;
+  const Value top = select(is_huge, a * 0.25, a);
+  const Value bottom = select(is_huge, b * 0.25, b);
   const Value estimate = top / bottom;
-  const Value correction = multiply_add(-estimate, bottom, top) / bottom;
-  const Value size = abs(correction);
-  return select((size > 0) & (size < kInfinity), estimate + correction, estimate);
+  const Value corrected = estimate + multiply_add(-estimate, bottom, top) / bottom;
+  // One ordered comparison, which keeps the sign of a zero, and an infinity.
+  return select((corrected < estimate) | (corrected > estimate), corrected, estimate);
 }
 
 // Long division of the digits, with as many bits in each step as fit beside a remainder.
