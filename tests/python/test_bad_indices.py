@@ -88,7 +88,8 @@ def test_a_step_changes_nothing(compiled, spoiled):
     assert state() != before
 
 
-def test_differentiating_a_bad_batch_changes_no_statistics():
+@pytest.mark.parametrize("by_name", [True, False])
+def test_differentiating_a_bad_batch_changes_no_statistics(by_name):
     model = nn.BatchNorm1d(2)
     sgd = ws.optim.SGD(model.parameters())
     before = [x.tolist() for x in model.state_dict().values()]
@@ -96,7 +97,7 @@ def test_differentiating_a_bad_batch_changes_no_statistics():
     def loss():
         return nn.functional.cross_entropy(model(ws.eye(2)), ws.asarray([0, 2]))
 
-    value, gradients = nn.value_and_grad(model, loss)()
+    value, gradients = nn.value_and_grad(model, loss)() if by_name else sgd.differentiate(loss)
     sgd.step(gradients)
     with pytest.raises(IndexError):
         float(value)

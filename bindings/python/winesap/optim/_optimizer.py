@@ -8,6 +8,7 @@ from typing import Any, TypeAlias, overload
 
 from winesap import _core
 from winesap._array import Array, Variable
+from winesap._atomic import as_one_step
 from winesap._autodiff import Result
 from winesap._core import DType
 from winesap._creation import asarray
@@ -71,6 +72,9 @@ class Optimizer:
 
     def differentiate(self, loss: Callable[[], Array], /) -> tuple[Array, list[Any]]:
         """The loss, and its gradient for each parameter: None for one that is frozen."""
+        return as_one_step(lambda: self._differentiate(loss))
+
+    def _differentiate(self, loss: Callable[[], Array]) -> tuple[Array, list[Any]]:
         return _core.differentiate(self._watched(), lambda: Result(False).loss(loss()))
 
     @overload
@@ -90,12 +94,12 @@ class Optimizer:
             return None
 
         # What the loss writes, such as a batch norm's statistics, is part of the step.
-        def whole() -> list[Array]:
-            value, gradients = self.differentiate(given)
+        def whole() -> Array:
+            value, gradients = self._differentiate(given)
             self._watched().step(gradients)
-            return [value]
+            return value
 
-        (loss,) = _core.as_one_step(whole)
+        loss = as_one_step(whole)
         self._end_step(loss)
         return loss
 
