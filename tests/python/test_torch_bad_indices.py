@@ -9,6 +9,8 @@ from torch import nn
 from torch.nn import functional
 from winesap.torch import _optimizers
 
+from processes import run_alone
+
 pytestmark = pytest.mark.usefixtures("torch_device")
 DEVICE = "winesap"
 GOOD, BAD_LABEL, BAD_SYMBOL = ([0, 3], [1, 2]), ([0, 3], [1, 3]), ([4, 3], [1, 2])
@@ -244,6 +246,17 @@ def test_a_target_that_began_empty_keeps_what_it_was_given():
     with pytest.raises(IndexError):
         x.tolist()
     assert x.tolist() == [1, 1]
+
+
+KEPT = []
+
+
+def leave_a_write_on_the_tape():
+    KEPT.append(torch.zeros(3, device=DEVICE).index_fill_(0, on_device([5]), 9))
+
+
+def test_a_bad_write_that_never_started_is_reported_at_exit(device):
+    assert run_alone(leave_a_write_on_the_tape, device).count("index 5 is out of range") == 1
 
 
 def test_unpooling_stays_in_its_channel():

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import atexit
 import itertools
+import os
 from typing import Any
 
 import torch
@@ -41,6 +43,15 @@ def _end_step(*details: Any) -> None:
     tape.flush(ends_update=True)
 
 
+def _flush_at_exit(process: int) -> None:
+    """A bad index that is still on the tape would go unreported. A daemon may never unlock it."""
+    if os.getpid() == process and tape.lock.acquire(blocking=False):
+        try:
+            tape.flush()
+        finally:
+            tape.lock.release()
+
+
 def register_device() -> None:
     owner = torch._C._get_privateuse1_backend_name()
     if owner != "privateuseone":
@@ -65,3 +76,4 @@ def register_device() -> None:
     # `torch.compile(optimizer.step)` would otherwise trace the hooks.
     register_optimizer_step_pre_hook(torch._disable_dynamo(_begin_step))
     register_optimizer_step_post_hook(torch._disable_dynamo(_end_step))
+    atexit.register(_flush_at_exit, os.getpid())
