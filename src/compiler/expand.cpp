@@ -41,6 +41,9 @@ Tensors expand(const Tensors& outputs, const Target& target) {
   return rewrite(outputs, [&](Operation operation, const Node& old) {
     switch (operation.op) {
       case Op::Matmul: return multiply_matrices(operation.inputs[0], operation.inputs[1]);
+      case Op::QuickDivide:
+        if (!target.has_quick_divide) operation.op = Op::Divide;
+        return make_tensor(std::move(operation));
       case Op::Fold: return expand_fold(operation);
       case Op::ScatterAdd: return expand_scatter_add(std::move(operation));
       case Op::Attention: return expand_attention(operation, target);

@@ -75,6 +75,8 @@ struct Target {
   bool stores_weights_by_output = false;
   /// Whether scattered accesses cost so much that a large transpose should be a group of its own.
   bool needs_contiguous_stores = false;
+  /// If not, Op::QuickDivide becomes Op::Divide.
+  bool has_quick_divide = false;
   /// Whether light arithmetic may be repeated in a product's loads. If not, operands are views.
   bool computes_in_operands = true;
 };

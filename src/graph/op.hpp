@@ -34,7 +34,10 @@ enum class Op : std::uint8_t {
   Add,
   Subtract,
   Multiply,
-  Divide,     ///< Integers round down, and give 0 for a divisor of 0.
+  Divide,  ///< Integers round down, and give 0 for a divisor of 0.
+  /// Floats only. A GPU may be off by 2.5 units in the last place, and give 0 for a divisor above
+  /// 2^126.
+  QuickDivide,
   Remainder,  ///< Floats: C's fmod. Integers take the divisor's sign, or 0 for a divisor of 0.
   Power,      ///< Floats only, as C's pow.
   Maximum,    ///< A NaN on either side gives NaN.

@@ -4,6 +4,7 @@
 
 #include "nn/optimizer_state.hpp"
 #include "nn/state.hpp"
+#include "ops/common.hpp"
 #include "winesap/error.hpp"
 #include "winesap/ops.hpp"
 
@@ -132,7 +133,8 @@ void Adam::update(const Tensors& gradients) const {
       spread = maximum(largest_squares[i].value(), spread);
       assign_converted(largest_squares[i], spread);
     }
-    assign_converted(parameters()[i], weight - step_size * (average / (sqrt(spread) + epsilon)));
+    assign_converted(parameters()[i],
+                     weight - step_size * quick_divide(average, sqrt(spread) + epsilon));
   }
 }
 
@@ -181,7 +183,7 @@ void RMSprop::update(const Tensors& gradients) const {
     Tensor spread = blend(squares[i], square(gradient));
     // Rounding can take the variance of a steady gradient below zero.
     if (centered) spread = maximum(spread - square(blend(means[i], gradient)), 0);
-    Tensor direction = gradient / (sqrt(spread) + eps.value());
+    Tensor direction = quick_divide(gradient, sqrt(spread) + eps.value());
     if (!momentum.is_always_zero()) {
       const Tensor before = buffers[i].value();
       direction = before * momentum.value() + direction;
@@ -217,7 +219,7 @@ void Adagrad::update(const Tensors& gradients) const {
     const Tensor total = sums[i].value() + square(gradient);
     assign_converted(sums[i], total);
     assign_converted(parameters()[i],
-                     weight - rates[i][0] * (gradient / (sqrt(total) + eps.value())));
+                     weight - rates[i][0] * quick_divide(gradient, sqrt(total) + eps.value()));
   }
 }
 

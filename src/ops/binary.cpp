@@ -126,6 +126,8 @@ Tensor divide(const Operand& a, const Operand& b) {
   return binary(Op::Divide, a, b, is_floating(dtype) ? dtype : DType::Float32);
 }
 
+Tensor quick_divide(const Tensor& a, const Tensor& b) { return binary(Op::QuickDivide, a, b); }
+
 // NumPy's steps. The floor of the rounded quotient would be 10 for 1 // 0.1, which leaves -5e-17.
 Tensor floor_divide(const Operand& a, const Operand& b) {
   const Form form = common_form(Op::Divide, a, b);

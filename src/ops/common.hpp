@@ -14,6 +14,10 @@ Tensor as_wide_floating(const Tensor& x);
 /// The dtype of `as_floating(x)`.
 DType floating_dtype(const Tensor& x);
 
+/// `a / b` for floats, where an exact quotient need not come out exactly: see Op::QuickDivide. In
+/// an optimizer's update, correcting the division takes a GPU several percent of a step.
+Tensor quick_divide(const Tensor& a, const Tensor& b);
+
 /// 0, 1, 2, ... along `axis` of `x`, with length 1 along its other axes.
 Tensor positions_along(const Tensor& x, int axis, DType dtype);
 

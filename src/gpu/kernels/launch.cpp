@@ -79,6 +79,7 @@ compiler::Target describe_target(const Machine& machine) {
       .longest_fallback = machine.unrolls ? INT64_MAX : 8192,
       .stores_weights_by_output = true,
       .needs_contiguous_stores = true,
+      .has_quick_divide = true,
   };
 }
 

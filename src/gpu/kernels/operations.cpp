@@ -79,6 +79,7 @@ Value apply_to_floats(Op op, Value a, Value b) {
     case Op::Floor: return floor(a);
     case Op::Round: return round_even(a);
     case Op::Divide: return maths::divide(a, b);
+    case Op::QuickDivide: return a / b;
     case Op::Remainder: return maths::fmod(a, b);
     case Op::Power: return maths::pow(a, b);
     case Op::Maximum: return select((a > b) | not_equal(a, a), a, b);

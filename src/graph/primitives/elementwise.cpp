@@ -30,6 +30,11 @@ DType gives_bool(const Operation& /*operation*/) { return DType::Bool; }
 DType gives_uint32(const Operation& /*operation*/) { return DType::UInt32; }
 DType chosen_dtype(const Operation& operation) { return operation.inputs[1].dtype(); }
 
+Tensor quotient_gradient(const Backward& b) {
+  const Tensor scaled = b.grad / b.input(1);
+  return b.which == 0 ? scaled : -scaled * b.output;
+}
+
 Tensor power_gradient(const Backward& b) {
   const Tensor& base = b.input(0);
   const Tensor& exponent = b.input(1);
@@ -99,11 +104,8 @@ constexpr std::array kElementwise{
         [](const Backward& b) { return b.which == 0 ? b.grad : -b.grad; }),
     map(Op::Multiply, "multiply", numbers_only,
         [](const Backward& b) { return b.grad * b.input(1 - b.which); }),
-    map(Op::Divide, "divide", numbers_only,
-        [](const Backward& b) {
-          const Tensor scaled = b.grad / b.input(1);
-          return b.which == 0 ? scaled : -scaled * b.output;
-        }),
+    map(Op::Divide, "divide", numbers_only, quotient_gradient),
+    map(Op::QuickDivide, "quick_divide", floating_only, quotient_gradient),
     map(Op::Remainder, "remainder", numbers_only, remainder_gradient),
     map(Op::Power, "pow", floating_only, power_gradient),
     map(Op::Maximum, "maximum", numbers_only, extreme_gradient),

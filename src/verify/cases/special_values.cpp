@@ -1,5 +1,6 @@
 /// NaN, infinities, overflow, and inputs on which other libraries have gone wrong.
 
+#include "ops/common.hpp"
 #include "verify/cases/table.hpp"
 #include "winesap/ops/special.hpp"
 
@@ -90,6 +91,14 @@ void add_non_finite(const Family& family) {
 void add_extreme_operands(const Family& family) {
   for (const DType dtype : {DType::Float32, DType::BFloat16, DType::Float64})
     family.add(with_dtype("extreme operands", dtype), {extreme_reals(dtype)}, every_binary);
+  family
+      .add("quick division", {listed({6, -1, 0, 3e-20}), listed({3, 8, 1e-8, 2})},
+           [](const Tensors& x) -> Tensors { return {quick_divide(x[0], x[1])}; })
+      .gives({{2, -0.125, 0, 1.5e-20}}, 1e-6);
+  family
+      .add("quick division with gradients", {listed({6, -1, 0.5}), listed({3, 8, -2})},
+           [](const Tensors& x) -> Tensors { return {quick_divide(x[0], x[1])}; })
+      .with_gradients();
   family
       .add("known remainders",
            {listed({1000.1, 1e8, 1e10, 1, 3e38, -1e-30, 2, -2, kInfinity}),

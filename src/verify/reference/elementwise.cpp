@@ -65,6 +65,7 @@ Element compute_element(const Operation& node, DType input_dtype, const std::arr
     default: break;
   }
   if (widest == kAnything) return {convert_scalar(0, node.dtype), kAnything};
+  if (node.op == Op::QuickDivide) return compute_real(Op::Divide, x[0], x[1], input_dtype);
   if (is_floating(input_dtype)) return compute_real(node.op, x[0], x[1], input_dtype);
   return {compute_integer(node.op, x[0].value, x[1].value, input_dtype)};
 }
