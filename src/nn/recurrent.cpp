@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "graph/checks.hpp"
 #include "graph/shape.hpp"
 #include "nn/options.hpp"
 #include "nn/parts.hpp"
@@ -120,7 +121,12 @@ Tensor running_mask(std::string_view name, const Tensor& sequence, const Tensor&
                           to_string(lengths.dtype()), to_string(lengths.shape()),
                           to_string(batch)));
   }
-  return positions_along(sequence, 0, DType::Int32) < expand_dims(lengths, -1);
+  const Tensor wide = astype(lengths, DType::Int64);
+  const Tensor ends =
+      checked(lengths, where((wide < 0) | (wide > sequence.dim(0)), wide, 0),
+              {text("{}: the length {{}} is out of range; each must be from 0 to {}", name,
+                    sequence.dim(0))});
+  return positions_along(sequence, 0, DType::Int32) < expand_dims(ends, -1);
 }
 
 ScanResult run_direction(const Cell& cell, const Tensor& sequence, const Tensors& state,

@@ -28,6 +28,13 @@ def test_every_kind_of_read_raises_each_time(read):
         assert good.tolist() == [30]
 
 
+@pytest.mark.parametrize("length", [-1, 4])
+def test_a_sequence_length_out_of_range_is_not_clamped(length):
+    output, _ = nn.GRU(2, 2)(ws.ones((3, 2, 2)), lengths=ws.asarray([3, length]))
+    with pytest.raises(IndexError, match=f"length {length} is out of range"):
+        output.tolist()
+
+
 def set_item(x):
     x[ws.asarray([5])] = 9
 
@@ -73,7 +80,10 @@ def test_a_step_changes_nothing(compiled, spoiled):
     step = adam.compile_step(loss) if compiled else lambda x, y: adam.step(lambda: loss(x, y))
 
     def state():
-        return [np.array(x).tolist() for x in (*model.state_dict().values(), *saved_arrays(adam))]
+        return [
+            np.array(x).tolist()
+            for x in (*model.state_dict().values(), *adam.state_dict().values())
+        ]
 
     data = ws.asarray([[1.0, 2.0], [4.0, 3.0]])
     step(data, ws.asarray([0, 2]))
@@ -129,10 +139,6 @@ def test_a_bad_metric_costs_a_plateau_one_error():
     with pytest.raises(IndexError):
         plateau.get_last_lr()
     assert [x.tolist() for x in plateau.state_dict().values()] == before
-
-
-def saved_arrays(optimizer):
-    return optimizer.state_dict().values()
 
 
 KEPT = []
