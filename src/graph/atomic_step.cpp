@@ -31,6 +31,8 @@ AtomicStep::~AtomicStep() {
   }
 }
 
+bool AtomicStep::is_any_open() { return open_step != nullptr; }
+
 bool AtomicStep::note_write(const Variable& variable) {
   if (open_step == nullptr || VariableAccess::state(variable).is_loan) return false;
   VariableValues& old_values = open_step->old_values_;

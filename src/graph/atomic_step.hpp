@@ -17,6 +17,7 @@ class AtomicStep {
   /// The writes hold unless one of them, or of `results`, met a failed check.
   void commit(const Tensors& results = {});
 
+  static bool is_any_open();
   /// For whatever is about to change a variable's stored value. Says whether a step is open, which
   /// then guards the write.
   static bool note_write(const Variable& variable);

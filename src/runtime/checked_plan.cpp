@@ -46,26 +46,34 @@ class CheckedPlan::Run {
     doubts_.clear();
     renewed_.clear();
     bool is_as_before = !union_places_.empty();
-    auto number = numbers_.begin();
+    int* numbers = numbers_.data();
     for (const std::shared_ptr<Buffer>& input : inputs) {
-      for (std::size_t harm = 0; harm < kHarmCount; ++harm, ++number) {
-        std::shared_ptr<Doubt>& doubt = input->doubts[harm];
-        if (doubt && is_past(*doubt, static_cast<Harm>(harm))) doubt = nullptr;
-        const int now = doubt ? number_of(doubt) : kNone;
-        is_as_before &= std::exchange(*number, now) == now;
+      auto& [lost, skipped_write, skipped_step] = input->doubts;
+      const std::array now = {number_of(lost, Harm::Lost),
+                              number_of(skipped_write, Harm::SkippedWrite),
+                              number_of(skipped_step, Harm::SkippedStep)};
+      if (now[0] != numbers[0] || now[1] != numbers[1] || now[2] != numbers[2]) {
+        std::ranges::copy(now, numbers);
+        is_as_before = false;
       }
+      numbers += kHarmCount;
     }
-    if (!is_as_before) find_unions();
+    if (!is_as_before) {
+      find_unions();
+      find_marks();
+    }
     for (Union& one : unions_) one.doubt = nullptr;
   }
 
   void add_check(std::shared_ptr<Doubt> doubt) { doubts_.push_back(std::move(doubt)); }
-  bool has_doubts() const { return !doubts_.empty(); }
 
   const std::shared_ptr<Doubt>& doubt_of(std::size_t risk) {
-    Union& one = unions_[union_places_[risk]];
-    if (!one.doubt && !one.numbers.empty()) one.doubt = unite(one);
-    return one.doubt;
+    return doubt_in(unions_[union_places_[risk]]);
+  }
+
+  void mark(const Buffers& outputs) {
+    for (const Mark& mark : marks_)
+      outputs[mark.output]->doubts[mark.harm] = doubt_in(*mark.source);
   }
 
   SlotList flags;
@@ -80,11 +88,47 @@ class CheckedPlan::Run {
     std::shared_ptr<Doubt> doubt = nullptr;
   };
 
-  int number_of(const std::shared_ptr<Doubt>& doubt) {
+  struct Mark {
+    std::size_t output;
+    std::size_t harm;
+    Union* source;
+  };
+
+  int number_of(std::shared_ptr<Doubt>& doubt, Harm harm) {
+    if (!doubt) return kNone;
+    if (doubt->is_open && !doubts_.empty() && doubt == doubts_[0]) return 0;
+    return look_up(doubt, harm);
+  }
+
+  int look_up(std::shared_ptr<Doubt>& doubt, Harm harm) {
+    if (is_past(*doubt, harm)) {
+      doubt = nullptr;
+      return kNone;
+    }
     const auto known = std::ranges::find(doubts_, doubt);
     const auto number = static_cast<int>(known - doubts_.begin());
     if (known == doubts_.end()) doubts_.push_back(doubt);
     return number;
+  }
+
+  const std::shared_ptr<Doubt>& doubt_in(Union& one) {
+    if (!one.doubt && !one.numbers.empty()) one.doubt = unite(one);
+    return one.doubt;
+  }
+
+  // An output that overwrites an input may have a doubt to lose.
+  void find_marks() {
+    std::array<bool, kHarmCount> is_in_inputs{};
+    for (std::size_t cause = 0; cause < numbers_.size(); ++cause) {
+      is_in_inputs[cause % kHarmCount] |= numbers_[cause] != kNone;
+    }
+    marks_.clear();
+    for (std::size_t output = 0; output < plan_.output_risks_.size(); ++output) {
+      for (std::size_t harm = 0; harm < kHarmCount; ++harm) {
+        Union& one = unions_[union_places_[plan_.output_risks_[output][harm]]];
+        if (is_in_inputs[harm] || !one.numbers.empty()) marks_.push_back({output, harm, &one});
+      }
+    }
   }
 
   void find_unions() {
@@ -130,6 +174,7 @@ class CheckedPlan::Run {
   std::vector<Union> unions_;
   /// For each risk.
   std::vector<std::size_t> union_places_;
+  std::vector<Mark> marks_;
   DoubtList parts_;
   std::map<const Doubt*, std::shared_ptr<Doubt>> renewed_;
 };
@@ -176,13 +221,7 @@ Buffers CheckedPlan::run(Buffers inputs) {
   for (std::size_t check = 0; check < complaints_.size(); ++check) {
     run.add_check(ledger_.add_check(std::move(run.statuses.slots[check]), complaints_[check]));
   }
-  if (!run.has_doubts()) return outputs;
-  for (std::size_t output = 0; output < outputs.size(); ++output) {
-    for (std::size_t harm = 0; harm < kHarmCount; ++harm) {
-      const std::shared_ptr<Doubt>& doubt = run.doubt_of(output_risks_[output][harm]);
-      if (outputs[output]->doubts[harm] != doubt) outputs[output]->doubts[harm] = doubt;
-    }
-  }
+  run.mark(outputs);
   return outputs;
 }
 

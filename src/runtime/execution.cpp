@@ -91,16 +91,17 @@ void Plan::make_room(std::uint64_t other_bytes) {
 Buffers Plan::run(Buffers inputs, std::span<const Placement> last_inputs,
                   std::span<const Placement> first_outputs) {
   Buffers buffers = std::move(inputs);
-  std::vector<Placement> placements;
-  placements.reserve(program_->buffers.size());
-  for (const std::shared_ptr<Buffer>& buffer : buffers) placements.push_back({buffer.get()});
-  placements.insert(placements.end(), last_inputs.begin(), last_inputs.end());
+  std::vector<Placement> placements(program_->buffers.size());
+  auto next = placements.begin();
+  for (const std::shared_ptr<Buffer>& buffer : buffers) (next++)->buffer = buffer.get();
+  next = std::ranges::copy(last_inputs, next).out;
   if (prelude_) {
-    buffers.resize(placements.size());
-    for (std::shared_ptr<Buffer>& added : prelude_->run(placements)) {
-      placements.push_back({buffers.emplace_back(std::move(added)).get()});
+    buffers.resize(next - placements.begin());
+    for (std::shared_ptr<Buffer>& added : prelude_->run({placements.begin(), next})) {
+      (next++)->buffer = buffers.emplace_back(std::move(added)).get();
     }
   }
+  const std::size_t input_count = next - placements.begin();
   if (!backend_.has_room(output_bytes_ + program_->arena_bytes)) {
     const std::uint64_t held_bytes = backend_.memory_stats().current_bytes;
     const std::uint64_t own_bytes =
@@ -109,32 +110,26 @@ Buffers Plan::run(Buffers inputs, std::span<const Placement> last_inputs,
   }
 
   const std::vector<compiler::ProgramBuffer>& declared = program_->buffers;
-  buffers.resize(declared.size());
   placements.resize(declared.size());
-  auto output = program_->outputs.begin();
-  for (const Placement& place : first_outputs) placements[*output++] = place;
-  for (std::size_t id = 0; id < declared.size(); ++id) {
-    if (declared[id].role != Role::Output || placements[id].buffer != nullptr) continue;
-    buffers[id] = backend_.allocate(declared[id].size_bytes());
-    placements[id] = {buffers[id].get()};
+  auto id = program_->outputs.begin();
+  for (const Placement& place : first_outputs) placements[*id++] = place;
+  Buffers outputs(program_->outputs.end() - id);
+  for (std::shared_ptr<Buffer>& output : outputs) {
+    const bool is_state = declared[*id].role == Role::State;
+    output = is_state ? std::move(buffers[*id]) : backend_.allocate(declared[*id].size_bytes());
+    placements[*id++].buffer = output.get();
   }
 
   if (guard_scopes > 0) {
     run_guarded(placements);
-  } else {
-    const std::shared_ptr<Buffer> arena = backend_.allocate(program_->arena_bytes);
-    for (std::size_t id = 0; id < declared.size(); ++id) {
-      if (placements[id].buffer == nullptr)
-        placements[id] = {arena.get(), declared[id].offset_bytes};
-    }
-    start(placements);
+    return outputs;
   }
-
-  Buffers outputs;
-  outputs.reserve(program_->outputs.size());
-  for (; output != program_->outputs.end(); ++output) {
-    outputs.push_back(std::move(buffers[*output]));
+  const std::shared_ptr<Buffer> arena = backend_.allocate(program_->arena_bytes);
+  for (std::size_t other = input_count; other < declared.size(); ++other) {
+    Placement& place = placements[other];
+    if (place.buffer == nullptr) place = {arena.get(), declared[other].offset_bytes};
   }
+  start(placements);
   return outputs;
 }
 

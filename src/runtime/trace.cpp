@@ -82,9 +82,12 @@ Device only_device(const Tensors& outputs) {
   return outputs[0].device();
 }
 
+/// `node_of` with no test, for the loops of each replay.
+const Node& known_node(const Tensor& defined) { return *TensorAccess::pointer(defined); }
+
 /// Makes sure that nothing but the variable can see its buffer, which is about to be overwritten.
 void make_exclusive(Tensor& value) {
-  const Node& node = node_of(value);
+  const Node& node = known_node(value);
   if (TensorAccess::pointer(value).use_count() == 1 && node.buffer.use_count() == 1 &&
       !node.buffer->is_borrowed()) {
     if (node.op == Op::Data) return;
@@ -100,7 +103,7 @@ void make_exclusive(Tensor& value) {
   value = make_data(std::move(copy), node.shape, node.dtype, node.device);
 }
 
-bool may_stop_step(const Tensor& tensor) { return node_of(tensor).suspicion.may_stop_step(); }
+bool may_stop_step(const Tensor& tensor) { return known_node(tensor).suspicion.may_stop_step(); }
 
 /// A variable that began as a checked value is looked at once, so that no step has to ask again.
 void clear_suspicion(Tensor& value) {
@@ -214,7 +217,7 @@ bool Trace::would_fit() const {
 void Trace::compute_inputs(const Tensors& arguments) {
   Tensors pending;
   const auto require_value = [&](const Tensor& tensor) {
-    if (!node_of(tensor).buffer) pending.push_back(tensor);
+    if (!known_node(tensor).buffer) pending.push_back(tensor);
   };
   for (const Tensor& argument : arguments) require_value(argument);
   const std::size_t pending_arguments = pending.size();
@@ -234,22 +237,24 @@ Tensors Trace::replay(const Tensors& arguments) {
   compute_inputs(arguments);
 
   const std::vector<compiler::ProgramBuffer>& declared = plan().program().buffers;
-  Buffers inputs;
-  inputs.reserve(declared.size());
-  for (const Tensor& argument : arguments) inputs.push_back(node_of(argument).buffer);
+  const bool is_in_step = AtomicStep::is_any_open();
+  Buffers inputs(computation_.inputs.size());
+  std::size_t id = 0;
+  for (const Tensor& argument : arguments) inputs[id++] = node_of(argument).buffer;
   for (const Variable& variable : variables_) {
     Tensor& value = VariableAccess::state(variable).value;
     if (may_stop_step(value) && !is_loan(variable)) clear_suspicion(value);
-    if (declared[inputs.size()].role == compiler::ProgramBuffer::Role::State) {
-      AtomicStep::note_write(variable);
+    if (declared[id].role == compiler::ProgramBuffer::Role::State) {
+      if (is_in_step) AtomicStep::note_write(variable);
       make_exclusive(value);
     }
-    inputs.push_back(node_of(value).buffer);
+    inputs[id++] = known_node(value).buffer;
   }
-  for (const Tensor& tensor : captured_) inputs.push_back(node_of(tensor).buffer);
+  for (const Tensor& tensor : captured_) inputs[id++] = known_node(tensor).buffer;
 
   Buffers outputs = chosen.run(std::move(inputs));
   Tensors results;
+  results.reserve(result_count_);
   for (std::size_t place = 0; place < result_count_; ++place) {
     const Node& model = node_of(computation_.outputs[place]);
     results.push_back(make_data(std::move(outputs[place]), model.shape, model.dtype, model.device));
