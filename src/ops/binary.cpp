@@ -153,7 +153,7 @@ Tensor remainder(const Operand& a, const Operand& b) {
 
 Tensor fmod(const Operand& a, const Operand& b) {
   const Form form = common_form(Op::Remainder, a, b);
-  const Tensor rest = binary(Op::Remainder, a, b);
+  Tensor rest = binary(Op::Remainder, a, b);
   if (is_floating(form.dtype) || is_unsigned(form.dtype)) return rest;
   const Tensor signs_differ = (form.of(a) < 0) ^ (form.of(b) < 0);
   return where(signs_differ & not_equal(rest, 0), rest - form.of(b), rest);

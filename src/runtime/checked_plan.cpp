@@ -160,7 +160,7 @@ class CheckedPlan::Run {
     return plan_.ledger_.any_of(parts_);
   }
 
-  const std::shared_ptr<Doubt>& as_unread(const std::shared_ptr<Doubt>& doubt) {
+  std::shared_ptr<Doubt> as_unread(const std::shared_ptr<Doubt>& doubt) {
     if (!doubt->failure || !doubt->failure->was_thrown()) return doubt;
     std::shared_ptr<Doubt>& renewed = renewed_[doubt.get()];
     if (!renewed) renewed = plan_.ledger_.renew(*doubt->failure);

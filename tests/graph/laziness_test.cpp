@@ -77,7 +77,7 @@ TEST_F(Laziness, ADeepFunctionIsDifferentiatedAndCompiled) {
 TEST_F(Laziness, AReadInsideAGradientLosesNothing) {
   const auto cube = [](const Tensors& x) {
     const Tensor squared = x[0] * x[0];
-    EXPECT_EQ(squared.item(), 9);
+    EXPECT_EQ(stop_gradient(squared).item(), 9);
     return squared * x[0];
   };
   EXPECT_EQ(grad(cube, {full({}, 3)})[0].item(), 27);

@@ -16,7 +16,7 @@ void define_all(nb::module_& module,
 /// Applies `op` with each traced number in the dtype that the plain number would have taken.
 template <class Op>
 Tensor on_operands(const Op& op, const TracedOperand& a, const TracedOperand& b) {
-  const Tensor plain = op(a.present, b.present);
+  Tensor plain = op(a.present, b.present);
   if (!a.number && !b.number) return plain;
   // Neither result is ever run. A comparison does not tell the dtype in which it compares.
   const DType dtype = (is_floating(plain.dtype()) ? plain : maximum(a.present, b.present)).dtype();
