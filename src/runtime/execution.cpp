@@ -193,7 +193,9 @@ std::int64_t Plan::launch_count() const {
 }
 
 std::uint64_t Plan::peak_bytes() const {
-  return compiler::peak_bytes(*program_) + (prelude_ ? prelude_->peak_bytes() : 0);
+  // The last program's outputs and arena are allocated only when the prelude is over.
+  return std::max(compiler::peak_bytes(*program_),
+                  prelude_ ? prelude_->input_bytes() + prelude_->peak_bytes() : 0);
 }
 
 std::uint64_t Plan::scratch_bytes() const {

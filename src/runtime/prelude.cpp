@@ -105,6 +105,7 @@ Prelude::Prelude(compiler::Computation& computation, Device device, Tier tier, b
   }
   for (const Tensor& value : builder.values()) {
     slot_bytes_.push_back(static_cast<std::uint64_t>(value.size()) * size_bytes(value.dtype()));
+    if (slot_bytes_.size() <= input_count) input_bytes_ += slot_bytes_.back();
   }
 }
 

@@ -18,6 +18,7 @@ class Prelude {
   std::int64_t launch_count() const;
   /// The most that a run holds at once, beside its inputs.
   std::uint64_t peak_bytes() const;
+  std::uint64_t input_bytes() const { return input_bytes_; }
   std::string describe() const;
 
  private:
@@ -46,6 +47,7 @@ class Prelude {
   std::vector<Step> steps_;
   std::vector<std::uint64_t> slot_bytes_;
   Slots added_inputs_;
+  std::uint64_t input_bytes_ = 0;
 };
 
 }  // namespace winesap

@@ -120,6 +120,18 @@ TEST_F(LargeInputs, AttentionPlansMemoryLinearInTheLength) {
   }
 }
 
+TEST_F(LargeInputs, AttentionStaysWithinItsPlannedMemory) {
+  const auto loss = [](const Tensors& x) {
+    return sum(functional::scaled_dot_product_attention(x[0], x[1], x[2], {.is_causal = true}));
+  };
+  const CompiledFunction step = compile([&](const Tensors& inputs) { return grad(loss, inputs); });
+  const std::uint64_t others_bytes = memory_stats().current_bytes;
+  const Tensor x = ones({4, 3072, 8});
+  reset_peak_memory();
+  step({x, x, x});
+  EXPECT_LE(memory_stats().peak_bytes - others_bytes, step.stats({x, x, x}).peak_bytes);
+}
+
 TEST_F(LargeInputs, BatchNormInBlocksIsPlainBatchNorm) {
   random::manual_seed(1);
   const auto plain = [](const Tensors& x) -> Tensors {
