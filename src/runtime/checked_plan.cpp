@@ -47,14 +47,17 @@ class CheckedPlan::Run {
     renewed_.clear();
     bool is_as_before = !union_places_.empty();
     int* numbers = numbers_.data();
+    const Doubt* first = nullptr;
     for (const std::shared_ptr<Buffer>& input : inputs) {
-      auto& [lost, skipped_write, skipped_step] = input->doubts;
-      const std::array now = {number_of(lost, Harm::Lost),
-                              number_of(skipped_write, Harm::SkippedWrite),
-                              number_of(skipped_step, Harm::SkippedStep)};
-      if (now[0] != numbers[0] || now[1] != numbers[1] || now[2] != numbers[2]) {
-        std::ranges::copy(now, numbers);
-        is_as_before = false;
+      // At a step that follows another, nearly all inputs have no doubt, or only the first one.
+      const auto& [lost, skipped_write, skipped_step] = input->doubts;
+      const bool is_usual =
+          !lost && !skipped_write && numbers[0] == kNone && numbers[1] == kNone &&
+          (skipped_step ? skipped_step.get() == first && numbers[2] == 0 : numbers[2] == kNone);
+      for (std::size_t harm = 0; !is_usual && harm < kHarmCount; ++harm) {
+        const int now = number_of(input->doubts[harm], static_cast<Harm>(harm));
+        is_as_before &= std::exchange(numbers[harm], now) == now;
+        if (now == 0 && doubts_[0]->is_open) first = doubts_[0].get();
       }
       numbers += kHarmCount;
     }
@@ -95,16 +98,8 @@ class CheckedPlan::Run {
   };
 
   int number_of(std::shared_ptr<Doubt>& doubt, Harm harm) {
+    if (doubt && is_past(*doubt, harm)) doubt = nullptr;
     if (!doubt) return kNone;
-    if (doubt->is_open && !doubts_.empty() && doubt == doubts_[0]) return 0;
-    return look_up(doubt, harm);
-  }
-
-  int look_up(std::shared_ptr<Doubt>& doubt, Harm harm) {
-    if (is_past(*doubt, harm)) {
-      doubt = nullptr;
-      return kNone;
-    }
     const auto known = std::ranges::find(doubts_, doubt);
     const auto number = static_cast<int>(known - doubts_.begin());
     if (known == doubts_.end()) doubts_.push_back(doubt);
