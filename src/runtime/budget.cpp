@@ -69,8 +69,6 @@ std::string name_largest_batch(std::int64_t batch_size,
                                const std::function<Trace(std::int64_t)>& trace) {
   std::int64_t fitting = 0;
   try {
-    // Then the system or the driver has refused, and the budget says nothing of what they allow.
-    if (trace(batch_size).would_fit()) return "";
     for (std::int64_t too_large = batch_size; too_large - fitting > 1;) {
       // Two, since a batch norm refuses one. If two are too many, the search is over at once.
       const std::int64_t tried =

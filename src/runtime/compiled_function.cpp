@@ -131,6 +131,8 @@ Tensors CompiledFunction::operator()(const Tensors& arguments) const {
     guarded->guards.repeat_effects();
     return results;
   } catch (const MemoryError& error) {
+    // Then the system or the driver has refused, and the budget says nothing of what they allow.
+    if (guarded->trace->would_fit()) throw;
     throw MemoryError(error.what() + cache_->advise_on_batch(arguments));
   }
 }
