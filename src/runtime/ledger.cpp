@@ -199,6 +199,7 @@ void Ledger::settle() {
       failure =
           std::make_shared<Failure>(*doubt->complaint, status, backend_.info().id, doubt->thread);
       note_unread(failure);
+      has_failed_ = true;
     }
     close_doubt(*doubt, std::move(failure));
   }
@@ -206,6 +207,11 @@ void Ledger::settle() {
   open_.clear();
   page_.reset();
   last_taken_bytes_ = std::exchange(taken_bytes_, 0);
+}
+
+bool Ledger::has_ever_failed() {
+  settle();
+  return has_failed_;
 }
 
 void Ledger::settle_if_full() {

@@ -56,6 +56,8 @@ class Ledger {
   /// Waits for the device, and finds out about every open doubt.
   void settle();
   void settle_if_full();
+  /// Settles, and says whether any check on the device has ever failed.
+  bool has_ever_failed();
 
   /// Throws if the buffer is lost, or lacks a write of which nobody has been told.
   void require_sound(Buffer& buffer);
@@ -77,6 +79,7 @@ class Ledger {
 
   Backend& backend_;
   int fork_depth_;
+  bool has_failed_ = false;
   /// Each after its parts.
   std::vector<std::shared_ptr<Doubt>> open_;
   std::vector<std::shared_ptr<Doubt>> settled_;

@@ -9,6 +9,7 @@
 #include "graph/walk.hpp"
 #include "platform/environment.hpp"
 #include "runtime/cuts.hpp"
+#include "runtime/ledger.hpp"
 #include "winesap/error.hpp"
 
 namespace winesap::python {
@@ -66,6 +67,10 @@ void run_pending_checks() {
 
 void bind_checks(nb::module_& module) {
   define_waiting(module, "as_one_step", as_one_step);
+  define_waiting(module, "has_ever_failed", [](const std::string& id) {
+    const std::scoped_lock lock(graph_mutex());
+    return Ledger::of(DeviceAccess::backend(Device(id))).has_ever_failed();
+  });
   define(module, "written_in_place", written_in_place);
   define(module, "written_by_step", written_by_step);
   define(module, "would_stop_step", would_stop_step);

@@ -19,6 +19,7 @@ import torch
 from torch import Tensor
 
 import winesap as ws
+from winesap import _core
 from winesap._array import Array
 from winesap.torch._memory import cell_of, home, is_ours
 from winesap.torch._tape import tape
@@ -112,6 +113,9 @@ _watched: weakref.WeakSet[Any] = weakref.WeakSet()
 
 def _settle(*details: object) -> None:
     with tape.lock:
+        # Each outcome is a read of its own, and in most runs there is no need to look.
+        if _unsettled and not _core.has_ever_failed(home().id):
+            _unsettled.clear()
         while _unsettled:
             skipped, changes = _unsettled.pop()
             if skipped.item():
