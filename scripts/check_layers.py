@@ -12,16 +12,21 @@ ROOT = Path(__file__).resolve().parent.parent
 
 # From the bottom up. Layers that share a rank may not include each other.
 RANKS = [
+    ["support"],
     ["platform"],
     ["graph"],
     ["ops", "ranks"],
-    ["autodiff"],
+    ["transforms"],
     ["compiler"],
     ["backend"],
     ["cpu", "gpu"],
     ["runtime"],
+    ["formats"],
     ["data"],
     ["nn"],
+    ["optim"],
+    ["train"],
+    ["models"],
     ["verify"],
     ["cli"],
 ]
@@ -29,25 +34,25 @@ RANK_OF = {layer: rank for rank, layers in enumerate(RANKS) for layer in layers}
 
 # The layer of each file or folder in include/winesap.
 PUBLIC_LAYERS = {
-    "error": "platform",
+    "error": "support",
     "device": "graph",
     "dtype": "graph",
     "tensor": "graph",
     "variable": "graph",
     "ops": "ops",
     "random": "ops",
-    "autodiff": "autodiff",
+    "autodiff": "transforms",
     "compile": "runtime",
     "distributed": "runtime",
     "limits": "runtime",
     "profile": "runtime",
     "recovery": "runtime",
     "nn": "nn",
-    "optim": "nn",
-    "train": "nn",
+    "optim": "optim",
+    "train": "train",
     "data": "data",
-    "npy": "data",
-    "safetensors": "data",
+    "npy": "formats",
+    "safetensors": "formats",
     "winesap": "verify",
 }
 

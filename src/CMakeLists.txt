@@ -1,9 +1,10 @@
 set(layers)
-foreach(layer platform graph ranks ops autodiff compiler backend gpu runtime nn data)
+foreach(layer support platform graph ranks ops transforms compiler backend gpu runtime formats data
+              nn optim train models)
   winesap_add_layer(${layer} -O2)
 endforeach()
 
-target_compile_definitions(winesap_nn PRIVATE WINESAP_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(winesap_train PRIVATE WINESAP_VERSION="${PROJECT_VERSION}")
 
 winesap_add_layer(cpu -O3)
 # Highway compiles a file once for each instruction set by including it again.

@@ -13,7 +13,7 @@
 #include <string>
 #include <vector>
 
-#include "compiler/program.hpp"
+#include "compiler/ir/program.hpp"
 #include "compiler/target.hpp"
 #include "graph/suspicion.hpp"
 #include "winesap/device.hpp"

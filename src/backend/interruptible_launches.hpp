@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "compiler/program.hpp"
+#include "compiler/ir/program.hpp"
 
 namespace winesap {
 

@@ -7,9 +7,9 @@
 
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
-#include "data/numbers.hpp"
 #include "platform/memory.hpp"
-#include "platform/text.hpp"
+#include "support/numbers.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 #include "winesap/limits.hpp"
 
@@ -50,7 +50,7 @@ Integer read_whole(std::string_view option, std::string_view value, Integer lowe
   return number;
 }
 
-/// Counts fit 32 bits, so that their products fit 64.
+/// Counts fit 32 bits, so that their matmuls fit 64.
 std::int64_t read_count(std::string_view option, std::string_view value) {
   return read_whole<std::int32_t>(option, value, 1);
 }
@@ -90,7 +90,7 @@ void add_common(CLI::App& command, CommonArguments& arguments) {
 }
 
 void add_precision(CLI::App& command, DType& precision) {
-  add(command, "--precision", "P", "f32, or bf16 or f16 for products in 16 bits (f32)",
+  add(command, "--precision", "P", "f32, or bf16 or f16 for matmuls in 16 bits (f32)",
       [&precision](const std::string& value) {
         std::string name;
         store_choice(name, "--precision", {"f32", "bf16", "f16"})(value);

@@ -5,9 +5,9 @@
 #include <cstdio>
 #include <system_error>
 
-#include "nn/device_choice.hpp"
+#include "models/device_choice.hpp"
 #include "platform/environment.hpp"
-#include "platform/text.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 
 namespace winesap::cli {

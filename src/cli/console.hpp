@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "cli/commands.hpp"
-#include "nn/workloads.hpp"
+#include "models/workloads.hpp"
 #include "winesap/device.hpp"
 
 namespace winesap::cli {

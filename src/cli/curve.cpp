@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-#include "platform/text.hpp"
+#include "support/text.hpp"
 
 namespace winesap::cli {
 namespace {

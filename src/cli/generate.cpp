@@ -1,9 +1,9 @@
 /// `winesap generate`: the prompt, and what a trained gpt writes after it.
-#include "nn/generate.hpp"
+#include "models/generate.hpp"
 
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
-#include "platform/text.hpp"
+#include "support/text.hpp"
 
 namespace winesap::cli {
 

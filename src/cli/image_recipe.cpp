@@ -6,8 +6,8 @@
 #include "cli/console.hpp"
 #include "cli/recipes.hpp"
 #include "data/images.hpp"
-#include "platform/arithmetic.hpp"
-#include "platform/text.hpp"
+#include "support/arithmetic.hpp"
+#include "support/text.hpp"
 
 namespace winesap::cli {
 namespace {

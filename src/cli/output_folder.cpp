@@ -4,10 +4,10 @@
 #include <list>
 
 #include "cli/curve.hpp"
-#include "data/safetensors.hpp"
-#include "nn/checkpoint_file.hpp"
-#include "nn/description.hpp"
-#include "platform/text.hpp"
+#include "formats/safetensors.hpp"
+#include "models/description.hpp"
+#include "support/text.hpp"
+#include "train/checkpoint_file.hpp"
 
 namespace winesap::cli {
 namespace {

@@ -4,8 +4,8 @@
 
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
-#include "nn/saved_model.hpp"
-#include "platform/text.hpp"
+#include "models/saved_model.hpp"
+#include "support/text.hpp"
 
 namespace winesap::cli {
 namespace {

@@ -8,7 +8,7 @@
 #include "cli/console.hpp"
 #include "platform/power.hpp"
 #include "platform/terminal.hpp"
-#include "platform/text.hpp"
+#include "support/text.hpp"
 
 namespace winesap::cli {
 namespace {

@@ -6,9 +6,9 @@
 
 #include "cli/console.hpp"
 #include "cli/progress.hpp"
-#include "data/content_hash.hpp"
-#include "platform/arithmetic.hpp"
-#include "platform/text.hpp"
+#include "formats/content_hash.hpp"
+#include "support/arithmetic.hpp"
+#include "support/text.hpp"
 #include "winesap/distributed.hpp"
 #include "winesap/nn/losses.hpp"
 #include "winesap/ops.hpp"

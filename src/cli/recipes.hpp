@@ -7,7 +7,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/run_keeper.hpp"
-#include "nn/description.hpp"
+#include "models/description.hpp"
 #include "winesap/train.hpp"
 
 namespace winesap::cli {

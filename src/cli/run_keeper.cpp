@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "cli/console.hpp"
-#include "nn/checkpoint_file.hpp"
-#include "platform/text.hpp"
+#include "support/text.hpp"
+#include "train/checkpoint_file.hpp"
 #include "winesap/distributed.hpp"
 #include "winesap/recovery.hpp"
 

@@ -7,8 +7,8 @@
 #include "cli/recipes.hpp"
 #include "data/dataset.hpp"
 #include "data/images.hpp"
-#include "platform/arithmetic.hpp"
-#include "platform/text.hpp"
+#include "support/arithmetic.hpp"
+#include "support/text.hpp"
 #include "winesap/ops.hpp"
 
 namespace winesap::cli {

@@ -4,8 +4,8 @@
 #include "cli/console.hpp"
 #include "cli/recipes.hpp"
 #include "data/byte_text.hpp"
-#include "platform/arithmetic.hpp"
-#include "platform/text.hpp"
+#include "support/arithmetic.hpp"
+#include "support/text.hpp"
 
 namespace winesap::cli {
 

@@ -7,9 +7,9 @@
 #include "cli/curve.hpp"
 #include "cli/recipes.hpp"
 #include "data/images.hpp"
-#include "platform/stopwatch.hpp"
-#include "platform/text.hpp"
 #include "runtime/profiler.hpp"
+#include "support/stopwatch.hpp"
+#include "support/text.hpp"
 #include "winesap/distributed.hpp"
 #include "winesap/profile.hpp"
 

@@ -49,7 +49,7 @@ Program compile(const Computation& computation, const Target& target, bool fuse)
 
   outputs = simplify(outputs);
   outputs = simplify(expand(outputs, target));
-  outputs = split_sums(outputs, target);
+  outputs = split_reductions(outputs, target);
 
   GroupGraph graph = form_groups(replaced(computation.inputs, placeholders), outputs, target, fuse);
   if (fuse) {
@@ -58,9 +58,9 @@ Program compile(const Computation& computation, const Target& target, bool fuse)
     merge_siblings(graph);
   }
   drop_dead_stores(graph);
-  orient_products(graph);
+  orient_matmuls(graph);
   if (fuse) {
-    if (target.spreads_in_products) fold_spreads(graph);
+    if (target.spreads_in_matmuls) fold_spreads(graph);
     fold_sums(graph, target);
     drop_dead_stores(graph);
   }

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "compiler/program.hpp"
+#include "compiler/ir/program.hpp"
 #include "compiler/target.hpp"
 #include "winesap/tensor.hpp"
 

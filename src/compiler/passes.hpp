@@ -17,10 +17,10 @@ Tensors rewrite(const Tensors& outputs, const Rule& rule);
 
 /// Shares equal nodes, cancels views, and removes empty tensors and needless arithmetic.
 Tensors simplify(const Tensors& outputs);
-/// Turns convolutions into products of views, and thin products and folds into reductions.
+/// Turns convolutions into matmuls of views, and thin matmuls and folds into reductions.
 Tensors expand(const Tensors& outputs, const Target& target);
 /// Cuts long sums with few results in two stages, so that they can fill the device.
-Tensors split_sums(const Tensors& outputs, const Target& target);
+Tensors split_reductions(const Tensors& outputs, const Target& target);
 
 /// The nodes that are computed once, at one place in one group. All others are computed anew
 /// wherever they are used.
@@ -53,11 +53,11 @@ void drop_dead_stores(GroupGraph& graph);
 
 /// Joins the maps, and reductions, that sweep the same large tensor.
 void merge_siblings(GroupGraph& graph);
-/// Transposes each product whose stores are contiguous along its rows.
-void orient_products(GroupGraph& graph);
-/// Has products spread their results over small windows themselves, in place of a map.
+/// Transposes each matmul whose stores are contiguous along its rows.
+void orient_matmuls(GroupGraph& graph);
+/// Has matmuls spread their results over small windows themselves, in place of a map.
 void fold_spreads(GroupGraph& graph);
-/// Has products sum their own operands and results, in place of a reduction.
+/// Has matmuls sum their own operands and results, in place of a reduction.
 void fold_sums(GroupGraph& graph, const Target& target);
 /// Makes the last outputs overwrite the given inputs, after their old values have had their last
 /// read.

@@ -5,12 +5,12 @@
 #include <functional>
 #include <span>
 
-#include "compiler/program.hpp"
+#include "compiler/ir/program.hpp"
 #include "winesap/dtype.hpp"
 
 namespace winesap::compiler {
 
-struct ProductSize {
+struct MatmulSize {
   std::int64_t batches = 1;
   std::int64_t rows = 1;
   std::int64_t columns = 1;
@@ -28,11 +28,11 @@ struct AttentionSize {
   bool is_causal = false;
 };
 
-/// How a back end's kernels for attention compare with products and a softmax.
+/// How a back end's kernels for attention compare with matmuls and a softmax.
 enum class Fit : std::uint8_t {
   None,  ///< It has none.
   Slow,
-  Lean,  ///< Faster, unless the products can keep all their scores for the gradient.
+  Lean,  ///< Faster, unless the matmuls can keep all their scores for the gradient.
   Fast,
 };
 
@@ -40,32 +40,32 @@ struct Target {
   /// The length of a part is rounded up to a multiple of this.
   static constexpr std::int64_t kPartMultiple = 32;
 
-  /// Into how many parts to cut a product's inner axis. The parts become batches, and a reduction
-  /// sums them. Unset, or 1, leaves the product whole.
-  std::function<std::int64_t(const ProductSize&)> product_parts;
+  /// Into how many parts to cut a matmul's inner axis. The parts become batches, and a reduction
+  /// sums them. Unset, or 1, leaves the matmul whole.
+  std::function<std::int64_t(const MatmulSize&)> matmul_parts;
   /// Likewise for the columns of a reduction, given its rows and columns.
   std::function<std::int64_t(std::int64_t, std::int64_t)> reduction_parts;
   /// At most how many tables an adding scatter fills side by side, given the elements of the table
   /// and the length of the updates.
   std::function<std::int64_t(std::int64_t, std::int64_t)> scatter_parts;
 
-  /// Unset, or None, has attention composed from products.
+  /// Unset, or None, has attention composed from matmuls.
   std::function<Fit(const AttentionSize&)> attention_fit;
 
-  /// Whether a product is better off with its side sums than without. Unset, it never has any.
+  /// Whether a matmul is better off with its side sums than without. Unset, it never has any.
   std::function<bool(std::span<const ProgramBuffer>, const Group&)> affords_side_sums;
-  /// The most multiplications of a product that sums an operand.
-  std::int64_t largest_summing_product = 0;
-  /// Whether a product may store each of its results to several places of one buffer.
-  bool spreads_in_products = false;
+  /// The most multiplications of a matmul that sums an operand.
+  std::int64_t largest_summing_matmul = 0;
+  /// Whether a matmul may store each of its results to several places of one buffer.
+  bool spreads_in_matmuls = false;
 
   /// The most reductions that share a launch.
   std::size_t most_shared_reductions = SIZE_MAX;
 
   /// What it costs to take one value through a transform of Winograd's and through memory, in
-  /// multiplications of a large product. 0 keeps every convolution direct.
+  /// multiplications of a large matmul. 0 keeps every convolution direct.
   double transform_cost = 0;
-  /// The most terms that a product's `Fallback` may have.
+  /// The most terms that a matmul's `Fallback` may have.
   std::int64_t longest_fallback = INT64_MAX;
 
   /// Whether a convolution's image is stored with its padding, so that its loads need no mask.
@@ -77,7 +77,7 @@ struct Target {
   bool needs_contiguous_stores = false;
   /// If not, Op::QuickDivide becomes Op::Divide.
   bool has_quick_divide = false;
-  /// Whether light arithmetic may be repeated in a product's loads. If not, operands are views.
+  /// Whether light arithmetic may be repeated in a matmul's loads. If not, operands are views.
   bool computes_in_operands = true;
 };
 

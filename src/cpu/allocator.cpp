@@ -10,11 +10,11 @@
 #include <mutex>
 #include <vector>
 
-#include "compiler/program.hpp"
-#include "platform/arithmetic.hpp"
+#include "compiler/ir/program.hpp"
 #include "platform/memory.hpp"
 #include "platform/processor.hpp"
-#include "platform/text.hpp"
+#include "support/arithmetic.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 
 namespace winesap::cpu {

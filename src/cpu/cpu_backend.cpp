@@ -11,10 +11,10 @@
 #include "cpu/job.hpp"
 #include "cpu/kernels/instruction_set.hpp"
 #include "platform/forks.hpp"
-#include "platform/interruption.hpp"
 #include "platform/memory.hpp"
 #include "platform/processor.hpp"
-#include "platform/text.hpp"
+#include "support/interruption.hpp"
+#include "support/text.hpp"
 
 namespace winesap::cpu {
 namespace {

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "backend/backend.hpp"
-#include "cpu/product/accelerate.hpp"
+#include "cpu/matmul/accelerate.hpp"
 #include "winesap/device.hpp"
 
 namespace winesap::cpu {

@@ -5,7 +5,7 @@
 namespace winesap::cpu {
 namespace {
 
-std::unique_ptr<Job> make_product_job(const Source& source, const Machine& machine) {
+std::unique_ptr<Job> make_matmul_job(const Source& source, const Machine& machine) {
   if (suits_staging(source.group)) return make_staged_job(source, machine);
   if (machine.accelerate.is_enabled() && suits_accelerate(source)) {
     if (const Sgemm sgemm = machine.accelerate.choose(source.group))
@@ -19,7 +19,7 @@ std::unique_ptr<Job> make_product_job(const Source& source, const Machine& machi
 std::unique_ptr<Job> make_job(const Source& source, const Machine& machine) {
   switch (source.group.anchor) {
     case compiler::Anchor::Reduce: return make_reduce_job(source);
-    case compiler::Anchor::Product: return make_product_job(source, machine);
+    case compiler::Anchor::Matmul: return make_matmul_job(source, machine);
     case compiler::Anchor::Scatter: return make_scatter_job(source);
     case compiler::Anchor::Attention: throw InternalError("the CPU has no job for attention");
     case compiler::Anchor::Map: break;

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "cpu/float_mode.hpp"
-#include "cpu/product/accelerate.hpp"
+#include "cpu/matmul/accelerate.hpp"
 #include "cpu/routine.hpp"
 #include "cpu/thread_pool.hpp"
 
@@ -64,9 +64,9 @@ std::unique_ptr<Job> make_map_job(const Source& source, const Nest& nest, const 
 std::unique_ptr<Job> make_reduce_job(const Source& source);
 std::unique_ptr<Job> make_scatter_job(const Source& source);
 
-// The three ways to run a product, each in a file of product/.
+// The three ways to run a matmul, each in a file of matmul/.
 std::unique_ptr<Job> make_tiled_job(const Source& source, int thread_count);
-bool suits_staging(const compiler::Group& product);
+bool suits_staging(const compiler::Group& matmul);
 std::unique_ptr<Job> make_staged_job(const Source& source, const Machine& machine);
 bool suits_accelerate(const Source& source);
 std::unique_ptr<Job> make_accelerated_job(const Source& source, Sgemm sgemm);

@@ -3,8 +3,8 @@
 
 #include "cpu/evaluator.hpp"
 #include "cpu/job.hpp"
-#include "platform/arithmetic.hpp"
-#include "platform/text.hpp"
+#include "support/arithmetic.hpp"
+#include "support/text.hpp"
 
 namespace winesap::cpu {
 namespace {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "compiler/group.hpp"
+#include "compiler/ir/group.hpp"
 #include "cpu/kernels/kernels.hpp"
 
 namespace winesap::cpu {

@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <numeric>
 
-#include "platform/arithmetic.hpp"
+#include "support/arithmetic.hpp"
 
 namespace winesap::cpu {
 namespace {

@@ -8,7 +8,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "compiler/group.hpp"
+#include "compiler/ir/group.hpp"
 
 namespace winesap::cpu {
 

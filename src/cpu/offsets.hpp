@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "compiler/index.hpp"
+#include "compiler/ir/index.hpp"
 #include "cpu/kernels/kernels.hpp"
 #include "cpu/nest.hpp"
 

@@ -10,8 +10,8 @@
 #include "cpu/evaluator.hpp"
 #include "cpu/job.hpp"
 #include "graph/scalar.hpp"
-#include "platform/arithmetic.hpp"
-#include "platform/text.hpp"
+#include "support/arithmetic.hpp"
+#include "support/text.hpp"
 
 namespace winesap::cpu {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "compiler/program.hpp"
+#include "compiler/ir/program.hpp"
 #include "cpu/kernels/kernels.hpp"
 #include "cpu/match_tree.hpp"
 #include "cpu/nest.hpp"

@@ -1,7 +1,7 @@
 /// Scatters. Each thread takes whole batches or columns, so updates land in order with no atomics.
 #include "cpu/evaluator.hpp"
 #include "cpu/job.hpp"
-#include "platform/text.hpp"
+#include "support/text.hpp"
 
 namespace winesap::cpu {
 namespace {

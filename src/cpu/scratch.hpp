@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "cpu/allocator.hpp"
-#include "platform/arithmetic.hpp"
+#include "support/arithmetic.hpp"
 
 namespace winesap::cpu {
 

@@ -17,10 +17,10 @@
 
 #include "platform/environment.hpp"
 #include "platform/forks.hpp"
-#include "platform/interruption.hpp"
 #include "platform/launcher.hpp"
 #include "platform/processor.hpp"
-#include "platform/text.hpp"
+#include "support/interruption.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 
 namespace winesap::cpu {

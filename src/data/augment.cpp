@@ -1,6 +1,6 @@
 /// Random changes to a batch of images, as ops on its device.
 #include "ops/indexing.hpp"
-#include "platform/text.hpp"
+#include "support/text.hpp"
 #include "winesap/data.hpp"
 #include "winesap/error.hpp"
 #include "winesap/ops.hpp"

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "data/dataset.hpp"
-#include "data/json.hpp"
-#include "platform/text.hpp"
+#include "formats/json.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 #include "winesap/ops.hpp"
 

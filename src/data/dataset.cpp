@@ -5,14 +5,14 @@
 #include <utility>
 
 #include "backend/backend.hpp"
-#include "data/content_hash.hpp"
-#include "data/npy.hpp"
+#include "formats/content_hash.hpp"
+#include "formats/npy.hpp"
 #include "graph/node.hpp"
 #include "ops/indexing.hpp"
 #include "platform/disk_cache.hpp"
 #include "platform/environment.hpp"
 #include "platform/memory.hpp"
-#include "platform/text.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 #include "winesap/ops.hpp"
 

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "data/host_array.hpp"
+#include "formats/host_array.hpp"
 #include "winesap/data.hpp"
 
 namespace winesap::data {

@@ -4,13 +4,13 @@
 #include <cstdio>
 #include <filesystem>
 
-#include "data/input_file.hpp"
-#include "data/sha256.hpp"
+#include "formats/input_file.hpp"
 #include "platform/environment.hpp"
 #include "platform/staged_file.hpp"
 #include "platform/subprocess.hpp"
 #include "platform/terminal.hpp"
-#include "platform/text.hpp"
+#include "support/sha256.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 
 namespace winesap::data {

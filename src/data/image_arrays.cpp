@@ -3,10 +3,10 @@
 
 #include "data/dataset.hpp"
 #include "data/images.hpp"
-#include "data/npy.hpp"
-#include "data/strings.hpp"
-#include "data/zip.hpp"
-#include "platform/text.hpp"
+#include "formats/npy.hpp"
+#include "formats/zip.hpp"
+#include "support/strings.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 #include "winesap/ops.hpp"
 

@@ -6,11 +6,11 @@
 
 #include "data/download.hpp"
 #include "data/images.hpp"
-#include "data/input_file.hpp"
-#include "data/npy.hpp"
-#include "data/strings.hpp"
+#include "formats/input_file.hpp"
+#include "formats/npy.hpp"
 #include "platform/environment.hpp"
-#include "platform/text.hpp"
+#include "support/strings.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 
 namespace winesap::data {

@@ -2,8 +2,8 @@
 #include <string_view>
 
 #include "data/images.hpp"
-#include "data/input_file.hpp"
-#include "platform/text.hpp"
+#include "formats/input_file.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 
 namespace winesap::data {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "data/host_array.hpp"
+#include "formats/host_array.hpp"
 #include "winesap/data.hpp"
 
 namespace winesap::data {

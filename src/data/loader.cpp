@@ -1,8 +1,8 @@
 /// A sweep whose step is the batch itself.
 #include "data/dataset.hpp"
 #include "data/sweep.hpp"
-#include "platform/text.hpp"
 #include "ranks/messages.hpp"
+#include "support/text.hpp"
 #include "winesap/distributed.hpp"
 #include "winesap/error.hpp"
 

@@ -6,14 +6,14 @@
 #include <set>
 
 #include "data/images.hpp"
-#include "data/json.hpp"
-#include "data/photo.hpp"
-#include "data/strings.hpp"
+#include "formats/json.hpp"
+#include "formats/photo.hpp"
 #include "platform/environment.hpp"
 #include "platform/parallel.hpp"
-#include "platform/shuffle.hpp"
-#include "platform/stopwatch.hpp"
-#include "platform/text.hpp"
+#include "support/shuffle.hpp"
+#include "support/stopwatch.hpp"
+#include "support/strings.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 
 namespace winesap::data {

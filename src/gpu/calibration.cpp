@@ -8,7 +8,7 @@
 #include "gpu/trial.hpp"
 #include "platform/disk_cache.hpp"
 #include "platform/environment.hpp"
-#include "platform/text.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 
 namespace winesap::gpu {
@@ -23,7 +23,7 @@ constexpr int kTemplateRevision = 2;
 
 /// The fastest tiling for `work` among those that `accepts`.
 template <class Predicate>
-std::optional<Tiling> best_tiling(const Machine& machine, const compiler::ProductSize& size,
+std::optional<Tiling> best_tiling(const Machine& machine, const compiler::MatmulSize& size,
                                   Predicate accepts) {
   const std::vector<Tiling> ranked = rank_tilings(machine, {size});
   const auto found = std::find_if(ranked.begin(), ranked.end(), accepts);
@@ -33,7 +33,7 @@ std::optional<Tiling> best_tiling(const Machine& machine, const compiler::Produc
 std::vector<Check> basic_checks() {
   return {{map_probe(1001)},
           {reduce_probe(5, 700, false)},
-          {product_probe({1, 37, 35, 41}, false)},
+          {matmul_probe({1, 37, 35, 41}, false)},
           {scatter_probe()}};
 }
 
@@ -50,14 +50,14 @@ std::vector<Check> attention_checks(const Machine& machine) {
 std::vector<Check> checks_of(const Machine& machine, Variant variant) {
   if (variant == Variant::VectorAccess) {
     return {
-        {reduce_probe(5, 704, false)}, {product_probe({1, 36, 44, 52}, false)}, {scatter_probe()}};
+        {reduce_probe(5, 704, false)}, {matmul_probe({1, 36, 44, 52}, false)}, {scatter_probe()}};
   }
   if (variant == Variant::Shuffles) {
     return {{reduce_probe(5, 704, false)}, {reduce_probe(20, 300, true)}};
   }
   if (variant == Variant::FusedAttention) return attention_checks(machine);
   // Ragged on every side, and several steps long.
-  compiler::ProductSize size{1, 72, 40, variant == Variant::SlicedProducts ? 300 : 88};
+  compiler::MatmulSize size{1, 72, 40, variant == Variant::SlicedMatmuls ? 300 : 88};
   const auto has_variant = [&](const Tiling& tiling) { return uses_variant(tiling, variant); };
   std::vector<Check> checks;
   for (const DType dtype : {DType::Float32, DType::Float16, DType::BFloat16}) {
@@ -66,7 +66,7 @@ std::vector<Check> checks_of(const Machine& machine, Variant variant) {
     const std::optional<Tiling> tiling = best_tiling(machine, size, has_variant);
     if (!tiling) continue;
     for (const bool transposed : {false, true})
-      checks.push_back({product_probe(size, transposed), tiling});
+      checks.push_back({matmul_probe(size, transposed), tiling});
   }
   return checks;
 }
@@ -90,7 +90,7 @@ void check_variants(Engine& engine) {
 
 /// For each family that the machine has, its estimate over its seconds. 0 for the others.
 std::array<double, kernels::kTilingFamilies> time_families(Engine& engine,
-                                                           const compiler::ProductSize& size) {
+                                                           const compiler::MatmulSize& size) {
   Machine unweighted = engine.machine();
   unweighted.family_speeds.fill(1);
   std::vector<Tiling> tilings;
@@ -99,8 +99,8 @@ std::array<double, kernels::kTilingFamilies> time_families(Engine& engine,
         best_tiling(unweighted, size, [&](const Tiling& t) { return t.family() == family; });
     if (tiling) tilings.push_back(*tiling);
   }
-  Probe product = unchecked_product(size, false);
-  const std::vector<double> seconds = Trial(engine, product.buffers, product.group).time(tilings);
+  Probe matmul = unchecked_matmul(size, false);
+  const std::vector<double> seconds = Trial(engine, matmul.buffers, matmul.group).time(tilings);
   std::array<double, kernels::kTilingFamilies> rates{};
   for (std::size_t place = 0; place < tilings.size(); ++place) {
     rates.at(tilings[place].family()) =
@@ -109,10 +109,10 @@ std::array<double, kernels::kTilingFamilies> time_families(Engine& engine,
   return rates;
 }
 
-/// A device that takes long over a small product would take very long over one worth timing.
+/// A device that takes long over a small matmul would take very long over one worth timing.
 bool is_quick(Engine& engine) {
-  Probe product = unchecked_product({1, 128, 128, 128}, false);
-  Trial trial(engine, product.buffers, product.group);
+  Probe matmul = unchecked_matmul({1, 128, 128, 128}, false);
+  Trial trial(engine, matmul.buffers, matmul.group);
   const kernels::Request request = trial.request();
   const ReadyKernel kernel = std::move(engine.make_ready({&request, 1})[0]);
   return kernel.pipeline && trial.time(kernel) < 2e-3;

@@ -7,7 +7,7 @@
 #include "gpu/kernels/launch.hpp"
 #include "gpu/slab_allocator.hpp"
 #include "platform/forks.hpp"
-#include "platform/recent_cache.hpp"
+#include "support/recent_cache.hpp"
 
 namespace winesap::gpu {
 

@@ -5,7 +5,7 @@
 
 #include "backend/interruptible_launches.hpp"
 #include "platform/environment.hpp"
-#include "platform/text.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 
 namespace winesap::gpu {
@@ -19,10 +19,10 @@ double guess_seconds(const kernels::Machine& machine, const compiler::Launch& la
   double unit_seconds = 0;
   for (const compiler::Group& group : launch.groups) {
     const auto points = static_cast<double>(point_count(group));
-    if (group.anchor == compiler::Anchor::Product) {
+    if (group.anchor == compiler::Anchor::Matmul) {
       unit_seconds += points / kProductsPerUnitSecond;
     } else if (group.anchor == compiler::Anchor::Attention) {
-      unit_seconds += points * group.attention.product_count() / kProductsPerUnitSecond;
+      unit_seconds += points * group.attention.matmul_count() / kProductsPerUnitSecond;
     } else {
       unit_seconds +=
           points * static_cast<double>(group.expressions.size()) / kExpressionsPerUnitSecond;

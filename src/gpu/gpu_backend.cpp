@@ -4,7 +4,7 @@
 #include "gpu/executable.hpp"
 #include "gpu/tuning.hpp"
 #include "platform/memory.hpp"
-#include "platform/text.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 
 namespace winesap::gpu {
@@ -44,7 +44,7 @@ class GpuBackend final : public Backend {
   std::unique_ptr<Executable> prepare(std::shared_ptr<const compiler::Program> program,
                                       Tier tier) override {
     std::vector<std::optional<kernels::Tiling>> tilings;
-    if (tunes_ && tier == Tier::Specialized) tilings = tune_products(engine(), *program);
+    if (tunes_ && tier == Tier::Specialized) tilings = tune_matmuls(engine(), *program);
     return std::make_unique<GpuExecutable>(engine(), std::move(program), tier, tilings);
   }
 

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "graph/scalar.hpp"
-#include "platform/arithmetic.hpp"
+#include "support/arithmetic.hpp"
 
 namespace winesap::gpu {
 namespace {
@@ -19,7 +19,7 @@ float probe_value(compiler::BufferId id, std::int64_t position) {
   return static_cast<float>(mix_hash(mix_hash(id, position), 1) % kProbeValues);
 }
 
-Probe start_probe(compiler::Anchor anchor, const compiler::ProductSize& size) {
+Probe start_probe(compiler::Anchor anchor, const compiler::MatmulSize& size) {
   Probe probe;
   probe.group.anchor = anchor;
   probe.group.batches = size.batches;
@@ -29,7 +29,7 @@ Probe start_probe(compiler::Anchor anchor, const compiler::ProductSize& size) {
   return probe;
 }
 
-/// Expression 0 and 1 are the loads, and 2 is their product.
+/// Expression 0 and 1 are the loads, and 2 is their matmul.
 void add_loads(Probe& probe, const Index& first, const Index& second) {
   for (const Index& index : {first, second}) {
     const auto id = static_cast<compiler::BufferId>(probe.buffers.size());
@@ -46,7 +46,7 @@ void add_store(Probe& probe, const Index& index, const compiler::Expression& val
   probe.group.expressions.push_back(value);
 }
 
-/// Expects each stored element to be the sum of the loads' products at its points.
+/// Expects each stored element to be the sum of the loads' matmuls at its points.
 Probe expecting_sums(Probe probe) {
   const compiler::Group& group = probe.group;
   probe.expected.resize(probe.buffers[2].elements);
@@ -76,12 +76,12 @@ void expect_attention(Probe& probe, std::int64_t row, bool is_forward) {
   std::vector<double> sums(features);
   double total = 0;
   for (std::int64_t other = 0; other <= row; ++other) {
-    double product = 0;
+    double matmul = 0;
     for (std::int64_t feature = 0; feature < features; ++feature)
-      product +=
+      matmul +=
           probe_value(0, row * features + feature) * probe_value(1, other * features + feature);
-    const double share = std::exp(product * kProbeScale - kProbeStatistic) * kProbeStatistic;
-    const double slope = is_forward ? 0 : share * (product - kProbeStatistic) * kProbeScale;
+    const double share = std::exp(matmul * kProbeScale - kProbeStatistic) * kProbeStatistic;
+    const double slope = is_forward ? 0 : share * (matmul - kProbeStatistic) * kProbeScale;
     total += share;
     for (std::int64_t feature = 0; feature < features; ++feature)
       sums[feature] += (share + slope) * probe_value(1, other * features + feature);
@@ -142,7 +142,7 @@ Probe scatter_probe() {
   return probe;
 }
 
-Probe attention_probe(const compiler::ProductSize& size, bool is_forward) {
+Probe attention_probe(const compiler::MatmulSize& size, bool is_forward) {
   using compiler::kColumn, compiler::kInner, compiler::kRow;
   using Walk = compiler::Attention::Walk;
   Probe probe = start_probe(compiler::Anchor::Attention, size);
@@ -178,9 +178,9 @@ Probe attention_probe(const compiler::ProductSize& size, bool is_forward) {
   return probe;
 }
 
-Probe unchecked_product(const compiler::ProductSize& size, bool transposed) {
+Probe unchecked_matmul(const compiler::MatmulSize& size, bool transposed) {
   using compiler::kColumn, compiler::kInner, compiler::kRow;
-  Probe probe = start_probe(compiler::Anchor::Product, size);
+  Probe probe = start_probe(compiler::Anchor::Matmul, size);
   compiler::Group& group = probe.group;
   add_loads(probe, matrix_index(group, kRow, kInner, transposed),
             matrix_index(group, kInner, kColumn, transposed));
@@ -192,8 +192,8 @@ Probe unchecked_product(const compiler::ProductSize& size, bool transposed) {
   return probe;
 }
 
-Probe product_probe(const compiler::ProductSize& size, bool transposed) {
-  return expecting_sums(unchecked_product(size, transposed));
+Probe matmul_probe(const compiler::MatmulSize& size, bool transposed) {
+  return expecting_sums(unchecked_matmul(size, transposed));
 }
 
 }  // namespace winesap::gpu

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "compiler/program.hpp"
+#include "compiler/ir/program.hpp"
 #include "compiler/target.hpp"
 
 namespace winesap::gpu {
@@ -24,9 +24,9 @@ Probe map_probe(std::int64_t count);
 Probe reduce_probe(std::int64_t rows, std::int64_t columns, bool transposed);
 Probe scatter_probe();
 /// With `transposed`, both operands are. There is no expected result, as that takes time to find.
-Probe unchecked_product(const compiler::ProductSize& size, bool transposed);
-Probe product_probe(const compiler::ProductSize& size, bool transposed);
+Probe unchecked_matmul(const compiler::MatmulSize& size, bool transposed);
+Probe matmul_probe(const compiler::MatmulSize& size, bool transposed);
 /// The walk forward, or that of the keys' gradients, whose sum it stores.
-Probe attention_probe(const compiler::ProductSize& size, bool is_forward);
+Probe attention_probe(const compiler::MatmulSize& size, bool is_forward);
 
 }  // namespace winesap::gpu

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <iterator>
 
-#include "platform/arithmetic.hpp"
+#include "support/arithmetic.hpp"
 #include "winesap/error.hpp"
 
 namespace winesap::gpu {

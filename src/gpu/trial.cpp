@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include "platform/stopwatch.hpp"
+#include "support/stopwatch.hpp"
 
 namespace winesap::gpu {
 

@@ -17,7 +17,7 @@ class Trial {
   void run(ReadyKernel& kernel);
   /// The least seconds of a few runs.
   double time(const ReadyKernel& kernel);
-  /// For each tiling of a product. One that does not compile takes for ever.
+  /// For each tiling of a matmul. One that does not compile takes for ever.
   std::vector<double> time(const std::vector<kernels::Tiling>& tilings);
 
  private:

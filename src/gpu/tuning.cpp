@@ -6,37 +6,37 @@
 #include "gpu/trial.hpp"
 #include "platform/disk_cache.hpp"
 #include "platform/environment.hpp"
-#include "platform/text.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 
 namespace winesap::gpu {
 namespace {
 
 constexpr std::size_t kTriedTilings = 24;
-/// A product alone runs a little differently than it does beside others, so a close win is none.
+/// A matmul alone runs a little differently than it does beside others, so a close win is none.
 constexpr double kClearGain = 0.95;
 
-/// The same for equal products in any program.
-std::string describe_product(compiler::Group product, const compiler::Program& program) {
+/// The same for equal matmuls in any program.
+std::string describe_matmul(compiler::Group matmul, const compiler::Program& program) {
   std::vector<compiler::BufferId> new_ids(program.buffers.size());
   std::string dtypes;
   compiler::BufferId next = 0;
-  for (const auto& ids : {loaded_buffers(product), stored_buffers(product)}) {
+  for (const auto& ids : {loaded_buffers(matmul), stored_buffers(matmul)}) {
     for (const compiler::BufferId id : ids) {
       new_ids[id] = next++;
       dtypes += to_string(program.buffers[id].dtype);
     }
   }
-  rename_buffers(product, new_ids);
-  return to_string(product) + dtypes;
+  rename_buffers(matmul, new_ids);
+  return to_string(matmul) + dtypes;
 }
 
-std::optional<kernels::Tiling> tune_product(Engine& engine, DiskCache& cache,
-                                            const compiler::Program& program,
-                                            const compiler::Group& product) {
-  const std::string key = identify(engine) + describe_product(product, program);
+std::optional<kernels::Tiling> tune_matmul(Engine& engine, DiskCache& cache,
+                                           const compiler::Program& program,
+                                           const compiler::Group& matmul) {
+  const std::string key = identify(engine) + describe_matmul(matmul, program);
   std::vector<kernels::Tiling> tilings =
-      rank_tilings(engine.machine(), kernels::describe_work(program.buffers, product));
+      rank_tilings(engine.machine(), kernels::describe_work(program.buffers, matmul));
   if (const std::optional<std::string> stored = cache.load(key)) {
     for (const kernels::Tiling& tiling : tilings) {
       if (to_string(tiling) == *stored) return tiling;
@@ -44,13 +44,13 @@ std::optional<kernels::Tiling> tune_product(Engine& engine, DiskCache& cache,
   }
   tilings.resize(std::min(tilings.size(), kTriedTilings));
   try {
-    const std::vector<double> seconds = Trial(engine, program.buffers, product).time(tilings);
+    const std::vector<double> seconds = Trial(engine, program.buffers, matmul).time(tilings);
     auto best = std::min_element(seconds.begin(), seconds.end());
     if (*best > kClearGain * seconds[0]) best = seconds.begin();
     const kernels::Tiling winner = tilings[best - seconds.begin()];
     log_line(LogLevel::Info,
              text("tuned {}: {} takes {:.1f} us, and the first guess {} took {:.1f} us",
-                  summarize(product), to_string(winner), *best * 1e6, to_string(tilings[0]),
+                  summarize(matmul), to_string(winner), *best * 1e6, to_string(tilings[0]),
                   seconds[0] * 1e6));
     cache.store(key, to_string(winner));
     return winner;
@@ -69,14 +69,14 @@ bool wants_tuning() {
   return setting == "full";
 }
 
-std::vector<std::optional<kernels::Tiling>> tune_products(Engine& engine,
-                                                          const compiler::Program& program) {
+std::vector<std::optional<kernels::Tiling>> tune_matmuls(Engine& engine,
+                                                         const compiler::Program& program) {
   DiskCache cache(cache_directory() + "/tuning", 16 << 20);
   std::vector<std::optional<kernels::Tiling>> tilings;
   for (const compiler::Launch& launch : program.launches) {
     const compiler::Group& group = launch.groups[0];
-    const bool is_product = group.anchor == compiler::Anchor::Product;
-    tilings.push_back(is_product ? tune_product(engine, cache, program, group) : std::nullopt);
+    const bool is_matmul = group.anchor == compiler::Anchor::Matmul;
+    tilings.push_back(is_matmul ? tune_matmul(engine, cache, program, group) : std::nullopt);
   }
   return tilings;
 }

@@ -4,7 +4,7 @@
 
 #include "graph/shape.hpp"
 #include "graph/walk.hpp"
-#include "platform/text.hpp"
+#include "support/text.hpp"
 
 namespace winesap {
 namespace {

@@ -8,7 +8,7 @@
 #include "graph/scopes.hpp"
 #include "graph/shape.hpp"
 #include "platform/forks.hpp"
-#include "platform/text.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 
 namespace winesap {

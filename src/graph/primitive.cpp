@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "platform/text.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 
 namespace winesap {

@@ -15,7 +15,7 @@ enum class Fusion : std::uint8_t {
   Gather,       ///< Like Elementwise, but its first input must be in memory.
   Copy,         ///< From here on: anchors, which each start a fused group.
   Reduce,
-  Product,
+  Matmul,
   Scatter,
   Attention,
   Expanded,  ///< Rewritten into other primitives before fusion.

@@ -5,7 +5,7 @@
 #include <cstring>
 #include <limits>
 
-#include "platform/text.hpp"
+#include "support/text.hpp"
 
 namespace winesap {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "graph/guards.hpp"
 #include "graph/scopes.hpp"
-#include "platform/text.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 
 namespace winesap {

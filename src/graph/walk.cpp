@@ -5,7 +5,7 @@
 
 #include "graph/loop.hpp"
 #include "graph/scalar.hpp"
-#include "platform/text.hpp"
+#include "support/text.hpp"
 
 namespace winesap {
 namespace {

@@ -10,7 +10,7 @@
 #include "graph/shape.hpp"
 #include "nn/options.hpp"
 #include "ops/autocast.hpp"
-#include "platform/text.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 #include "winesap/ops.hpp"
 

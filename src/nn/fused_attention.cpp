@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
-#include "autodiff/custom_vjp.hpp"
 #include "backend/backend.hpp"
 #include "graph/attention.hpp"
 #include "graph/scalar.hpp"
 #include "graph/shape.hpp"
 #include "ops/autocast.hpp"
 #include "ops/common.hpp"
+#include "transforms/custom_vjp.hpp"
 #include "winesap/autodiff.hpp"
 #include "winesap/ops.hpp"
 

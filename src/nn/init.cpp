@@ -8,7 +8,7 @@
 
 #include "graph/shape.hpp"
 #include "nn/state.hpp"
-#include "platform/text.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 #include "winesap/ops.hpp"
 #include "winesap/random.hpp"

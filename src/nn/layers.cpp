@@ -5,7 +5,7 @@
 
 #include "nn/state.hpp"
 #include "ops/autocast.hpp"
-#include "platform/text.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 #include "winesap/nn/functional.hpp"
 #include "winesap/ops.hpp"

@@ -3,13 +3,13 @@
 #include <cmath>
 #include <numbers>
 
-#include "autodiff/custom_vjp.hpp"
 #include "graph/shape.hpp"
 #include "nn/loss_parts.hpp"
 #include "ops/autocast.hpp"
 #include "ops/common.hpp"
 #include "ops/indexing.hpp"
-#include "platform/text.hpp"
+#include "support/text.hpp"
+#include "transforms/custom_vjp.hpp"
 #include "winesap/compile.hpp"
 #include "winesap/error.hpp"
 #include "winesap/ops.hpp"

@@ -9,7 +9,7 @@
 #include "ops/autocast.hpp"
 #include "ops/common.hpp"
 #include "ops/indexing.hpp"
-#include "platform/text.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 #include "winesap/nn/functional.hpp"
 #include "winesap/ops.hpp"

@@ -5,7 +5,7 @@
 
 #include "graph/guards.hpp"
 #include "nn/state.hpp"
-#include "platform/text.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 
 namespace winesap::nn {

@@ -7,7 +7,7 @@
 #include "nn/standardize.hpp"
 #include "nn/state.hpp"
 #include "ops/common.hpp"
-#include "platform/text.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 #include "winesap/ops.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "platform/text.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 
 namespace winesap::nn {

@@ -10,7 +10,7 @@
 #include "nn/parts.hpp"
 #include "ops/autocast.hpp"
 #include "ops/common.hpp"
-#include "platform/text.hpp"
+#include "support/text.hpp"
 #include "winesap/compile.hpp"
 #include "winesap/error.hpp"
 #include "winesap/nn/functional.hpp"

@@ -8,7 +8,7 @@
 #include "nn/state.hpp"
 #include "ops/common.hpp"
 #include "ops/spatial_axes.hpp"
-#include "platform/text.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 #include "winesap/nn/functional.hpp"
 #include "winesap/ops.hpp"

@@ -1,8 +1,8 @@
 #include "nn/standardize.hpp"
 
-#include "autodiff/custom_vjp.hpp"
 #include "graph/shape.hpp"
 #include "runtime/collectives.hpp"
+#include "transforms/custom_vjp.hpp"
 #include "winesap/autodiff.hpp"
 #include "winesap/ops.hpp"
 

@@ -4,7 +4,7 @@
 
 #include "graph/guards.hpp"
 #include "graph/scopes.hpp"
-#include "platform/text.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 #include "winesap/ops/creation.hpp"
 #include "winesap/ops/elementwise.hpp"

@@ -4,10 +4,10 @@
 #include <cmath>
 #include <utility>
 
-#include "autodiff/custom_vjp.hpp"
 #include "graph/shape.hpp"
 #include "ops/common.hpp"
-#include "platform/arithmetic.hpp"
+#include "support/arithmetic.hpp"
+#include "transforms/custom_vjp.hpp"
 #include "winesap/autodiff.hpp"
 #include "winesap/compile.hpp"
 #include "winesap/nn/functional.hpp"

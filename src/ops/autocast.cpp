@@ -1,6 +1,6 @@
 #include "ops/autocast.hpp"
 
-#include "platform/text.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 #include "winesap/ops/elementwise.hpp"
 

@@ -3,7 +3,7 @@
 
 #include "graph/scalar.hpp"
 #include "ops/common.hpp"
-#include "platform/text.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 #include "winesap/ops.hpp"
 #include "winesap/ops/special.hpp"

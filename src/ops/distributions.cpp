@@ -9,7 +9,7 @@
 #include "graph/checks.hpp"
 #include "graph/shape.hpp"
 #include "ops/common.hpp"
-#include "platform/text.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 #include "winesap/ops.hpp"
 #include "winesap/random.hpp"

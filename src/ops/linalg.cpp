@@ -6,7 +6,7 @@
 #include "graph/shape.hpp"
 #include "ops/common.hpp"
 #include "ops/indexing.hpp"
-#include "platform/text.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 #include "winesap/ops.hpp"
 

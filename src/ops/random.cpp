@@ -7,7 +7,7 @@
 #include "graph/node.hpp"
 #include "graph/scopes.hpp"
 #include "graph/shape.hpp"
-#include "platform/text.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 #include "winesap/ops.hpp"
 

@@ -7,8 +7,8 @@
 #include "ops/common.hpp"
 #include "ops/indexing.hpp"
 #include "ops/spatial_axes.hpp"
-#include "platform/arithmetic.hpp"
-#include "platform/text.hpp"
+#include "support/arithmetic.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 #include "winesap/ops.hpp"
 

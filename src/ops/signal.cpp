@@ -8,7 +8,7 @@
 
 #include "graph/shape.hpp"
 #include "ops/common.hpp"
-#include "platform/text.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 #include "winesap/ops.hpp"
 

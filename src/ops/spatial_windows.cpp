@@ -6,7 +6,7 @@
 #include "ops/autocast.hpp"
 #include "ops/common.hpp"
 #include "ops/spatial_axes.hpp"
-#include "platform/text.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 #include "winesap/ops.hpp"
 

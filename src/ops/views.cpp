@@ -2,8 +2,8 @@
 
 #include "graph/shape.hpp"
 #include "ops/common.hpp"
-#include "platform/arithmetic.hpp"
-#include "platform/text.hpp"
+#include "support/arithmetic.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 #include "winesap/ops.hpp"
 

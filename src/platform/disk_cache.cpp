@@ -13,9 +13,9 @@
 #include <utility>
 #include <vector>
 
-#include "platform/arithmetic.hpp"
 #include "platform/environment.hpp"
-#include "platform/text.hpp"
+#include "support/arithmetic.hpp"
+#include "support/text.hpp"
 
 namespace winesap {
 namespace {

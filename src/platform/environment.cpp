@@ -5,7 +5,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "platform/text.hpp"
+#include "support/text.hpp"
 
 namespace winesap {
 namespace {

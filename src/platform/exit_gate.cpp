@@ -10,7 +10,7 @@
 #include <chrono>
 #include <thread>
 
-#include "platform/stopwatch.hpp"
+#include "support/stopwatch.hpp"
 
 namespace winesap {
 namespace {

@@ -6,7 +6,7 @@
 #include <memory>
 #include <thread>
 
-#include "platform/stopwatch.hpp"
+#include "support/stopwatch.hpp"
 #include "winesap/error.hpp"
 
 namespace winesap {

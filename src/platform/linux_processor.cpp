@@ -9,7 +9,7 @@
 
 #include "platform/memory.hpp"
 #include "platform/processor.hpp"
-#include "platform/text.hpp"
+#include "support/text.hpp"
 
 namespace winesap {
 namespace {

@@ -11,7 +11,7 @@
 #include <fstream>
 
 #include "platform/environment.hpp"
-#include "platform/text.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 
 namespace winesap {

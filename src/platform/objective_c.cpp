@@ -1,7 +1,7 @@
 #include "platform/objective_c.hpp"
 
 #include "platform/shared_library.hpp"
-#include "platform/text.hpp"
+#include "support/text.hpp"
 
 namespace winesap::objc {
 namespace {

@@ -11,7 +11,7 @@
 #include <cstring>
 
 #include "platform/memory.hpp"
-#include "platform/text.hpp"
+#include "support/text.hpp"
 
 namespace winesap {
 namespace {

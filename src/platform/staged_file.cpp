@@ -13,7 +13,7 @@
 #include <system_error>
 #include <utility>
 
-#include "platform/text.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 
 namespace winesap {

@@ -8,7 +8,7 @@
 
 #include <array>
 
-#include "platform/text.hpp"
+#include "support/text.hpp"
 
 namespace winesap {
 

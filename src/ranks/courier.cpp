@@ -13,12 +13,12 @@
 
 #include "platform/environment.hpp"
 #include "platform/forks.hpp"
-#include "platform/interruption.hpp"
 #include "platform/launcher.hpp"
 #include "platform/stop_signals.hpp"
-#include "platform/stopwatch.hpp"
-#include "platform/text.hpp"
 #include "ranks/open_mpi.hpp"
+#include "support/interruption.hpp"
+#include "support/stopwatch.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 
 namespace winesap::ranks {

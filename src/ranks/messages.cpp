@@ -3,8 +3,8 @@
 #include <sstream>
 
 #include "platform/launcher.hpp"
-#include "platform/text.hpp"
 #include "ranks/courier.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 
 namespace winesap::ranks {

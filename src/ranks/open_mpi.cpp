@@ -3,7 +3,7 @@
 #include "graph/scalar.hpp"
 #include "platform/environment.hpp"
 #include "platform/launcher.hpp"
-#include "platform/text.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 
 namespace winesap::ranks {

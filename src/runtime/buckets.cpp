@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "graph/shape.hpp"
-#include "platform/arithmetic.hpp"
+#include "support/arithmetic.hpp"
 
 namespace winesap {
 namespace {

@@ -1,11 +1,11 @@
 #include "runtime/budget.hpp"
 
-#include "compiler/recompute_to_fit.hpp"
+#include "compiler/schedule/recompute_to_fit.hpp"
 #include "graph/node.hpp"
 #include "platform/environment.hpp"
 #include "platform/memory.hpp"
-#include "platform/text.hpp"
 #include "runtime/trace.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 #include "winesap/limits.hpp"
 

@@ -6,8 +6,8 @@
 
 #include "graph/scopes.hpp"
 #include "platform/launcher.hpp"
-#include "platform/text.hpp"
 #include "ranks/courier.hpp"
+#include "support/text.hpp"
 #include "winesap/autodiff.hpp"
 #include "winesap/error.hpp"
 #include "winesap/ops.hpp"
@@ -97,7 +97,7 @@ Tensors broadcast(const Tensors& tensors, int root) {
         text("broadcast: the root is {}, and the ranks go from 0 to {}", root, world_size() - 1));
   }
   if (world_size() == 1) return tensors;
-  // A product with 0 keeps the sum in the graph of every rank.
+  // A matmul with 0 keeps the sum in the graph of every rank.
   const auto pull_back = [root](const Tensors& cotangents) {
     Tensors gradients = sum_over_ranks(cotangents);
     for (Tensor& gradient : gradients) gradient = gradient * (rank() == root ? 1 : 0);

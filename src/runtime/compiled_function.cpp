@@ -2,12 +2,12 @@
 /// and for each state of the modules and variables that it has met.
 #include <algorithm>
 
-#include "autodiff/backward.hpp"
 #include "graph/guards.hpp"
 #include "graph/scopes.hpp"
-#include "platform/recent_cache.hpp"
 #include "runtime/budget.hpp"
 #include "runtime/trace.hpp"
+#include "support/recent_cache.hpp"
+#include "transforms/backward.hpp"
 #include "winesap/error.hpp"
 #include "winesap/ops/autocast.hpp"
 

@@ -1,5 +1,5 @@
 #include "graph/scopes.hpp"
-#include "platform/text.hpp"
+#include "support/text.hpp"
 #include "winesap/compile.hpp"
 #include "winesap/error.hpp"
 #include "winesap/ops.hpp"

@@ -11,9 +11,9 @@
 #include "platform/environment.hpp"
 #include "platform/forks.hpp"
 #include "platform/launcher.hpp"
-#include "platform/text.hpp"
 #include "runtime/diagnostics.hpp"
 #include "runtime/ledger.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 #include "winesap/recovery.hpp"
 

@@ -7,9 +7,9 @@
 #include "graph/primitive.hpp"
 #include "graph/scopes.hpp"
 #include "graph/walk.hpp"
-#include "platform/recent_cache.hpp"
 #include "runtime/checked_plan.hpp"
 #include "runtime/tier_choice.hpp"
+#include "support/recent_cache.hpp"
 #include "winesap/error.hpp"
 
 namespace winesap {

@@ -6,12 +6,12 @@
 #include "graph/node.hpp"
 #include "graph/walk.hpp"
 #include "platform/environment.hpp"
-#include "platform/text.hpp"
 #include "runtime/budget.hpp"
 #include "runtime/diagnostics.hpp"
 #include "runtime/pace.hpp"
 #include "runtime/prelude.hpp"
 #include "runtime/profiler.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 
 namespace winesap {
@@ -48,12 +48,12 @@ compiler::Target target_for(const Backend& backend, Tier tier) {
   // These would multiply the kernels that uncompiled work needs.
   if (tier != Tier::Specialized) {
     target.affords_side_sums = nullptr;
-    target.spreads_in_products = false;
+    target.spreads_in_matmuls = false;
     // Lavapipe compiles a kernel with one in a second, and with sixteen in many minutes.
     if (backend.info().kind == DeviceKind::Software) target.most_shared_reductions = 1;
   }
   if (tier == Tier::Light) {
-    target.product_parts = nullptr;
+    target.matmul_parts = nullptr;
     target.reduction_parts = target.scatter_parts = nullptr;
   }
   return target;

@@ -1,6 +1,6 @@
 #include "runtime/failure.hpp"
 
-#include "platform/text.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 
 namespace winesap {

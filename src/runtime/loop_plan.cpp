@@ -7,10 +7,10 @@
 
 #include "graph/shape.hpp"
 #include "graph/walk.hpp"
-#include "platform/arithmetic.hpp"
-#include "platform/stopwatch.hpp"
-#include "platform/text.hpp"
 #include "runtime/interrupt.hpp"
+#include "support/arithmetic.hpp"
+#include "support/stopwatch.hpp"
+#include "support/text.hpp"
 
 namespace winesap {
 namespace {

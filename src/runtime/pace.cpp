@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "platform/environment.hpp"
-#include "platform/interruption.hpp"
+#include "support/interruption.hpp"
 #include "winesap/limits.hpp"
 
 namespace winesap {

@@ -6,7 +6,7 @@
 #include "graph/primitive.hpp"
 #include "graph/shape.hpp"
 #include "graph/walk.hpp"
-#include "platform/text.hpp"
+#include "support/text.hpp"
 
 namespace winesap {
 

@@ -4,11 +4,11 @@
 #include <map>
 #include <tuple>
 
-#include "compiler/cost.hpp"
+#include "compiler/ir/cost.hpp"
 #include "graph/scopes.hpp"
 #include "platform/staged_file.hpp"
-#include "platform/stopwatch.hpp"
-#include "platform/text.hpp"
+#include "support/stopwatch.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 
 namespace winesap {

@@ -1,9 +1,9 @@
 /// `scan` and `while_loop`: their checks, and the tracing of their bodies.
-#include "autodiff/traced_loop.hpp"
 #include "graph/atomic_step.hpp"
 #include "graph/scopes.hpp"
 #include "graph/shape.hpp"
-#include "platform/text.hpp"
+#include "support/text.hpp"
+#include "transforms/traced_loop.hpp"
 #include "winesap/compile.hpp"
 #include "winesap/error.hpp"
 #include "winesap/ops.hpp"

@@ -8,8 +8,8 @@
 #include "graph/checks.hpp"
 #include "graph/scopes.hpp"
 #include "graph/walk.hpp"
-#include "platform/text.hpp"
 #include "runtime/budget.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 
 namespace winesap {

@@ -5,9 +5,9 @@
 #include "graph/scalar.hpp"
 #include "graph/scopes.hpp"
 #include "graph/shape.hpp"
-#include "platform/text.hpp"
 #include "runtime/execution.hpp"
 #include "runtime/ledger.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 
 namespace winesap {

@@ -4,10 +4,10 @@
 #include <cmath>
 
 #include "graph/scalar.hpp"
-#include "platform/arithmetic.hpp"
-#include "platform/text.hpp"
 #include "runtime/diagnostics.hpp"
 #include "runtime/tier_choice.hpp"
+#include "support/arithmetic.hpp"
+#include "support/text.hpp"
 #include "verify/compare.hpp"
 #include "verify/reference/reference.hpp"
 #include "winesap/compile.hpp"

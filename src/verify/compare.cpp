@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "graph/scalar.hpp"
-#include "platform/text.hpp"
+#include "support/text.hpp"
 
 namespace winesap::verify {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "platform/text.hpp"
+#include "support/text.hpp"
 #include "verify/inputs.hpp"
 #include "winesap/compile.hpp"
 #include "winesap/nn/functional.hpp"

@@ -5,7 +5,7 @@
 #include <functional>
 #include <string>
 
-#include "nn/models.hpp"
+#include "models/models.hpp"
 
 namespace winesap::verify {
 

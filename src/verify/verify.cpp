@@ -4,7 +4,7 @@
 #include <exception>
 
 #include "backend/backend.hpp"
-#include "platform/stopwatch.hpp"
+#include "support/stopwatch.hpp"
 #include "verify/case.hpp"
 #include "verify/training.hpp"
 #include "winesap/error.hpp"

@@ -83,7 +83,7 @@ TEST_F(Commands, BenchReportsAStep) {
   constexpr double kProducts = 2 * 32 * (2 * 784 * 128 + 3 * 128 * 10);
   EXPECT_GT(flops, kProducts);
   EXPECT_LT(flops, 1.3 * kProducts);
-  EXPECT_TRUE(contains(read("trace.json"), "product 32x128x784"));
+  EXPECT_TRUE(contains(read("trace.json"), "matmul 32x128x784"));
 }
 
 TEST_F(Commands, AResultThatCannotBeWrittenIsAFailure) {

@@ -3,10 +3,10 @@
 
 #include "cli/program.hpp"
 #include "data/download.hpp"
-#include "platform/text.hpp"
 #include "support/devices.hpp"
 #include "support/files.hpp"
 #include "support/requirements.hpp"
+#include "support/text.hpp"
 #include "winesap/tensor.hpp"
 
 namespace winesap::test {

@@ -3,9 +3,9 @@
 #include <map>
 
 #include "cli/program.hpp"
-#include "nn/checkpoint_file.hpp"
-#include "platform/text.hpp"
 #include "support/files.hpp"
+#include "support/text.hpp"
+#include "train/checkpoint_file.hpp"
 
 namespace winesap::test {
 namespace {

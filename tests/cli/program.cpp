@@ -4,8 +4,8 @@
 #include <sstream>
 
 #include "platform/subprocess.hpp"
-#include "platform/text.hpp"
 #include "support/files.hpp"
+#include "support/text.hpp"
 
 namespace winesap::test {
 

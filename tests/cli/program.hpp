@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "data/json.hpp"
+#include "formats/json.hpp"
 #include "support/paths.hpp"
 
 namespace winesap::test {

@@ -4,9 +4,9 @@
 #include <random>
 
 #include "cli/program.hpp"
-#include "platform/text.hpp"
 #include "support/devices.hpp"
 #include "support/files.hpp"
+#include "support/text.hpp"
 
 namespace winesap::test {
 namespace {

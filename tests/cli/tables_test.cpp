@@ -3,8 +3,8 @@
 #include <random>
 
 #include "cli/program.hpp"
-#include "platform/text.hpp"
 #include "support/devices.hpp"
+#include "support/text.hpp"
 
 namespace winesap::test {
 namespace {

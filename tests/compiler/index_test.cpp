@@ -1,6 +1,6 @@
 /// Index arithmetic simplifies as it goes, and must never change a value in doing so.
 
-#include "compiler/index.hpp"
+#include "compiler/ir/index.hpp"
 
 #include <gtest/gtest.h>
 

@@ -55,14 +55,14 @@ TEST_F(Programs, ATinyGroupWaitsForALaunchThatItCanShare) {
     const Tensor hidden = matmul(x[0], x[1]);
     return {matmul(hidden, x[1]), sum(hidden), sum(x[2])};
   });
-  EXPECT_EQ(outline(program), "product 8x16x16; reduce 1x128 + reduce 1x5; product 8x16x16");
+  EXPECT_EQ(outline(program), "matmul 8x16x16; reduce 1x128 + reduce 1x5; matmul 8x16x16");
 }
 
-TEST_F(Programs, ALayerIsOneProduct) {
+TEST_F(Programs, ALayerIsOneMatmul) {
   const Program program = build({{8, 16}, {32, 16}, {32}}, [](const Tensors& x) -> Tensors {
     return {maximum(matmul(x[0], matrix_transpose(x[1])) + x[2], 0)};
   });
-  EXPECT_EQ(outline(program), "product 8x32x16");
+  EXPECT_EQ(outline(program), "matmul 8x32x16");
   EXPECT_EQ(program.arena_bytes, 0U);
 }
 
@@ -71,7 +71,7 @@ TEST_F(Programs, AConvolutionStoresNoUnfoldedCopy) {
     const Tensor y = conv2d(moveaxis(x[0], 3, 1), x[1], x[2], {.padding = 1});
     return {moveaxis(maximum(y, 0), 1, 3)};
   });
-  EXPECT_EQ(outline(program), "product 72x8x27");
+  EXPECT_EQ(outline(program), "matmul 72x8x27");
   EXPECT_EQ(program.arena_bytes, 0U);
 }
 
@@ -79,7 +79,7 @@ TEST_F(Programs, EqualWorkIsDoneOnce) {
   const Program program = build({{4, 4}}, [](const Tensors& x) -> Tensors {
     return {matmul(x[0], x[0]) + matmul(x[0] * 1, x[0])};
   });
-  EXPECT_EQ(outline(program), "product 4x4x4");
+  EXPECT_EQ(outline(program), "matmul 4x4x4");
 }
 
 TEST_F(Programs, SmallIndependentGroupsShareALaunch) {
@@ -102,16 +102,16 @@ TEST_F(Programs, TheLongestSumsOfAStageStartFirst) {
   const Program program = build({{4, 16}}, [](const Tensors& x) -> Tensors {
     return {matmul(matrix_transpose(x[0]), x[0]), matmul(x[0], matrix_transpose(x[0]))};
   });
-  EXPECT_EQ(outline(program), "product 4x4x16; product 16x16x4");
+  EXPECT_EQ(outline(program), "matmul 4x4x16; matmul 16x16x4");
 }
 
 TEST_F(Programs, ALongSumIsCutAsTheTargetAsks) {
   Target target;
-  target.product_parts = [](const ProductSize& size) { return size.inner / 256; };
+  target.matmul_parts = [](const MatmulSize& size) { return size.inner / 256; };
   const Program program = build(
       {{4, 1024}, {1024, 8}}, [](const Tensors& x) -> Tensors { return {matmul(x[0], x[1]) + 1}; },
       {}, target);
-  EXPECT_EQ(outline(program), "product 4x4x8x256; reduce 32x4");
+  EXPECT_EQ(outline(program), "matmul 4x4x8x256; reduce 32x4");
 }
 
 TEST_F(Programs, AWeightGradientGoesStraightIntoItsUpdate) {
@@ -120,16 +120,16 @@ TEST_F(Programs, AWeightGradientGoesStraightIntoItsUpdate) {
     return {x[1] - 0.1 * grad(loss, {x[1]})[0]};
   };
   const Program program = build({{2, 64}, {64, 32}}, step, {1});
-  EXPECT_EQ(outline(program), "product 2x32x64; product 64x32x2");
+  EXPECT_EQ(outline(program), "matmul 2x32x64; matmul 64x32x2");
   EXPECT_EQ(program.buffers[1].role, ProgramBuffer::Role::State);
   EXPECT_LT(program.arena_bytes, program.buffers[1].size_bytes());
 }
 
 Target folding_target() {
   Target target;
-  target.affords_side_sums = [](auto /*buffers*/, const Group& /*product*/) { return true; };
-  target.largest_summing_product = 1 << 20;
-  target.spreads_in_products = true;
+  target.affords_side_sums = [](auto /*buffers*/, const Group& /*matmul*/) { return true; };
+  target.largest_summing_matmul = 1 << 20;
+  target.spreads_in_matmuls = true;
   return target;
 }
 
@@ -139,29 +139,29 @@ TEST_F(Programs, ABiasGradientIsSummedByTheWeightGradient) {
   };
   Target target = folding_target();
   const std::vector<Shape> shapes{{1000, 4}, {1000, 8}};
-  EXPECT_EQ(outline(build(shapes, gradients, {}, target)), "product 4x8x1000 with sums");
-  target.product_parts = [](const ProductSize& /*size*/) { return 4; };
+  EXPECT_EQ(outline(build(shapes, gradients, {}, target)), "matmul 4x8x1000 with sums");
+  target.matmul_parts = [](const MatmulSize& /*size*/) { return 4; };
   target.reduction_parts = [](std::int64_t /*rows*/, std::int64_t /*columns*/) { return 7; };
   EXPECT_EQ(outline(build(shapes, gradients, {}, target)),
-            "product 4x4x8x256 with sums; reduce 32x4 + reduce 4x4");
+            "matmul 4x4x8x256 with sums; reduce 32x4 + reduce 4x4");
 }
 
-TEST_F(Programs, ASumThatAProductWaitsForStaysApart) {
+TEST_F(Programs, ASumThatAMatmulWaitsForStaysApart) {
   const auto centred = [](const Tensors& x) -> Tensors {
     return {matmul(matrix_transpose(x[0]), x[0] - sum(x[0], {0}))};
   };
-  EXPECT_EQ(outline(build({{9, 4}}, centred, {}, folding_target())), "reduce 4x9; product 4x4x9");
+  EXPECT_EQ(outline(build({{9, 4}}, centred, {}, folding_target())), "reduce 4x9; matmul 4x4x9");
 }
 
-TEST_F(Programs, TheMomentsOfABatchNormStartInTheProductBeforeIt) {
+TEST_F(Programs, TheMomentsOfABatchNormStartInTheMatmulBeforeIt) {
   const auto normalized = [](const Tensors& x) -> Tensors {
     return {nn::functional::batch_norm(matmul(x[0], x[1]), {}, {}, {}, true)};
   };
   EXPECT_EQ(outline(build({{4096, 8}, {8, 64}}, normalized, {}, folding_target())),
-            "product 4096x64x8 with sums; reduce 64x32; map 262144");
+            "matmul 4096x64x8 with sums; reduce 64x32; map 262144");
 }
 
-TEST_F(Programs, APoolingGradientIsStoredByTheProductBeforeIt) {
+TEST_F(Programs, APoolingGradientIsStoredByTheMatmulBeforeIt) {
   const auto pulled_back = [](const Tensors& x) -> Tensors {
     const auto pool = [](const Tensors& images) -> Tensors {
       return {moveaxis(avg_pool2d(moveaxis(images[0], 3, 1), 2), 1, 3)};
@@ -169,7 +169,7 @@ TEST_F(Programs, APoolingGradientIsStoredByTheProductBeforeIt) {
     return vjp(pool, {x[0]}, {matmul(x[1], x[2])}).gradients;
   };
   EXPECT_EQ(outline(build({{2, 6, 6, 8}, {2, 3, 3, 5}, {5, 8}}, pulled_back, {}, folding_target())),
-            "product 18x8x5");
+            "matmul 18x8x5");
 }
 
 TEST_F(Programs, AttentionIsOneGroupForwardAndTwoBackward) {

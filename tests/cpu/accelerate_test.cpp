@@ -1,4 +1,4 @@
-/// Products through a stand-in for Accelerate. Its speed says nothing of the real one's.
+/// Matmuls through a stand-in for Accelerate. Its speed says nothing of the real one's.
 #include "stand_in/accelerate.hpp"
 
 #include <gtest/gtest.h>
@@ -25,7 +25,7 @@ Tensor whole_numbers(const Shape& shape) {
   return numbers;
 }
 
-Tensor plain_product() { return matmul(whole_numbers({32, 300}), whole_numbers({300, 260})); }
+Tensor plain_matmul() { return matmul(whole_numbers({32, 300}), whole_numbers({300, 260})); }
 
 class Accelerate : public ::testing::Test {
  protected:
@@ -64,7 +64,7 @@ TEST_F(Accelerate, TakesEveryLayoutOfMatrix) {
   const auto turned = [](std::int64_t rows, std::int64_t columns) {
     return matrix_transpose(whole_numbers({columns, rows}));
   };
-  EXPECT_EQ(calls_for(device, plain_product), 1);
+  EXPECT_EQ(calls_for(device, plain_matmul), 1);
   EXPECT_EQ(calls_for(device, [&] { return matmul(turned(33, 300), turned(300, 261)); }), 1);
   EXPECT_EQ(calls_for(device,
                       [&] {
@@ -85,7 +85,7 @@ TEST_F(Accelerate, RunsTheStoresOnEachSlab) {
   EXPECT_EQ(calls_for(open(0), layer), 4);
 }
 
-TEST_F(Accelerate, LeavesOtherProductsAlone) {
+TEST_F(Accelerate, LeavesOtherMatmulsAlone) {
   const Device device = open(0);
   EXPECT_EQ(
       calls_for(device, [] { return matmul(whole_numbers({32, 32}), whole_numbers({32, 32})); }),
@@ -112,27 +112,27 @@ TEST_F(Accelerate, LeavesOtherProductsAlone) {
 TEST_F(Accelerate, IsNotUsedWhereItIsSlower) {
   library().is_slow = true;
   // No load on the machine makes our own kernels take 1,000 times 50 ms.
-  EXPECT_EQ(calls_for(open(1000), plain_product), 0);
+  EXPECT_EQ(calls_for(open(1000), plain_matmul), 0);
   EXPECT_GT(library().calls, 0);
 }
 
 TEST_F(Accelerate, IsNotUsedWhereItIsWrong) {
   library().is_wrong = true;
   ::testing::internal::CaptureStderr();
-  EXPECT_EQ(calls_for(open(0), plain_product), 0);
+  EXPECT_EQ(calls_for(open(0), plain_matmul), 0);
   EXPECT_NE(::testing::internal::GetCapturedStderr().find("wrong"), std::string::npos);
 }
 
 TEST_F(Accelerate, KeepsToTheStoredChoice) {
-  EXPECT_EQ(calls_for(open(0), plain_product), 1);
+  EXPECT_EQ(calls_for(open(0), plain_matmul), 1);
   library().calls = 0;
-  EXPECT_EQ(calls_for(open(1e9), plain_product), 1);
+  EXPECT_EQ(calls_for(open(1e9), plain_matmul), 1);
   EXPECT_EQ(library().calls, 2);
 }
 
 TEST_F(Accelerate, MayBeMissing) {
   ::testing::internal::CaptureStderr();
-  EXPECT_EQ(calls_for(open(0, "libwinesap-no-such-library"), plain_product), 0);
+  EXPECT_EQ(calls_for(open(0, "libwinesap-no-such-library"), plain_matmul), 0);
   EXPECT_NE(::testing::internal::GetCapturedStderr().find("will not use Accelerate"),
             std::string::npos);
 }

@@ -21,7 +21,7 @@ struct Path {
   std::string words;
 };
 
-Tensors product(const Tensors& x) { return {matmul(x[0], x[1]) + 1}; }
+Tensors matmul(const Tensors& x) { return {matmul(x[0], x[1]) + 1}; }
 
 Tensors adam_step(const Tensor& gradient, const Tensor& weight, const Tensor& mean,
                   const Tensor& square) {
@@ -59,16 +59,16 @@ std::vector<Path> paths() {
     return adam_step(matmul(x[0], x[1]), x[2], x[3], x[4]);
   };
   return {
-      {{"streamed vectors", {exact_reals({5, 130}), exact_reals({130, 601})}, product},
+      {{"streamed vectors", {exact_reals({5, 130}), exact_reals({130, 601})}, matmul},
        "vectors in place"},
       {{"swapped", {exact_reals({16, 100}), exact_reals({301, 100})}, linear},
        "right in place broadcast"},
       {{"packed broadcast", {exact_reals({70, 257}), exact_reals({70, 131})}, turned},
        "left packed broadcast"},
-      {{"parts", {exact_reals({7, 4100}), exact_reals({4100, 9})}, product}, "8 parts"},
+      {{"parts", {exact_reals({7, 4100}), exact_reals({4100, 9})}, matmul}, "8 parts"},
       {{"evaluated",
         {exact_reals({19, 40}, DType::Float16), exact_reals({40, 21}, DType::Float16)},
-        product},
+        matmul},
        "evaluated"},
       {{"fused update",
         {reals({70, 3}), reals({3, 1000}), reals(wide), reals(wide), reals_between(wide, 1, 2)},

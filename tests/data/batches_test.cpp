@@ -5,7 +5,7 @@
 #include <set>
 
 #include "data/byte_text.hpp"
-#include "data/host_array.hpp"
+#include "formats/host_array.hpp"
 #include "support/devices.hpp"
 #include "support/expectations.hpp"
 #include "support/files.hpp"

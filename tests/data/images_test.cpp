@@ -4,12 +4,12 @@
 #include <filesystem>
 
 #include "data/download.hpp"
-#include "data/input_file.hpp"
-#include "data/sha256.hpp"
+#include "formats/input_file.hpp"
 #include "support/expectations.hpp"
 #include "support/files.hpp"
 #include "support/paths.hpp"
 #include "support/requirements.hpp"
+#include "support/sha256.hpp"
 #include "winesap/error.hpp"
 #include "winesap/ops/elementwise.hpp"
 

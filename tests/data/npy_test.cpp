@@ -1,5 +1,5 @@
 /// .npy and .npz files. The Python tests exchange them with NumPy itself.
-#include "data/npy.hpp"
+#include "formats/npy.hpp"
 
 #include "data/images.hpp"
 #include "support/devices.hpp"

@@ -3,11 +3,11 @@
 #include <filesystem>
 
 #include "data/images.hpp"
-#include "data/photo.hpp"
-#include "platform/text.hpp"
+#include "formats/photo.hpp"
 #include "support/expectations.hpp"
 #include "support/files.hpp"
 #include "support/paths.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 
 namespace winesap::data {

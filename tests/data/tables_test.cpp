@@ -3,9 +3,9 @@
 #include <random>
 #include <set>
 
-#include "data/table_problem.hpp"
-#include "platform/text.hpp"
+#include "data/tables/table_problem.hpp"
 #include "support/expectations.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 
 namespace winesap::data {

@@ -2,14 +2,14 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "data/json.hpp"
-#include "data/npy.hpp"
-#include "data/table_problem.hpp"
-#include "data/zip.hpp"
-#include "platform/text.hpp"
+#include "data/tables/table_problem.hpp"
+#include "formats/json.hpp"
+#include "formats/npy.hpp"
+#include "formats/zip.hpp"
 #include "support/expectations.hpp"
 #include "support/files.hpp"
 #include "support/paths.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 
 namespace winesap::data {

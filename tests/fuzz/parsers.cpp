@@ -7,9 +7,9 @@
 #include <map>
 
 #include "data/images.hpp"
-#include "data/table_problem.hpp"
-#include "nn/checkpoint_file.hpp"
+#include "data/tables/table_problem.hpp"
 #include "platform/environment.hpp"
+#include "train/checkpoint_file.hpp"
 #include "winesap/npy.hpp"
 #include "winesap/safetensors.hpp"
 

@@ -115,17 +115,17 @@ TEST_P(Calibration, ReplacesAKernelThatFailsToCompileLater) {
 }
 
 TEST_P(Calibration, TunesOnceAndKeepsTheResultsRight) {
-  std::atomic<int> products = 0;
-  const auto count = [&](ir::Kernel& kernel) { products += kernel.name == "product" ? 1 : 0; };
+  std::atomic<int> matmuls = 0;
+  const auto count = [&](ir::Kernel& kernel) { matmuls += kernel.name == "matmul" ? 1 : 0; };
   const auto multiply_on = [&](Device device) {
     const DeviceScope scope(device);
     const Tensor row = arange(6, DType::Float32);
     const Tensors factors{reshape(row, {2, 3}), reshape(row, {3, 2})};
-    products = 0;
-    const Tensors product =
+    matmuls = 0;
+    const Tensors matmul =
         compile([](const Tensors& x) -> Tensors { return {matmul(x[0], x[1])}; })(factors);
-    EXPECT_TRUE(test::has_values(product[0], {10, 13, 28, 40}));
-    return products.load();
+    EXPECT_TRUE(test::has_values(matmul[0], {10, 13, 28, 40}));
+    return matmuls.load();
   };
   setenv("WINESAP_TUNE", "full", 1);
   EXPECT_GT(multiply_on(open_with(count)), 5);

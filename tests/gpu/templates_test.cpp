@@ -30,8 +30,8 @@ int tiling_count() {
 }
 
 /// With a size that is ragged for it. In odd turns it has matrix tiles, if the machine does.
-std::pair<Tiling, compiler::ProductSize> draw_tiling(const kernels::Machine& machine, DType dtype,
-                                                     int turn, std::mt19937& dice) {
+std::pair<Tiling, compiler::MatmulSize> draw_tiling(const kernels::Machine& machine, DType dtype,
+                                                    int turn, std::mt19937& dice) {
   std::vector<Tiling> tilings = possible_tilings(machine, dtype);
   const auto has_matrix_tiles = [](const Tiling& tiling) { return tiling.has_matrix_tiles(); };
   if (turn % 2 == 1 && std::any_of(tilings.begin(), tilings.end(), has_matrix_tiles)) {
@@ -52,14 +52,14 @@ TEST_P(Templates, MultiplyRightlyWithAnyTiling) {
   for (int turn = 0; turn < tiling_count(); ++turn) {
     const DType dtype = std::array{DType::Float32, DType::Float16, DType::BFloat16}[turn % 3];
     const auto [tiling, size] = draw_tiling(engine_.machine(), dtype, turn, dice);
-    EXPECT_EQ(find_failure(engine_, {{product_probe(size, dice() % 2 == 0), tiling}}), "")
+    EXPECT_EQ(find_failure(engine_, {{matmul_probe(size, dice() % 2 == 0), tiling}}), "")
         << to_string(tiling) << " on " << to_string(dtype);
   }
 }
 
-Probe operand_sum_probe(const compiler::ProductSize& size, bool transposed,
+Probe operand_sum_probe(const compiler::MatmulSize& size, bool transposed,
                         compiler::BufferId side) {
-  Probe probe = unchecked_product(size, transposed);
+  Probe probe = unchecked_matmul(size, transposed);
   compiler::Group& group = probe.group;
   const int outer = side == 0 ? compiler::kRow : compiler::kColumn;
   group.side_sum = side == 0 ? compiler::SideSum::Left : compiler::SideSum::Right;
@@ -80,10 +80,10 @@ Probe operand_sum_probe(const compiler::ProductSize& size, bool transposed,
 }
 
 /// Counts, in each block of rows, the results that lie below their mean.
-Probe block_sum_probe(compiler::ProductSize size, std::int64_t block) {
+Probe block_sum_probe(compiler::MatmulSize size, std::int64_t block) {
   using Kind = compiler::Expression::Kind;
   size.rows = 2 * block;
-  Probe probe = product_probe(size, false);
+  Probe probe = matmul_probe(size, false);
   compiler::Group& group = probe.group;
   const auto add = [&](const compiler::Expression& value) { return add_expression(group, value); };
   const int scaled =
@@ -133,7 +133,7 @@ TEST_P(Templates, AreRightUnrolledAndWithNoVariants) {
                                   {reduce_probe(70, 900, false)},
                                   {reduce_probe(4000, 6, true)},
                                   {reduce_probe(9, 1001, true)},
-                                  {product_probe({1, 20, 36, 50}, true), Tiling{32, 32, 8}},
+                                  {matmul_probe({1, 20, 36, 50}, true), Tiling{32, 32, 8}},
                                   {scatter_probe()}};
   engine_.machine().unrolls = true;
   EXPECT_EQ(find_failure(engine_, checks), "");
@@ -146,7 +146,7 @@ TEST_P(Templates, ShareGenericKernelsBetweenSizes) {
   std::set<std::string> specialized;
   for (const std::int64_t length : {1001, 1003, 1005, 1203}) {
     for (const Probe& probe : {map_probe(length), reduce_probe(length, 41, false),
-                               unchecked_product({1, length, length + 2, 33}, false)}) {
+                               unchecked_matmul({1, length, length + 2, 33}, false)}) {
       generic.insert(text_of(probe, Tier::Generic));
       specialized.insert(text_of(probe, Tier::Specialized));
     }
@@ -157,7 +157,7 @@ TEST_P(Templates, ShareGenericKernelsBetweenSizes) {
 
 TEST_P(Templates, UseWideIndicesOnlyForHugeTensors) {
   const auto is_wide = [&](std::int64_t rows) {
-    return text_of(unchecked_product({1, rows, 8, 1024}, false), Tier::Specialized).find("u64") !=
+    return text_of(unchecked_matmul({1, rows, 8, 1024}, false), Tier::Specialized).find("u64") !=
            std::string::npos;
   };
   EXPECT_FALSE(is_wide(1 << 19));
@@ -168,7 +168,7 @@ TEST_P(Templates, UseWideIndicesOnlyForHugeTensors) {
 TEST_P(Templates, AreRightWithWideIndices) {
   std::vector<Check> checks{{map_probe(1001)},
                             {reduce_probe(5, 704, false)},
-                            {product_probe({1, 36, 35, 52}, false)},
+                            {matmul_probe({1, 36, 35, 52}, false)},
                             {scatter_probe()}};
   for (Check& check : checks) {
     const compiler::Index far = check.probe.group.axis(compiler::kRow) * (std::int64_t{1} << 32);

@@ -60,7 +60,7 @@ TEST_P(OnEachMac, OpsAgreeWithTheReference) {
   });
   expect_flawless(ending);
   const Ending calibration = calibrate_alone();
-  for (const char* name : {"map", "reduce", "product", "scatter", "shared_launch"}) {
+  for (const char* name : {"map", "reduce", "matmul", "scatter", "shared_launch"}) {
     const std::string kernel = std::string("kernel winesap_") + name;
     EXPECT_GT(ending.count(kernel), calibration.count(kernel)) << "no case uses " << name;
   }

@@ -1,5 +1,5 @@
 /// Batch normalization's state, and the two deep reference models.
-#include "nn/models.hpp"
+#include "models/models.hpp"
 #include "support/devices.hpp"
 #include "support/expectations.hpp"
 #include "winesap/winesap.hpp"

@@ -1,4 +1,4 @@
-#include "nn/device_choice.hpp"
+#include "models/device_choice.hpp"
 
 #include <random>
 

@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "data/sweep.hpp"
-#include "nn/workloads.hpp"
+#include "models/workloads.hpp"
 #include "support/devices.hpp"
 #include "support/expectations.hpp"
 #include "winesap/winesap.hpp"

@@ -4,7 +4,7 @@
 #include <array>
 #include <numeric>
 
-#include "platform/arithmetic.hpp"
+#include "support/arithmetic.hpp"
 #include "verify/inputs.hpp"
 #include "winesap/compile.hpp"
 #include "winesap/ops.hpp"

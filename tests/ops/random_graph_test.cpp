@@ -6,10 +6,10 @@
 #include <optional>
 
 #include "platform/environment.hpp"
-#include "platform/text.hpp"
 #include "runtime/diagnostics.hpp"
 #include "runtime/tier_choice.hpp"
 #include "support/devices.hpp"
+#include "support/text.hpp"
 #include "verify/compare.hpp"
 #include "verify/reference/reference.hpp"
 #include "winesap/compile.hpp"

@@ -1,8 +1,9 @@
-/// The training loop on however many ranks there are. tests/python/test_ranks.py starts several.
+/// The training loop on however many ranks there are. tests/python/training/test_ranks.py starts
+/// several.
 #include <filesystem>
 #include <sstream>
 
-#include "nn/models.hpp"
+#include "models/models.hpp"
 #include "support/devices.hpp"
 #include "support/paths.hpp"
 #include "winesap/winesap.hpp"

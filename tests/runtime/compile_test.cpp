@@ -2,7 +2,7 @@
 
 #include "winesap/compile.hpp"
 
-#include "nn/workloads.hpp"
+#include "models/workloads.hpp"
 #include "support/devices.hpp"
 #include "support/expectations.hpp"
 #include "winesap/error.hpp"

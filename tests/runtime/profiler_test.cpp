@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "data/json.hpp"
+#include "formats/json.hpp"
 #include "support/devices.hpp"
 #include "support/expectations.hpp"
 #include "support/files.hpp"
@@ -28,13 +28,13 @@ class Profiles : public test::OnEachDevice {
 WINESAP_ON_EACH_DEVICE(Profiles);
 
 TEST_P(Profiles, CountArithmeticAndTraffic) {
-  const KernelProfile product =
+  const KernelProfile matmul =
       only_kernel([](const Tensors& x) { return Tensors{matmul(x[0], x[1])}; },
                   {stored_ones({8, 16}), stored_ones({16, 4})});
-  EXPECT_EQ(product.device, device().id());
-  EXPECT_EQ(product.flops, 2 * 8 * 16 * 4);
-  EXPECT_EQ(product.bytes, 4 * (8 * 16 + 16 * 4 + 8 * 4));
-  EXPECT_GT(product.seconds, 0);
+  EXPECT_EQ(matmul.device, device().id());
+  EXPECT_EQ(matmul.flops, 2 * 8 * 16 * 4);
+  EXPECT_EQ(matmul.bytes, 4 * (8 * 16 + 16 * 4 + 8 * 4));
+  EXPECT_GT(matmul.seconds, 0);
 
   const KernelProfile sums =
       only_kernel([](const Tensors& x) { return Tensors{sum(exp(slice(x[0], 0, 0, 2)), {1})}; },
@@ -72,7 +72,7 @@ TEST_P(Profiles, GiveATableAndATrace) {
   EXPECT_EQ(sum(matmul(matmul(x, x), x)).item(), 4096);
   const std::vector<KernelProfile> kernels = profiler.kernels();
   EXPECT_TRUE(std::ranges::is_sorted(kernels, std::greater(), &KernelProfile::seconds));
-  for (const char* words : {"GFLOP/s", "GB/s", "product 8x8x8", "100.0%"})
+  for (const char* words : {"GFLOP/s", "GB/s", "matmul 8x8x8", "100.0%"})
     EXPECT_NE(profiler.table().find(words), std::string::npos) << words;
 
   const test::TemporaryDirectory folder;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "platform/text.hpp"
+#include "support/text.hpp"
 
 namespace winesap::test {
 namespace {

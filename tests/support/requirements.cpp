@@ -5,7 +5,7 @@
 #include <sstream>
 
 #include "platform/environment.hpp"
-#include "platform/text.hpp"
+#include "support/text.hpp"
 
 namespace winesap::test {
 

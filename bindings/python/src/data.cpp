@@ -5,7 +5,7 @@
 #include <nanobind/stl/tuple.h>
 
 #include "binding.hpp"
-#include "data/npy.hpp"
+#include "formats/npy.hpp"
 #include "graph/scopes.hpp"
 #include "runtime/profiler.hpp"
 #include "winesap/npy.hpp"

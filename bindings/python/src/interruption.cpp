@@ -1,5 +1,5 @@
 /// Keeps Ctrl-C and other threads working through long work, even work that an op started.
-#include "platform/interruption.hpp"
+#include "support/interruption.hpp"
 
 #include <chrono>
 #include <csignal>

@@ -3,10 +3,10 @@
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/string_view.h>
 
-#include "autodiff/backward.hpp"
 #include "binding.hpp"
-#include "nn/optimizer_state.hpp"
 #include "nn/state.hpp"
+#include "optim/optimizer_state.hpp"
+#include "transforms/backward.hpp"
 
 namespace winesap::python {
 

@@ -1,10 +1,10 @@
 /// The models that the program saves.
-#include "nn/saved_model.hpp"
+#include "models/saved_model.hpp"
 
 #include "binding.hpp"
 #include "callback.hpp"
-#include "data/strings.hpp"
-#include "nn/generate.hpp"
+#include "models/generate.hpp"
+#include "support/strings.hpp"
 
 namespace winesap::python {
 namespace {

@@ -2,12 +2,12 @@
 
 #include <unordered_map>
 
-#include "autodiff/backward.hpp"
 #include "binding.hpp"
 #include "callback.hpp"
 #include "graph/gradient_sources.hpp"
 #include "graph/scopes.hpp"
 #include "graph/walk.hpp"
+#include "transforms/backward.hpp"
 #include "winesap/compile.hpp"
 
 namespace winesap::python {

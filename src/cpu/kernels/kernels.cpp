@@ -1,7 +1,7 @@
 #include "cpu/kernels/kernels.hpp"
 
 #include "cpu/kernels/versions.hpp"
-#include "platform/text.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 
 namespace winesap::cpu {

@@ -1,6 +1,6 @@
 /// Memory that will be needed soon, fetched a few cache lines at a time during arithmetic.
 ///
-/// A product's tiles leave the memory system idle, and its stores leave the multipliers idle.
+/// A matmul's tiles leave the memory system idle, and its stores leave the multipliers idle.
 /// Fetching for the one during the other hides most of the time that memory takes.
 #pragma once
 
@@ -8,7 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "platform/arithmetic.hpp"
+#include "support/arithmetic.hpp"
 
 namespace winesap::cpu {
 

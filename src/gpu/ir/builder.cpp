@@ -9,8 +9,8 @@
 
 #include "gpu/ir/fold.hpp"
 #include "gpu/ir/remove_dead_code.hpp"
-#include "platform/arithmetic.hpp"
-#include "platform/text.hpp"
+#include "support/arithmetic.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 
 namespace winesap::gpu::ir {

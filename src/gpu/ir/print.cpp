@@ -3,7 +3,7 @@
 #include <bit>
 
 #include "gpu/ir/kernel.hpp"
-#include "platform/text.hpp"
+#include "support/text.hpp"
 
 namespace winesap::gpu::ir {
 namespace {

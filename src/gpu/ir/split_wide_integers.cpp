@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "gpu/ir/word_pair.hpp"
-#include "platform/text.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 
 namespace winesap::gpu::ir {

@@ -5,7 +5,7 @@
 #include <initializer_list>
 
 #include "gpu/ir/kernel.hpp"
-#include "platform/text.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 
 namespace winesap::gpu::ir {

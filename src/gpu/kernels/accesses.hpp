@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "compiler/group.hpp"
+#include "compiler/ir/group.hpp"
 #include "gpu/ir/kernel.hpp"
 
 namespace winesap::gpu::kernels {

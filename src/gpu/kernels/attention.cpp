@@ -1,4 +1,4 @@
-/// Chooses between the templates of attention, and says where they beat products and a softmax.
+/// Chooses between the templates of attention, and says where they beat matmuls and a softmax.
 #include <algorithm>
 
 #include "gpu/kernels/attention_walk.hpp"

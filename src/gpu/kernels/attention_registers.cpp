@@ -1,7 +1,7 @@
 /// Attention in registers. A team of threads shares out the features of a few rows, and takes as
 /// many others in a round as it has members.
 ///
-/// In turn t, member m works on the other m xor t. Its partial product then belongs to the member
+/// In turn t, member m works on the other m xor t. Its partial matmul then belongs to the member
 /// that a shuffle by t reaches, so each member ends with one whole score, and no thread repeats
 /// another's exponential. The weights go back the same way.
 #include <bit>
@@ -10,7 +10,7 @@
 #include "gpu/kernels/attention_walk.hpp"
 #include "gpu/kernels/lane_sums.hpp"
 #include "gpu/kernels/maths.hpp"
-#include "platform/arithmetic.hpp"
+#include "support/arithmetic.hpp"
 
 namespace winesap::gpu::kernels {
 namespace {
@@ -130,9 +130,9 @@ class RegisterAttention {
     return turn == 0 ? x : shuffle_xor(x, turn * layout_.team.stride);
   }
 
-  /// For each row and each round, the whole product with this member's other.
+  /// For each row and each round, the whole matmul with this member's other.
   Values multiply(const Values& own, int which, Value line) {
-    Values products(std::size_t{layout_.rows} * layout_.rounds);
+    Values matmuls(std::size_t{layout_.rows} * layout_.rounds);
     for (std::uint32_t step = 0; step < layout_.rounds * members_; ++step) {
       const std::uint32_t round = step / members_;
       const std::uint32_t turn = step % members_;
@@ -141,11 +141,11 @@ class RegisterAttention {
         Value partial = own[row * width_] * other[0];
         for (std::size_t place = 1; place < width_; ++place)
           partial = multiply_add(own[row * width_ + place], other[place], partial);
-        Value& product = products[row * layout_.rounds + round];
-        product = turn == 0 ? partial : product + from_member(partial, turn);
+        Value& matmul = matmuls[row * layout_.rounds + round];
+        matmul = turn == 0 ? partial : matmul + from_member(partial, turn);
       }
     }
-    return products;
+    return matmuls;
   }
 
   /// Adds each other's features to `sums`, by the weights that the members hold.

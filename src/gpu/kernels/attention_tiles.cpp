@@ -1,13 +1,13 @@
 /// Attention in matrix tiles. A subgroup keeps its rows' operands and sums in tiles.
 ///
-/// Threads cannot reach into a tile. So products pass through shared memory to become weights, and
+/// Threads cannot reach into a tile. So matmuls pass through shared memory to become weights, and
 /// the forward walk is made twice, first for the peaks alone, as its sums could not be rescaled.
 #include <cmath>
 
 #include "gpu/kernels/attention_walk.hpp"
 #include "gpu/kernels/lane_sums.hpp"
 #include "gpu/kernels/maths.hpp"
-#include "platform/arithmetic.hpp"
+#include "support/arithmetic.hpp"
 
 namespace winesap::gpu::kernels {
 namespace {
@@ -47,8 +47,8 @@ class TileAttention {
         row_(code_.thread_id() / across_),
         member_(code_.thread_id() % across_),
         first_row_(code_.thread_id() / (across_ * side_) * side_),
-        products_(add_table(ir::Element::F32, sides_)),
-        weights_(add_table(shape.element, walk_.attention().product_count() / 2)) {
+        matmuls_(add_table(ir::Element::F32, sides_)),
+        weights_(add_table(shape.element, walk_.attention().matmul_count() / 2)) {
     code_.set_tile_shape(request.machine->capabilities.tile_shape);
     walk_.take_rows(row_, 1);
   }
@@ -79,11 +79,11 @@ class TileAttention {
   /// A row's threads take every `across_`th piece of four columns.
   std::uint32_t piece_step() const { return 4 * across_; }
 
-  Values read_products(int page, std::uint32_t columns) {
+  Values read_matmuls(int page, std::uint32_t columns) {
     Values elements;
     for (std::uint32_t column = 0; column < columns; column += piece_step()) {
       const Value entry =
-          code_.shared_load(products_.array, products_.entry(page, row_, column) + member_);
+          code_.shared_load(matmuls_.array, matmuls_.entry(page, row_, column) + member_);
       for (int number = 0; number < 4; ++number) elements.push_back(lane(entry, number));
     }
     return elements;
@@ -111,8 +111,8 @@ class TileAttention {
   }
 
   void publish(int page, std::uint32_t column, Value tile) {
-    code_.tile_store(products_.array, products_.entry(page, first_row_, column),
-                     products_.line_entries, tile);
+    code_.tile_store(matmuls_.array, matmuls_.entry(page, first_row_, column),
+                     matmuls_.line_entries, tile);
   }
 
   Evaluation own_points() {
@@ -146,7 +146,7 @@ class TileAttention {
       for (std::uint32_t column = 0; column < kSlab; column += side_)
         publish(0, column, (tile++)->get());
       code_.barrier();
-      for (const Value& element : read_products(0, kSlab)) elements.push_back(element);
+      for (const Value& element : read_matmuls(0, kSlab)) elements.push_back(element);
       code_.barrier();
     }
     return elements;
@@ -184,7 +184,7 @@ class TileAttention {
     Evaluation pairs = pairs_of(stage);
     multiply(queries, 0);
     code_.barrier();
-    return walk_.scores(pairs, read_products(0, shape_.stage));
+    return walk_.scores(pairs, read_matmuls(0, shape_.stage));
   }
 
   Value over_row(Op combine, const ir::Local& own) {
@@ -228,9 +228,9 @@ class TileAttention {
       Evaluation pairs = pairs_of(stage);
       for (const int which : {0, 1}) multiply(own.at(which), which);
       code_.barrier();
-      const Values scores = walk_.scores(pairs, read_products(0, shape_.stage));
+      const Values scores = walk_.scores(pairs, read_matmuls(0, shape_.stage));
       const GradientWeights weights =
-          walk_.gradient_weights(pairs, scores, read_products(1, shape_.stage));
+          walk_.gradient_weights(pairs, scores, read_matmuls(1, shape_.stage));
       write_weights(0, weights.slopes);
       if (sums.size() > 1) write_weights(1, weights.shares);
       code_.barrier();
@@ -254,7 +254,7 @@ class TileAttention {
   Value member_;
   /// Of the subgroup.
   Value first_row_;
-  Table products_;
+  Table matmuls_;
   Table weights_;
 };
 

@@ -4,7 +4,7 @@
 
 #include "gpu/kernels/lane_sums.hpp"
 #include "gpu/kernels/maths.hpp"
-#include "platform/arithmetic.hpp"
+#include "support/arithmetic.hpp"
 
 namespace winesap::gpu::kernels {
 namespace {
@@ -169,16 +169,16 @@ Evaluation AttentionWalk::at_others(Value first, std::uint32_t grain,
   return pairs;
 }
 
-Values AttentionWalk::scores(Evaluation& pairs, const Values& products) const {
+Values AttentionWalk::scores(Evaluation& pairs, const Values& matmuls) const {
   const Values& masks = pairs.values(attention().mask);
   const Values& scales = pairs.values(attention().scale);
   Values found;
-  for (std::size_t point = 0; point < products.size(); ++point) {
-    const std::size_t row = point / (products.size() / rows_.size());
+  for (std::size_t point = 0; point < matmuls.size(); ++point) {
+    const std::size_t row = point / (matmuls.size() / rows_.size());
     const Coordinate& other = pairs.points()[point][kInner];
     const Value place = convert(other.value, ir::kU32);
     const Value is_near = other.is_real & (firsts_[row] <= place) & (place < ends_[row]);
-    const Value score = products[point] * scales[point];
+    const Value score = matmuls[point] * scales[point];
     found.push_back(masks[point].type == ir::kBool
                         ? select(is_near & masks[point], score, -HUGE_VAL)
                         : select(is_near, score + masks[point], -HUGE_VAL));

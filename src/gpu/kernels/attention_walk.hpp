@@ -52,7 +52,7 @@ class AttentionWalk {
   /// then under way. `first` counts in units of `grain`.
   Evaluation at_others(Value first, std::uint32_t grain, const std::vector<std::uint32_t>& offsets);
   /// From the products of the first operands. A score that is hidden is minus infinity.
-  Values scores(Evaluation& pairs, const Values& products) const;
+  Values scores(Evaluation& pairs, const Values& matmuls) const;
   /// `pulls` are the products of the second operands.
   GradientWeights gradient_weights(Evaluation& pairs, const Values& scores,
                                    const Values& pulls) const;

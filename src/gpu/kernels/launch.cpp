@@ -1,8 +1,8 @@
 #include "gpu/kernels/launch.hpp"
 
 #include "gpu/kernels/templates.hpp"
-#include "platform/recent_cache.hpp"
-#include "platform/text.hpp"
+#include "support/recent_cache.hpp"
+#include "support/text.hpp"
 
 namespace winesap::gpu::kernels {
 namespace {
@@ -35,7 +35,7 @@ LaunchKernel write_maps_and_reductions(const Request& request) {
 
 LaunchKernel write_kernel(const Request& request) {
   switch (request.groups[0].anchor) {
-    case Anchor::Product: return write_product(request);
+    case Anchor::Matmul: return write_matmul(request);
     case Anchor::Scatter: return write_scatter(request);
     case Anchor::Attention: return write_attention(request);
     default: return write_maps_and_reductions(request);
@@ -44,15 +44,15 @@ LaunchKernel write_kernel(const Request& request) {
 
 compiler::Target describe_target(const Machine& machine) {
   return {
-      .product_parts =
+      .matmul_parts =
           [&machine, known = std::make_shared<RecentCache<std::int64_t>>(256)](
-              const compiler::ProductSize& size) {
+              const compiler::MatmulSize& size) {
             // The search takes a millisecond, and a model's layers repeat.
             const std::string key = text("{} {} {} {} {}", size.batches, size.rows, size.columns,
                                          size.inner, to_string(size.dtype));
             const std::int64_t* parts = known->find(key);
             return parts != nullptr ? *parts
-                                    : known->insert(key, choose_product_parts(machine, size));
+                                    : known->insert(key, choose_matmul_parts(machine, size));
           },
       .reduction_parts =
           [&machine](std::int64_t rows, std::int64_t columns) {
@@ -68,12 +68,12 @@ compiler::Target describe_target(const Machine& machine) {
           },
       .affords_side_sums =
           [&machine](std::span<const compiler::ProgramBuffer> buffers,
-                     const compiler::Group& product) {
-            return affords_side_sums(machine, buffers, product);
+                     const compiler::Group& matmul) {
+            return affords_side_sums(machine, buffers, matmul);
           },
       // Beside a larger one, a launch for the sum is hidden, and costs less than summing would.
-      .largest_summing_product = 1 << 28,
-      .spreads_in_products = true,
+      .largest_summing_matmul = 1 << 28,
+      .spreads_in_matmuls = true,
       .transform_cost = 100,
       // Software drivers end a thread's loops after 65,535 iterations in all.
       .longest_fallback = machine.unrolls ? INT64_MAX : 8192,

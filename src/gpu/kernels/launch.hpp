@@ -14,10 +14,10 @@ namespace winesap::gpu::kernels {
 struct Request {
   const Machine* machine = nullptr;
   std::span<const compiler::ProgramBuffer> buffers;
-  /// One product, one scatter, or any number of maps and reductions.
+  /// One matmul, one scatter, or any number of maps and reductions.
   std::span<const compiler::Group> groups;
   Tier tier = Tier::Specialized;
-  /// For a product, in place of the tiling that is estimated to be fastest.
+  /// For a matmul, in place of the tiling that is estimated to be fastest.
   std::optional<Tiling> tiling = std::nullopt;
 };
 
@@ -30,14 +30,14 @@ struct LaunchKernel {
   /// `turn_parameter` counts them.
   std::uint32_t turns = 1;
   std::size_t turn_parameter = 0;
-  /// Of a product.
+  /// Of a matmul.
   std::optional<Tiling> tiling;
 };
 
 LaunchKernel write_kernel(const Request& request);
 
-ProductWork describe_work(std::span<const compiler::ProgramBuffer> buffers,
-                          const compiler::Group& product);
+MatmulWork describe_work(std::span<const compiler::ProgramBuffer> buffers,
+                         const compiler::Group& matmul);
 
 /// What the compiler must know to make groups that these templates run well.
 compiler::Target describe_target(const Machine& machine);

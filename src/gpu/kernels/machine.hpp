@@ -13,8 +13,8 @@ namespace winesap::gpu::kernels {
 enum class Variant : std::uint8_t {
   VectorAccess,      ///< Loads and stores of two or four elements.
   Shuffles,          ///< Reductions within a subgroup that need no shared memory.
-  SlicedProducts,    ///< The threads of a group share out a product's inner axis.
-  LargeThreadTiles,  ///< A thread holds more than 4x4 of a product's sums.
+  SlicedMatmuls,     ///< The threads of a group share out a matmul's inner axis.
+  LargeThreadTiles,  ///< A thread holds more than 4x4 of a matmul's sums.
   MatrixTiles,       ///< Subgroups multiply whole tiles of float32.
   PackedTiles,       ///< Subgroups multiply whole tiles of 16-bit floats.
   FusedAttention,    ///< Attention keeps its scores within a group of threads.
@@ -22,7 +22,7 @@ enum class Variant : std::uint8_t {
 
 /// From the simplest on. The check of a variant may rely on those before it.
 inline constexpr std::array kVariants{
-    Variant::VectorAccess, Variant::Shuffles,    Variant::SlicedProducts, Variant::LargeThreadTiles,
+    Variant::VectorAccess, Variant::Shuffles,    Variant::SlicedMatmuls, Variant::LargeThreadTiles,
     Variant::MatrixTiles,  Variant::PackedTiles, Variant::FusedAttention};
 
 constexpr std::string_view to_string(Variant variant) {
@@ -38,7 +38,7 @@ struct Machine {
   Capabilities capabilities;
   /// A bit for each variant that must not be used.
   std::uint32_t dropped = 0;
-  /// For each `Tiling::family`, how much faster than its estimate a product runs. Until they have
+  /// For each `Tiling::family`, how much faster than its estimate a matmul runs. Until they have
   /// been timed, matrix tiles are taken to be there for a reason.
   std::array<double, kTilingFamilies> family_speeds{1, 1, 1, 1.5, 1.5};
   /// A software device takes far longer to compile a long kernel than unrolling ever saves it.
@@ -53,7 +53,7 @@ struct Machine {
     return plain;
   }
 
-  /// The threads of a group, in every kernel but a product.
+  /// The threads of a group, in every kernel but a matmul.
   std::uint32_t group_threads() const { return capabilities.max_group_threads >= 256 ? 256 : 128; }
   /// Enough threads to hide the latency of memory.
   std::int64_t filling_threads() const { return std::int64_t{capabilities.compute_units} * 1024; }

@@ -1,7 +1,7 @@
 /// The map template: a thread for each element, or for each vector of them.
 #include "gpu/kernels/evaluation.hpp"
 #include "gpu/kernels/templates.hpp"
-#include "platform/arithmetic.hpp"
+#include "support/arithmetic.hpp"
 
 namespace winesap::gpu::kernels {
 namespace {

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "gpu/kernels/maths.hpp"
-#include "platform/text.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 
 namespace winesap::gpu::kernels {

@@ -8,7 +8,7 @@
 #include "gpu/kernels/lane_sums.hpp"
 #include "gpu/kernels/operations.hpp"
 #include "gpu/kernels/templates.hpp"
-#include "platform/arithmetic.hpp"
+#include "support/arithmetic.hpp"
 
 namespace winesap::gpu::kernels {
 namespace {

@@ -5,7 +5,7 @@
 #include "gpu/kernels/evaluation.hpp"
 #include "gpu/kernels/operations.hpp"
 #include "gpu/kernels/templates.hpp"
-#include "platform/arithmetic.hpp"
+#include "support/arithmetic.hpp"
 
 namespace winesap::gpu::kernels {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "platform/text.hpp"
+#include "support/text.hpp"
 
 namespace winesap::gpu::kernels {
 namespace {
@@ -78,7 +78,7 @@ std::string to_string(const Tiling& tiling) {
 
 bool uses_variant(const Tiling& tiling, Variant variant) {
   switch (variant) {
-    case Variant::SlicedProducts: return tiling.slices > 1;
+    case Variant::SlicedMatmuls: return tiling.slices > 1;
     case Variant::LargeThreadTiles:
       return !tiling.has_matrix_tiles() && tiling.part_rows * tiling.part_columns > 16;
     case Variant::MatrixTiles: return tiling.multiplier == Multiplier::MatrixTiles;

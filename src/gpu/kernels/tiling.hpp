@@ -1,4 +1,4 @@
-/// How a product is cut into tiles, and the estimate by which one cut is chosen over another.
+/// How a matmul is cut into tiles, and the estimate by which one cut is chosen over another.
 #pragma once
 
 #include <cstdint>
@@ -75,28 +75,28 @@ bool has_tiles_for(const Machine& machine, DType dtype);
 bool can_run(const Machine& machine, const Tiling& tiling, DType dtype);
 std::vector<Tiling> possible_tilings(const Machine& machine, DType dtype);
 
-/// A product, and the bytes that its stores load and store beside each sum.
-struct ProductWork {
-  compiler::ProductSize size;
+/// A matmul, and the bytes that its stores load and store beside each sum.
+struct MatmulWork {
+  compiler::MatmulSize size;
   int bytes_per_sum = 4;
   /// The rows that a tile must have, or 0.
   std::int64_t block_rows = 0;
 };
 
 /// Roughly in cycles. It is meant for ranking.
-double estimate_cycles(const Machine& machine, const ProductWork& work, const Tiling& tiling);
+double estimate_cycles(const Machine& machine, const MatmulWork& work, const Tiling& tiling);
 
 /// The possible tilings, those estimated to be fastest first.
-std::vector<Tiling> rank_tilings(const Machine& machine, const ProductWork& work);
-Tiling choose_tiling(const Machine& machine, const ProductWork& work);
+std::vector<Tiling> rank_tilings(const Machine& machine, const MatmulWork& work);
+Tiling choose_tiling(const Machine& machine, const MatmulWork& work);
 /// Whether tiles of `block_rows` cost less than a pass over the results would.
-bool suits_blocks(const Machine& machine, const ProductWork& work);
+bool suits_blocks(const Machine& machine, const MatmulWork& work);
 /// The choice among the few tilings that generic kernels have.
-Tiling choose_generic_tiling(const Machine& machine, const ProductWork& work);
-/// The one of those that serves every small product.
+Tiling choose_generic_tiling(const Machine& machine, const MatmulWork& work);
+/// The one of those that serves every small matmul.
 Tiling light_tiling(const Machine& machine);
 
-/// See `compiler::Target::product_parts`.
-std::int64_t choose_product_parts(const Machine& machine, const compiler::ProductSize& size);
+/// See `compiler::Target::matmul_parts`.
+std::int64_t choose_matmul_parts(const Machine& machine, const compiler::MatmulSize& size);
 
 }  // namespace winesap::gpu::kernels

@@ -1,4 +1,4 @@
-/// Estimates how long a product takes with each tiling, and chooses by that.
+/// Estimates how long a matmul takes with each tiling, and chooses by that.
 ///
 /// The model is a core with 128 lanes and 64K registers, which describes NVIDIA's and Apple's cores
 /// alike. Its constants are fitted to timings of many shapes and tilings on an H100.
@@ -7,7 +7,7 @@
 #include <cmath>
 
 #include "gpu/kernels/tiling.hpp"
-#include "platform/arithmetic.hpp"
+#include "support/arithmetic.hpp"
 
 namespace winesap::gpu::kernels {
 namespace {
@@ -28,20 +28,20 @@ double ceiling(std::int64_t count, std::int64_t divisor) {
 
 /// What one thread does in one step.
 struct StepWork {
-  StepWork(const Machine& machine, const ProductWork& work, const Tiling& tiling)
+  StepWork(const Machine& machine, const MatmulWork& work, const Tiling& tiling)
       : threads(tiling.threads(machine)),
         sums(tiling.rows * tiling.columns * tiling.slices / threads),
         staged_words((tiling.rows + tiling.columns) * tiling.depth * 4.0 / tiling.entry_elements() /
                      threads) {
-    const double products = sums * tiling.depth / tiling.slices;
-    shared_reads = products * (tiling.part_rows + tiling.part_columns) /
+    const double matmuls = sums * tiling.depth / tiling.slices;
+    shared_reads = matmuls * (tiling.part_rows + tiling.part_columns) /
                    (tiling.part_rows * tiling.part_columns * tiling.entry_elements());
     // Tiles this deep are multiplied by units of their own.
     const bool has_matrix_units =
         tiling.has_matrix_tiles() && machine.capabilities.tile_shape.depth >= 16;
     const bool widens =
         work.size.dtype != DType::Float32 && tiling.multiplier != Multiplier::PackedTiles;
-    instructions = products / (has_matrix_units ? 7.4 : 1) + shared_reads +
+    instructions = matmuls / (has_matrix_units ? 7.4 : 1) + shared_reads +
                    (widens ? 2.5 : 1.3) * staged_words + 58;
 
     const bool is_packed = tiling.multiplier == Multiplier::PackedTiles;
@@ -63,7 +63,7 @@ struct StepWork {
   double occupied_cycles;
 };
 
-double resident_groups(const StepWork& step, const ProductWork& work, const Tiling& tiling) {
+double resident_groups(const StepWork& step, const MatmulWork& work, const Tiling& tiling) {
   const double registers =
       step.sums * 1.25 + step.staged_words + (work.bytes_per_sum > 8 ? 40 : 24);
   return std::max(1.0, std::floor(std::min(65536 / (step.threads * registers),
@@ -71,9 +71,9 @@ double resident_groups(const StepWork& step, const ProductWork& work, const Tili
                                                                kReservedSharedBytes))));
 }
 
-double cycles_with(const Machine& machine, const ProductWork& work, const Tiling& tiling,
+double cycles_with(const Machine& machine, const MatmulWork& work, const Tiling& tiling,
                    const StepWork& step) {
-  const compiler::ProductSize& size = work.size;
+  const compiler::MatmulSize& size = work.size;
   const double steps = ceiling(size.inner, tiling.depth);
   const double points = tiling.rows * tiling.columns;
 
@@ -104,13 +104,13 @@ double cycles_with(const Machine& machine, const ProductWork& work, const Tiling
 }
 
 /// What the length of a kernel costs a software device, which compiles far slower than it runs.
-double compile_cycles(const Machine& machine, const ProductWork& work, const Tiling& tiling) {
+double compile_cycles(const Machine& machine, const MatmulWork& work, const Tiling& tiling) {
   if (machine.unrolls) return 0;
   const StepWork step(machine, work, tiling);
   return 2e4 * (step.sums + step.staged_words);
 }
 
-std::vector<Tiling> tilings_for(const Machine& machine, const ProductWork& work) {
+std::vector<Tiling> tilings_for(const Machine& machine, const MatmulWork& work) {
   std::vector<Tiling> tilings = possible_tilings(machine, work.size.dtype);
   std::erase_if(tilings, [&](const Tiling& tiling) {
     return work.block_rows > 0 && tiling.rows != work.block_rows;
@@ -118,8 +118,7 @@ std::vector<Tiling> tilings_for(const Machine& machine, const ProductWork& work)
   return tilings;
 }
 
-Tiling fastest(const Machine& machine, const ProductWork& work,
-               const std::vector<Tiling>& tilings) {
+Tiling fastest(const Machine& machine, const MatmulWork& work, const std::vector<Tiling>& tilings) {
   Tiling best;
   double least = INFINITY;
   for (const Tiling& tiling : tilings) {
@@ -133,11 +132,11 @@ Tiling fastest(const Machine& machine, const ProductWork& work,
 
 }  // namespace
 
-double estimate_cycles(const Machine& machine, const ProductWork& work, const Tiling& tiling) {
+double estimate_cycles(const Machine& machine, const MatmulWork& work, const Tiling& tiling) {
   return cycles_with(machine, work, tiling, StepWork(machine, work, tiling));
 }
 
-std::vector<Tiling> rank_tilings(const Machine& machine, const ProductWork& work) {
+std::vector<Tiling> rank_tilings(const Machine& machine, const MatmulWork& work) {
   std::vector<Tiling> tilings = tilings_for(machine, work);
   std::stable_sort(tilings.begin(), tilings.end(), [&](const Tiling& a, const Tiling& b) {
     return estimate_cycles(machine, work, a) < estimate_cycles(machine, work, b);
@@ -145,14 +144,14 @@ std::vector<Tiling> rank_tilings(const Machine& machine, const ProductWork& work
   return tilings;
 }
 
-Tiling choose_tiling(const Machine& machine, const ProductWork& work) {
+Tiling choose_tiling(const Machine& machine, const MatmulWork& work) {
   return fastest(machine, work, tilings_for(machine, work));
 }
 
-bool suits_blocks(const Machine& machine, const ProductWork& work) {
+bool suits_blocks(const Machine& machine, const MatmulWork& work) {
   // If the kernel does not compile, the plainest one must be able to take its place.
   if (tilings_for(machine.without_variants(), work).empty()) return false;
-  const ProductWork free{work.size, work.bytes_per_sum};
+  const MatmulWork free{work.size, work.bytes_per_sum};
   const auto bytes = static_cast<double>(work.size.rows * work.size.columns * work.bytes_per_sum);
   const double pass =
       kLaunchCycles + bytes / kResultBytesPerCycle / machine.capabilities.compute_units;
@@ -160,7 +159,7 @@ bool suits_blocks(const Machine& machine, const ProductWork& work) {
          estimate_cycles(machine, free, choose_tiling(machine, free)) + pass;
 }
 
-Tiling choose_generic_tiling(const Machine& machine, const ProductWork& work) {
+Tiling choose_generic_tiling(const Machine& machine, const MatmulWork& work) {
   constexpr std::array<Tiling, 6> kCommon{{kPlainTiling,
                                            kSlicedTiling,
                                            {64, 64, 16, 8, 4},
@@ -180,7 +179,7 @@ Tiling light_tiling(const Machine& machine) {
   return slices ? kSlicedTiling : kPlainTiling;
 }
 
-std::int64_t choose_product_parts(const Machine& machine, const compiler::ProductSize& size) {
+std::int64_t choose_matmul_parts(const Machine& machine, const compiler::MatmulSize& size) {
   // Longer sums lose precision, and software drivers end a loop that runs much longer.
   const std::int64_t longest = machine.unrolls ? 1 << 16 : 1 << 13;
   constexpr std::int64_t kShortest = 64;
@@ -189,7 +188,7 @@ std::int64_t choose_product_parts(const Machine& machine, const compiler::Produc
   const auto sums = static_cast<double>(size.batches * size.rows * size.columns);
   const std::vector<Tiling> tilings = possible_tilings(machine, size.dtype);
   std::vector<StepWork> steps;
-  for (const Tiling& tiling : tilings) steps.emplace_back(machine, ProductWork{size}, tiling);
+  for (const Tiling& tiling : tilings) steps.emplace_back(machine, MatmulWork{size}, tiling);
   std::int64_t best = fewest;
   double least = INFINITY;
   for (std::int64_t wanted = fewest; wanted == fewest || wanted <= size.inner / kShortest;
@@ -202,10 +201,10 @@ std::int64_t choose_product_parts(const Machine& machine, const compiler::Produc
                                                             kResultBytesPerCycle /
                                                             machine.capabilities.compute_units;
     if (summing > least) break;
-    const ProductWork work{
+    const MatmulWork work{
         {size.batches * parts, size.rows, size.columns, std::min(length, size.inner), size.dtype}};
     for (std::size_t place = 0; place < tilings.size(); ++place) {
-      // A whole product needs no memory for its parts, so it wins a close call.
+      // A whole matmul needs no memory for its parts, so it wins a close call.
       const double cycles = (cycles_with(machine, work, tilings[place], steps[place]) + summing) *
                             (parts == 1 ? 0.9 : 1);
       if (cycles < least) best = wanted;

@@ -6,8 +6,8 @@
 #include <limits>
 
 #include "graph/scalar.hpp"
-#include "platform/arithmetic.hpp"
-#include "platform/text.hpp"
+#include "support/arithmetic.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 
 namespace winesap::gpu::kernels {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "platform/arithmetic.hpp"
+#include "support/arithmetic.hpp"
 
 namespace winesap::gpu::metal {
 

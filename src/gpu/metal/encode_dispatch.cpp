@@ -5,7 +5,7 @@
 
 #include "gpu/metal/pipeline.hpp"
 #include "gpu/support/checks.hpp"
-#include "platform/arithmetic.hpp"
+#include "support/arithmetic.hpp"
 
 namespace winesap::gpu::metal {
 namespace {

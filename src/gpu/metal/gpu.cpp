@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "platform/text.hpp"
+#include "support/text.hpp"
 
 namespace winesap::gpu::metal {
 namespace {

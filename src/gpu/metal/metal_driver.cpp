@@ -10,9 +10,9 @@
 #include "gpu/metal/pipeline.hpp"
 #include "gpu/metal/staging.hpp"
 #include "gpu/support/checks.hpp"
-#include "platform/arithmetic.hpp"
-#include "platform/stopwatch.hpp"
-#include "platform/text.hpp"
+#include "support/arithmetic.hpp"
+#include "support/stopwatch.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 
 namespace winesap::gpu::metal {

@@ -5,7 +5,7 @@
 #include <bit>
 #include <cmath>
 
-#include "platform/text.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 
 namespace winesap::gpu::metal {

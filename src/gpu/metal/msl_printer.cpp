@@ -6,7 +6,7 @@
 #include "gpu/metal/binding.hpp"
 #include "gpu/metal/choose_inlined.hpp"
 #include "gpu/metal/msl_expressions.hpp"
-#include "platform/text.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 
 namespace winesap::gpu::metal {

@@ -1,7 +1,7 @@
 #include "gpu/metal/pipeline.hpp"
 
 #include "gpu/support/checks.hpp"
-#include "platform/text.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 
 namespace winesap::gpu::metal {

@@ -1,7 +1,7 @@
 #include "gpu/metal/staging.hpp"
 
 #include "gpu/support/checks.hpp"
-#include "platform/arithmetic.hpp"
+#include "support/arithmetic.hpp"
 
 namespace winesap::gpu::metal {
 namespace {

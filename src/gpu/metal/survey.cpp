@@ -4,7 +4,7 @@
 
 #include "gpu/metal/metal_driver.hpp"
 #include "platform/shared_library.hpp"
-#include "platform/text.hpp"
+#include "support/text.hpp"
 
 namespace winesap::gpu::metal {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "platform/disk_cache.hpp"
 #include "platform/environment.hpp"
-#include "platform/text.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 
 namespace winesap::gpu {

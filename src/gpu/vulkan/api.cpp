@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "platform/text.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 
 namespace winesap::gpu::vulkan {

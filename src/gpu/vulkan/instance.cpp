@@ -8,7 +8,7 @@
 
 #include "platform/environment.hpp"
 #include "platform/shared_library.hpp"
-#include "platform/text.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 
 namespace winesap::gpu::vulkan {

@@ -4,7 +4,7 @@
 
 #include "gpu/vulkan/arguments.hpp"
 #include "gpu/vulkan/buffer.hpp"
-#include "platform/text.hpp"
+#include "support/text.hpp"
 
 namespace winesap::gpu::vulkan {
 namespace {

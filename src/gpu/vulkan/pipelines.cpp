@@ -5,7 +5,7 @@
 
 #include "gpu/support/checks.hpp"
 #include "gpu/vulkan/spirv_writer.hpp"
-#include "platform/text.hpp"
+#include "support/text.hpp"
 
 namespace winesap::gpu::vulkan {
 namespace {

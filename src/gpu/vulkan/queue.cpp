@@ -4,7 +4,7 @@
 #include <cstring>
 #include <utility>
 
-#include "platform/text.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 
 namespace winesap::gpu::vulkan {

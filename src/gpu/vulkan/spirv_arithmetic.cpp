@@ -1,6 +1,6 @@
 #include "gpu/vulkan/spirv_arithmetic.hpp"
 
-#include "platform/text.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 
 namespace winesap::gpu::vulkan {

@@ -7,7 +7,7 @@
 #include "gpu/vulkan/spirv_arithmetic.hpp"
 #include "gpu/vulkan/spirv_module.hpp"
 #include "gpu/vulkan/spirv_tiles.hpp"
-#include "platform/text.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 
 namespace winesap::gpu::vulkan {

@@ -8,7 +8,7 @@
 #include "gpu/vulkan/vulkan_driver.hpp"
 #include "platform/environment.hpp"
 #include "platform/exit_gate.hpp"
-#include "platform/text.hpp"
+#include "support/text.hpp"
 
 namespace winesap::gpu::vulkan {
 namespace {

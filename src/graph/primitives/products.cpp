@@ -44,7 +44,7 @@ Tensor sibling(const Backward& b, Op op, const Tensor& first, const Tensor& seco
 }
 
 constexpr std::array kProducts{
-    Primitive{Op::Matmul, "matmul", multiplied, floating_only, Fusion::Product, matmul_gradient},
+    Primitive{Op::Matmul, "matmul", multiplied, floating_only, Fusion::Matmul, matmul_gradient},
     Primitive{Op::Conv, "conv", convolved, floating_only, Fusion::Expanded,
               [](const Backward& b) {
                 return b.which == 0 ? sibling(b, Op::ConvInputGradient, b.grad, b.input(1))

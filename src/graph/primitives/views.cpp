@@ -3,7 +3,7 @@
 
 #include "graph/primitive.hpp"
 #include "graph/shape.hpp"
-#include "platform/text.hpp"
+#include "support/text.hpp"
 #include "winesap/error.hpp"
 #include "winesap/ops.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "platform/text.hpp"
+#include "support/text.hpp"
 
 namespace winesap::verify {
 

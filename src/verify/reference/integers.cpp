@@ -1,7 +1,7 @@
 /// Elementwise primitives on integers and bools. They are computed in 64 bits and then wrapped.
 
 #include "graph/scalar.hpp"
-#include "platform/text.hpp"
+#include "support/text.hpp"
 #include "verify/reference/primitives.hpp"
 #include "winesap/error.hpp"
 

@@ -1,6 +1,6 @@
 /// The primitives that move elements: views, folding, gather and scatter.
 
-#include "platform/text.hpp"
+#include "support/text.hpp"
 #include "verify/reference/primitives.hpp"
 #include "verify/reference/rounding.hpp"
 #include "winesap/error.hpp"

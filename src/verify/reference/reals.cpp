@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "platform/text.hpp"
+#include "support/text.hpp"
 #include "verify/reference/primitives.hpp"
 #include "verify/reference/rounding.hpp"
 #include "winesap/error.hpp"

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "graph/scalar.hpp"
-#include "platform/text.hpp"
+#include "support/text.hpp"
 #include "verify/reference/loops.hpp"
 #include "verify/reference/primitives.hpp"
 #include "winesap/error.hpp"

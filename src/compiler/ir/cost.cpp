@@ -1,0 +1,79 @@
+#include "compiler/ir/cost.hpp"
+
+#include <algorithm>
+#include <map>
+
+namespace winesap::compiler {
+namespace {
+
+/// The points that differ in the given axes.
+double points_along(const Group& group, std::uint64_t axis_bits) {
+  double points = 1;
+  for (int axis = 0; axis < kAxisCount; ++axis) {
+    if (((axis_bits >> axis) & 1U) != 0) points *= static_cast<double>(group.extent(axis));
+  }
+  return points;
+}
+
+std::uint64_t result_axes(const Group& group, int result) {
+  if (group.anchor == Anchor::Reduce) return 1U << kRow;
+  if (result > 0 && group.side_sum != SideSum::None)
+    return 1U << kBatch | 1U << (group.side_sum == SideSum::Left ? kRow : kColumn);
+  return 1U << kBatch | 1U << kRow | 1U << kColumn;
+}
+
+/// For each expression, a bit for each axis along which its value changes.
+std::vector<std::uint64_t> varying_axes(const Group& group) {
+  std::vector<std::uint64_t> all;
+  for (const Expression& expression : group.expressions) {
+    std::uint64_t bits = expression.index.axis_bits();
+    if (expression.kind == Expression::Kind::Result) bits = result_axes(group, expression.result);
+    for (const Bound& bound : expression.mask) bits |= bound.index.axis_bits();
+    for (const ExpressionId operand : expression.operands) bits |= all[operand];
+    all.push_back(bits);
+  }
+  return all;
+}
+
+double anchor_flops(const Group& group) {
+  const auto is_float = [&](ExpressionId id) { return is_floating(group.expressions[id].dtype); };
+  const auto points = static_cast<double>(point_count(group));
+  if (group.anchor == Anchor::Matmul) return 2 * points;
+  if (group.anchor == Anchor::Attention) return 2 * points * group.attention.matmul_count();
+  if (group.anchor == Anchor::Scatter && group.accumulates && is_float(group.update))
+    return points_along(group, 1U << kBatch | 1U << kInner | 1U << kColumn);
+  return points *
+         static_cast<double>(std::ranges::count_if(group.reductions, is_float, &Reduction::value));
+}
+
+}  // namespace
+
+Cost cost_of(const Launch& launch, std::span<const ProgramBuffer> buffers) {
+  Cost cost;
+  std::map<BufferId, double> loaded;
+  std::map<BufferId, double> stored;
+  for (const Group& group : launch.groups) {
+    cost.flops += anchor_flops(group);
+    const std::vector<std::uint64_t> axes = varying_axes(group);
+    for (std::size_t id = 0; id < axes.size(); ++id) {
+      const Expression& expression = group.expressions[id];
+      const double points = points_along(group, axes[id]);
+      if (expression.kind == Expression::Kind::Load) loaded[expression.buffer] += points;
+      if (expression.kind == Expression::Kind::Apply && is_floating(expression.dtype))
+        cost.flops += points;
+    }
+    for (const std::vector<Store>* stores : group.store_lists()) {
+      for (const Store& store : *stores)
+        stored[store.buffer] += points_along(group, store.index.axis_bits());
+    }
+  }
+  for (const auto* accesses : {&loaded, &stored}) {
+    for (const auto& [id, elements] : *accesses) {
+      cost.bytes += std::min(elements, static_cast<double>(buffers[id].elements)) *
+                    static_cast<double>(size_bytes(buffers[id].dtype));
+    }
+  }
+  return cost;
+}
+
+}  // namespace winesap::compiler

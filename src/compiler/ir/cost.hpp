@@ -1,0 +1,19 @@
+/// The arithmetic and the traffic that a launch stands for, whatever a back end makes of it.
+#pragma once
+
+#include <span>
+
+#include "compiler/ir/program.hpp"
+
+namespace winesap::compiler {
+
+struct Cost {
+  /// Two for each term of a matmul, and one for every other operation on floats.
+  double flops = 0;
+  /// Each element that is loaded counts once, and so does each that is stored.
+  double bytes = 0;
+};
+
+Cost cost_of(const Launch& launch, std::span<const ProgramBuffer> buffers);
+
+}  // namespace winesap::compiler

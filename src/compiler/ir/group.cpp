@@ -1,0 +1,221 @@
+#include "compiler/ir/group.hpp"
+
+#include <algorithm>
+
+#include "graph/scalar.hpp"
+#include "support/text.hpp"
+
+namespace winesap::compiler {
+namespace {
+
+std::vector<BufferId> sorted_and_unique(std::vector<BufferId> buffers) {
+  std::sort(buffers.begin(), buffers.end());
+  buffers.erase(std::unique(buffers.begin(), buffers.end()), buffers.end());
+  return buffers;
+}
+
+std::string describe_load(const Expression& load) {
+  const std::string offset =
+      load.operands.empty() ? "" : text(" + e{} * {}", load.operands[0], load.stride);
+  const std::string mask = load.mask.empty() ? "" : " if " + to_string(load.mask);
+  return text("b{}[{}{}]{}", load.buffer, to_string(load.index), offset, mask);
+}
+
+std::string describe_expression(const Expression& expression) {
+  const std::string operands =
+      join(expression.operands, ", ", [](ExpressionId id) { return text("e{}", id); });
+  switch (expression.kind) {
+    case Expression::Kind::Constant: return to_string(expression.constant);
+    case Expression::Kind::Position: return to_string(expression.index);
+    case Expression::Kind::InBounds: return to_string(expression.mask);
+    case Expression::Kind::Load: return describe_load(expression);
+    case Expression::Kind::Apply: return text("{}({})", to_string(expression.op), operands);
+    case Expression::Kind::Narrow: return text("{}({})", to_string(expression.narrow), operands);
+    case Expression::Kind::Result: break;
+  }
+  return text("result {}", expression.result);
+}
+
+std::string describe_stores(const std::vector<Store>& stores) {
+  return join(stores, "", [](const Store& store) {
+    return text("  b{}[{}] = e{}\n", store.buffer, to_string(store.index), store.value);
+  });
+}
+
+const char* name_of_nest(const Group& group) {
+  constexpr std::array kWalks{"attention", "query gradient", "key gradients"};
+  if (group.anchor == Anchor::Attention)
+    return kWalks.at(static_cast<std::size_t>(group.attention.walk));
+  return group.anchor == Anchor::Matmul ? "matmul" : "scatter";
+}
+
+std::string describe_results(const Group& group) {
+  std::string lines;
+  int result = 0;
+  if (group.anchor == Anchor::Matmul)
+    lines = text("  result {} = sum of e{} * e{}\n", result++, group.left, group.right);
+  if (const Fallback& fallback = group.fallback; fallback.length > 0) {
+    lines += text("  or, if not finite, sum of e{} * e{} over {}\n", fallback.left, fallback.right,
+                  fallback.length);
+  }
+  if (group.side_sum == SideSum::Left || group.side_sum == SideSum::Right)
+    lines += text("  result 1 = sum of e{}\n",
+                  group.side_sum == SideSum::Left ? group.left : group.right);
+  const std::string extent = group.block_rows > 0 ? text(" over {} rows", group.block_rows) : "";
+  for (const Reduction& reduction : group.reductions) {
+    lines += text("  result {} = {} of e{}{}\n", result++, to_string(reduction.combine),
+                  reduction.value, extent);
+  }
+  return lines;
+}
+
+std::string describe_attention(const Attention& attention) {
+  const auto named = [](const std::vector<ExpressionId>& ids) {
+    return join(ids, ", ", [](ExpressionId id) { return id < 0 ? "-" : text("e{}", id); });
+  };
+  return text("  rows {} meet {} from e{} to e{}, with {}\n",
+              named({attention.own[0], attention.own[1]}),
+              named({attention.others[0], attention.others[1]}), attention.first, attention.end,
+              named({attention.mask, attention.scale, attention.peak, attention.normalizer,
+                     attention.drift}));
+}
+
+}  // namespace
+
+std::int64_t Group::extent(int axis_id) const {
+  switch (axis_id) {
+    case kBatch: return batches;
+    case kRow: return rows;
+    case kColumn: return columns;
+    default: return inner;
+  }
+}
+
+std::vector<ExpressionId> reachable_expressions(const Group& group,
+                                                const std::vector<ExpressionId>& roots) {
+  std::vector<bool> needed(group.expressions.size());
+  for (const ExpressionId root : roots) needed[root] = true;
+  std::vector<ExpressionId> reached;
+  for (auto id = static_cast<ExpressionId>(needed.size()); id-- > 0;) {
+    if (!needed[id]) continue;
+    reached.push_back(id);
+    for (const ExpressionId operand : group.expressions[id].operands) needed[operand] = true;
+  }
+  std::reverse(reached.begin(), reached.end());
+  return reached;
+}
+
+ExpressionId add_expression(Group& group, Expression expression) {
+  std::vector<Expression>& expressions = group.expressions;
+  const auto found = std::find(expressions.begin(), expressions.end(), expression);
+  const auto id = static_cast<ExpressionId>(found - expressions.begin());
+  if (found == expressions.end()) expressions.push_back(std::move(expression));
+  return id;
+}
+
+std::vector<ExpressionId*> expression_roots(Group& group) {
+  std::vector<ExpressionId*> roots;
+  for (std::vector<Store>* stores : group.store_lists()) {
+    for (Store& store : *stores) roots.push_back(&store.value);
+  }
+  for (Reduction& reduction : group.reductions) roots.push_back(&reduction.value);
+  Attention& attention = group.attention;
+  for (ExpressionId* id :
+       {&group.left, &group.right, &group.target, &group.update, &attention.own.front(),
+        &attention.own.back(), &attention.others.front(), &attention.others.back(),
+        &attention.first, &attention.end, &attention.mask, &attention.scale, &attention.peak,
+        &attention.normalizer, &attention.drift, &group.fallback.left, &group.fallback.right}) {
+    if (*id >= 0) roots.push_back(id);
+  }
+  return roots;
+}
+
+void drop_unused_expressions(Group& group) {
+  std::vector<ExpressionId> roots;
+  for (const ExpressionId* root : expression_roots(group)) roots.push_back(*root);
+  std::vector<ExpressionId> new_ids(group.expressions.size());
+  std::vector<Expression> kept;
+  for (const ExpressionId id : reachable_expressions(group, roots)) {
+    new_ids[id] = static_cast<ExpressionId>(kept.size());
+    kept.push_back(std::move(group.expressions[id]));
+    for (ExpressionId& operand : kept.back().operands) operand = new_ids[operand];
+  }
+  group.expressions = std::move(kept);
+  for (ExpressionId* root : expression_roots(group)) *root = new_ids[*root];
+}
+
+Op combiner_of(Op reduction) {
+  switch (reduction) {
+    case Op::ReduceSum: return Op::Add;
+    case Op::ReduceProduct: return Op::Multiply;
+    case Op::ReduceMin: return Op::Minimum;
+    default: return Op::Maximum;
+  }
+}
+
+Scalar reduction_identity(Op combine, DType dtype) {
+  if (combine == Op::Maximum) return lowest_value(dtype);
+  if (combine == Op::Minimum) return highest_value(dtype);
+  return convert_scalar(combine == Op::Multiply ? 1 : 0, dtype);
+}
+
+std::vector<BufferId> loaded_buffers(const Group& group) {
+  std::vector<BufferId> buffers;
+  for (const Expression& expression : group.expressions) {
+    if (expression.kind == Expression::Kind::Load) buffers.push_back(expression.buffer);
+  }
+  return sorted_and_unique(std::move(buffers));
+}
+
+std::vector<BufferId> stored_buffers(const Group& group) {
+  std::vector<BufferId> buffers;
+  for (const std::vector<Store>* stores : group.store_lists()) {
+    for (const Store& store : *stores) buffers.push_back(store.buffer);
+  }
+  return sorted_and_unique(std::move(buffers));
+}
+
+void rename_buffers(Group& group, const std::vector<BufferId>& new_ids) {
+  for (Expression& expression : group.expressions) {
+    if (expression.kind == Expression::Kind::Load) expression.buffer = new_ids[expression.buffer];
+  }
+  for (std::vector<Store>* stores : group.store_lists()) {
+    for (Store& store : *stores) store.buffer = new_ids[store.buffer];
+  }
+}
+
+std::int64_t point_count(const Group& group) {
+  const std::int64_t planes = group.batches * group.columns;
+  if (group.anchor == Anchor::Scatter) return planes * (group.rows + group.inner);
+  return planes * group.rows * group.inner;
+}
+
+std::string summarize(const Group& group) {
+  switch (group.anchor) {
+    case Anchor::Map: return text("map {}", group.rows);
+    case Anchor::Reduce: return text("reduce {}x{}", group.rows, group.columns);
+    default: break;
+  }
+  return text("{} {}{}x{}x{}{}", name_of_nest(group),
+              group.batches == 1 ? "" : text("{}x", group.batches), group.rows, group.columns,
+              group.inner, group.side_sum == SideSum::None ? "" : " with sums");
+}
+
+std::string to_string(const Group& group) {
+  std::string lines = summarize(group) + "\n";
+  for (std::size_t id = 0; id < group.expressions.size(); ++id) {
+    const Expression& expression = group.expressions[id];
+    lines +=
+        text("  e{}: {} = {}\n", id, to_string(expression.dtype), describe_expression(expression));
+  }
+  lines += describe_results(group);
+  if (group.anchor == Anchor::Attention) lines += describe_attention(group.attention);
+  lines += describe_stores(group.element_stores) + describe_stores(group.stores) +
+           describe_stores(group.side_stores);
+  if (group.anchor == Anchor::Scatter) {
+    lines += text("  row e{} {} e{}\n", group.target, group.accumulates ? "+=" : "=", group.update);
+  }
+  return lines;
+}
+
+}  // namespace winesap::compiler

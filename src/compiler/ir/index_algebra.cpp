@@ -1,0 +1,186 @@
+/// The arithmetic of indices, with the rewrites that keep them in a simple form.
+#include <algorithm>
+#include <numeric>
+#include <optional>
+
+#include "compiler/ir/index.hpp"
+#include "support/arithmetic.hpp"
+
+namespace winesap::compiler {
+namespace {
+
+std::int64_t divide_down(std::int64_t value, std::int64_t divisor) {
+  return value / divisor - (value % divisor < 0 ? 1 : 0);
+}
+
+}  // namespace
+
+struct IndexAlgebra {
+  /// `factor * whole + rest`.
+  struct Parts {
+    Index whole;
+    Index rest;
+  };
+
+  static Index from_atom(Atom atom) {
+    atom.hash = mix_hash(mix_hash(atom.numerator.hash(), static_cast<std::uint64_t>(atom.amount)),
+                         static_cast<std::uint64_t>(atom.kind) * 64 + atom.axis_id);
+    return from_term({std::make_shared<const Atom>(std::move(atom)), 1});
+  }
+
+  static Index from_term(Term term) {
+    Index index;
+    index.terms_.push_back(std::move(term));
+    return index;
+  }
+
+  static Index divided(Atom::Kind kind, const Index& numerator, std::int64_t divisor) {
+    const bool quotient = kind == Atom::Kind::Quotient;
+    return from_atom({.kind = kind,
+                      .amount = divisor,
+                      .numerator = numerator,
+                      .lowest = quotient ? numerator.lowest() / divisor : 0,
+                      .highest = quotient ? numerator.highest() / divisor : divisor - 1,
+                      .axis_bits = numerator.axis_bits()});
+  }
+
+  /// The atom of an index that is one atom plus a constant.
+  static const Atom* only_atom(const Index& index) {
+    const bool single = index.terms_.size() == 1 && index.terms_[0].coefficient == 1;
+    return single ? index.terms_[0].atom.get() : nullptr;
+  }
+
+  /// Terms are sorted by hash, so that equal sums are equal lists.
+  static Index plain_sum(Index sum, const Index& other) {
+    sum.constant_ += other.constant_;
+    for (const Term& term : other.terms_) {
+      auto place = std::partition_point(sum.terms_.begin(), sum.terms_.end(), [&](const Term& t) {
+        return t.atom->hash < term.atom->hash;
+      });
+      if (place == sum.terms_.end() || !(*place->atom == *term.atom)) {
+        sum.terms_.insert(place, term);
+      } else {
+        place->coefficient += term.coefficient;
+        if (place->coefficient == 0) sum.terms_.erase(place);
+      }
+    }
+    return sum;
+  }
+
+  /// `low + divisor * high` as one piece, where `low` is a remainder and `high` the digit above it.
+  static std::optional<Index> join_digits(const Atom& low, const Term& high) {
+    const Index quotient = low.numerator / low.amount;
+    const Atom* above = only_atom(quotient);
+    if (above != nullptr && *above == *high.atom) {
+      return low.numerator - quotient.constant_ * low.amount;
+    }
+    if (high.atom->kind == Atom::Kind::Remainder &&
+        quotient % high.atom->amount == from_term({high.atom, 1})) {
+      return low.numerator % (low.amount * high.atom->amount);
+    }
+    return std::nullopt;
+  }
+
+  /// Undoes the splitting of an index into digits, which every reshape does.
+  static Index recombine(const Index& sum) {
+    for (const Term& low : sum.terms_) {
+      if (low.atom->kind != Atom::Kind::Remainder) continue;
+      for (const Term& high : sum.terms_) {
+        if (high.coefficient != low.coefficient * low.atom->amount) continue;
+        if (const auto joined = join_digits(*low.atom, high)) {
+          const Index others = plain_sum(plain_sum(sum, from_term(low) * -1), from_term(high) * -1);
+          return others + *joined * low.coefficient;
+        }
+      }
+    }
+    return sum;
+  }
+
+  /// Takes out what `factor` divides. The lowest value of the rest is in [0, factor).
+  static Parts separate(const Index& index, std::int64_t factor) {
+    Parts parts{0, index.constant_};
+    for (const Term& term : index.terms_) {
+      if (term.coefficient % factor == 0) {
+        parts.whole.terms_.push_back({term.atom, term.coefficient / factor});
+      } else {
+        parts.rest.terms_.push_back(term);
+      }
+    }
+    parts.whole.constant_ = divide_down(parts.rest.lowest(), factor);
+    parts.rest.constant_ -= parts.whole.constant_ * factor;
+    return parts;
+  }
+
+  /// The largest factor of `divisor` below which the rest of `index` never carries, or 1.
+  static std::int64_t carry_free_factor(const Index& index, std::int64_t divisor) {
+    std::int64_t best = 1;
+    for (const Term& term : index.terms_) {
+      const std::int64_t factor = std::gcd(term.coefficient, divisor);
+      if (factor > best && separate(index, factor).rest.highest() < factor) best = factor;
+    }
+    return best;
+  }
+
+  static Index quotient(const Index& rest, std::int64_t divisor) {
+    if (rest.highest() < divisor) return 0;
+    if (const std::int64_t factor = carry_free_factor(rest, divisor); factor > 1) {
+      return separate(rest, factor).whole / (divisor / factor);
+    }
+    const Atom* atom = only_atom(rest);
+    if (atom != nullptr && atom->kind == Atom::Kind::Quotient) {
+      return (atom->numerator + rest.constant_ * atom->amount) / (atom->amount * divisor);
+    }
+    if (atom != nullptr && atom->kind == Atom::Kind::Remainder && rest.constant_ == 0 &&
+        atom->amount % divisor == 0) {
+      return (atom->numerator / divisor) % (atom->amount / divisor);
+    }
+    return divided(Atom::Kind::Quotient, rest, divisor);
+  }
+
+  static Index remainder(const Index& rest, std::int64_t divisor) {
+    if (rest.highest() < divisor) return rest;
+    if (const std::int64_t factor = carry_free_factor(rest, divisor); factor > 1) {
+      const Parts parts = separate(rest, factor);
+      return plain_sum((parts.whole % (divisor / factor)) * factor, parts.rest);
+    }
+    const Atom* atom = only_atom(rest);
+    if (atom != nullptr && atom->kind == Atom::Kind::Remainder && atom->amount % divisor == 0) {
+      return (atom->numerator + rest.constant_) % divisor;
+    }
+    return divided(Atom::Kind::Remainder, rest, divisor);
+  }
+};
+
+Index Index::axis(int id, std::int64_t extent) {
+  if (extent <= 1) return 0;
+  return IndexAlgebra::from_atom({.kind = Atom::Kind::Axis,
+                                  .axis_id = id,
+                                  .amount = extent,
+                                  .numerator = 0,
+                                  .highest = extent - 1,
+                                  .axis_bits = std::uint64_t{1} << id});
+}
+
+Index operator+(const Index& a, const Index& b) {
+  const Index sum = IndexAlgebra::plain_sum(a, b);
+  return a.is_constant() || b.is_constant() ? sum : IndexAlgebra::recombine(sum);
+}
+
+Index operator*(const Index& a, std::int64_t factor) {
+  if (factor == 0) return 0;
+  Index product = a;
+  product.constant_ *= factor;
+  for (Term& term : product.terms_) term.coefficient *= factor;
+  return product;
+}
+
+Index operator/(const Index& a, std::int64_t divisor) {
+  const IndexAlgebra::Parts parts = IndexAlgebra::separate(a, divisor);
+  return parts.whole + IndexAlgebra::quotient(parts.rest, divisor);
+}
+
+Index operator%(const Index& a, std::int64_t divisor) {
+  return IndexAlgebra::remainder(IndexAlgebra::separate(a, divisor).rest, divisor);
+}
+
+}  // namespace winesap::compiler

@@ -1,0 +1,55 @@
+/// Programs: fused groups in order, with a place for every buffer.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "compiler/ir/group.hpp"
+
+namespace winesap::compiler {
+
+/// Every buffer starts at a multiple of this, and a GPU may read it up to the next one.
+constexpr std::uint64_t kBufferAlignment = 64;
+
+struct ProgramBuffer {
+  enum class Role : std::uint8_t {
+    Input,      ///< Only read.
+    State,      ///< An input that the program updates in place.
+    Output,     ///< Allocated afresh for each run.
+    Temporary,  ///< Lives in the arena, at `offset_bytes`.
+  };
+
+  Role role = Role::Temporary;
+  DType dtype = DType::Float32;
+  std::int64_t elements = 0;
+  std::uint64_t offset_bytes = 0;
+
+  std::uint64_t size_bytes() const {
+    return static_cast<std::uint64_t>(elements) * winesap::size_bytes(dtype);
+  }
+};
+
+/// Groups that do not depend on each other, and start together.
+struct Launch {
+  std::vector<Group> groups;
+  /// Whether all earlier launches must finish first. If not, this one may run beside those since
+  /// the last barrier.
+  bool barrier = true;
+};
+
+struct Program {
+  /// The inputs come first, in their order.
+  std::vector<ProgramBuffer> buffers;
+  std::vector<Launch> launches;
+  /// The buffer of each result.
+  std::vector<BufferId> outputs;
+  std::uint64_t arena_bytes = 0;
+};
+
+/// The memory that a run holds: inputs, outputs and the arena.
+std::uint64_t peak_bytes(const Program& program);
+
+std::string to_string(const Program& program);
+
+}  // namespace winesap::compiler

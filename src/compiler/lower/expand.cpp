@@ -1,0 +1,58 @@
+/// Rewrites the compound primitives in terms of views, matmuls and reductions.
+#include "compiler/lower/convolutions.hpp"
+#include "compiler/passes.hpp"
+#include "graph/attention.hpp"
+#include "graph/scalar.hpp"
+#include "support/arithmetic.hpp"
+#include "winesap/ops.hpp"
+
+namespace winesap::compiler {
+namespace {
+
+Tensor expand_fold(const Operation& fold) {
+  const auto& window = fold.get<Window>();
+  const std::int64_t terms =
+      window.dilation == 1 ? divide_up(window.size, window.stride) : window.size;
+  Shape shape = fold.shape;
+  shape.insert(shape.begin() + window.axis + 1, terms);
+  return sum(make_tensor({Op::Spread, fold.inputs, window, shape}), {window.axis + 1});
+}
+
+/// A scatter adds in memory, so a table of 16-bit floats would be rounded after each update.
+Tensor expand_scatter_add(Operation scatter) {
+  const DType dtype = scatter.dtype;
+  const DType wide = dtype == DType::Bool ? DType::Int32 : compute_type(dtype);
+  for (const std::size_t place : {0, 2})
+    scatter.inputs[place] = astype(scatter.inputs[place], wide);
+  return astype(make_tensor(std::move(scatter)), dtype);
+}
+
+Tensor expand_attention(const Operation& attention, const Target& target) {
+  const Tensor& query = attention.inputs[kQueryInput];
+  const AttentionSize size{query.dim(0), query.dim(1), attention.inputs[kKeyInput].dim(1),
+                           query.dim(2), query.dtype()};
+  const bool has_kernel = target.attention_fit && target.attention_fit(size) != Fit::None;
+  return has_kernel ? make_tensor(attention) : define_attention(attention);
+}
+
+}  // namespace
+
+Tensors expand(const Tensors& outputs, const Target& target) {
+  return rewrite(outputs, [&](Operation operation, const Node& old) {
+    switch (operation.op) {
+      case Op::Matmul: return multiply_matrices(operation.inputs[0], operation.inputs[1]);
+      case Op::QuickDivide:
+        if (!target.has_quick_divide) operation.op = Op::Divide;
+        return make_tensor(std::move(operation));
+      case Op::Fold: return expand_fold(operation);
+      case Op::ScatterAdd: return expand_scatter_add(std::move(operation));
+      case Op::Attention: return expand_attention(operation, target);
+      case Op::Conv:
+      case Op::ConvInputGradient:
+      case Op::ConvWeightGradient: return expand_convolution({operation, target});
+      default: return make_tensor(std::move(operation), old.device);
+    }
+  });
+}
+
+}  // namespace winesap::compiler

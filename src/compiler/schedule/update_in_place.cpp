@@ -1,0 +1,108 @@
+/// Donation. The group that computes a variable's new value writes it over the old one, and waits
+/// for the old value's other readers. Where it cannot, the new value is copied over at the end.
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "compiler/passes.hpp"
+#include "graph/scalar.hpp"
+
+namespace winesap::compiler {
+namespace {
+
+/// What several threads evaluate, or one thread after `store` is written.
+std::vector<ExpressionId> shared_roots(const Group& group, const std::vector<Store>& list,
+                                       const Store& store) {
+  std::vector<ExpressionId> roots;
+  if (group.anchor == Anchor::Scatter) roots = {group.target, group.update, store.value};
+  if (group.anchor == Anchor::Matmul) {
+    roots = {group.left, group.right};
+    if (group.fallback.length > 0)
+      roots.insert(roots.end(), {group.fallback.left, group.fallback.right});
+    for (const Reduction& reduction : group.reductions) roots.push_back(reduction.value);
+  }
+  if (&list == &group.element_stores) return roots;
+  for (const std::vector<Store>* others : group.store_lists()) {
+    if (others == &list) continue;
+    for (const Store& other : *others) roots.push_back(other.value);
+  }
+  return roots;
+}
+
+/// Whether `group` can store `fresh` over `old` without spoiling its own loads.
+bool can_overwrite(const Group& group, BufferId fresh, BufferId old) {
+  if (!std::ranges::binary_search(loaded_buffers(group), old)) return true;
+  if (group.anchor == Anchor::Attention) return false;
+  const auto lists = group.store_lists();
+  const std::vector<Store>& list = **std::ranges::find_if(lists, [&](const auto* stores) {
+    return std::ranges::count(*stores, fresh, &Store::buffer) > 0;
+  });
+  const auto store = std::ranges::find(list, fresh, &Store::buffer);
+  for (const ExpressionId id : reachable_expressions(group, shared_roots(group, list, *store))) {
+    if (group.expressions[id].buffer == old) return false;
+  }
+  if (std::ranges::count(list, fresh, &Store::buffer) > 1) return false;
+  return std::all_of(group.expressions.begin(), group.expressions.end(), [&](const Expression& e) {
+    return e.buffer != old || (e.operands.empty() && e.index == store->index);
+  });
+}
+
+/// Whether the group gives the status of a check, and so has taken in the guarded updates of a
+/// step's counters. Waiting for their readers would cost it a launch of its own.
+bool gives_status(const GroupGraph& graph, const Group& group) {
+  const auto is_status = [&](const Store& store) {
+    const ProgramBuffer& buffer = graph.buffers[store.buffer];
+    return buffer.role == ProgramBuffer::Role::Output && buffer.dtype == DType::UInt32;
+  };
+  return group.anchor == Anchor::Reduce && group.rows == 1 &&
+         std::ranges::any_of(group.stores, is_status);
+}
+
+Group copy_group(const ProgramBuffer& buffer, BufferId source, BufferId destination) {
+  Group copy;
+  copy.rows = buffer.elements;
+  copy.expressions.push_back({.kind = Expression::Kind::Load,
+                              .dtype = compute_type(buffer.dtype),
+                              .index = copy.axis(kRow),
+                              .buffer = source});
+  copy.stores.push_back({destination, copy.axis(kRow), 0});
+  return copy;
+}
+
+}  // namespace
+
+void update_in_place(GroupGraph& graph, const std::vector<BufferId>& overwritten_inputs) {
+  std::vector<std::set<int>> readers(graph.buffers.size());
+  std::vector<int> writers(graph.buffers.size(), -1);
+  for (int id = 0; id < std::ssize(graph.groups); ++id) {
+    for (const BufferId buffer : loaded_buffers(graph.groups[id])) readers[buffer].insert(id);
+    for (const BufferId buffer : stored_buffers(graph.groups[id])) writers[buffer] = id;
+  }
+
+  std::vector<BufferId> new_ids(graph.buffers.size());
+  std::iota(new_ids.begin(), new_ids.end(), 0);
+  auto output = graph.outputs.end() - std::ssize(overwritten_inputs);
+  for (const BufferId old : overwritten_inputs) {
+    const BufferId fresh = std::exchange(*output++, old);
+    graph.buffers[old].role = ProgramBuffer::Role::State;
+    graph.buffers[fresh].role = ProgramBuffer::Role::Temporary;
+    const int writer = writers[fresh];
+    if (writer < 0) continue;  // The variable has no elements.
+    std::set<int>& others = readers[old];
+    others.erase(writer);
+    const Group& group = graph.groups[writer];
+    const bool can_wait =
+        others.empty() || (!gives_status(graph, group) && !graph.any_needs(others, writer));
+    if (can_wait && can_overwrite(group, fresh, old)) {
+      graph.predecessors[writer].insert(others.begin(), others.end());
+      new_ids[fresh] = old;
+    } else {
+      others.insert(writer);
+      graph.groups.push_back(copy_group(graph.buffers[old], fresh, old));
+      graph.predecessors.push_back(others);
+    }
+  }
+  for (Group& group : graph.groups) rename_buffers(group, new_ids);
+}
+
+}  // namespace winesap::compiler
