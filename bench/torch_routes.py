@@ -35,7 +35,7 @@ def make_step(workload: str, adam: str, device: str) -> Action:
     optimizer = torch.optim.Adam(model.parameters(), **{adam: True})
     if workload in COMPILED:
         # By function and not by name, so that this works where the package is not installed.
-        from winesap._torch.backend import compile_graph
+        from winesap._torch_backend import compile_graph
 
         model = torch.compile(model, backend=compile_graph)
 

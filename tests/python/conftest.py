@@ -72,21 +72,21 @@ def torch_device(device: ws.Device) -> Iterator[None]:
     """
     import torch
     import winesap.torch
-    from winesap._torch.program import Programs
-    from winesap.torch import _dispatch, _memory, _tape
+    from winesap.torch._device import dispatch, memory, tape
+    from winesap.torch._program import Programs
 
     def forget_the_device() -> None:
-        _memory.home.cache_clear()
-        _memory.layout_of.cache_clear()
-        _dispatch._calls.clear()
-        _tape.tape._programs = Programs()
+        memory.home.cache_clear()
+        memory.layout_of.cache_clear()
+        dispatch._calls.clear()
+        tape.tape._programs = Programs()
 
     torch.compiler.reset()
     forget_the_device()
-    assert _memory.home() == device
+    assert memory.home() == device
     winesap.torch.set_strict(True)
     yield
     winesap.torch.set_strict(False)
     winesap.torch.synchronize()
-    _tape.tape.has_differentiated = False
+    tape.tape.has_differentiated = False
     forget_the_device()

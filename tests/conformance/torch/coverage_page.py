@@ -4,7 +4,7 @@ import collections
 import textwrap
 
 import torch
-from winesap._torch.table import TABLE
+from winesap.torch._table import TABLE
 
 
 def listing(names):

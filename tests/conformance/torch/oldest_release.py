@@ -11,7 +11,7 @@ import winesap as ws
 from torch import nn
 from torch.nn import functional
 from winesap import _core
-from winesap._torch import exchange
+from winesap.torch import _exchange as exchange
 
 
 def compiled(model):

@@ -7,7 +7,7 @@ import torch
 import winesap.torch
 from torch import nn
 from torch.nn import functional
-from winesap.torch import _optimizers
+from winesap.torch._device import optimizers
 
 from processes import run_alone
 
@@ -124,7 +124,7 @@ def test_late_steps_wait_for_nothing_and_are_counted_right_in_the_end(device):
         state["step"].fill_(1000)
     for batch in (BAD_LABEL, GOOD, BAD_LABEL, GOOD):
         training.step(batch)
-    assert len(_optimizers._unsettled) == (1 if device.kind == "cpu" else 4)
+    assert len(optimizers._unsettled) == (1 if device.kind == "cpu" else 4)
     with pytest.raises(IndexError):
         training.model.spare.tolist()
     assert count == 1002

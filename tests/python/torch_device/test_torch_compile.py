@@ -12,7 +12,8 @@ import winesap.torch
 from torch import nn
 from torch.nn import functional
 from winesap import _core
-from winesap._torch import exchange, fallback
+from winesap.torch import _exchange as exchange
+from winesap.torch import _strict
 
 pytestmark = pytest.mark.usefixtures("torch_device")
 everywhere = pytest.mark.parametrize("place", ["cpu", "winesap"])
@@ -111,7 +112,7 @@ def test_attention_the_norms_and_convolution_reach_the_core_whole(place, monkeyp
 
 @everywhere
 def test_a_missing_op_in_a_graph_runs_on_the_cpu(place, monkeypatch):
-    monkeypatch.setattr(fallback, "_announced", set())
+    monkeypatch.setattr(_strict, "_announced", set())
 
     def function(x):
         return torch.linalg.eigvalsh(x @ x.T).exp().sum()
@@ -126,7 +127,7 @@ def test_a_missing_op_in_a_graph_runs_on_the_cpu(place, monkeypatch):
         warnings.simplefilter("always")
         for _ in range(2):
             (gradient,) = torch.autograd.grad(compiled(function)(given), given)
-    assert sum(x.category is fallback.FallbackWarning for x in seen) == 1
+    assert sum(x.category is _strict.FallbackWarning for x in seen) == 1
     torch.testing.assert_close(gradient.cpu(), torch.autograd.grad(function(x), x)[0])
 
 
@@ -174,5 +175,7 @@ def test_an_unknown_option_is_named():
 def test_the_back_end_needs_no_import_and_registers_no_device():
     script = """import torch
 assert torch.compile(lambda x: x + 1, backend="winesap")(torch.ones(2)).tolist() == [2, 2]
-assert not hasattr(torch, "winesap")"""
+assert not hasattr(torch, "winesap")
+import winesap.torch
+assert torch.compile(lambda x: x + 2, backend="winesap")(torch.ones(1).winesap()).item() == 3"""
     subprocess.run([sys.executable, "-c", script], env=os.environ, check=True)

@@ -12,8 +12,8 @@ import winesap.torch
 from torch import nn
 from torch.nn import functional
 from torch.utils.checkpoint import checkpoint
-from winesap._torch import fallback
-from winesap._torch.program import Program
+from winesap.torch import _strict
+from winesap.torch._program import Program
 
 pytestmark = pytest.mark.usefixtures("torch_device")
 DEVICE = "winesap"
@@ -112,7 +112,7 @@ def test_repeated_steps_build_no_more_graphs_though_numbers_and_batches_change(g
 
 
 def test_a_loop_with_no_optimizer_and_no_read_is_cut_into_equal_programs(graphs_built, monkeypatch):
-    monkeypatch.setattr(winesap.torch._tape, "_LONG", 30)
+    monkeypatch.setattr(winesap.torch._device.tape, "_LONG", 30)
     weight = torch.ones(3, device=DEVICE, requires_grad=True)
     for _ in range(100):
         (weight * weight).sum().backward()
@@ -301,7 +301,7 @@ def test_a_transformer_evaluates_a_padded_batch():
 
 
 def test_a_missing_op_runs_on_the_cpu_with_one_warning(monkeypatch):
-    monkeypatch.setattr(fallback, "_announced", set())
+    monkeypatch.setattr(_strict, "_announced", set())
     matrix = torch.tensor([[2.0, 1.0], [1.0, 2.0]], device=DEVICE)
     with pytest.raises(NotImplementedError, match=r"aten\._linalg_eigh"):
         torch.linalg.eigvalsh(matrix)

@@ -9,9 +9,9 @@ if not hasattr(torch._C, "_acc"):
         "which trains on the GPU too and needs no import."
     )
 
-from winesap._torch.fallback import FallbackWarning, set_strict
-from winesap.torch._module import synchronize
-from winesap.torch._setup import register_device
+from winesap.torch._device.module import synchronize
+from winesap.torch._device.setup import register_device
+from winesap.torch._strict import FallbackWarning, set_strict
 
 register_device()
 

@@ -1,0 +1,1 @@
+"""The `torch.compile` back end. It must work with PyTorch 2.2, and without the device."""

@@ -1,0 +1,154 @@
+"""Runs segments on PyTorch's CPU tensors.
+
+On Winesap's CPU they share their memory, both ways. On a GPU they are copied, but what the forward
+pass saves stays there, and a GPU with memory of its own keeps each input until it changes.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any, cast
+
+import numpy as np
+import torch
+from torch.fx import Node
+
+import winesap as ws
+from winesap import _core
+from winesap._array import Array
+from winesap.torch import _exchange as exchange
+from winesap.torch import _strides as strides
+from winesap.torch._compile.segments import Segment
+from winesap.torch._dtypes import TO_TORCH
+from winesap.torch._program import Program, Programs
+from winesap.torch._table.random import drawing_from
+
+_programs = Programs()
+
+
+def _stand_in(array: Array) -> Any:
+    """A tensor with no elements, for autograd to carry `array` to the backward pass."""
+    tensor = torch.empty(array.shape, dtype=TO_TORCH[array.dtype], device="meta")
+    tensor.untyped_storage().winesap_array = array
+    return tensor
+
+
+def with_elements(value: Any) -> Any:
+    """For the nodes that PyTorch runs."""
+    if not isinstance(value, torch.Tensor) or not value.is_meta:
+        return value
+    return exchange.download(value.untyped_storage().winesap_array)
+
+
+def _hooks_see_saved_tensors() -> bool:
+    """As those of `save_on_cpu` and of checkpointing do. PyTorch tells only by refusing this."""
+    try:
+        with torch.autograd.graph.disable_saved_tensors_hooks("hooks are in use"):
+            return False
+    except RuntimeError:
+        return True
+
+
+def _upload_if_changed(tensor: Any, device: ws.Device) -> Array:
+    """Compares the bytes, since a write through `.data` or NumPy leaves no other trace."""
+    contents = memoryview(tensor.reshape(-1).view(torch.uint8).numpy())
+    kind = (device.id, tensor.shape, tensor.dtype)
+    storage = tensor.untyped_storage()
+    known_kind, known_contents, array = getattr(storage, "winesap_upload", (None, None, None))
+    if array is None or known_kind != kind or known_contents != contents:
+        array = exchange.upload(tensor)
+        storage.winesap_upload = (kind, bytearray(contents), array)
+    return array
+
+
+def _bring(tensor: Any, device: ws.Device) -> tuple[Array, tuple[int, ...]]:
+    """The elements in the order of their memory, and the permutation that undoes that."""
+    if tensor.is_meta:
+        return tensor.untyped_storage().winesap_array, tuple(range(tensor.ndim))
+    order = strides.memory_order(strides.Geometry.of(tensor).packed().strides)
+    ordered = tensor.detach().permute(order).contiguous()
+    if ordered.numel() == 0 or device.kind not in ("cpu", "discrete"):
+        array = exchange.upload(ordered)
+    else:
+        array = (
+            exchange.share(ordered) if device.kind == "cpu" else _upload_if_changed(ordered, device)
+        )
+    return array, tuple(strides.inverse(order))
+
+
+@dataclass(frozen=True)
+class _Form:
+    """The shape of an array that comes in, and the permutation that makes the tensor of it."""
+
+    shape: tuple[int, ...]
+    order: tuple[int, ...]
+
+
+class _Work:
+    """A segment for arguments of one form, from arrays to arrays in the given orders of axes."""
+
+    def __init__(self, segment: Segment, forms: Sequence[Any], orders: Sequence[Any]) -> None:
+        self._segment, self._forms, self._orders = segment, forms, orders
+        # The outputs that are not arrays, and None for the others.
+        self.sizes: list[object] = []
+
+    def __call__(self, inputs: list[Array], numbers: object) -> list[Array]:
+        arrays = iter(inputs)
+        args = [
+            _core.permute_dims(next(arrays), form.order) if isinstance(form, _Form) else form
+            for form in self._forms
+        ]
+        key = next(arrays, None)
+        with drawing_from(_core.new_generator(0) if key is None else _core.keyed_generator(key)):
+            outputs = self._segment.compute(args)
+        self.sizes = [None if isinstance(x, Array) else x for x in outputs]
+        pairs = zip(outputs, self._orders, strict=True)
+        return [_core.permute_dims(x, order) for x, order in pairs if order is not None]
+
+
+class HostRunner:
+    """The outputs in `saved` are only for the backward pass."""
+
+    def __init__(self, segment: Segment, device: ws.Device, saved: Collection[Node]) -> None:
+        self._segment, self._device, self._draws = segment, device, segment.draws
+        self._is_saved = [node in saved for node in segment.outputs]
+        self._orders = [
+            None if x is None else range(x.ndim) if is_saved else strides.memory_order(x.stride())
+            for x, is_saved in zip(segment.models(), self._is_saved, strict=True)
+        ]
+
+    def __call__(self, *args: Any) -> list[Any]:
+        may_stay = any(self._is_saved) and not _hooks_see_saved_tensors()
+        with self._device:
+            arrays, sizes = self._run(args)
+            results = iter(arrays)
+            return [
+                size if order is None else self._give(next(results), order, may_stay and is_saved)
+                for size, order, is_saved in zip(sizes, self._orders, self._is_saved, strict=True)
+            ]
+
+    def _run(self, args: Sequence[Any]) -> tuple[list[Array], list[object]]:
+        inputs, forms = [], list(args)
+        for place, value in enumerate(args):
+            if isinstance(value, torch.Tensor):
+                array, order = _bring(value, self._device)
+                inputs.append(array)
+                forms[place] = _Form(array.shape, order)
+        if self._draws:
+            # From PyTorch's generator, so that its seed and its saved states hold.
+            key = int(torch.randint(2**63 - 1, (), device="cpu"))
+            inputs.append(_core.import_elements(np.array(key, np.uint64)))
+        program = _programs.find(
+            (self, *forms), lambda: Program(_Work(self._segment, forms, self._orders))
+        )
+        # Only a recording's results have buffers of their own, which PyTorch may write.
+        record = self._device.kind == "cpu" or _programs.should_record(program)
+        return program.run(inputs, (), record), cast(_Work, program.function).sizes
+
+    def _give(self, array: Array, order: Sequence[int], stays: bool) -> Any:
+        if stays:
+            return _stand_in(array)
+        tensor = exchange.give(array) if self._device.kind == "cpu" else exchange.download(array)
+        # Autograd refuses writes to a view that it did not see being made.
+        return tensor.permute(strides.inverse(order)).detach()

@@ -1,0 +1,143 @@
+"""Cuts an ATen graph into runs of nodes that Winesap computes, and the nodes left to PyTorch."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from torch.fx import Node
+from torch.fx.node import map_aggregate, map_arg
+
+from winesap import _core
+from winesap._array import Array
+from winesap.torch import _strides as strides
+from winesap.torch._dtypes import from_torch
+from winesap.torch._table import TABLE, Unsupported
+from winesap.torch._table.random import drawing_from
+from winesap.torch._table.registry import REFUSALS, conform
+
+_SYMBOLS = (torch.SymInt, torch.SymFloat, torch.SymBool)
+_SIZES: dict[Any, Callable[..., Any]] = {
+    torch.ops.aten.sym_size.int: lambda x, axis: x.shape[axis],
+    torch.ops.aten.sym_numel.default: lambda x: x.size,
+}
+
+
+def _example(value: Any) -> Any:
+    """The value that a symbol had in the trace. Asking the symbol would fix it to that."""
+    if not isinstance(value, _SYMBOLS):
+        return value
+    if value.node.hint is None:
+        raise Unsupported("a size depends on the data")
+    return value.node.hint
+
+
+def _blank(value: Any) -> Any:
+    if isinstance(value, Array):
+        return _core.full_like(value, 0)
+    if isinstance(value, torch.Tensor):
+        return _core.full([_example(n) for n in value.shape], 0, from_torch(value.dtype))
+    return _example(value)
+
+
+def _compute(node: Node, look_up: Callable[[Node], Any]) -> Any:
+    args, kwargs = map_arg((node.args, node.kwargs), look_up)
+    if node.target in TABLE:
+        return conform(TABLE[node.target].call(node.target, args, kwargs), node.meta.get("val"))
+    return _SIZES.get(node.target, node.target)(*args, **kwargs)
+
+
+def tensors_of(node: Node) -> list[Any]:
+    value = node.meta.get("val")
+    values = value if isinstance(value, list | tuple) else [value]
+    return [x for x in values if isinstance(x, torch.Tensor)]
+
+
+def find_lack(node: Node, device_id: str) -> str | None:
+    """Why Winesap cannot compute an op, which is empty if it has no such op, or None if it can."""
+    entry = TABLE.get(node.target)
+    if entry is None or entry.waits or entry.writes or "val" not in node.meta:
+        return ""
+    try:
+        for x in (x for part in (node, *node.all_input_nodes) for x in tensors_of(part)):
+            if not _core.supports(device_id, from_torch(x.dtype)):
+                return f"{device_id} has no {x.dtype}"
+        with drawing_from(_core.new_generator(0)):
+            _compute(node, lambda source: map_aggregate(source.meta.get("val"), _blank))
+    except REFUSALS as refusal:
+        return str(refusal)
+    return None
+
+
+@dataclass(eq=False)
+class Segment:
+    nodes: list[Node] = field(default_factory=list)
+    inputs: list[Node] = field(default_factory=list)
+    outputs: list[Node] = field(default_factory=list)
+
+    def close(self) -> None:
+        own = set(self.nodes)
+        sources = (source for node in self.nodes for source in node.all_input_nodes)
+        self.inputs = [source for source in dict.fromkeys(sources) if source not in own]
+        self.outputs = [node for node in self.nodes if not own.issuperset(node.users)]
+
+    @property
+    def draws(self) -> bool:
+        return any(TABLE[node.target].draws for node in self.nodes if node.target in TABLE)
+
+    def compute(self, inputs: Sequence[Any], rehearsal: bool = False) -> list[Any]:
+        """A rehearsal gives only shapes. It keeps no graph, which if long would start to run."""
+        values = dict(zip(self.inputs, inputs, strict=True))
+        uses = {node: len(node.users) for node in self.nodes}
+        for node in self.nodes:
+            value = _compute(node, values.__getitem__)
+            values[node] = map_aggregate(value, _blank) if rehearsal else value
+            for source in filter(uses.__contains__, node.all_input_nodes):
+                uses[source] -= 1
+                if uses[source] == 0:
+                    del values[source]
+        return [values[node] for node in self.outputs]
+
+    def models(self) -> list[Any]:
+        """For each output that is a tensor, one with its dtype and its traced strides."""
+
+        def model(x: Any) -> Any:
+            shape, steps = (tuple(map(_example, sizes)) for sizes in (x.shape, x.stride()))
+            packed = strides.Geometry(shape, steps).packed()
+            return torch.empty_strided(shape, packed.strides, dtype=x.dtype, device="meta")
+
+        values = (node.meta.get("val") for node in self.outputs)
+        return [model(x) if isinstance(x, torch.Tensor) else None for x in values]
+
+
+def cut(nodes: Sequence[Node], is_ours: Callable[[Node], bool]) -> list[Segment | Node]:
+    """The steps that compute `nodes`, in order."""
+    steps: list[Segment | Node] = []
+    homes: dict[Node, Segment] = {}
+    for node in nodes:
+        if node.target is operator.getitem:
+            segment = homes.get(node.args[0])
+        elif node.target in _SIZES or (
+            isinstance(node.meta.get("val"), _SYMBOLS) and not hasattr(node.target, "_schema")
+        ):
+            # Sizes cut no segment in two.
+            last = steps[-1] if steps else None
+            segment = last if isinstance(last, Segment) else None
+        elif is_ours(node):
+            if not steps or not isinstance(steps[-1], Segment):
+                steps.append(Segment())
+            segment = steps[-1]
+        else:
+            segment = None
+        if segment is None:
+            steps.append(node)
+        else:
+            segment.nodes.append(node)
+            homes[node] = segment
+    for step in steps:
+        if isinstance(step, Segment):
+            step.close()
+    return [step for step in steps if not isinstance(step, Segment) or step.outputs]

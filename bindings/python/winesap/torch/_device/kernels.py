@@ -1,0 +1,157 @@
+"""The kernel of each op on the device. Those that handle storages and copies are written here."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch.nn.parameter import UninitializedTensorMixin
+
+from winesap import _core
+from winesap.torch import _strides as strides
+from winesap.torch._device.composites import REWRITES
+from winesap.torch._device.dispatch import dispatch, run_now
+from winesap.torch._device.fallback import run_unlisted
+from winesap.torch._device.memory import NAME, cell_of, flat_layout, home, is_ours, tensor_for
+from winesap.torch._device.operations import operations
+from winesap.torch._device.optimizers import reading
+from winesap.torch._device.tape import tape
+from winesap.torch._device.transfer import array_of, retype, to_device, to_host
+from winesap.torch._strides import Geometry
+from winesap.torch._table.registry import find_ops
+
+aten = torch.ops.aten
+Kernel = Callable[..., Any]
+
+
+def _as_on_cpu(op: Any) -> Kernel:
+    """For the CPU's kernels that touch only sizes and strides."""
+    return functools.partial(op._op_dk, torch._C.DispatchKey.CPU)
+
+
+def _listed(op: Any) -> Kernel:
+    operation = operations()[op]
+    if operation.entry.waits:
+        return functools.partial(run_now, operation)
+    return functools.partial(dispatch, operation, operation.takes_data)
+
+
+_convert = _listed(aten._to_copy.default)
+_duplicate = _listed(aten.clone.default)
+_copy_within = _listed(aten.copy_.default)
+_empty = _listed(aten.empty.memory_format)
+_empty_dense = _listed(aten.empty_strided.default)
+_restride = _as_on_cpu(aten.as_strided.default)
+_point = _as_on_cpu(aten.set_.source_Storage_storage_offset)
+
+
+def _to_copy(x: Any, **options: Any) -> Any:
+    if isinstance(x, UninitializedTensorMixin):
+        x = x.data  # A lazy module's parameter refuses to tell its shape.
+    device = options.pop("device", None) or x.device
+    options.pop("non_blocking", None)
+    options.pop("pin_memory", None)
+    if device.type != NAME:
+        host = to_host(x)
+        changes = options.get("dtype", x.dtype) != x.dtype or options.get("memory_format")
+        if device.type == "cpu" and not changes:
+            return host
+        return aten._to_copy.default(host, device=device, **options)
+    if device.index not in (None, 0):
+        raise RuntimeError(f"there is one {NAME} device; WINESAP_DEVICE says what stands behind it")
+    if is_ours(x) and not x.is_neg():
+        return _convert(x, **options)
+    memory_format = options.get("memory_format") or torch.preserve_format
+    return to_device(x.to("cpu", options.get("dtype") or x.dtype, memory_format=memory_format))
+
+
+def _clone(x: Any, **options: Any) -> Any:
+    """This is how PyTorch resolves a view that is negated by a flag."""
+    return to_device(to_host(x).clone(**options)) if x.is_neg() else _duplicate(x, **options)
+
+
+def _copy(target: Any, source: Any, non_blocking: bool = False) -> Any:
+    if not is_ours(target):
+        return target.copy_(to_host(source))
+    if target.is_conj() or target.is_neg():
+        undo = torch.conj if target.is_conj() else torch._neg_view
+        _copy(undo(target), undo(torch.as_tensor(source).cpu().to(target.dtype)))
+        return target
+    if not is_ours(source) or source.is_conj() or source.is_neg():
+        source = to_device(torch.as_tensor(source).to("cpu", target.dtype))
+    return _copy_within(target, source)
+
+
+def _empty_strided(shape: Sequence[int], steps: Sequence[int], **options: Any) -> Any:
+    geometry = Geometry(tuple(shape), tuple(steps))
+    if geometry.packed() == geometry:
+        return _empty_dense(shape, steps, **options)
+    return _restride(_empty([geometry.span], **options), shape, steps)
+
+
+def _grown(x: Any, size: int) -> Any:
+    """A storage for `size` elements that shares the cell of `x`, so its views still alias."""
+    cell = cell_of(x)
+    if cell.layout.dtype != x.dtype:
+        retype(cell, x.dtype)
+    with tape.lock, home():
+        old = cell.layout.geometry
+        if size > old.size:
+            tape.flush()
+            flat = strides.read(tape.contents(cell), old, Geometry((old.size,), (1,)))
+            cell.layout = flat_layout(size, x.dtype)
+            cell.array = _core.pad(flat, [(0, size - old.size)], 0)
+        return tensor_for(cell).untyped_storage()
+
+
+def _set(x: Any, storage: Any, offset: int, shape: Sequence[int], steps: Sequence[int] = ()) -> Any:
+    steps = steps or strides.dense_strides(shape, range(len(shape)))
+    span = Geometry(tuple(shape), tuple(steps), offset).span
+    if span * x.element_size() > storage.nbytes():
+        storage = _grown(_point(x, storage, 0, [0], [1]), span)
+    return _point(x, storage, offset, shape, steps)
+
+
+def _resize(x: Any, shape: Sequence[int], memory_format: object = None) -> Any:
+    if tuple(shape) == x.shape and memory_format is None:
+        return x
+    model = torch.empty(shape, device="meta", memory_format=memory_format)
+    return _set(x, x.untyped_storage(), x.storage_offset(), shape, model.stride())
+
+
+@reading
+def _item(x: Any) -> Any:
+    return (to_host(x) if x.is_complex() else array_of(x)).item()
+
+
+def _is_set_to(x: Any, other: Any) -> bool:
+    return cell_of(x) is cell_of(other) and Geometry.of(x) == Geometry.of(other)
+
+
+def kernels() -> dict[Any, Kernel]:
+    found = {op: _listed(op) for op in operations()}
+    found |= {op: functools.partial(run_unlisted, op) for op in REWRITES if op not in found}
+    views = "as_strided view.default _reshape_alias unfold view_as_complex view_as_real"
+    found |= {op: _as_on_cpu(op) for op in find_ops(views)}
+    return found | {
+        aten._to_copy.default: _to_copy,
+        aten.clone.default: _clone,
+        aten.copy_.default: _copy,
+        aten._copy_from.default: lambda source, target, non_blocking=False: _copy(target, source),
+        aten._local_scalar_dense.default: _item,
+        aten.empty_strided.default: _empty_strided,
+        aten.resize_.default: _resize,
+        aten.is_set_to.default: _is_set_to,
+        aten._efficientzerotensor.default: aten.zeros.default,
+        aten.record_stream.default: lambda x, stream: None,
+        aten.set_.source_Storage_storage_offset: _set,
+        aten.set_.source_Storage: lambda x, storage: _set(
+            x, storage, 0, [storage.nbytes() // x.element_size()]
+        ),
+        aten.set_.source_Tensor: lambda x, source: _set(
+            x, source.untyped_storage(), source.storage_offset(), source.shape, source.stride()
+        ),
+        aten.set_.default: lambda x: _set(x, x.new_empty(0).untyped_storage(), 0, [0]),
+    }

@@ -1,0 +1,193 @@
+"""Makes an optimizer's step change everything or, if it meets a bad index, nothing.
+
+The device skips its own writes. What the step does on the host, such as counting, is done before
+anyone knows, so it is noted and taken back later.
+"""
+
+from __future__ import annotations
+
+import functools
+import operator
+import weakref
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any, ParamSpec, TypeVar
+
+import torch
+from torch import Tensor
+
+import winesap as ws
+from winesap import _core
+from winesap._array import Array
+from winesap.torch._device.memory import cell_of, home, is_ours
+from winesap.torch._device.tape import tape
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+# To learn whether a step was skipped is to wait for it, which leaves a GPU idle. So steps that only
+# count may pile up, to this share of the count: the larger it is, the less it moves Adam's update.
+_UNSETTLED_SHARE = 1 / 8
+_MOST_UNSETTLED = 256
+_ABSENT = object()
+
+
+@dataclass
+class _Changes:
+    """What one step did on the host."""
+
+    counts: list[Any]
+    # These put back old values, so they must run before the next step.
+    restorers: list[Callable[[], object]]
+    patience: float
+
+    def undo(self) -> None:
+        with torch.inference_mode():
+            for count in self.counts:
+                count.sub_(1)
+            for restore in self.restorers:
+                restore()
+
+
+def _restore_entry(mapping: dict[Any, Any], key: object, value: object) -> None:
+    if value is _ABSENT:
+        mapping.pop(key, None)
+    else:
+        mapping[key] = value
+
+
+def _values_of(mappings: list[dict[Any, Any]]) -> list[Any]:
+    return list(chain.from_iterable(map(dict.values, mappings)))
+
+
+class _Snapshot:
+    """It is taken at every step, so the loops of the usual case run in C."""
+
+    def __init__(self, optimizer: Any, parameters: list[Any]) -> None:
+        self._mappings = [optimizer.state, *optimizer.state.values(), *optimizer.param_groups]
+        self._mappings = [x for x in self._mappings if isinstance(x, dict)]
+        self._copies = list(map(dict.copy, self._mappings))
+        self._values = _values_of(self._copies)
+        self._scalars = [x for x in self._values if type(x) is Tensor and x.is_cpu and not x.ndim]
+        self._numbers = list(map(Tensor.item, self._scalars))
+        self._parameters, self._data = parameters, [x.data for x in parameters]
+
+    def changes(self) -> _Changes:
+        changes = _Changes([], self._replaced_entries() + self._replaced_data(), _MOST_UNSETTLED)
+        for scalar, old in zip(self._scalars, self._numbers, strict=True):
+            new = scalar.item()
+            if new == old + 1:
+                changes.counts.append(scalar)
+                changes.patience = min(changes.patience, new * _UNSETTLED_SHARE)
+            elif new != old:
+                changes.restorers.append(functools.partial(scalar.fill_, old))
+        if changes.restorers or home().kind == "cpu":
+            changes.patience = 0
+        return changes
+
+    def _replaced_entries(self) -> list[Callable[[], object]]:
+        values = _values_of(self._mappings)
+        if len(values) == len(self._values) and all(map(operator.is_, values, self._values)):
+            return []
+        return [
+            functools.partial(_restore_entry, now, key, before.get(key, _ABSENT))
+            for now, before in zip(self._mappings, self._copies, strict=True)
+            for key in now | before
+            if now.get(key, _ABSENT) is not before.get(key, _ABSENT)
+        ]
+
+    def _replaced_data(self) -> list[Callable[[], object]]:
+        return [
+            functools.partial(setattr, parameter, "data", data)
+            for parameter, data in zip(self._parameters, self._data, strict=True)
+            if parameter.data_ptr() != data.data_ptr()
+        ]
+
+
+# For each step whose outcome is not known yet: whether it was skipped, and what to undo then.
+_unsettled: deque[tuple[Array, _Changes]] = deque()
+_watched: weakref.WeakSet[Any] = weakref.WeakSet()
+
+
+def _settle(*details: object) -> None:
+    with tape.lock:
+        # Each outcome is a read of its own, and in most runs there is no need to look.
+        if _unsettled and not _core.has_ever_failed(home().id):
+            _unsettled.clear()
+        while _unsettled:
+            skipped, changes = _unsettled.pop()
+            if skipped.item():
+                changes.undo()
+
+
+def _wind_up(error: IndexError) -> None:
+    try:
+        # The read may have been an optimizer's, whose step ends here.
+        tape.flush()
+        # A backward pass checks each index again, and one mistake should raise once.
+        if tape.has_differentiated:
+            ws.synchronize(home())
+    except IndexError as other:
+        error.args = ("\n".join(dict.fromkeys(map(str, (error, other)))),)
+    tape.has_differentiated = False
+    _settle()
+
+
+def reading(read: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Whoever hears of a bad index finds the optimizers as if its step had not been taken."""
+
+    @functools.wraps(read)
+    def wrapper(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        try:
+            return read(*args, **kwargs)
+        except IndexError as error:
+            _wind_up(error)
+            raise
+
+    return wrapper
+
+
+def _conclude(snapshot: _Snapshot, skipped: Array, is_whole: bool) -> None:
+    changes = snapshot.changes()
+    if is_whole and (changes.counts or changes.restorers):
+        _unsettled.append((skipped, changes))
+    elif not is_whole and skipped.item():
+        # The step has stopped to read a value, and the rest of it must not run.
+        changes.undo()
+        _settle()
+        ws.synchronize(home())
+
+
+def _begin_update(optimizer: Any) -> None:
+    groups = optimizer.param_groups
+    parameters = [x for group in groups for x in group["params"] if x.grad is not None]
+    gradients = [x.grad for x in parameters if is_ours(x)]
+    if not gradients:
+        return
+    if _unsettled and len(_unsettled) >= _unsettled[-1][1].patience:
+        _settle()
+    if optimizer not in _watched:
+        _watched.add(optimizer)
+        optimizer.register_state_dict_pre_hook(_settle)
+    cells = [cell_of(x) for x in gradients if type(x) is Tensor]
+    tape.begin_update(cells, functools.partial(_conclude, _Snapshot(optimizer, parameters)))
+
+
+def begin_step(optimizer: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """The arguments for `step`. With a closure, the update begins when that has returned."""
+    closure = kwargs.get("closure", args[1] if len(args) > 1 else None)
+    if not callable(closure):
+        _begin_update(optimizer)
+        return args, kwargs
+
+    @functools.wraps(closure)
+    def watched(*given: Any, **options: Any) -> Any:
+        loss = closure(*given, **options)
+        torch._disable_dynamo(_begin_update)(optimizer)
+        return loss
+
+    if "closure" in kwargs:
+        return args, kwargs | {"closure": watched}
+    return (args[0], watched, *args[2:]), kwargs

@@ -1,0 +1,115 @@
+"""The few places where PyTorch's Python code needs more of a device than Python can register.
+
+Storages have no allocator, which `deepcopy`, `pickle`, `torch.save` and `torch.load` would use, and
+printing and `GradScaler` compute in float64, which GPUs lack. On every other device these do what
+they did.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from types import SimpleNamespace
+from typing import Any
+
+import torch
+from torch import UntypedStorage
+
+from winesap.errors import OutOfRangeError
+from winesap.torch._device.memory import NAME, Cell, is_ours, tensor_for
+from winesap.torch._device.tape import tape
+from winesap.torch._device.transfer import bytes_of, refill, to_device, to_host
+
+
+def _as_bytes(storage: UntypedStorage) -> Any:
+    return torch.empty(0, dtype=torch.uint8, device="cpu").set_(storage)
+
+
+def _cpu(storage: UntypedStorage) -> Any:
+    return bytes_of(storage.cell)[: storage.nbytes()].clone().untyped_storage()
+
+
+def _clone(storage: UntypedStorage) -> Any:
+    with tape.lock:
+        cell = Cell(storage.cell.layout, tape.contents(storage.cell), None)
+        return tensor_for(cell).untyped_storage()
+
+
+def _set_from_file(storage: UntypedStorage, *args: Any) -> Any:
+    host = UntypedStorage(storage.nbytes())
+    host._set_from_file(*args)
+    refill(storage.cell, _as_bytes(host), storage.cell.layout.dtype)
+    return storage
+
+
+def _replace(name: str, ours: Callable[..., Any]) -> None:
+    theirs = getattr(UntypedStorage, name)
+
+    @functools.wraps(theirs)
+    def method(storage: UntypedStorage, *args: Any) -> Any:
+        return (ours if hasattr(storage, "cell") else theirs)(storage, *args)
+
+    setattr(UntypedStorage, name, method)
+
+
+def _new_storage(kind: type, *args: Any, **kwargs: Any) -> Any:
+    device = kwargs.get("device")
+    if device is None or torch.device(device).type != NAME:
+        return torch._C.StorageBase.__new__(kind, *args, **kwargs)
+    return to_device(_as_bytes(UntypedStorage(*args))).untyped_storage()
+
+
+def _restore(storage: UntypedStorage, location: str) -> Any:
+    is_here = location.partition(":")[0] == NAME
+    return to_device(_as_bytes(storage)).untyped_storage() if is_here else None
+
+
+def _unscale_in_float32() -> None:
+    """`unscale_` inverts `scale.double()` on every device but MPS, which it knows by name."""
+    theirs = torch.amp.GradScaler.unscale_
+
+    @functools.wraps(theirs)
+    def unscale_(scaler: Any, optimizer: Any) -> None:
+        scale = scaler._scale
+        if is_ours(scale):
+            scaler._scale = SimpleNamespace(device=scale.device, double=lambda: scale)
+        try:
+            theirs(scaler, optimizer)
+        finally:
+            scaler._scale = scale
+
+    torch.amp.GradScaler.unscale_ = unscale_
+
+
+def _forget_failed_scaler_steps() -> None:
+    """`step` is where a bad index is first read. The scaler would then take the next gradients
+    for unscaled.
+    """
+    theirs = torch.amp.GradScaler.step
+
+    @functools.wraps(theirs)
+    def step(scaler: Any, optimizer: Any, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return theirs(scaler, optimizer, *args, **kwargs)
+        except OutOfRangeError:
+            if scaler.is_enabled():
+                scaler._per_optimizer_states.pop(id(optimizer), None)
+            raise
+
+    torch.amp.GradScaler.step = step
+
+
+def apply() -> None:
+    _unscale_in_float32()
+    _forget_failed_scaler_steps()
+    UntypedStorage.__new__ = staticmethod(_new_storage)
+    _replace("cpu", _cpu)
+    _replace("clone", _clone)
+    _replace("_write_file", lambda storage, *args: _cpu(storage)._write_file(*args))
+    _replace("_set_from_file", _set_from_file)
+    # Its priority puts it before PyTorch's own rule for an outside device.
+    torch.serialization.register_package(19, lambda storage: None, _restore)
+    describe = torch._tensor_str._tensor_str
+    torch._tensor_str._tensor_str = lambda x, *args: describe(
+        to_host(x) if is_ours(x) and hasattr(x.untyped_storage(), "cell") else x, *args
+    )

@@ -1,0 +1,79 @@
+"""Tells PyTorch of the device. Nothing here links against it, so one wheel serves all versions."""
+
+from __future__ import annotations
+
+import atexit
+import itertools
+import os
+from typing import Any
+
+import torch
+from torch.optim.optimizer import (
+    register_optimizer_step_post_hook,
+    register_optimizer_step_pre_hook,
+)
+from torch.utils.backend_registration import _setup_privateuseone_for_python_backend
+
+from winesap.torch._device import autocast, composites, kernels, module, moves, optimizers, patches
+from winesap.torch._device.fallback import run_unlisted
+from winesap.torch._device.memory import NAME
+from winesap.torch._device.tape import tape
+
+# A kernel is forgotten when its library is.
+_libraries: list[torch.library.Library] = []
+
+
+class _Guard(torch._C._acc.DeviceGuard):
+    # PyTorch asks several times in each op, so the answer is not a Python function.
+    type_ = itertools.repeat(torch._C._autograd.DeviceType.PrivateUse1).__next__
+
+
+def _library(namespace: str) -> torch.library.Library:
+    _libraries.append(torch.library.Library(namespace, "IMPL"))
+    return _libraries[-1]
+
+
+def _begin_step(optimizer: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    moves.move_state(optimizer)
+    return optimizers.begin_step(optimizer, args, kwargs)
+
+
+def _end_step(*details: Any) -> None:
+    """With a cut after each step, each step is the same program."""
+    tape.flush(ends_update=True)
+
+
+def _flush_at_exit(process: int) -> None:
+    """A bad index that is still on the tape would go unreported. A daemon may never unlock it."""
+    if os.getpid() == process and tape.lock.acquire(blocking=False):
+        try:
+            tape.flush()
+        finally:
+            tape.lock.release()
+
+
+def register_device() -> None:
+    owner = torch._C._get_privateuse1_backend_name()
+    if owner != "privateuseone":
+        raise ImportError(
+            f"PyTorch has room for one outside device, and {owner!r} has taken it; use "
+            'torch.compile(model, backend="winesap") with tensors on the CPU'
+        )
+    _setup_privateuseone_for_python_backend(NAME, module, device_guard=_Guard())
+    aten, everything = _library("aten"), _library("_")
+    for op, kernel in kernels.kernels().items():
+        aten.impl(op, kernel, "PrivateUse1")
+    for (op, key), kernel in composites.OVERRIDES.items():
+        aten.impl(op, kernel, key)
+    for op, kernel in autocast.kernels().items():
+        aten.impl(op, kernel, "AutocastPrivateUse1")
+    everything.fallback(run_unlisted, "PrivateUse1")
+    everything.fallback(torch.library.fallthrough_kernel, "AutocastPrivateUse1")
+    patches.apply()
+    # Ops only go on the tape, so handing the backward pass to another thread gains nothing, and
+    # costs a fifth of a small step.
+    torch.autograd.set_multithreading_enabled(False)
+    # `torch.compile(optimizer.step)` would otherwise trace the hooks.
+    register_optimizer_step_pre_hook(torch._disable_dynamo(_begin_step))
+    register_optimizer_step_post_hook(torch._disable_dynamo(_end_step))
+    atexit.register(_flush_at_exit, os.getpid())

@@ -1,0 +1,61 @@
+"""Activations and the softmax, with their gradients."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+
+from winesap import _core
+from winesap._array import Array
+from winesap.torch._table.common import axes_of, backward_of, wide, with_axis
+from winesap.torch._table.registry import implement, implement_all
+
+
+def _gelu(x: Array, approximate: str) -> Array:
+    return _core.gelu(x, approximate == "tanh")
+
+
+_WITH_THE_CORES_GRADIENT: dict[str, Callable[..., Array]] = {
+    "gelu": _gelu,
+    "glu": _core.glu,
+    "mish": _core.mish,
+    "silu": _core.silu,
+    "softplus": _core.softplus,
+}
+implement_all(_WITH_THE_CORES_GRADIENT)
+implement_all({f"{name}_backward": backward_of(f) for name, f in _WITH_THE_CORES_GRADIENT.items()})
+
+implement_all(
+    {
+        "relu": _core.relu,
+        "leaky_relu": _core.leaky_relu,
+        "hardsigmoid": _core.hardsigmoid,
+        "hardswish": _core.hardswish,
+        "hardtanh": lambda x, low, high: _core.minimum(_core.maximum(x, low), high),
+        "threshold": lambda x, limit, value: _core.where(x <= limit, value, x),
+        "threshold_backward": lambda gradient, x, limit: _core.where(x <= limit, 0, gradient),
+        "hardshrink_backward": lambda gradient, x, limit: _core.where(abs(x) <= limit, 0, gradient),
+        "sigmoid_backward": lambda gradient, y: wide(gradient) * (1 - wide(y)) * wide(y),
+        "tanh_backward": lambda gradient, y: wide(gradient) * (1 - _core.square(wide(y))),
+        "_softmax": lambda x, dim, to_float: _core.softmax(wide(with_axis(x)), dim),
+        "_log_softmax": lambda x, dim, to_float: _core.log_softmax(wide(with_axis(x)), dim),
+    }
+)
+
+
+@implement("_safe_softmax")
+def safe_softmax(x: Array, dim: int, dtype: object) -> Array:
+    x = wide(with_axis(x))
+    return _core.where(_core.all(x == -math.inf, [dim], True), 0, _core.softmax(x, dim))
+
+
+@implement("_softmax_backward_data")
+def softmax_backward(gradient: Array, y: Array, dim: int, dtype: object) -> Array:
+    gradient, y = wide(gradient), wide(y)
+    return y * (gradient - _core.sum(gradient * y, axes_of(y, dim), True))
+
+
+@implement("_log_softmax_backward_data")
+def log_softmax_backward(gradient: Array, y: Array, dim: int, dtype: object) -> Array:
+    gradient = wide(gradient)
+    return gradient - _core.exp(wide(y)) * _core.sum(gradient, axes_of(y, dim), True)

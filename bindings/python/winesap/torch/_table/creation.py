@@ -1,0 +1,84 @@
+"""New tensors."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+
+from winesap import _core
+from winesap._array import Array, Operand
+from winesap._core import DType
+from winesap.torch._table.common import (
+    as_array,
+    common_dtype,
+    default_float,
+    dtype_of,
+    wide,
+    working_dtype,
+)
+from winesap.torch._table.registry import implement, implement_all
+
+
+@implement("full.default", takes_data=True)
+def full(shape: Sequence[int], value: Operand, dtype: DType | None) -> Array:
+    return _core.broadcast_to(as_array(value, dtype or dtype_of(value)), shape)
+
+
+@implement("full_like fill", takes_data=True)
+def full_like(x: Array, value: Operand, dtype: DType | None = None) -> Array:
+    return full(x.shape, value, dtype or x.dtype)
+
+
+def _family(value: float, word: str) -> dict[str, Callable[..., Array]]:
+    return {
+        f"{word}_like": lambda x, dtype: full_like(x, value, dtype),
+        f"new_{word}": lambda x, shape, dtype: full(shape, value, dtype or x.dtype),
+        f"{word}.default {word}.memory_format": lambda shape, dtype: full(shape, value, dtype),
+    }
+
+
+# What is empty reads as zeros, and costs nothing if it is overwritten first.
+implement_all(_family(0.0, "empty") | _family(0.0, "zeros") | _family(1.0, "ones"))
+implement_all(
+    {
+        "zero": lambda x: full_like(x, 0),
+        "empty_strided empty_permuted": lambda shape, order, dtype: full(shape, 0.0, dtype),
+        "new_empty_strided": lambda x, shape, steps, dtype: full(shape, 0, dtype or x.dtype),
+        "new_full": lambda x, shape, value, dtype: full(shape, value, dtype or x.dtype),
+        "scalar_tensor": lambda value, dtype: full([], value, dtype or default_float()),
+    }
+)
+
+
+@implement("arange.start_step arange.start")
+def arange(start: float, end: float, step: float = 1, dtype: DType | None = None) -> Array:
+    dtype = working_dtype(dtype or common_dtype(start, end, step))
+    steps = _core.arange(max(math.ceil((end - start) / step), 0), dtype)
+    return steps * as_array(step, dtype) + as_array(start, dtype)
+
+
+implement("arange.default")(lambda end, dtype: arange(0, end, 1, dtype))
+
+
+@implement("prims::iota")
+def iota(length: int, start: int, step: int, dtype: DType, requires_grad: bool) -> Array:
+    return _core.arange(length, dtype) * step + start
+
+
+@implement("eye")
+def eye(rows: int, columns: int | None = None, dtype: DType | None = None) -> Array:
+    places = _core.arange(rows if columns is None else columns, DType.int64)
+    return _core.expand_dims(_core.arange(rows, DType.int64), 1) == places
+
+
+@implement("linspace.default")
+def linspace(start: float, end: float, count: int, dtype: DType | None) -> Array:
+    """From the nearer end, so that both ends are exact."""
+    places = wide(_core.arange(count, dtype if dtype is DType.float64 else DType.int64))
+    step = (end - start) / max(count - 1, 1)
+    return _core.where(places < count / 2, start + places * step, end - (count - 1 - places) * step)
+
+
+implement("logspace.default")(
+    lambda start, end, count, base, dtype: base ** linspace(start, end, count, dtype)
+)
