@@ -71,6 +71,9 @@ enum class Op : std::uint8_t {
   Windows,
   /// Window: the terms of Fold, along a new axis after the window's. Only the compiler makes it.
   Spread,
+  /// Its input, as another value: work on it is never shared with equal work on the input. Only
+  /// the compiler makes it.
+  Barrier,
 
   // Anchors.
   Materialize,  ///< Its input, stored row-major. Only the compiler makes it.

@@ -55,6 +55,7 @@ ViewSource view_source(const Node& view, const Coordinates& at) {
   const Shape& input = view.inputs[0].shape();
   Coordinates source = at;
   switch (view.op) {
+    case Op::Barrier: return {source};
     case Op::Reshape: return {reshape_coordinates(at, view.shape, input)};
     case Op::Permute: return {pick(at, inverse_permutation(view.get<Axes>()))};
     case Op::Pad: return pad_source(view, at);

@@ -31,8 +31,8 @@ constexpr Transform<kWindow> kOfImage{{{1, 0, -1, 0}, {0, 1, 1, 0}, {0, -1, 1, 0
 constexpr Transform<kKernel> kOfKernel{{{1, 0, 0}, {0.5, 0.5, 0.5}, {0.5, -0.5, 0.5}, {0, 0, 1}}};
 constexpr Transform<kTile> kOfResult{{{1, 0}, {1, 1}, {1, -1}, {0, -1}}};
 
-/// The transform along both axes, as [points, places]. With `kSign` -1 it is negated.
-template <int kSign = 1, std::size_t kPlaces>
+/// The transform along both axes, as [points, places].
+template <std::size_t kPlaces>
 Tensor matrix_of(const Transform<kPlaces>& transform, Device device) {
   constexpr auto kColumns = static_cast<std::int64_t>(kPlaces);
   Tensor line = make_constant(0, {kWindow * kColumns}, DType::Float32, device);
@@ -43,7 +43,7 @@ Tensor matrix_of(const Transform<kPlaces>& transform, Device device) {
     line = where(equal(positions, entry), make_constant(value, {}, DType::Float32, device), line);
   }
   const Tensor square =
-      reshape(line, {kWindow, 1, kColumns, 1}) * reshape(line, {1, kWindow, 1, kColumns}) * kSign;
+      reshape(line, {kWindow, 1, kColumns, 1}) * reshape(line, {1, kWindow, 1, kColumns});
   return make_tensor({Op::Materialize, {reshape(square, {kPoints, -1})}});
 }
 
@@ -120,8 +120,8 @@ Tensor convolve(const ConvolutionParts& parts, const Tensor& weight, const Shape
   return leading_part(whole, shape);
 }
 
-// Two signs that cancel keep the image's transform apart from that of the forward pass. It is four
-// times the image, and would otherwise hold its memory from there to here.
+// The barrier keeps the image's transform from being shared with that of the forward pass. It is
+// four times the image, and would otherwise hold its memory from there to here.
 Tensor weight_gradient(const ConvolutionParts& parts) {
   const Tensor& grad = parts.operation.inputs[1];
   const Device device = grad.device();
@@ -129,9 +129,10 @@ Tensor weight_gradient(const ConvolutionParts& parts) {
   const Tensor images =
       padded_for(parts, parts.operation.inputs[0], parts.convolution.padding, tiles, kWindow);
   const Tensor left =
-      apply_matrix(matrix_of<-1>(kOfImage, device), squares_of(parts, images, kWindow));
+      apply_matrix(matrix_of(kOfImage, device),
+                   make_tensor({Op::Barrier, {squares_of(parts, images, kWindow)}}));
   const Tensor right =
-      apply_matrix(matrix_of<-1>(kOfResult, device),
+      apply_matrix(matrix_of(kOfResult, device),
                    squares_of(parts, padded_for(parts, grad, {0, 0}, tiles, kTile), kTile));
   // With the outputs outermost, an optimizer's update sweeps the weights in their usual order.
   const Tensor points = multiply_matrices(permute_dims(right, {1, 2, 0}), swap_leading_axes(left));

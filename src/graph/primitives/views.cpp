@@ -64,6 +64,7 @@ constexpr std::array kViews{
     Primitive{Op::Fold, "fold", given_shape, first_dtype, Fusion::Expanded,
               transposed_as<Op::Windows>},
     Primitive{Op::Spread, "spread", given_shape, first_dtype, Fusion::View},
+    Primitive{Op::Barrier, "barrier", first_shape, first_dtype, Fusion::View},
     Primitive{Op::Materialize, "materialize", first_shape, first_dtype, Fusion::Copy},
 };
 

@@ -45,6 +45,7 @@ void compute_node(const Operation& node, const Operands& operands, bool inputs_a
     case Op::Data:
     case Op::Placeholder:
     case Op::Spread:
+    case Op::Barrier:
     case Op::Materialize:
       throw InternalError(text("the reference cannot compute {}", to_string(node.op)));
     case Op::Constant:
