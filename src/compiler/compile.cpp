@@ -60,7 +60,7 @@ Program compile(const Computation& computation, const Target& target, bool fuse)
   drop_dead_stores(graph);
   orient_matmuls(graph);
   if (fuse) {
-    if (target.spreads_in_matmuls) fold_spreads(graph);
+    if (target.has_epilogue_broadcast) fold_spreads(graph);
     fold_sums(graph, target);
     drop_dead_stores(graph);
   }

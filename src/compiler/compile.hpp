@@ -16,6 +16,8 @@ struct Computation {
   Tensors outputs;
   /// For each of the last outputs, the input whose buffer it overwrites.
   std::vector<BufferId> overwritten_inputs;
+  /// How many of the first outputs are the statuses of checks. See graph/checks.hpp.
+  std::size_t status_count = 0;
 };
 
 Program compile(const Computation& computation, const Target& target, bool fuse);

@@ -52,12 +52,13 @@ struct Target {
   /// Unset, or None, has attention composed from matmuls.
   std::function<Fit(const AttentionSize&)> attention_fit;
 
-  /// Whether a matmul is better off with its side sums than without. Unset, it never has any.
-  std::function<bool(std::span<const ProgramBuffer>, const Group&)> affords_side_sums;
+  /// Whether a matmul is better off with its epilogue reduction than without. Unset, it never has
+  /// any.
+  std::function<bool(std::span<const ProgramBuffer>, const Group&)> affords_epilogue_reduction;
   /// The most multiplications of a matmul that sums an operand.
   std::int64_t largest_summing_matmul = 0;
   /// Whether a matmul may store each of its results to several places of one buffer.
-  bool spreads_in_matmuls = false;
+  bool has_epilogue_broadcast = false;
 
   /// The most reductions that share a launch.
   std::size_t most_shared_reductions = SIZE_MAX;

@@ -197,6 +197,7 @@ CheckedPlan::CheckedPlan(compiler::Computation computation, Device device, const
   }
   computation.inputs = joined(computation.inputs, lowered.flags);
   computation.outputs = joined(lowered.statuses, lowered.outputs);
+  computation.status_count = lowered.statuses.size();
   plan_ = std::make_unique<Plan>(std::move(computation), device, options.tier, options.fuse);
   run_ = std::make_unique<Run>(*this);
 }

@@ -47,8 +47,8 @@ compiler::Target target_for(const Backend& backend, Tier tier) {
   compiler::Target target = backend.target();
   // These would multiply the kernels that uncompiled work needs.
   if (tier != Tier::Specialized) {
-    target.affords_side_sums = nullptr;
-    target.spreads_in_matmuls = false;
+    target.affords_epilogue_reduction = nullptr;
+    target.has_epilogue_broadcast = false;
     // Lavapipe compiles a kernel with one in a second, and with sixteen in many minutes.
     if (backend.info().kind == DeviceKind::Software) target.most_shared_reductions = 1;
   }

@@ -127,9 +127,11 @@ TEST_F(Programs, AWeightGradientGoesStraightIntoItsUpdate) {
 
 Target folding_target() {
   Target target;
-  target.affords_side_sums = [](auto /*buffers*/, const Group& /*matmul*/) { return true; };
+  target.affords_epilogue_reduction = [](auto /*buffers*/, const Group& /*matmul*/) {
+    return true;
+  };
   target.largest_summing_matmul = 1 << 20;
-  target.spreads_in_matmuls = true;
+  target.has_epilogue_broadcast = true;
   return target;
 }
 

@@ -62,10 +62,11 @@ Probe operand_sum_probe(const compiler::MatmulSize& size, bool transposed,
   Probe probe = unchecked_matmul(size, transposed);
   compiler::Group& group = probe.group;
   const int outer = side == 0 ? compiler::kRow : compiler::kColumn;
-  group.side_sum = side == 0 ? compiler::SideSum::Left : compiler::SideSum::Right;
+  group.epilogue_reduction =
+      side == 0 ? compiler::EpilogueReduction::Left : compiler::EpilogueReduction::Right;
   group.expressions[2].result = 1;
   group.stores.clear();
-  group.side_stores = {{2, group.axis(outer), 2}};
+  group.reduction_stores = {{2, group.axis(outer), 2}};
   const std::vector<std::byte> bytes = probe_input(probe, side);
   probe.expected.resize(group.extent(outer));
   std::array<std::int64_t, compiler::kAxisCount> point{};
@@ -90,14 +91,14 @@ Probe block_sum_probe(compiler::MatmulSize size, std::int64_t block) {
       add({.kind = Kind::Apply, .operands = {2, add({.constant = block})}, .op = Op::Multiply});
   const int is_below =
       add({Kind::Apply, DType::Bool, {scaled, add({.kind = Kind::Result, .result = 1})}, Op::Less});
-  group.side_sum = compiler::SideSum::RowBlocks;
+  group.epilogue_reduction = compiler::EpilogueReduction::RowBlocks;
   group.block_rows = block;
   group.reductions = {{Op::Add, 2},
                       {Op::Add, add({Kind::Apply, DType::Float32, {is_below}, Op::Cast})}};
   group.stores.clear();
   const compiler::Index place =
       group.axis(compiler::kRow) / block * size.columns + group.axis(compiler::kColumn);
-  group.side_stores = {{2, place, add({.kind = Kind::Result, .result = 2})}};
+  group.reduction_stores = {{2, place, add({.kind = Kind::Result, .result = 2})}};
   const Tensor results = Tensor::from(probe.expected, {2, block, size.columns});
   probe.expected = sum(results * block < sum(results, {1}, true), {1}).to_vector<float>();
   return probe;

@@ -19,8 +19,8 @@ bool drop_unread_stores(GroupGraph& graph) {
       dropped += std::erase_if(*stores, is_dead);
     if (stored_buffers(group).empty()) group = {};
     // `block_rows` stays, so that the matmul keeps its tiles and rounds as before.
-    if (group.anchor == Anchor::Matmul && group.side_stores.empty()) {
-      group.side_sum = SideSum::None;
+    if (group.anchor == Anchor::Matmul && group.reduction_stores.empty()) {
+      group.epilogue_reduction = EpilogueReduction::None;
       group.reductions.clear();
     }
     drop_unused_expressions(group);

@@ -35,8 +35,9 @@ bool reads_stores_of(const Group& reader, const Group& writer) {
 }
 
 /// The matmul with the reduction in it, if that sums one of its operands over the inner axis.
-std::optional<Group> with_operand_sum(const Group& matmul, const Group& reduce, SideSum side) {
-  const int outer = side == SideSum::Left ? kRow : kColumn;
+std::optional<Group> with_operand_sum(const Group& matmul, const Group& reduce,
+                                      EpilogueReduction side) {
+  const int outer = side == EpilogueReduction::Left ? kRow : kColumn;
   if (reduce.reductions.size() != 1 || reduce.columns != matmul.inner ||
       reduce.rows != matmul.batches * matmul.extent(outer)) {
     return std::nullopt;
@@ -44,10 +45,10 @@ std::optional<Group> with_operand_sum(const Group& matmul, const Group& reduce, 
   const Index row = matmul.axis(kBatch) * matmul.extent(outer) + matmul.axis(outer);
   Group host = matmul;
   const Group guest = adopt_expressions(host, placed_at(reduce, row, matmul.axis(kInner)), 1);
-  if (guest.reductions[0].value != (side == SideSum::Left ? host.left : host.right))
+  if (guest.reductions[0].value != (side == EpilogueReduction::Left ? host.left : host.right))
     return std::nullopt;
-  host.side_sum = side;
-  host.side_stores = guest.stores;
+  host.epilogue_reduction = side;
+  host.reduction_stores = guest.stores;
   return host;
 }
 
@@ -64,10 +65,10 @@ std::optional<Group> with_block_sums(const Group& matmul, const Group& reduce) {
   if (!is_at_hand(matmul, placed)) return std::nullopt;
   Group host = matmul;
   const Group guest = adopt_expressions(host, placed, 1);
-  host.side_sum = SideSum::RowBlocks;
+  host.epilogue_reduction = EpilogueReduction::RowBlocks;
   host.block_rows = block;
   host.reductions = guest.reductions;
-  host.side_stores = guest.stores;
+  host.reduction_stores = guest.stores;
   return host;
 }
 
@@ -87,8 +88,8 @@ std::optional<Group> with_sums(const GroupGraph& graph, const Group& matmul, int
   if (reads_stores_of(reduce, matmul))
     return is_awaited(graph, guest) ? with_block_sums(matmul, reduce) : std::nullopt;
   if (point_count(matmul) > target.largest_summing_matmul) return std::nullopt;
-  const std::optional<Group> host = with_operand_sum(matmul, reduce, SideSum::Left);
-  return host ? host : with_operand_sum(matmul, reduce, SideSum::Right);
+  const std::optional<Group> host = with_operand_sum(matmul, reduce, EpilogueReduction::Left);
+  return host ? host : with_operand_sum(matmul, reduce, EpilogueReduction::Right);
 }
 
 /// The matmuls that read or write something that the reduction reads are the only candidates.
@@ -107,7 +108,7 @@ std::vector<std::set<int>> matmuls_by_buffer(const GroupGraph& graph) {
 }  // namespace
 
 void fold_sums(GroupGraph& graph, const Target& target) {
-  if (!target.affords_side_sums) return;
+  if (!target.affords_epilogue_reduction) return;
   const std::vector<std::set<int>> matmuls = matmuls_by_buffer(graph);
   for (int guest = 0; guest < std::ssize(graph.groups); ++guest) {
     const Group& reduce = graph.groups[guest];
@@ -119,10 +120,11 @@ void fold_sums(GroupGraph& graph, const Target& target) {
     }
     for (const int host : hosts) {
       Group& matmul = graph.groups[host];
-      if (matmul.side_sum != SideSum::None || !fit_one_kernel(matmul, reduce)) continue;
+      if (matmul.epilogue_reduction != EpilogueReduction::None || !fit_one_kernel(matmul, reduce))
+        continue;
       std::optional<Group> both = with_sums(graph, matmul, guest, target);
       if (!both || !can_run_next(graph, host, guest) ||
-          !target.affords_side_sums(graph.buffers, *both))
+          !target.affords_epilogue_reduction(graph.buffers, *both))
         continue;
       matmul = std::move(*both);
       retire_guest(graph, host, guest);

@@ -17,8 +17,9 @@ double points_along(const Group& group, std::uint64_t axis_bits) {
 
 std::uint64_t result_axes(const Group& group, int result) {
   if (group.anchor == Anchor::Reduce) return 1U << kRow;
-  if (result > 0 && group.side_sum != SideSum::None)
-    return 1U << kBatch | 1U << (group.side_sum == SideSum::Left ? kRow : kColumn);
+  if (result > 0 && group.epilogue_reduction != EpilogueReduction::None)
+    return 1U << kBatch |
+           1U << (group.epilogue_reduction == EpilogueReduction::Left ? kRow : kColumn);
   return 1U << kBatch | 1U << kRow | 1U << kColumn;
 }
 

@@ -58,9 +58,10 @@ std::string describe_results(const Group& group) {
     lines += text("  or, if not finite, sum of e{} * e{} over {}\n", fallback.left, fallback.right,
                   fallback.length);
   }
-  if (group.side_sum == SideSum::Left || group.side_sum == SideSum::Right)
+  if (group.epilogue_reduction == EpilogueReduction::Left ||
+      group.epilogue_reduction == EpilogueReduction::Right)
     lines += text("  result 1 = sum of e{}\n",
-                  group.side_sum == SideSum::Left ? group.left : group.right);
+                  group.epilogue_reduction == EpilogueReduction::Left ? group.left : group.right);
   const std::string extent = group.block_rows > 0 ? text(" over {} rows", group.block_rows) : "";
   for (const Reduction& reduction : group.reductions) {
     lines += text("  result {} = {} of e{}{}\n", result++, to_string(reduction.combine),
@@ -198,7 +199,7 @@ std::string summarize(const Group& group) {
   }
   return text("{} {}{}x{}x{}{}", name_of_nest(group),
               group.batches == 1 ? "" : text("{}x", group.batches), group.rows, group.columns,
-              group.inner, group.side_sum == SideSum::None ? "" : " with sums");
+              group.inner, group.epilogue_reduction == EpilogueReduction::None ? "" : " with sums");
 }
 
 std::string to_string(const Group& group) {
@@ -211,7 +212,7 @@ std::string to_string(const Group& group) {
   lines += describe_results(group);
   if (group.anchor == Anchor::Attention) lines += describe_attention(group.attention);
   lines += describe_stores(group.element_stores) + describe_stores(group.stores) +
-           describe_stores(group.side_stores);
+           describe_stores(group.reduction_stores);
   if (group.anchor == Anchor::Scatter) {
     lines += text("  row e{} {} e{}\n", group.target, group.accumulates ? "+=" : "=", group.update);
   }

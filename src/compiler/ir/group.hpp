@@ -118,8 +118,8 @@ struct Attention {
 };
 
 /// What a matmul sums beside its own results. The sums are its Results from 1 on, and only
-/// `side_stores` use them.
-enum class SideSum : std::uint8_t {
+/// `reduction_stores` use them.
+enum class EpilogueReduction : std::uint8_t {
   None,
   Left,   ///< For each batch and row: the left operand over the inner axis.
   Right,  ///< For each batch and column: the right operand over the inner axis.
@@ -161,9 +161,9 @@ struct Group {
   ExpressionId left = -1;
   ExpressionId right = -1;
   Fallback fallback;
-  SideSum side_sum = SideSum::None;
+  EpilogueReduction epilogue_reduction = EpilogueReduction::None;
   std::int64_t block_rows = 0;
-  std::vector<Store> side_stores;
+  std::vector<Store> reduction_stores;
 
   ExpressionId target = -1;
   ExpressionId update = -1;
@@ -172,8 +172,8 @@ struct Group {
 
   Attention attention;
 
-  auto store_lists() { return std::array{&stores, &element_stores, &side_stores}; }
-  auto store_lists() const { return std::array{&stores, &element_stores, &side_stores}; }
+  auto store_lists() { return std::array{&stores, &element_stores, &reduction_stores}; }
+  auto store_lists() const { return std::array{&stores, &element_stores, &reduction_stores}; }
 
   std::int64_t extent(int axis_id) const;
   Index axis(int axis_id) const { return Index::axis(axis_id, extent(axis_id)); }

@@ -41,7 +41,7 @@ using OperandParts = std::map<std::pair<const Node*, std::int64_t>, std::int64_t
 
 OperandParts find_operand_parts(const Tensors& outputs, const Target& target) {
   OperandParts parts;
-  if (!target.affords_side_sums || !target.matmul_parts) return parts;
+  if (!target.affords_epilogue_reduction || !target.matmul_parts) return parts;
   for (const Tensor& tensor : pending_order(outputs)) {
     const Node& node = node_of(tensor);
     if (node.op != Op::Matmul || node.shape[0] != 1 || node.dtype == DType::Float16) continue;

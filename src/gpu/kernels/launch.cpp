@@ -66,14 +66,14 @@ compiler::Target describe_target(const Machine& machine) {
           [&machine](const compiler::AttentionSize& size) {
             return judge_attention(machine, size);
           },
-      .affords_side_sums =
+      .affords_epilogue_reduction =
           [&machine](std::span<const compiler::ProgramBuffer> buffers,
                      const compiler::Group& matmul) {
-            return affords_side_sums(machine, buffers, matmul);
+            return affords_epilogue_reduction(machine, buffers, matmul);
           },
       // Beside a larger one, a launch for the sum is hidden, and costs less than summing would.
       .largest_summing_matmul = 1 << 28,
-      .spreads_in_matmuls = true,
+      .has_epilogue_broadcast = true,
       .transform_cost = 100,
       // Software drivers end a thread's loops after 65,535 iterations in all.
       .longest_fallback = machine.unrolls ? INT64_MAX : 8192,

@@ -7,8 +7,8 @@
 #include <deque>
 #include <functional>
 
+#include "gpu/kernels/matmul_epilogue_reduction.hpp"
 #include "gpu/kernels/matmul_fallback.hpp"
-#include "gpu/kernels/matmul_side_sums.hpp"
 #include "gpu/kernels/matmul_sums.hpp"
 #include "gpu/kernels/templates.hpp"
 #include "support/arithmetic.hpp"
@@ -77,10 +77,10 @@ class MatmulWriter {
     MatmulOperand right(tile_, kColumn, left.layout().entries);
     stage_entries_ = left.layout().entries + right.layout().entries;
     const bool is_packed = tiling_.multiplier == Multiplier::PackedTiles;
-    tile_.shared_array =
-        code_.add_shared_array({is_packed ? ir::Element::U32 : ir::Element::F32, 4},
-                               std::max({tiling_.stages * stage_entries_, tiling_.sum_entries(),
-                                         SideTable::entries(tile_, side_slots(left, right))}));
+    tile_.shared_array = code_.add_shared_array(
+        {is_packed ? ir::Element::U32 : ir::Element::F32, 4},
+        std::max({tiling_.stages * stage_entries_, tiling_.sum_entries(),
+                  ReductionTable::entries(tile_, reduction_slots(left, right))}));
     if (tiling_.has_matrix_tiles()) {
       MatrixSums sums(tile_, left.layout(), right.layout());
       plan_gathered_patches();
@@ -95,16 +95,16 @@ class MatmulWriter {
   }
 
  private:
-  std::uint32_t side_slots(const MatmulOperand& left, const MatmulOperand& right) const {
+  std::uint32_t reduction_slots(const MatmulOperand& left, const MatmulOperand& right) const {
     if (left.is_summed() || right.is_summed())
       return (left.is_summed() ? left : right).own_places().slots;
     return tiling_.gathers_sums() ? gathering_.down : tiling_.rows / tiling_.part_rows;
   }
 
   void store_operand_sums(const MatmulOperand& operand) {
-    code_.when(tile_.makes_side_sums(), [&] {
-      side_table_->add_result(operand.own_places(), operand.partial_sums());
-      side_table_->store();
+    code_.when(tile_.reduces_in_epilogue(), [&] {
+      reduction_table_->add_result(operand.own_places(), operand.partial_sums());
+      reduction_table_->store();
     });
   }
 
@@ -148,13 +148,14 @@ class MatmulWriter {
       code_.barrier();
     });
     if (preloads_stores) patches_[0].evaluation.preload(patch_roots_);
-    if (!matmul_.side_stores.empty()) side_table_.emplace(tile_, side_slots(left, right));
+    if (!matmul_.reduction_stores.empty())
+      reduction_table_.emplace(tile_, reduction_slots(left, right));
     sums.accumulate(stage_of(last_step));
     store(sums);
   }
 
   void store(MatmulSums& sums) {
-    if (!matmul_.reductions.empty()) block_sums_.emplace(tile_, *side_table_, own_columns_);
+    if (!matmul_.reductions.empty()) block_sums_.emplace(tile_, *reduction_table_, own_columns_);
     if (!tiling_.gathers_sums()) {
       for (Patch& patch : patches_) store(patch);
     } else if (block_sums_) {
@@ -314,7 +315,7 @@ class MatmulWriter {
   std::deque<Patch> patches_;
   std::vector<compiler::ExpressionId> patch_roots_ = result_roots(matmul_);
   ThreadPlaces own_columns_;
-  std::optional<SideTable> side_table_;
+  std::optional<ReductionTable> reduction_table_;
   std::optional<BlockSums> block_sums_;
 };
 
@@ -352,10 +353,11 @@ MatmulWork describe_work(std::span<const compiler::ProgramBuffer> buffers,
           matmul.block_rows};
 }
 
-bool affords_side_sums(const Machine& machine, std::span<const compiler::ProgramBuffer> buffers,
-                       const compiler::Group& matmul) {
+bool affords_epilogue_reduction(const Machine& machine,
+                                std::span<const compiler::ProgramBuffer> buffers,
+                                const compiler::Group& matmul) {
   const MatmulWork work = describe_work(buffers, matmul);
-  if (matmul.side_sum == compiler::SideSum::RowBlocks) {
+  if (matmul.epilogue_reduction == compiler::EpilogueReduction::RowBlocks) {
     // A matmul waits for each load beside its results, so sums that need another tensor, as those
     // in a norm's gradient do, are quicker by themselves.
     compiler::Group plain = matmul;

@@ -23,10 +23,13 @@ StageLayout lay_out_stage(const Tiling& tiling, std::uint32_t span, bool loads_a
 
 }  // namespace
 
-Value MatmulTile::makes_side_sums() const {
-  using compiler::SideSum;
-  if (matmul.side_sum == SideSum::RowBlocks) return frame.writer().code().constant(ir::kBool, true);
-  return equal(corner[matmul.side_sum == SideSum::Left ? compiler::kColumn : compiler::kRow].value,
+Value MatmulTile::reduces_in_epilogue() const {
+  using compiler::EpilogueReduction;
+  if (matmul.epilogue_reduction == EpilogueReduction::RowBlocks)
+    return frame.writer().code().constant(ir::kBool, true);
+  return equal(corner[matmul.epilogue_reduction == EpilogueReduction::Left ? compiler::kColumn
+                                                                           : compiler::kRow]
+                   .value,
                0);
 }
 
@@ -62,9 +65,9 @@ MatmulOperand::MatmulOperand(const MatmulTile& tile, int outer_axis, std::uint32
   outer_points_ = spread({tile.corner}, outer_axis, places);
   first_inner_piece_ = frame_.declare(inner_.first, inner_.threads);
   inner_grains_ = writer_.extent(tile.matmul.inner / inner_.grain);
-  const auto side =
-      outer_axis == compiler::kRow ? compiler::SideSum::Left : compiler::SideSum::Right;
-  while (tile.matmul.side_sum == side && partials_.size() < places.size())
+  const auto side = outer_axis == compiler::kRow ? compiler::EpilogueReduction::Left
+                                                 : compiler::EpilogueReduction::Right;
+  while (tile.matmul.epilogue_reduction == side && partials_.size() < places.size())
     partials_.emplace_back(writer_.code().f32(0));
 }
 
@@ -173,7 +176,7 @@ void MatmulOperand::stash(Value stage) {
       }
     }
     if (!is_summed()) return;
-    writer_.code().when(tile_.makes_side_sums(), [&] {
+    writer_.code().when(tile_.reduces_in_epilogue(), [&] {
       for (std::uint32_t piece = 0; piece < pieces.size(); ++piece)
         add_to_partials(piece / inner_.rounds, pieces[piece]);
     });

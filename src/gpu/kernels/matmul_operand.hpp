@@ -40,7 +40,7 @@ struct MatmulTile {
   int shared_array = 0;
 
   /// All the tiles along one side would have the same sums of an operand, so the first makes them.
-  Value makes_side_sums() const;
+  Value reduces_in_epilogue() const;
 };
 
 /// The places along one side of a tile that a thread works on.

@@ -17,9 +17,10 @@ std::int64_t choose_reduction_parts(const Machine& machine, std::int64_t rows,
                                     std::int64_t columns);
 
 LaunchKernel write_matmul(const Request& request);
-/// See `compiler::Target::affords_side_sums`.
-bool affords_side_sums(const Machine& machine, std::span<const compiler::ProgramBuffer> buffers,
-                       const compiler::Group& matmul);
+/// See `compiler::Target::affords_epilogue_reduction`.
+bool affords_epilogue_reduction(const Machine& machine,
+                                std::span<const compiler::ProgramBuffer> buffers,
+                                const compiler::Group& matmul);
 LaunchKernel write_scatter(const Request& request);
 /// See `compiler::Target::scatter_parts`.
 std::int64_t choose_scatter_parts(const Machine& machine, std::int64_t elements,

@@ -1,4 +1,4 @@
-#include "gpu/kernels/matmul_side_sums.hpp"
+#include "gpu/kernels/matmul_epilogue_reduction.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -8,40 +8,42 @@
 namespace winesap::gpu::kernels {
 namespace {
 
-bool needs_side_result(const compiler::Group& matmul, const compiler::Reduction& reduction) {
+bool needs_earlier_sum(const compiler::Group& matmul, const compiler::Reduction& reduction) {
   return std::ranges::any_of(
       reachable_expressions(matmul, {reduction.value}),
       [&](compiler::ExpressionId id) { return matmul.expressions[id].result > 0; });
 }
 
 std::uint32_t span_of(const MatmulTile& tile) {
-  return tile.matmul.side_sum == compiler::SideSum::Left ? tile.tiling.rows : tile.tiling.columns;
+  return tile.matmul.epilogue_reduction == compiler::EpilogueReduction::Left ? tile.tiling.rows
+                                                                             : tile.tiling.columns;
 }
 
 }  // namespace
 
-SideTable::SideTable(const MatmulTile& tile, std::uint32_t slots)
+ReductionTable::ReductionTable(const MatmulTile& tile, std::uint32_t slots)
     : tile_(tile),
       writer_(tile.frame.writer()),
       code_(writer_.code()),
-      axis_id_(tile.matmul.side_sum == compiler::SideSum::Left ? compiler::kRow
-                                                               : compiler::kColumn),
+      axis_id_(tile.matmul.epilogue_reduction == compiler::EpilogueReduction::Left
+                   ? compiler::kRow
+                   : compiler::kColumn),
       span_(span_of(tile)),
       slots_(slots),
       rounds_(divide_up(span_, writer_.threads())),
       stores_(plan_stores()) {
-  stores_.preload(stored_values(tile.matmul.side_stores));
+  stores_.preload(stored_values(tile.matmul.reduction_stores));
 }
 
-std::uint32_t SideTable::entries(const MatmulTile& tile, std::uint32_t slots) {
-  return tile.matmul.side_stores.empty() ? 0 : (slots + 1) * span_of(tile) / 4;
+std::uint32_t ReductionTable::entries(const MatmulTile& tile, std::uint32_t slots) {
+  return tile.matmul.reduction_stores.empty() ? 0 : (slots + 1) * span_of(tile) / 4;
 }
 
-Evaluation SideTable::plan_stores() const {
+Evaluation ReductionTable::plan_stores() const {
   Frame frame = tile_.frame;
   Coordinate first =
       tile_.corner[axis_id_] + frame.declare(place_in(0), std::min(span_, writer_.threads()));
-  first.is_real = tile_.makes_side_sums() & (code_.thread_id() < span_);
+  first.is_real = tile_.reduces_in_epilogue() & (code_.thread_id() < span_);
   const Extent extent = writer_.extent(tile_.matmul.extent(axis_id_));
   std::vector<Coordinate> places;
   for (std::uint32_t round = 0; round < rounds_; ++round)
@@ -49,23 +51,23 @@ Evaluation SideTable::plan_stores() const {
   return {tile_.matmul, frame, spread({tile_.corner}, axis_id_, places)};
 }
 
-Value SideTable::read(Value line, Value place) const {
+Value ReductionTable::read(Value line, Value place) const {
   return bitcast(
       code_.shared_load_lane(tile_.shared_array, line * (span_ / 4) + place / 4, place % 4),
       ir::kF32);
 }
 
-void SideTable::write(Value line, Value place, Value sum) const {
+void ReductionTable::write(Value line, Value place, Value sum) const {
   const bool holds_words = tile_.tiling.multiplier == Multiplier::PackedTiles;
   code_.shared_store_lane(tile_.shared_array, line * (span_ / 4) + place / 4, place % 4,
                           holds_words ? bitcast(sum, ir::kU32) : sum);
 }
 
-Value SideTable::place_in(std::uint32_t round) const {
+Value ReductionTable::place_in(std::uint32_t round) const {
   return code_.thread_id() % span_ + round * writer_.threads();
 }
 
-void SideTable::add_result(const ThreadPlaces& own, const Values& partials) {
+void ReductionTable::add_result(const ThreadPlaces& own, const Values& partials) {
   code_.barrier();
   code_.when(own.takes_part, [&] {
     for (std::size_t place = 0; place < partials.size(); ++place)
@@ -82,7 +84,7 @@ void SideTable::add_result(const ThreadPlaces& own, const Values& partials) {
   stores_.set_result(++result_count_, totals_);
 }
 
-Values SideTable::read_back(const ThreadPlaces& own) {
+Values ReductionTable::read_back(const ThreadPlaces& own) {
   const Value last_line = code_.u32(slots_);
   code_.when(code_.thread_id() < span_, [&] {
     for (std::uint32_t round = 0; round < rounds_; ++round)
@@ -94,12 +96,12 @@ Values SideTable::read_back(const ThreadPlaces& own) {
   return totals;
 }
 
-void SideTable::store() { stores_.store(tile_.matmul.side_stores); }
+void ReductionTable::store() { stores_.store(tile_.matmul.reduction_stores); }
 
-BlockSums::BlockSums(const MatmulTile& tile, SideTable& table, ThreadPlaces own)
+BlockSums::BlockSums(const MatmulTile& tile, ReductionTable& table, ThreadPlaces own)
     : tile_(tile), table_(table), own_(std::move(own)) {
   for (const compiler::Reduction& reduction : tile.matmul.reductions) {
-    is_early_.push_back(!needs_side_result(tile.matmul, reduction));
+    is_early_.push_back(!needs_earlier_sum(tile.matmul, reduction));
     partials_.emplace_back(own_.places.size(), tile.frame.writer().code().f32(0));
   }
 }

@@ -1,4 +1,4 @@
-/// The sums that a matmul makes beside its own. See `compiler::SideSum`.
+/// The sums that a matmul makes beside its own. See `compiler::EpilogueReduction`.
 #pragma once
 
 #include "gpu/kernels/matmul_operand.hpp"
@@ -7,20 +7,20 @@ namespace winesap::gpu::kernels {
 
 /// Adds up what threads have summed for the places along one side of a tile. It takes over the
 /// tile's shared array, as a table with a line for each slot, and one more for the totals.
-class SideTable {
+class ReductionTable {
  public:
-  /// Starts the loads of the side stores. Threads that sum for the same places have different
-  /// slots.
-  SideTable(const MatmulTile& tile, std::uint32_t slots);
+  /// Starts the loads of the stores of the sums. Threads that sum for the same places have
+  /// different slots.
+  ReductionTable(const MatmulTile& tile, std::uint32_t slots);
 
-  /// Of the shared array. None if the matmul has no side sums.
+  /// Of the shared array. None if the matmul has no epilogue reduction.
   static std::uint32_t entries(const MatmulTile& tile, std::uint32_t slots);
 
   /// The next result of the matmul, from the thread's `partials`. All threads must reach it.
   void add_result(const ThreadPlaces& own, const Values& partials);
   /// The totals of the last result at the thread's places.
   Values read_back(const ThreadPlaces& own);
-  /// Writes the matmul's side stores.
+  /// Writes the matmul's `reduction_stores`.
   void store();
 
  private:
@@ -47,7 +47,7 @@ class SideTable {
 class BlockSums {
  public:
   /// `own` holds the thread's columns.
-  BlockSums(const MatmulTile& tile, SideTable& table, ThreadPlaces own);
+  BlockSums(const MatmulTile& tile, ReductionTable& table, ThreadPlaces own);
 
   /// Call it when the patch has its result. Its points run through `width` columns in turn, from
   /// number `first` of the thread's on. The evaluation must live until `finish`.
@@ -64,7 +64,7 @@ class BlockSums {
   void accumulate(const Patch& patch, std::size_t reduction);
 
   const MatmulTile& tile_;
-  SideTable& table_;
+  ReductionTable& table_;
   ThreadPlaces own_;
   std::vector<Patch> patches_;
   /// Those that need no other's result, and are summed while a patch's loads are at hand.
