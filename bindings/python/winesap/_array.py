@@ -17,7 +17,7 @@ from winesap._core import DType
 from winesap._devices import Device, DeviceLike
 from winesap._dtypes import FLOATING, INTEGRAL, DTypeLike
 from winesap._shapes import Ints
-from winesap._views import LOST_WRITE, Links, View, finish_store, linked
+from winesap._views import Links, Loop, View, linked, stores_in_place
 from winesap.errors import DTypeError, ShapeError, UsageError
 
 Operand: TypeAlias = Union["Array", float]
@@ -85,12 +85,13 @@ class Array(_core.Handle):
     """Elements of one dtype on a device. The work behind them runs when they are read.
 
     No two arrays alias: assignment to an array, or to a part of it, changes no other. A part that
-    has no name, as in `x[0][1] = 5`, is no array of its own.
+    has no name, as in `x[0][1] = 5`, is no array of its own, and nor is the row of a `for` loop.
     """
 
     # Keras notes a tensor's mask in a table of weak references.
-    __slots__ = ("__weakref__", "_links", "_rebinds")
+    __slots__ = ("__weakref__", "_links", "_loop", "_rebinds")
     _links: Links
+    _loop: Loop
     _rebinds: bool
     # Makes `ndarray + array` an op of this library.
     __array_priority__ = 100
@@ -158,7 +159,7 @@ class Array(_core.Handle):
         return self.shape[0]
 
     def __iter__(self) -> Iterator[Array]:
-        return map(self.__getitem__, range(len(self)))
+        return Loop(self, _SELECTION).rows(len(self))
 
     def __getitem__(self, key: object, /) -> Array:
         view = _core.plain_view(self, key)
@@ -166,11 +167,14 @@ class Array(_core.Handle):
             ws._indexing.select(self, key) if view is None else view, self, _SELECTION, key
         )
 
+    @stores_in_place
     def __setitem__(self, key: object, value: object, /) -> None:
-        references = sys.getrefcount(self)
         self._assign(ws._indexing.replace(self, key, value))
-        if not finish_store(references, self):
-            raise UsageError(LOST_WRITE)
+
+    def _assign(self, value: Array, /) -> None:
+        if hasattr(self, "_loop"):
+            self._loop.write_row(value)
+        _core.Handle._assign(self, value)
 
     def to_device(self, device: DeviceLike, /, *, stream: None = None) -> Array:
         """The same elements on `device`."""
@@ -195,7 +199,7 @@ class Array(_core.Handle):
             reduced = self.astype(given.pop("dtype"))._reduce(name, axis, keepdims, given)
             reduced = reduced.astype(options["dtype"])
         else:
-            reduced = getattr(np, name)(self.__array__(), axis, keepdims=keepdims, **given)
+            reduced = getattr(np, name)(self._elements(), axis, keepdims=keepdims, **given)
         return reduced
 
     def sum(self, axis: Ints | None = None, *, keepdims: bool = False, **options: Any) -> Array:
@@ -217,20 +221,15 @@ class Array(_core.Handle):
         """Waits, and gives the only element as a Python number."""
         if self.size != 1:
             raise ShapeError(f"an array of shape {self.shape} is not one number; reduce it first")
-        return self.__array__().item()
+        return self._elements().item()
 
     def tolist(self) -> Any:
         """Waits, and gives the elements as nested lists."""
-        return self.__array__().tolist()
+        return self._elements().tolist()
 
     def numpy(self) -> NDArray[Any]:
-        """Waits, and gives a copy of the elements. `numpy.asarray` gives a view where it can."""
-        elements = self.__array__()
-        if not elements.flags.writeable:
-            # `torch.from_numpy` ignores the flag. It still refuses a write that would be lost.
-            elements = elements.copy()
-            elements.flags.writeable = False
-        return elements
+        """Waits, and gives a copy of the elements, as `numpy.asarray` does."""
+        return self.__array__()
 
     def _without_gradient(self) -> Array:
         """For reads that can lose no gradient: to print, or to take a step function's value."""
@@ -271,12 +270,21 @@ class Array(_core.Handle):
             raise refusal(f"the elements are on {self.device}, and cannot be shared without a copy")
         return _core.copy_elements(self) if shared is None else shared
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+    def _elements(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        """A read-only view where there can be one."""
         if self.dtype is DType.bfloat16:
             if copy is False:
                 raise UsageError("NumPy has no bfloat16, so the elements must be copied")
-            return self.astype(DType.float32).__array__(dtype, copy)
+            return self.astype(DType.float32)._elements(dtype, copy)
         return np.asarray(self._export(copy, UsageError), dtype)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        elements = self._elements(dtype, copy)
+        if copy is None and not elements.flags.writeable:
+            # `torch.from_numpy` ignores the flag. NumPy still refuses a write that would be lost.
+            elements = elements.copy()
+            elements.flags.writeable = False
+        return elements
 
     def __dlpack__(
         self,
@@ -294,6 +302,11 @@ class Array(_core.Handle):
             exported = _core.copy_elements(self).__dlpack__(max_version=max_version)
             _core.mark_as_copy(exported)
             return exported
+        if sys._getframe(1).f_globals.get("__name__", "").startswith("torch."):
+            raise BufferError(
+                "PyTorch has no read-only tensors, and a write would change every array that "
+                "shares these elements; leave out copy=False"
+            )
         # Before version 1, there is no such flag.
         if max_version is None or max_version[0] < 1:
             raise BufferError("sharing the elements needs DLPack 1.0 or later")
@@ -324,7 +337,7 @@ class Array(_core.Handle):
             elements = f"traced, shape={self.shape}"
         else:
             elements = np.array2string(
-                self._without_gradient().__array__(), separator=", ", prefix=start
+                self._without_gradient()._elements(), separator=", ", prefix=start
             )
         return f"{start}{elements}, dtype={self.dtype.name}, device={self._device_id!r})"
 

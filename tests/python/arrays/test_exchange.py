@@ -34,7 +34,7 @@ def test_pytorch_takes_and_gives_bfloat16(device: ws.Device) -> None:
 
 def test_the_cpu_lends_its_memory_read_only() -> None:
     x = ws.arange(1000, device="cpu") * 2
-    lent = np.asarray(x)
+    lent = np.asarray(x, copy=False)
     assert np.shares_memory(lent, np.from_dlpack(x, copy=False))
     assert not lent.flags.writeable
     np.array(x)[0] = 9
@@ -52,9 +52,12 @@ def test_pytorch_cannot_write_into_an_array(device: ws.Device, take) -> None:
 
 
 @pytest.mark.filterwarnings("ignore:The given NumPy array is not writable")
-def test_pytorch_cannot_write_through_the_numpy_method() -> None:
+def test_pytorch_cannot_write_through_numpy() -> None:
     x = ws.asarray([1.0, 2.0], device="cpu")
     torch.from_numpy(x.numpy()).zero_()
+    torch.from_numpy(np.asarray(x)).zero_()
+    with pytest.raises(BufferError, match="leave out copy=False"):
+        torch.from_dlpack(x, copy=False)
     assert (x.tolist(), x.numpy().flags.writeable) == ([1, 2], False)
 
 
@@ -128,7 +131,7 @@ def test_host_memory_is_copied_on_the_way_in(device: ws.Device) -> None:
 def test_the_cpu_borrows_host_memory_when_asked() -> None:
     host = np.arange(7, dtype=np.float32)[1:]
     x = ws.asarray(host, copy=False, device="cpu")
-    assert np.shares_memory(host, np.asarray(x))
+    assert np.shares_memory(host, np.asarray(x, copy=False))
     theirs = torch.ones(3, dtype=torch.bfloat16)
     y = ws.from_dlpack(theirs, copy=False, device="cpu")
     theirs += 1
@@ -163,7 +166,7 @@ def test_an_exported_array_outlives_later_updates(device: ws.Device) -> None:
     total = ws.Variable(ws.ones(3))
     increase = ws.compile(lambda: total.assign(total + 1))
     increase()
-    lent = np.asarray(total)
+    lent = np.asarray(total, copy=False if device == "cpu" else None)
     increase()
     assert (total.tolist(), lent.tolist()) == ([3] * 3, [2] * 3)
 

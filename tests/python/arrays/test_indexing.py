@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from typing import Any
 
 import numpy as np
@@ -146,3 +147,66 @@ def test_a_write_into_an_unnamed_copy_raises() -> None:
         ws.nn.init.zeros_(layer.state_dict()["weight"])
     ws.nn.init.ones_(layer.weight.flatten())
     assert layer.weight.tolist() == [[1, 1], [1, 1]]
+
+
+def test_a_write_into_the_row_of_a_loop_reaches_the_array(device: ws.Device) -> None:
+    def write(x):
+        for row in x:
+            row[0] = 5
+            row[1:][0] = row[0] + 1
+        for number, column in enumerate(x.T[1:]):
+            column += number
+        for matrix in x.reshape(1, 2, 3):
+            for row in matrix:
+                row *= 2
+        return x.sum()
+
+    expected = np.ones((2, 3))
+    write(expected)
+    for function in (write, ws.compile(write)):
+        for x in (ws.ones((2, 3)), ws.Variable(ws.ones((2, 3)))):
+            assert (function(x).item(), x.tolist()) == (expected.sum(), expected.tolist())
+
+
+def test_a_row_that_has_left_its_loop_is_a_value() -> None:
+    x = ws.zeros((2, 2))
+    first, second = x
+    part = x[1:]
+    for row in (first, second, next(iter(x)), *list(x)):
+        row[0] = 1
+    for row in part:
+        row[1] = 2
+        break
+    row[0] = 3
+    assert (x.tolist(), first.tolist(), part.tolist()) == ([[0, 0], [0, 0]], [1, 0], [[0, 2]])
+    with pytest.raises(ValueError, match="would undo"):
+        for row in x:
+            x[0, 1] = 4
+            row[0] = 5
+    assert x.tolist() == [[0, 4], [0, 0]]
+
+
+def test_every_way_to_store_tells_named_parts_from_unnamed_ones() -> None:
+    x = ws.zeros((2, 2))
+    operator.setitem(x[0], 1, 5)
+    x[1].__setitem__(0, 6)
+    row, arguments = x[0], (x[0], 0, 9)
+    operator.setitem(row, 0, 7)
+    row.__setitem__(1, 8)
+    operator.setitem(*arguments)
+    assert (x.tolist(), row.tolist(), arguments[0].tolist()) == ([[0, 5], [6, 0]], [7, 8], [9, 5])
+
+
+def test_modules_in_place_write_into_an_unnamed_part(device: ws.Device) -> None:
+    x, relu = ws.full(7, -1.0), ws.nn.ReLU(inplace=True)
+    relu(x[:1])
+    relu(input=x[1:2])
+    ws.nn.Sequential(relu, ws.nn.Tanh())(x[2:3])
+    ws.nn.ReLU()(x[3:4])
+    named, unpacked, explicit = x[4:5], x[5:6], x[6:]
+    relu(named)
+    relu(input=named)
+    relu(*[unpacked])
+    (lambda: relu.__call__(explicit))()
+    assert x.tolist() == [0, 0, 0, -1, -1, -1, -1]
+    assert [part.item() for part in (named, unpacked, explicit)] == [0, 0, 0]

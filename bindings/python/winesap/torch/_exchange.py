@@ -43,4 +43,4 @@ def give(array: Array) -> torch.Tensor:
     """A tensor over the memory of an array of Winesap's CPU, which nothing else may use again."""
     if array.dtype is DType.bfloat16 or array.size == 0:
         return download(array)
-    return torch.from_numpy(np.asarray(_Writable(np.asarray(array))))
+    return torch.from_numpy(np.asarray(_Writable(array._elements())))
