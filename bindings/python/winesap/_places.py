@@ -5,7 +5,9 @@ An owner is a container, with its items, or any other object, with its attribute
 
 from __future__ import annotations
 
+import array
 import enum
+import weakref
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
@@ -14,7 +16,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-CONTAINERS = (dict, list, deque, set, bytearray, np.ndarray)
+CONTAINERS = (dict, list, deque, set, bytearray, array.array, np.ndarray)
+# A larger NumPy array is worth the trouble of not copying or comparing it.
+SMALL_BYTES = 2**16
 _COMPARED_BY_VALUE = (int, str, bytes, complex, frozenset, range, MethodType)
 
 
@@ -67,15 +71,36 @@ class Place(NamedTuple):
             delattr(owner, key) if value is MISSING else setattr(owner, key, value)
 
 
+# The latest bytes of each large array, by its id, which all traces share.
+_snapshots: dict[int, bytes] = {}
+
+
+def _bytes_of(host: np.ndarray[Any, Any]) -> bytes:
+    if host.nbytes <= SMALL_BYTES or host.dtype.kind not in "biufc":
+        return host.tobytes()
+    known = _snapshots.get(id(host))
+    if known is None:
+        weakref.finalize(host, _snapshots.pop, id(host), None)
+    # Unlike `==`, this compares with a buffer where it lies.
+    elif len(known) == host.nbytes and known.startswith(np.ascontiguousarray(host).data):
+        return known
+    _snapshots[id(host)] = host.tobytes()
+    return _snapshots[id(host)]
+
+
 def contents_of(container: Any) -> dict[Any, Any]:
     if isinstance(container, np.ndarray):
-        return {"shape": container.shape, "bytes": container.tobytes()}
+        return {"shape": container.shape, "bytes": _bytes_of(container)}
+    if isinstance(container, array.array):
+        return {"bytes": container.tobytes()}
     return dict(dict.items(container) if isinstance(container, dict) else enumerate(container))
 
 
 def fill(container: Any, contents: Mapping[Any, Any]) -> None:
     if isinstance(container, np.ndarray):
         container[...] = np.frombuffer(contents["bytes"], container.dtype).reshape(container.shape)
+    elif isinstance(container, array.array):
+        container[:] = array.array(container.typecode, contents["bytes"])
     elif isinstance(container, dict):
         if list(container) != list(contents)[: len(container)]:
             container.clear()

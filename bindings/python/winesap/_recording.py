@@ -8,17 +8,19 @@ from __future__ import annotations
 import copy
 import dataclasses
 from collections.abc import Callable, Sequence
-from types import ModuleType
+from enum import Enum
+from types import ModuleType, SimpleNamespace
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from winesap import _core
 from winesap._array import Array, Variable
+from winesap._code import is_users_class
 from winesap._guards import Guards, Lifted
 from winesap._inputs import Inputs, is_number, require_watchable, statics_in, unwrapped
 from winesap._numbers import Number, Tape
-from winesap._places import FREE, Place, Watch, fill, lists_and_dicts_in
+from winesap._places import CONTAINERS, FREE, Place, Watch, contents_of, fill, lists_and_dicts_in
 from winesap._rebinding import marked, pass_marks, rebinds
 from winesap._trees import flatten, unflatten
 from winesap._watcher import Watched, Watcher, attributes_of
@@ -90,6 +92,18 @@ def _with_attributes(model: object, attributes: dict[str, Any]) -> object:
     for name, value in attributes.items():
         object.__setattr__(made, name, value)
     return made
+
+
+def _with_contents(model: object, contents: dict[Any, Any]) -> object:
+    made = copy.copy(model)
+    fill(made, contents)
+    return made
+
+
+def _is_mutable_record(value: object) -> bool:
+    if isinstance(value, type | Enum | Watched) or not _fields_of(value):
+        return isinstance(value, SimpleNamespace)
+    return isinstance(value, SimpleNamespace) or is_users_class(type(value))
 
 
 class Recording:
@@ -201,12 +215,25 @@ class Recording:
         if isinstance(leaf, np.ndarray) and not self._is_older(leaf):
             elements = leaf.copy()
             return lambda call: elements.copy()
-        if self._holds_traced(leaf, set(self._enclosing)):
-            self._enclosing.add(id(leaf))
-            attributes = self._recipe(_fields_of(leaf), is_stored=True)
-            self._enclosing.remove(id(leaf))
-            return lambda call: _with_attributes(leaf, attributes(call))
-        return _constant(leaf)
+        if self._is_older(leaf) or id(leaf) in self._enclosing:
+            return _constant(leaf)
+        self._keeps_new_state |= id(leaf) in self._watcher.locals
+        self._enclosing.add(id(leaf))
+        recipe = self._object_recipe(leaf)
+        self._enclosing.remove(id(leaf))
+        return recipe
+
+    def _object_recipe(self, made: Any) -> Recipe:
+        """Each call gets its own of whatever the function makes and the caller could change."""
+        if isinstance(made, CONTAINERS):
+            contents = self._recipe(contents_of(made), is_stored=True)
+            return lambda call: _with_contents(made, contents(call))
+        if _is_mutable_record(made) or self._holds_traced(made, self._enclosing - {id(made)}):
+            attributes = self._recipe(_fields_of(made), is_stored=True)
+            return lambda call: _with_attributes(made, attributes(call))
+        if hasattr(type(made), "__setitem__") and not isinstance(made, Watched):
+            return lambda call: copy.deepcopy(made)
+        return _constant(made)
 
     def _identity(self, value: object) -> Recipe:
         position = self._positions.get(id(value))

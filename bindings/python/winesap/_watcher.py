@@ -9,20 +9,19 @@ from __future__ import annotations
 
 import builtins
 import dataclasses
-import dis
 import functools
+import gc
 import inspect
-import itertools
-import sys
-import sysconfig
+import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, MappingView, Sequence
 from contextlib import contextmanager
+from mmap import mmap
 from types import (
     BuiltinMethodType,
-    CodeType,
     FunctionType,
+    MappingProxyType,
     MemberDescriptorType,
     MethodType,
     ModuleType,
@@ -32,21 +31,27 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 
 from winesap import _core
+from winesap._code import (
+    globals_in,
+    is_users,
+    is_users_class,
+    names_in,
+    names_numpys_random,
+    package_of,
+    uses_of_names,
+)
 from winesap._draws import GENERATORS, Draws, default_generator_of
-from winesap._places import CONTAINERS, Mark, Watch, identity_check, lists_and_dicts_in
+from winesap._places import CONTAINERS, SMALL_BYTES, Mark, Watch, identity_check, lists_and_dicts_in
 from winesap._trees import flatten
 
 Self = TypeVar("Self", bound="Watched")
 Members: TypeAlias = Callable[[dict[str, Any]], Iterable[tuple[str, Any]]]
 
 _IMMUTABLE = (int, float, str, bytes, type(None), Mark)
-_STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 # Code with one of these names may read any attribute of a record.
 _REFLECTION = frozenset({"vars", "__dict__", "asdict", "astuple", "getattr"})
-_GLOBAL_OPS = ("LOAD_GLOBAL", "LOAD_NAME", "STORE_GLOBAL", "DELETE_GLOBAL")
+_ENVIRONMENT = frozenset({"environ", "environb", "getenv", "getenvb", "expandvars"})
 _IMPLICIT_METHODS = ("__call__", "__getitem__", "__setitem__", "__getattr__", "__iter__", "__len__")
-# A larger NumPy array is compared on each call only if the trace takes its elements.
-_SMALL_BYTES = 2**16
 
 
 class _Current(threading.local):
@@ -75,7 +80,7 @@ def depend_on_elements(host: np.ndarray[Any, Any], source: object = None) -> Non
     if (watcher := _current.watcher) is None:
         return
     is_foreign = id(source) in watcher.reached and not isinstance(source, (tuple, *CONTAINERS))
-    if is_foreign or id(_base_of(host)) in watcher.large_arrays:
+    if is_foreign or id(_base_of(host)) in watcher.uncompared_arrays:
         watcher.watch_of(host).add_all()
 
 
@@ -145,25 +150,15 @@ def _base_of(host: Any) -> Any:
     return host
 
 
-def _names_in(code: CodeType) -> set[str]:
-    """Strings count too, as `getattr` takes them."""
-    inner = (_names_in(x) for x in code.co_consts if isinstance(x, CodeType))
-    strings = (x for x in flatten(code.co_consts)[0] if isinstance(x, str) and x.isidentifier())
-    return set(code.co_names).union(strings, *inner)
+def _is_large(value: object) -> bool:
+    return isinstance(value, np.ndarray) and value.nbytes > SMALL_BYTES
 
 
-def _globals_in(code: CodeType) -> set[str]:
-    inner = (_globals_in(x) for x in code.co_consts if isinstance(x, CodeType))
-    return {x.argval for x in dis.get_instructions(code) if x.opname in _GLOBAL_OPS}.union(*inner)
-
-
-def _names_numpys_random(code: CodeType, namespace: dict[str, Any]) -> bool:
-    inner = (x for x in code.co_consts if isinstance(x, CodeType))
-    return any(
-        second.argval == "random" and first.opname in _GLOBAL_OPS
-        for first, second in itertools.pairwise(dis.get_instructions(code))
-        if isinstance(first.argval, str) and namespace.get(first.argval) is np
-    ) or any(_names_numpys_random(x, namespace) for x in inner)
+def _is_frozen(host: np.ndarray[Any, Any]) -> bool:
+    """Whether no write can reach the elements, as with a file that is mapped for reading."""
+    base = _base_of(host)
+    is_writable = host.flags.writeable or base.flags.writeable
+    return not is_writable and (base.base is None or isinstance(base.base, bytes | mmap))
 
 
 def _is_record(owner: object) -> bool:
@@ -171,28 +166,6 @@ def _is_record(owner: object) -> bool:
     members = [item for base in type(owner).__mro__ for item in vars(base).items()]
     has_methods = any(isinstance(x, FunctionType) and name[0] != "_" for name, x in members)
     return dataclasses.is_dataclass(owner) or not (has_methods or isinstance(owner, ModuleType))
-
-
-def _package_of(module_name: object) -> str:
-    return str(module_name).partition(".")[0]
-
-
-def _is_ours(value: object) -> bool:
-    if isinstance(value, ModuleType):
-        return _package_of(vars(value).get("__name__")) == "winesap"
-    return isinstance(value, type | FunctionType) and _package_of(value.__module__) == "winesap"
-
-
-def _is_users(namespace: dict[str, Any]) -> bool:
-    """Whether a Python module is the user's: it is not installed, or it imports this package."""
-    package = _package_of(namespace.get("__name__"))
-    path = str(namespace.get("__file__"))
-    # Keras imports its back end, and has its own rules for when a step is traced again.
-    if package in ("winesap", "keras") or package in sys.builtin_module_names:
-        return False
-    if "site-packages" in path or "dist-packages" in path:
-        return any(map(_is_ours, list(namespace.values())))
-    return not path.startswith(_STANDARD_LIBRARY)
 
 
 class Watcher:
@@ -204,7 +177,8 @@ class Watcher:
         # Objects from before the trace, and watched objects that it has made.
         self.reached: dict[int, object] = {}
         self.locals: dict[int, object] = {}
-        self.large_arrays: set[int] = set()
+        # Large NumPy arrays that are compared only if the trace takes their elements.
+        self.uncompared_arrays: set[int] = set()
         self.host_arguments: set[int] = set()
         self.draws = Draws()
         self.reads_marks = False
@@ -214,6 +188,9 @@ class Watcher:
         self._attributes_met: set[tuple[int, str, bool]] = set()
         self._objects: list[tuple[object, bool]] = []
         self._names = set(_IMPLICIT_METHODS)
+        # For each name, whether all its uses so far only measure it, and the large arrays under it.
+        self._is_measured: dict[str, bool] = {}
+        self._measured_arrays: dict[str, list[tuple[object, bool]]] = {}
 
     @contextmanager
     def listening(self) -> Iterator[None]:
@@ -251,6 +228,21 @@ class Watcher:
             self._given.add(id(value))
         self._pending.append((value, is_given))
 
+    def _meet_named(self, name: str, value: object, is_given: bool) -> None:
+        """Spares each call the comparison of a data set of which the code takes only the shape."""
+        if _is_large(value) and self._is_measured.get(name, False):
+            self.uncompared_arrays.add(id(_base_of(value)))
+            self._measured_arrays.setdefault(name, []).append((value, is_given))
+        else:
+            self.meet(value, is_given)
+
+    def _note_uses(self, function: FunctionType) -> None:
+        for name, is_measured in uses_of_names(function.__code__):
+            self._is_measured[name] = is_measured and self._is_measured.get(name, True)
+            if not is_measured:
+                for array, is_given in self._measured_arrays.pop(name, ()):
+                    self.meet(array, is_given)
+
     def meet_attribute(self, owner: object, name: str, is_given: bool) -> None:
         if (id(owner), name, is_given) in self._attributes_met:
             return
@@ -258,6 +250,7 @@ class Watcher:
         self.reached[id(owner)] = owner
         kind = owner if isinstance(owner, type) else type(owner)
         if isinstance(owner, Watched):
+            self.watch_of(owner, True).add("__class__")
             self.meet(inspect.getattr_static(kind, "__call__", None), False)
         attributes = attributes_of(owner)
         if name == "__dict__":
@@ -268,11 +261,11 @@ class Watcher:
         if name in attributes or (can_gain and (is_given or is_inherited)):
             # An object with methods keeps its counts for itself, and never to count traces.
             is_own = is_given or not (isinstance(owner, ModuleType) or _is_record(owner))
-            self.meet(self.watch_of(attributes, is_own).add(name), is_given)
+            self._meet_named(name, self.watch_of(attributes, is_own).add(name), is_given)
 
     def _meet_in_class(self, owner: object, kind: type, name: str, is_given: bool) -> bool:
         found = [vars(base)[name] for base in kind.__mro__ if name in vars(base)]
-        if not found or _package_of(kind.__module__) in ("winesap", "builtins"):
+        if not found or package_of(kind.__module__) in ("winesap", "builtins"):
             return False
         if isinstance(found[0], MemberDescriptorType) and owner is not kind:
             self.meet(self.watch_of(owner, is_given).add(name), is_given)
@@ -295,8 +288,13 @@ class Watcher:
     def _visit(self, value: Any, is_given: bool) -> None:
         if isinstance(value, Watched | _core.Handle):
             return
-        if isinstance(value, np.ndarray) and value.nbytes > _SMALL_BYTES:
-            self.large_arrays.add(id(_base_of(value)))
+        if _is_large(value) and _is_frozen(value):
+            self.uncompared_arrays.add(id(_base_of(value)))
+        elif isinstance(value, MappingProxyType | MappingView):
+            # Only the collector tells what these show.
+            self._meet_all((x for x in gc.get_referents(value) if isinstance(x, Mapping)), is_given)
+        elif isinstance(value, memoryview):
+            self.meet(value.obj, is_given)
         elif isinstance(value, CONTAINERS):
             self._meet_all(self.watch_of(value, is_given).add_all().seen.values(), is_given)
         elif isinstance(value, tuple | frozenset):
@@ -319,7 +317,7 @@ class Watcher:
             self._visit_object(value, is_given and not isinstance(value, type))
         elif (generator := default_generator_of(value)) is not None:
             self.draws.add(generator)
-        elif _is_users(vars(value)):
+        elif is_users(vars(value)):
             self._visit_object(value, False)
 
     def _meet_all(self, values: Iterable[object], is_given: bool) -> None:
@@ -328,34 +326,42 @@ class Watcher:
 
     def _visit_function(self, function: FunctionType) -> None:
         cells = function.__closure__ or ()
-        if not _is_users(function.__globals__):
+        if function is os.getenv:
+            self.meet(os.environ, False)
+        if not is_users(function.__globals__):
             # A library's wrapper matters only for what it wraps.
             wrapped = (Watch(cell).add("cell_contents") for cell in cells)
             self._meet_all(filter(callable, wrapped), False)
             return
-        self._meet_all([self.watch_of(cell).add("cell_contents") for cell in cells], False)
+        self._note_uses(function)
+        for name, cell in zip(function.__code__.co_freevars, cells, strict=True):
+            self._meet_named(name, self.watch_of(cell).add("cell_contents"), False)
         self._meet_all([function.__defaults__, *(function.__kwdefaults__ or {}).values()], False)
-        names = _names_in(function.__code__)
-        if "random" in names and _names_numpys_random(function.__code__, function.__globals__):
+        names = names_in(function.__code__)
+        if names & _ENVIRONMENT:
+            self.meet(os.environ, False)
+        if "random" in names and names_numpys_random(function.__code__, function.__globals__):
             self.meet(np.random, False)
         if vars(function):
             self._visit_object(function, False)
-        for name in sorted(_globals_in(function.__code__)):
+        for name in sorted(globals_in(function.__code__)):
             if name in function.__globals__ or not hasattr(builtins, name):
-                self.meet(self.watch_of(function.__globals__).add(name), False)
+                self._meet_named(name, self.watch_of(function.__globals__).add(name), False)
         new_names = names - self._names
         self._names |= new_names
         for owner, is_given in self._objects:
             self._meet_attributes(owner, new_names, is_given)
 
     def _visit_object(self, owner: object, is_given: bool) -> None:
-        if callable(owner) and _package_of(type(owner).__module__) == "winesap":
+        if callable(owner) and package_of(type(owner).__module__) == "winesap":
             self._meet_all(filter(callable, flatten(attributes_of(owner))[0]), False)
         if isinstance(owner, Iterator):
             self._iterators.append(owner)
         elif isinstance(owner, Mapping | Sequence):
             # The code that reads the items of a `UserDict` is a library's, and is not walked.
             self._meet_attributes(owner, set(attributes_of(owner)), is_given)
+        if not isinstance(owner, type) and is_users_class(type(owner)):
+            self.watch_of(owner, is_given).add("__class__")
         self._objects.append((owner, is_given))
         self._meet_attributes(owner, self._names, is_given)
 

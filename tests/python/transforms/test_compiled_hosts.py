@@ -1,9 +1,11 @@
 """A compiled function follows the objects of Python and of other libraries that it uses."""
 
+import array
 import collections
 import dataclasses
+import os
 import random
-from types import SimpleNamespace
+from types import MappingProxyType, SimpleNamespace
 
 import numpy as np
 import pytest
@@ -133,3 +135,99 @@ def test_a_module_may_make_its_members_at_the_first_call(device):
     assert [run(ws.ones(3)).item() for _ in range(2)] == pytest.approx([expected] * 2)
     calls.clear()
     assert (run(ws.ones(3)).item(), calls) == (pytest.approx(expected), [])
+
+
+def test_numpys_own_work_on_a_large_array_is_followed():
+    table, counts = np.ones(2**15), np.zeros(2**15)
+
+    def use(x):
+        counts[0] += 1
+        return x * float(table.mean()) + ws.asarray(table[[1]] * 2, dtype=ws.float32)
+
+    run = ws.compile(use)
+    for value in (1, 1, 2, 3):
+        table[:] = value
+        assert run(ws.ones(1)).item() == 3 * value
+    assert counts[0] == 4
+
+
+def test_a_large_array_that_is_only_measured_costs_no_trace():
+    samples, traces = np.ones((2**14, 2)), []
+
+    def scale(x):
+        traces.append(None)
+        return x * len(samples) / samples.shape[1]
+
+    run = ws.compile(scale)
+    for value in (1, 2):
+        samples[:] = value
+        assert run(ws.ones(1)).item() == 2**13
+    assert len(traces) == 1
+
+
+@pytest.mark.parametrize(
+    "read",
+    [lambda: os.environ.get("GAIN", 1), lambda: os.getenv("GAIN", "1")],
+    ids=["get", "getenv"],
+)
+def test_the_environment_is_followed(monkeypatch, read):
+    monkeypatch.delenv("GAIN", raising=False)
+    run = ws.compile(lambda x: x * int(read()))
+    for gain in (1, 2, 3):
+        assert run(ws.ones(1)).item() == gain
+        monkeypatch.setenv("GAIN", str(gain + 1))
+
+
+def test_proxies_views_and_typed_arrays_are_followed():
+    settings, others, numbers = {"gain": 1}, {"gain": 1}, array.array("d", [1])
+    proxy, values, calls = MappingProxyType(settings), others.values(), array.array("i", [0])
+
+    def scale(x, given):
+        calls[0] += 1
+        return x * proxy["gain"] * sum(values) * numbers[0] * given[0]
+
+    run, passed = ws.compile(scale), array.array("i", [1])
+    for count, (owner, key) in enumerate(
+        [(settings, "gain"), (others, "gain"), (numbers, 0), (passed, 0)]
+    ):
+        assert run(ws.ones(1), passed).item() == 2**count
+        owner[key] = 2
+    assert (run(ws.ones(1), passed).item(), calls[0]) == (16, 5)
+
+
+@pytest.mark.parametrize("base", [object, ws.nn.Module])
+def test_a_change_of_class_is_followed(base):
+    class Double(base):
+        def forward(self, x):
+            return x * 2
+
+    class Triple(base):
+        def forward(self, x):
+            return x * 3
+
+    layer = Double()
+    run = ws.compile(lambda x: layer.forward(x))
+    assert run(ws.ones(1)).item() == 2
+    layer.__class__ = Triple
+    assert run(ws.ones(1)).item() == 3
+
+
+def test_each_call_gets_its_own_mutable_result():
+    @dataclasses.dataclass
+    class Report:
+        notes: list
+
+    kept = {1}
+
+    def make(x):
+        made = {1}, bytearray(1), collections.deque([x * 2]), Report([]), torch.zeros(1)
+        return *made, ws.nn.ReLU if x.ndim else None, kept
+
+    run = ws.compile(make)
+    for value in (1, 2, 3):
+        members, data, queue, report, tensor, kind, same = run(ws.full(1, value))
+        assert (members, data, report.notes, tensor.item()) == ({1}, b"\0", [], 0)
+        assert (queue.pop().item(), kind, same is kept) == (2 * value, ws.nn.ReLU, True)
+        members.add(2), data.append(1), report.notes.append(1), tensor.add_(1)
+    new_layer = ws.compile(lambda: ws.nn.ReLU())
+    assert new_layer() is not new_layer()

@@ -1,0 +1,89 @@
+"""What can be told from Python code without running it: whose it is, and which names it uses."""
+
+from __future__ import annotations
+
+import dis
+import itertools
+import sys
+import sysconfig
+from collections.abc import Iterator
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+
+from winesap._trees import flatten
+
+_STANDARD_LIBRARY = sysconfig.get_path("stdlib")
+_GLOBAL_OPS = ("LOAD_GLOBAL", "LOAD_NAME", "STORE_GLOBAL", "DELETE_GLOBAL")
+_MEASURES = ("shape", "ndim", "size", "dtype", "nbytes")
+# Instructions that name a variable and leave its value alone, or that do nothing.
+_BOOKKEEPING = ("LOAD_CLOSURE", "MAKE_CELL", "PUSH_NULL", "PRECALL", "EXTENDED_ARG")
+
+
+def _with_inner(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _with_inner(constant)
+
+
+def _strings_in(code: CodeType) -> set[str]:
+    return {x for x in flatten(code.co_consts)[0] if isinstance(x, str) and x.isidentifier()}
+
+
+def names_in(code: CodeType) -> set[str]:
+    """Strings count too, as `getattr` takes them."""
+    return {name for part in _with_inner(code) for name in (*part.co_names, *_strings_in(part))}
+
+
+def globals_in(code: CodeType) -> set[str]:
+    instructions = (x for part in _with_inner(code) for x in dis.get_instructions(part))
+    return {x.argval for x in instructions if x.opname in _GLOBAL_OPS}
+
+
+def uses_of_names(code: CodeType) -> Iterator[tuple[str, bool]]:
+    """Each use of a name, and whether it only measures the value, as `x.shape` and `len(x)` do."""
+    for part in _with_inner(code):
+        steps = [x for x in dis.get_instructions(part) if x.opname not in _BOOKKEEPING]
+        for before, step, after in zip([steps[-1], *steps], steps, steps[1:], strict=False):
+            is_counted = before.argval == "len" and after.opname.startswith("CALL")
+            is_measured = after.opname == "LOAD_ATTR" and after.argval in _MEASURES
+            if isinstance(step.argval, str):
+                yield step.argval, is_counted or is_measured
+
+
+def names_numpys_random(code: CodeType, namespace: dict[str, Any]) -> bool:
+    return any(
+        second.argval == "random" and first.opname in _GLOBAL_OPS
+        for part in _with_inner(code)
+        for first, second in itertools.pairwise(dis.get_instructions(part))
+        if isinstance(first.argval, str) and namespace.get(first.argval) is np
+    )
+
+
+def package_of(module_name: object) -> str:
+    return str(module_name).partition(".")[0]
+
+
+def _is_ours(value: object) -> bool:
+    if isinstance(value, ModuleType):
+        return package_of(vars(value).get("__name__")) == "winesap"
+    return isinstance(value, type | FunctionType) and package_of(value.__module__) == "winesap"
+
+
+def is_users(namespace: dict[str, Any]) -> bool:
+    """Whether a Python module is the user's: it is not installed, or it imports this package."""
+    package = package_of(namespace.get("__name__"))
+    path = str(namespace.get("__file__"))
+    # Keras imports its back end, and has its own rules for when a step is traced again.
+    if package in ("winesap", "keras") or package in sys.builtin_module_names:
+        return False
+    if "site-packages" in path or "dist-packages" in path:
+        return any(map(_is_ours, list(namespace.values())))
+    return not path.startswith(_STANDARD_LIBRARY)
+
+
+def is_users_class(kind: type) -> bool:
+    module = sys.modules.get(kind.__module__)
+    return module is None or is_users(vars(module))
