@@ -204,3 +204,20 @@ def test_a_layer_may_look_at_values_under_run_eagerly():
     model.compile(keras.optimizers.SGD(0.25), "mse", run_eagerly=True)
     model.train_on_batch(np.ones((1, 1)), np.zeros((1, 1)))
     assert (seen[-1].item(), model.get_weights()[0].item()) == (1, 0.5)
+
+
+@pytest.mark.parametrize("start", [3, -1, -5, 9])
+def test_a_slice_that_sticks_out_raises(start):
+    x = np.arange(4.0)
+    for cut in (lambda i: ops.slice(x, [i], [2]), lambda i: ops.slice_update(x, [i], x[:2])):
+        for run in (cut, ws.compile(cut)):
+            assert_array_equal(run(-2), cut(2))
+            with pytest.raises(IndexError, match="out of range"):
+                run(start).tolist()
+
+
+def test_an_embedding_refuses_a_negative_token():
+    layer = layers.Embedding(3, 2)
+    assert_array_equal(layer(np.array([2.0])), layer.embeddings.numpy()[2:])
+    with pytest.raises(IndexError, match="-1"):
+        layer(np.array([0, -1])).tolist()

@@ -6,10 +6,12 @@ import functools
 from typing import Any
 
 from keras.src import tree
+from keras.src.layers.core.embedding import Embedding
 from keras.src.layers.layer import Layer
 from keras.src.optimizers.base_optimizer import BaseOptimizer
 
 from winesap import Array, _core
+from winesap.keras._backend.core._tensors import convert_to_indices, convert_to_tensor
 from winesap.keras._backend.core._updates import held_losses
 
 
@@ -43,6 +45,20 @@ def _hold_losses_of_traced_code() -> None:
     Layer.add_loss = add_loss
 
 
+def _refuse_negative_tokens() -> None:
+    """`Embedding` is defined only from 0 on, but its `take` would count -1 from the end."""
+
+    @functools.wraps(Embedding.call)
+    def call(layer: Any, inputs: Any) -> Array:
+        rows = _core.embedding(
+            convert_to_indices(inputs), convert_to_tensor(layer.embeddings), None
+        )
+        return convert_to_tensor(rows, layer.compute_dtype)
+
+    Embedding.call = call
+
+
 def apply() -> None:
+    _refuse_negative_tokens()
     _make_steps_atomic()
     _hold_losses_of_traced_code()

@@ -8,7 +8,7 @@ from typing import Any
 
 import winesap as ws
 from winesap import Array, _core
-from winesap.errors import ShapeError, UsageError
+from winesap.errors import OutOfRangeError, ShapeError, UsageError
 from winesap.keras._backend.core._tensors import convert_to_indices, convert_to_tensor
 
 _COMBINE = {"max": ws.maximum, "min": ws.minimum, "mul": ws.multiply}
@@ -67,13 +67,23 @@ def _starts(op: str, inputs: Array, start_indices: Any) -> list[Any]:
     return [x if isinstance(x, int) or x._traced else int(x) for x in starts]
 
 
-def _within(start: Any, size: int, length: int) -> Any:
-    """A negative start counts from the end. A window that would stick out is moved inside."""
+def _within(op: str, start: Any, size: int, length: int) -> Any:
+    """A negative start counts from the end. A window that sticks out is an error."""
     if size > length:
-        raise ShapeError(f"a slice of {size} does not fit in an axis of length {length}")
+        raise ShapeError(f"{op}: a slice of {size} does not fit in an axis of length {length}")
     if isinstance(start, int):
-        return min(max(start + length * (start < 0), 0), length - size)
-    return ws.clip(ws.where(start < 0, start + length, start), 0, length - size)
+        first = start + length * (start < 0)
+        if not 0 <= first <= length - size:
+            raise OutOfRangeError(
+                f"{op}: {size} elements from {start} on are out of range for an axis of length "
+                f"{length}; start from 0 to {length - size}"
+            )
+        return first
+    if size == 0:
+        return 0
+    # The gather checks both ends on the device.
+    last = ws.where(start < 0, start + length, start) + (size - 1)
+    return _core.take(_core.arange(length, ws.int32), ws.stack([start, last]), 0)[0]
 
 
 def slice(inputs: Any, start_indices: Any, shape: Sequence[int]) -> Array:
@@ -82,10 +92,10 @@ def slice(inputs: Any, start_indices: Any, shape: Sequence[int]) -> Array:
     for axis, (start, size) in enumerate(zip(starts, map(int, shape), strict=True)):
         length = x.shape[axis]
         size = length - int(start) if size == -1 else size
-        start = _within(start, size, length)
+        start = _within("slice", start, size, length)
         if isinstance(start, int):
             x = _core.slice(x, axis, start, start + size, 1)
-        elif size < length:
+        else:
             x = _core.take(x, _core.arange(size, ws.int32) + start, axis)
     return x
 
@@ -100,8 +110,9 @@ def slice_update(inputs: Any, start_indices: Any, updates: Any) -> Array:
     inside = _core.full((), True, ws.bool)
     for axis, start in enumerate(_starts("slice_update", x, start_indices)):
         size, length = spread.shape[axis], x.shape[axis]
-        if size != length:
-            offsets = _core.arange(length, ws.int32) - _within(start, size, length)
+        start = _within("slice_update", start, size, length)
+        if size != length or isinstance(start, Array):
+            offsets = _core.arange(length, ws.int32) - start
             spread = _core.take(spread, ws.clip(offsets, 0, size - 1), axis)
             covered = (offsets >= 0) & (offsets < size)
             inside = inside & covered.reshape(length, *[1] * (x.ndim - axis - 1))
