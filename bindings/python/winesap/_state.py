@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, TypeVar
 
+from winesap import _core
 from winesap._array import Array, Variable
 from winesap._creation import asarray
+from winesap._devices import Device
 from winesap.errors import UsageError
 
 Self = TypeVar("Self", bound="Rebuilt")
@@ -50,3 +53,17 @@ class Rebuilt(Stateful):
         self._arguments = args, kwargs = state["arguments"]
         type(self).__init__(self, *args, **kwargs)
         self.load_state_dict(state["state"])
+
+
+# State that is made apart from any model, as a scaler's is, with the variable whose device it
+# keeps to. Until that is known, it leaves its device with any model.
+followers: weakref.WeakKeyDictionary[Stateful, Variable | None] = weakref.WeakKeyDictionary()
+
+
+def follow_move(origins: Collection[Device], destination: str) -> None:
+    """To be called after a model has moved."""
+    for follower, leader in list(followers.items()):
+        for variable in follower._state().values():
+            if variable.device in origins:
+                place = destination if leader is None else str(leader.device)
+                _core.move_variable(variable, variable.dtype, place)

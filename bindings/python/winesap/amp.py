@@ -14,7 +14,7 @@ from winesap._array import Array, Variable
 from winesap._core import DType
 from winesap._devices import DeviceLike, placed_on
 from winesap._dtypes import DTypeLike, as_dtype
-from winesap._state import Rebuilt
+from winesap._state import Rebuilt, followers
 from winesap._trees import flatten, unflatten
 from winesap.optim._optimizer import Gradients, Optimizer
 
@@ -36,7 +36,7 @@ def autocast(dtype: DTypeLike = DType.bfloat16, enabled: bool = True) -> Iterato
 
 class GradScaler(Rebuilt):
     """Dynamic loss scaling, which keeps small gradients from vanishing in float16. It never waits
-    for the device, so it works inside `compile`.
+    for the device, so it works inside `compile`. Its state moves with the model.
     """
 
     def __init__(
@@ -51,6 +51,7 @@ class GradScaler(Rebuilt):
             self._native = _core.grad_scaler(
                 init_scale, growth_factor, backoff_factor, growth_interval
             )
+        followers[self] = None
 
     def scale(self, loss: Array) -> Array:
         """`loss` times the scale, in at least float32."""
@@ -64,6 +65,7 @@ class GradScaler(Rebuilt):
     def step(self, optimizer: Optimizer, gradients: Gradients) -> Array:
         """Applies unscaled gradients if all are finite, adjusts the scale, and tells if it did."""
         applied = self._native.step(optimizer._watched(), optimizer._listed(gradients))
+        followers[self] = optimizer._groups[0].native.lr()
         optimizer._end_step(applied, *self._state().values())
         return applied
 

@@ -262,3 +262,16 @@ def test_a_bad_write_that_never_started_is_reported_at_exit(device):
 def test_unpooling_stays_in_its_channel():
     with pytest.raises(IndexError):
         functional.max_unpool1d(on_device([[1.0], [2.0]]), on_device([[2], [0]]), 2).tolist()
+
+
+@pytest.mark.skipif(not hasattr(functional, "linear_cross_entropy"), reason="an older PyTorch")
+@pytest.mark.parametrize("reduction", ["mean", "none"])
+def test_a_chunked_loss_of_a_bad_label_raises_at_every_read(reduction):
+    options = nn.LinearCrossEntropyOptions(batch_chunk_size=1)
+    features, weight = torch.ones(2, 2, device=DEVICE), torch.ones(3, 2, device=DEVICE)
+    loss = functional.linear_cross_entropy(
+        features, weight, on_device([1, 3]), reduction=reduction, options=options
+    )
+    for _ in range(3):
+        with pytest.raises(IndexError):
+            loss.tolist()

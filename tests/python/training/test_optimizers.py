@@ -312,3 +312,27 @@ def test_slow_schedules_compose_over_a_long_run():
         chain = lr_scheduler.ChainedScheduler([cosine, lr_scheduler.StepLR(optimizer, 15_000, 0.5)])
         ws.scan(lambda carry, _: (carry, chain.step()), ws.zeros(()), ws.zeros(20_000))
     assert chain.get_last_lr() == [pytest.approx(0.25, rel=1e-4)]
+
+
+def test_a_sequence_of_schedulers_does_not_start_with_another():
+    optimizer, kinds = ws.optim.SGD([nn.Parameter(ws.zeros(1))]), ws.optim.lr_scheduler
+    inner = kinds.SequentialLR(optimizer, [kinds.LinearLR(optimizer) for _ in range(2)], [2])
+    with pytest.raises(ValueError, match="all schedulers and milestones in one"):
+        kinds.SequentialLR(optimizer, [inner, kinds.LinearLR(optimizer)], [4])
+
+
+def test_a_scaler_moves_with_its_model(device):
+    with ws.device("cpu"):
+        model, scaler = nn.Linear(2, 1), ws.amp.GradScaler(init_scale=4, growth_interval=1)
+    optimizer = ws.optim.SGD(model.parameters())
+
+    @ws.compile
+    def step(x):
+        _, gradients = optimizer.differentiate(lambda: scaler.scale(model(x).sum()))
+        return scaler.step(optimizer, scaler.unscale(gradients))
+
+    for place in (device, "cpu", device):
+        model.to(place)
+        assert step(ws.ones(2, device=place))
+    nn.Linear(1, 1).to("cpu")
+    assert (scaler.get_scale(), scaler.state_dict()["scale"].device) == (32, device)

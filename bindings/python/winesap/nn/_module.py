@@ -13,6 +13,8 @@ from winesap._creation import asarray
 from winesap._devices import Device, DeviceLike
 from winesap._dtypes import FLOATING, DTypeLike, as_dtype
 from winesap._parameter_names import NamedGradients, remember_names
+from winesap._state import follow_move
+from winesap._views import call_in_place
 from winesap._watcher import Watched, attributes_of, depend_on_members
 from winesap.errors import DTypeError, ShapeError, UsageError
 
@@ -79,7 +81,13 @@ class Module(Watched):
         raise NotImplementedError(f"{type(self).__name__} does not define forward")
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if type(self)._works_in_place(self):
+            return call_in_place(self.forward, args, kwargs)
         return self.forward(*args, **kwargs)
+
+    def _works_in_place(self) -> bool:
+        """Looked up so that a trace gains no guard for it."""
+        return attributes_of(self).get("inplace") is True
 
     def __setattr__(self, name: str, value: object) -> None:
         present = attributes_of(self).get(name)
@@ -205,9 +213,13 @@ class Module(Watched):
             place = device
         else:
             place, dtype = None, device
+        origins = set()
         for _, variable in _distinct(self._variables()):
+            origins.add(variable.device)
             wanted = variable.dtype if dtype is None or variable.dtype not in FLOATING else dtype
             _core.move_variable(variable, as_dtype(wanted), str(place or variable.device))
+        if place is not None and not _core.in_transform():
+            follow_move(origins, str(place))
         return self
 
     def extra_repr(self) -> str:
@@ -279,6 +291,10 @@ class Sequential(ModuleList):
                 given.items() if isinstance(given, Mapping) else [(str(len(self)), given)]
             ):
                 self.add_module(name, module)
+
+    def _works_in_place(self) -> bool:
+        first = next((x for x in attributes_of(self).values() if isinstance(x, Module)), None)
+        return first is not None and type(first)._works_in_place(first)
 
     def forward(self, input: Any) -> Any:
         for module in self:

@@ -336,6 +336,11 @@ class SequentialLR(_Composite):
     def __init__(
         self, optimizer: Optimizer, schedulers: Sequence[LRScheduler], milestones: Sequence[int]
     ) -> None:
+        if schedulers and isinstance(schedulers[0], SequentialLR):
+            raise UsageError(
+                "SequentialLR: the first scheduler is a SequentialLR too, which PyTorch switches "
+                "an epoch before its milestones; list all schedulers and milestones in one"
+            )
         super().__init__(optimizer, schedulers)
         self._milestones = list(milestones)
         # Whatever would refuse at its milestone refuses now.

@@ -7,7 +7,9 @@ they did.
 
 from __future__ import annotations
 
+import contextlib
 import functools
+import importlib
 from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
@@ -99,7 +101,24 @@ def _forget_failed_scaler_steps() -> None:
     torch.amp.GradScaler.step = step
 
 
+def _run_chunked_loss_as_one_op() -> None:
+    """It sums into its results in place. Skipped for a bad label, they would read as zeros."""
+    try:
+        module: Any = importlib.import_module("torch.nn.modules.linear_cross_entropy")
+        theirs = module._linear_cross_entropy_batch_chunked_accumulator
+    except (ImportError, AttributeError):
+        return  # Older releases have no such loss.
+
+    @functools.wraps(theirs)
+    def accumulate(features: Any, *args: Any, **kwargs: Any) -> Any:
+        with tape.composite() if is_ours(features) else contextlib.nullcontext():
+            return theirs(features, *args, **kwargs)
+
+    module._linear_cross_entropy_batch_chunked_accumulator = accumulate
+
+
 def apply() -> None:
+    _run_chunked_loss_as_one_op()
     _unscale_in_float32()
     _forget_failed_scaler_steps()
     UntypedStorage.__new__ = staticmethod(_new_storage)
