@@ -37,6 +37,7 @@ PUBLIC_LAYERS = {
     "error": "support",
     "device": "graph",
     "dtype": "graph",
+    "size": "graph",
     "tensor": "graph",
     "variable": "graph",
     "ops": "ops",

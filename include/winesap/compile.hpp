@@ -13,11 +13,12 @@ namespace winesap {
 struct CompileOptions {
   /// Off, every op is stored and launched by itself. That is slow, and helps to find faults.
   bool fuse = true;
-  /// Off, sizes are arguments of a GPU's kernels, which are then slower but serve every shape. It
-  /// turns off by itself once the function has been traced 256 times.
+  /// Off, all sizes and numbers are arguments of a GPU's kernels, which are slower but fewer.
   bool specialize = true;
   /// Runs before the function at each call. Calls for which it gives different keys share no trace.
   std::function<std::string(const Tensors& arguments)> select_trace = nullptr;
+  /// Off, each set of shapes gets a trace of its own, and no size becomes a symbol.
+  bool vary_sizes = true;
 };
 
 /// What one call of a compiled function costs.
@@ -27,7 +28,19 @@ struct ProgramStats {
   std::uint64_t peak_bytes = 0;
 };
 
-/// A function that is traced once for each set of argument shapes, and replayed from then on.
+/// What this process has compiled so far.
+struct CompileStats {
+  /// The calls of compiled functions that were recorded, and the programs made from those.
+  std::int64_t traces = 0;
+  std::int64_t programs = 0;
+  /// The kernels that a GPU's driver was given, for uncompiled work too. The CPU needs none.
+  std::int64_t kernels = 0;
+};
+
+CompileStats compile_stats();
+
+/// A function that is traced at its first call, and replayed from then on. Sizes that change
+/// between calls become symbols, so that one more trace serves a whole range of them: see `Size`.
 /// Variables are read and written on every call. It is traced again when a module or a variable
 /// that it uses changes otherwise. Captured tensors, numbers and flags are fixed when it is traced.
 class CompiledFunction {

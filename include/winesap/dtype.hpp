@@ -7,6 +7,8 @@
 #include <string_view>
 #include <type_traits>
 
+#include "winesap/size.hpp"
+
 namespace winesap {
 
 enum class DType : std::uint8_t {
@@ -69,6 +71,10 @@ class Scalar {
       bits_ = static_cast<std::uint64_t>(+value);
     }
   }
+
+  /// Pins the size.
+  template <std::same_as<Size> T>
+  Scalar(T size) : Scalar(static_cast<std::int64_t>(size)) {}
 
   /// Bool, Int64, UInt64 or Float64.
   constexpr DType dtype() const { return dtype_; }

@@ -10,17 +10,14 @@
 
 #include "winesap/device.hpp"
 #include "winesap/dtype.hpp"
+#include "winesap/size.hpp"
 
 namespace winesap {
 
 struct Node;
 
-using Shape = std::vector<std::int64_t>;
 /// Axis numbers. A negative one counts from the end.
 using Axes = std::vector<int>;
-
-/// Formats a shape as "[2, 3]".
-std::string to_string(const Shape& shape);
 
 /// An immutable value and a cheap handle. The work behind it runs when it is read.
 class Tensor {
@@ -55,8 +52,9 @@ class Tensor {
   Device device() const;
   int ndim() const { return static_cast<int>(shape().size()); }
   /// The length of one axis.
-  std::int64_t dim(int axis) const;
-  /// The number of elements.
+  Size length(int axis) const;
+  /// The same, and the number of elements, as plain integers. Under `compile` they pin the sizes.
+  std::int64_t dim(int axis) const { return length(axis); }
   std::int64_t size() const;
 
   /// This tensor, or a copy of it, on `device`.

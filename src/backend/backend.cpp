@@ -64,4 +64,9 @@ std::string Backend::advice_on_memory() {
               memory_limit_bytes() != kNoMemoryLimit ? "raise the limit" : remedy);
 }
 
+std::atomic<std::int64_t>& compiled_kernel_count() {
+  static std::atomic<std::int64_t> count = 0;
+  return count;
+}
+
 }  // namespace winesap

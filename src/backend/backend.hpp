@@ -143,6 +143,9 @@ class Backend {
   std::atomic<std::uint64_t> peak_bytes_ = 0;
 };
 
+/// How many kernels the drivers of all GPUs have been given.
+std::atomic<std::int64_t>& compiled_kernel_count();
+
 struct DeviceAccess {
   static Backend& backend(Device device) { return *device.backend_; }
   static Device device(Backend& backend) { return Device(&backend); }

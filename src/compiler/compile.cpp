@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "compiler/passes.hpp"
+#include "graph/shape.hpp"
 #include "graph/walk.hpp"
 #include "winesap/ops/autocast.hpp"
 
@@ -67,6 +68,9 @@ Program compile(const Computation& computation, const Target& target, bool fuse)
   update_in_place(graph, computation.overwritten_inputs);
 
   Program program = schedule(std::move(graph), target, fuse);
+  for (const Tensor& output : joined(replaced(computation.inputs, placeholders), outputs)) {
+    if (!program.symbols) program.symbols = node_of(output).symbols;
+  }
   plan_memory(program);
   return program;
 }

@@ -17,7 +17,7 @@ using compiler::Term;
 /// concatenation is. Then it no longer depends on the place within a block.
 compiler::Bound in_whole_blocks(const compiler::Bound& bound) {
   constexpr std::int64_t kShortestBlock = 8;
-  const std::int64_t block = std::gcd(bound.extent, bound.index.constant());
+  const std::int64_t block = common_factor(bound.extent, bound.index.constant());
   if (block < kShortestBlock) return bound;
   return {bound.index / block, bound.extent / block};
 }
@@ -80,7 +80,8 @@ bool Nest::split_once(const Index& index) {
     for (const Term& part : division.numerator.terms()) {
       if (part.atom->kind != Atom::Kind::Axis) continue;
       const std::int64_t extent = whole_.size[part.atom->axis_id];
-      const std::int64_t period = division.amount / std::gcd(division.amount, part.coefficient);
+      const std::int64_t period =
+          division.amount / common_factor(division.amount, part.coefficient);
       // Where the period does not divide the axis, a common factor still leaves short even runs.
       const std::int64_t inner_extent = std::gcd(period, extent);
       if (inner_extent > 1 && period < extent) {

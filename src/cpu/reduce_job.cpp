@@ -69,7 +69,7 @@ std::int64_t row_limit(const Group& group, FoldLayout layout) {
   const bool several_passes = group.reductions.size() > 1 || !group.element_stores.empty();
   const bool whole_rows =
       layout == FoldLayout::RowsOutside || (several_passes && group.columns <= 32);
-  return whole_rows ? kBlockPoints / group.columns : kBlockPoints;
+  return whole_rows ? kBlockPoints / group.columns.current() : kBlockPoints;
 }
 
 /// What one reduction starts from, and how its parts are put together.

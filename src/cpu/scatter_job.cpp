@@ -22,9 +22,10 @@ constexpr int kUpdates = 1;
 PerAxis choose_block_size(const Group& group) {
   PerAxis size;
   size[kUpdateColumnAxis] = std::min<std::int64_t>(group.columns, 128);
-  size[kUpdateInnerAxis] = std::min(group.inner, kBlockPoints / size[kUpdateColumnAxis]);
-  size[kUpdateBatchAxis] =
-      std::min(group.batches, kBlockPoints / (size[kUpdateColumnAxis] * size[kUpdateInnerAxis]));
+  size[kUpdateInnerAxis] =
+      std::min<std::int64_t>(group.inner, kBlockPoints / size[kUpdateColumnAxis]);
+  size[kUpdateBatchAxis] = std::min<std::int64_t>(
+      group.batches, kBlockPoints / (size[kUpdateColumnAxis] * size[kUpdateInnerAxis]));
   return size;
 }
 

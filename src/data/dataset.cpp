@@ -82,7 +82,7 @@ Dataset Dataset::augment(BatchTransform transform) const {
 }
 
 std::int64_t Dataset::size() const {
-  return streamed() ? store_->streamed.front().shape.front() : store_->resident.front().dim(0);
+  return streamed() ? store_->streamed.front().shape.front() : store_->resident.front().length(0);
 }
 
 Device Dataset::device() const { return store_->device; }

@@ -40,7 +40,7 @@ Shape read_idx_header(InputFile& file, const std::string& path) {
         text("{} has {} axes, and an IDX file may have 1 to {}", path, rank, kLargestIdxRank));
   }
   Shape shape(rank);
-  for (std::int64_t& length : shape) length = read_word();
+  for (Size& length : shape) length = read_word();
   return shape;
 }
 

@@ -75,7 +75,7 @@ Tensor HostArray::upload_rows(std::span<const std::int32_t> rows) const {
   std::string gathered;
   gathered.reserve(rows.size() * width);
   for (const std::int64_t given : rows) {
-    const std::int64_t row = given < 0 ? given + shape.front() : given;
+    const std::int64_t row = given < 0 ? given + shape.front().current() : given;
     if (row < 0 || row >= shape.front())
       throw IndexError(text("the index {} is out of range for {} samples", given, shape.front()));
     gathered += all.substr(static_cast<std::uint64_t>(row) * row_step_bytes.value_or(width), width);

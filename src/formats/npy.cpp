@@ -148,7 +148,7 @@ void require_elements(const data::HostArray& array, const std::string& name) {
     if (__builtin_mul_overflow(needed_bytes, std::max<std::int64_t>(length, 1), &needed_bytes))
       throw DataError(text("{} has the impossible shape {}", name, to_string(array.shape)));
   }
-  if (std::ranges::count(array.shape, 0) > 0) needed_bytes = 0;
+  if (std::ranges::count(array.shape, Size(0)) > 0) needed_bytes = 0;
   if (std::cmp_equal(needed_bytes, array.bytes.size())) return;
   const bool cut = std::cmp_greater(needed_bytes, array.bytes.size());
   throw DataError(text("{} {}: its shape {} needs {} bytes, and it holds {}", name,

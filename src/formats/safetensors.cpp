@@ -179,7 +179,7 @@ class Reader {
         refuse(name, text("has the impossible shape {}", to_string(shape)));
       }
     }
-    if (std::ranges::count(shape, 0) > 0) needed_bytes = 0;
+    if (std::ranges::count(shape, Size(0)) > 0) needed_bytes = 0;
     if (needed_bytes != offsets[1] - offsets[0]) {
       refuse(name, text("has {} bytes, and its shape {} needs {}", offsets[1] - offsets[0],
                         to_string(shape), needed_bytes));

@@ -70,6 +70,7 @@ std::vector<ReadyKernel> Engine::make_ready(std::span<const kernels::Request> re
     const auto* known = cache_of(place).find(keys[place]);
     known != nullptr ? void(ready[place].pipeline = *known) : missing.push_back(place);
   }
+  compiled_kernel_count() += std::ssize(missing);
   std::vector<std::string> failures(ready.size());
   run_side_by_side(missing.size(), [&](std::size_t number) {
     ReadyKernel& kernel = ready[missing[number]];

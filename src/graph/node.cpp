@@ -7,6 +7,7 @@
 #include "graph/scalar.hpp"
 #include "graph/scopes.hpp"
 #include "graph/shape.hpp"
+#include "graph/symbols.hpp"
 #include "platform/forks.hpp"
 #include "support/text.hpp"
 #include "winesap/error.hpp"
@@ -39,7 +40,7 @@ Device common_device(const Operation& operation) {
 }
 
 std::uint64_t stored_bytes(const Node& node) {
-  return static_cast<std::uint64_t>(element_count(node.shape)) * size_bytes(node.dtype);
+  return static_cast<std::uint64_t>(element_count(node.shape).current()) * size_bytes(node.dtype);
 }
 
 void note_pending_inputs(Node& node) {
@@ -96,10 +97,11 @@ class KeyWriter {
   void operator()(std::int64_t number) const {
     key_.append(reinterpret_cast<const char*>(&number), sizeof(number));
   }
+  void operator()(Size size) const { (*this)(simplest(size).identity()); }
   template <class T>
   void operator()(const std::vector<T>& numbers) const {
     (*this)(static_cast<std::int64_t>(numbers.size()));
-    for (const std::int64_t number : numbers) (*this)(number);
+    for (const Size number : numbers) (*this)(number);
   }
   void operator()(std::monostate /*nothing*/) const {}
   void operator()(const Scalar& value) const {
@@ -119,11 +121,43 @@ class KeyWriter {
     (*this)(convolution.dilations);
     (*this)(convolution.groups);
   }
-  void operator()(const Complaint& complaint) const { key_ += complaint.message + '\0'; }
+  void operator()(const Complaint& complaint) const {
+    key_ += complaint.message + '\0';
+    (*this)(complaint.limit);
+  }
   void operator()(const std::shared_ptr<const Loop>& loop) const { key_ += loop->key; }
 
  private:
   std::string& key_;
+};
+
+class SizeSimplifier {
+ public:
+  void operator()(Size& size) {
+    if (!size.is_symbolic()) return;
+    size = simplest(size);
+    if (!symbols) symbols = Symbols::of(size);
+  }
+  void operator()(Shape& shape) {
+    for (Size& length : shape) (*this)(length);
+  }
+  void operator()(Strided& strided) {
+    (*this)(strided.starts);
+    (*this)(strided.steps);
+  }
+  void operator()(Window& window) {
+    (*this)(window.size);
+    (*this)(window.stride);
+  }
+  void operator()(Convolution& convolution) {
+    (*this)(convolution.strides);
+    (*this)(convolution.padding);
+    (*this)(convolution.dilations);
+  }
+  void operator()(Complaint& complaint) { (*this)(complaint.limit); }
+  void operator()(const auto& /*has no sizes*/) {}
+
+  std::shared_ptr<Symbols> symbols;
 };
 
 }  // namespace
@@ -177,6 +211,13 @@ bool is_constant(const Tensor& tensor, Scalar value) {
   return node.op == Op::Constant && node.get<Scalar>() == convert_scalar(value, node.dtype);
 }
 
+std::shared_ptr<Symbols> simplify_sizes(Operation& operation) {
+  SizeSimplifier simplify;
+  simplify(operation.shape);
+  std::visit(simplify, operation.attributes);
+  return std::move(simplify.symbols);
+}
+
 void append_key(std::string& key, const Operation& operation) {
   key += static_cast<char>(operation.op);
   key += static_cast<char>(operation.dtype);
@@ -191,11 +232,19 @@ Tensor make_tensor(Operation operation, std::optional<Device> device) {
   operation.shape = primitive.shape(operation);
   operation.dtype = primitive.dtype(operation);
   check_shape(primitive.name, operation.shape);
+  std::shared_ptr<Symbols> symbols = simplify_sizes(operation);
 
   auto node = std::make_shared<Node>(std::move(operation), device ? *device : default_device());
   node->traced = node->op == Op::Placeholder || symbolic_scopes > 0;
-  for (const Tensor& input : node->inputs) node->traced = node->traced || node_of(input).traced;
-  if (!node->traced) note_pending_inputs(*node);
+  for (const Tensor& input : node->inputs) {
+    node->traced = node->traced || node_of(input).traced;
+    if (!symbols && node_of(input).symbols && node_of(input).symbols->is_open()) {
+      symbols = node_of(input).symbols;
+    }
+  }
+  node->symbols = std::move(symbols);
+  // Running a node pins its sizes, so one with formulas waits until it is read.
+  if (!node->traced && !node->symbols) note_pending_inputs(*node);
   note_suspicion(*node);
   if (!node->inputs.empty()) node->condition = BranchScope::active_condition();
 
@@ -207,6 +256,22 @@ Tensor make_tensor(Operation operation, std::optional<Device> device) {
 Tensor make_constant(Scalar value, Shape shape, DType dtype, Device device) {
   return make_tensor({Op::Constant, {}, convert_scalar(value, dtype), std::move(shape), dtype},
                      device);
+}
+
+// It is one element of a range, which the compiler turns into an index.
+Tensor size_as_tensor(Size size, DType dtype, Device device) {
+  size = simplest(size);
+  if (!size.is_symbolic()) return make_constant(size, {}, dtype, device);
+  const std::int64_t lowest = std::min<std::int64_t>(size.lower_bound(), 0);
+  const DType counter = size.upper_bound() - lowest < INT32_MAX ? DType::Int32 : DType::Int64;
+  Tensor value =
+      make_tensor({.op = Op::Iota, .shape = {size - lowest + 1}, .dtype = counter}, device);
+  value = make_tensor({Op::Slice, {value}, Strided{{size - lowest}, {1}}, {1}});
+  value = make_tensor({.op = Op::Reshape, .inputs = {value}});
+  if (lowest < 0)
+    value = make_tensor({Op::Add, {value, make_constant(lowest, {}, counter, device)}});
+  return dtype == counter ? value
+                          : make_tensor({.op = Op::Cast, .inputs = {value}, .dtype = dtype});
 }
 
 Tensor make_data(std::shared_ptr<Buffer> buffer, Shape shape, DType dtype, Device device) {
@@ -224,7 +289,7 @@ Tensor make_placeholder(const Tensor& model) {
 const Shape& Tensor::shape() const { return node_of(*this).shape; }
 DType Tensor::dtype() const { return node_of(*this).dtype; }
 Device Tensor::device() const { return node_of(*this).device; }
-std::int64_t Tensor::dim(int axis) const { return shape()[normalize_axis("dim", axis, ndim())]; }
+Size Tensor::length(int axis) const { return shape()[normalize_axis("dim", axis, ndim())]; }
 std::int64_t Tensor::size() const { return element_count(shape()); }
 
 }  // namespace winesap

@@ -11,12 +11,14 @@
 #include <vector>
 
 #include "graph/op.hpp"
+#include "graph/sizes.hpp"
 #include "graph/suspicion.hpp"
 #include "winesap/tensor.hpp"
 
 namespace winesap {
 
 class Buffer;
+class Symbols;
 struct Loop;
 
 /// A start and a positive step for every axis.
@@ -27,8 +29,8 @@ struct Strided {
 
 struct Window {
   int axis = 0;
-  std::int64_t size = 1;
-  std::int64_t stride = 1;
+  Size size = 1;
+  Size stride = 1;
   std::int64_t dilation = 1;
 };
 
@@ -46,6 +48,8 @@ struct Complaint {
   std::string message;
   /// An IndexError, or else a plain UsageError.
   bool is_about_index = true;
+  /// The length that the message names.
+  Size limit = 0;
 };
 
 using Attributes = std::variant<std::monostate, Scalar, Axes, Strided, Window, Convolution,
@@ -88,6 +92,8 @@ struct Node : Operation {
   Suspicion suspicion;
   /// Whether the node depends on a Placeholder, and so can never run by itself.
   bool traced = false;
+  /// Set if the node, or a pending one behind it, has a size that is a formula.
+  std::shared_ptr<Symbols> symbols;
   /// Set on the zeros that stand for the gradient of something that no result depends on.
   bool absent_gradient = false;
   /// The row-major elements, once the node has run. It then drops its inputs, unless a gradient
@@ -134,6 +140,10 @@ std::uint64_t pending_work_bytes(const Node& node);
 /// Whether every element is known to be `value`.
 bool is_constant(const Tensor& tensor, Scalar value);
 
+/// Replaces each size of the operation by its `simplest` form. Gives the symbols of those that are
+/// still formulas, or null.
+std::shared_ptr<Symbols> simplify_sizes(Operation& operation);
+
 /// Appends bytes that are equal exactly when two operations are, inputs apart.
 void append_key(std::string& key, const Operation& operation);
 
@@ -142,6 +152,8 @@ void append_key(std::string& key, const Operation& operation);
 Tensor make_tensor(Operation operation, std::optional<Device> device = std::nullopt);
 
 Tensor make_constant(Scalar value, Shape shape, DType dtype, Device device);
+/// A scalar that holds `size`, with no pin. A float is rounded from the exact integer.
+Tensor size_as_tensor(Size size, DType dtype, Device device);
 Tensor make_data(std::shared_ptr<Buffer> buffer, Shape shape, DType dtype, Device device);
 /// A placeholder with the shape, dtype and device of `model`.
 Tensor make_placeholder(const Tensor& model);

@@ -10,9 +10,27 @@ namespace winesap {
 
 std::string to_string(const Shape& shape) { return "[" + join(shape) + "]"; }
 
-std::int64_t element_count(const Shape& shape) {
-  std::int64_t count = 1;
-  for (const std::int64_t length : shape) count *= length;
+bool is_same(const Shape& a, const Shape& b) {
+  return std::ranges::equal(a, b, [](Size x, Size y) { return is_same(x, y); });
+}
+
+bool is_symbolic(const Shape& shape) { return std::ranges::any_of(shape, &Size::is_symbolic); }
+
+Shape current_shape(const Shape& shape) {
+  Shape lengths = shape;
+  for (Size& length : lengths) length = length.current();
+  return lengths;
+}
+
+Shape estimated_shape(const Shape& shape) {
+  Shape lengths = shape;
+  for (Size& length : lengths) length = length.estimate();
+  return lengths;
+}
+
+Size element_count(const Shape& shape) {
+  Size count = 1;
+  for (const Size length : shape) count *= length;
   return count;
 }
 
@@ -20,8 +38,9 @@ void check_shape(std::string_view op, const Shape& shape) {
   // Leaves room to count bytes and to add padding without overflow.
   constexpr std::int64_t kMaxElements = std::int64_t{1} << 56;
   std::int64_t count = 1;
-  for (const std::int64_t length : shape) {
-    if (length < 0) throw ShapeError(text("{}: {} has a negative length", op, to_string(shape)));
+  for (const Size size : shape) {
+    const std::int64_t length = size.current();
+    if (size < 0) throw ShapeError(text("{}: {} has a negative length", op, to_string(shape)));
     if (length > kMaxElements / count) {
       throw ShapeError(text("{}: {} has too many elements", op, to_string(shape)));
     }
@@ -68,7 +87,7 @@ Axes inverse_permutation(const Axes& order) {
   return inverse;
 }
 
-Shape with_length(Shape shape, int axis, std::int64_t length) {
+Shape with_length(Shape shape, int axis, Size length) {
   shape[axis] = length;
   return shape;
 }
@@ -78,10 +97,9 @@ Shape collapsed(Shape shape, const Axes& axes) {
   return shape;
 }
 
-std::int64_t window_count(std::int64_t length, std::int64_t size, std::int64_t stride,
-                          std::int64_t dilation) {
-  const std::int64_t span = (size - 1) * dilation + 1;
-  return length < span ? 0 : (length - span) / stride + 1;
+Size window_count(Size length, Size size, Size stride, Size dilation) {
+  const Size span = (size - 1) * dilation + 1;
+  return length < span ? Size(0) : (length - span) / stride + 1;
 }
 
 }  // namespace winesap

@@ -3,11 +3,13 @@
 
 #include <string_view>
 
+#include "graph/sizes.hpp"
 #include "winesap/tensor.hpp"
 
 namespace winesap {
 
-std::int64_t element_count(const Shape& shape);
+Size element_count(const Shape& shape);
+inline Size element_count(const Tensor& tensor) { return element_count(tensor.shape()); }
 
 /// Throws ShapeError, naming `op`, for a negative length or a size that overflows.
 void check_shape(std::string_view op, const Shape& shape);
@@ -38,12 +40,14 @@ std::vector<T> joined(std::vector<T> front, const std::vector<T>& back) {
   return front;
 }
 
-Shape with_length(Shape shape, int axis, std::int64_t length);
+inline Shape pick(const Shape& shape, const Axes& axes) { return pick<Size>(shape, axes); }
+inline Shape joined(Shape front, const Shape& back) { return joined<Size>(std::move(front), back); }
+
+Shape with_length(Shape shape, int axis, Size length);
 /// `shape` with a length of 1 at each of `axes`.
 Shape collapsed(Shape shape, const Axes& axes);
 
 /// How many windows fit into `length`.
-std::int64_t window_count(std::int64_t length, std::int64_t size, std::int64_t stride,
-                          std::int64_t dilation);
+Size window_count(Size length, Size size, Size stride, Size dilation);
 
 }  // namespace winesap

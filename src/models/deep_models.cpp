@@ -113,7 +113,7 @@ Sequential build_resnet18(const Architecture& architecture) {
 }
 
 Sequential build_gpt(const Architecture& architecture) {
-  const Shape sizes = architecture.hidden.empty() ? Shape{384, 6, 6} : architecture.hidden;
+  const Shape sizes = architecture.hidden.empty() ? Shape{384, 6, 6} : Shape(architecture.hidden);
   if (architecture.input_shape.size() != 1 || sizes.size() != 3 || sizes[1] < 1 ||
       sizes[0] % sizes[1] != 0) {
     throw ShapeError(

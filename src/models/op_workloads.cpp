@@ -104,7 +104,7 @@ Shape read_op_sizes(const OpForm& form, std::string_view name) {
   const std::string numbers = text("{}x", name.substr(form.prefix.size()));
   const char* next = numbers.data();
   const char* const end = next + numbers.size();
-  for (std::int64_t& size : sizes) {
+  for (Size& size : sizes) {
     int number = 0;
     next = std::from_chars(next, end, number).ptr;
     if (next == end || *next != 'x') break;

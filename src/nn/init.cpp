@@ -120,7 +120,7 @@ void orthogonal_(const Variable& variable, double gain) {
   require_two_axes(variable, true);
   fill(variable, [&](const Shape& shape) {
     const std::int64_t columns = element_count(shape) / shape[0];
-    const Shape wide{std::min(shape[0], columns), std::max(shape[0], columns)};
+    const Shape wide{std::min<Size>(shape[0], columns), std::max<Size>(shape[0], columns)};
     std::vector<double> rows = random::normal(wide).to_vector<double>();
     orthonormalize(rows, wide[1]);
     const Tensor basis = upload_reals(rows, wide, variable.dtype(), variable.device());

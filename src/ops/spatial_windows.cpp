@@ -188,7 +188,7 @@ Tensor conv_transpose(const Tensor& input, const Tensor& weight, const Tensor& b
   Padding zero_rows(shape.size());
   for (std::size_t axis = 0; axis < extra.size(); ++axis) {
     const std::int64_t stride = call.attributes.strides[axis];
-    if (extra[axis] >= std::max(stride, call.attributes.dilations[axis])) {
+    if (extra[axis] >= std::max<Size>(stride, call.attributes.dilations[axis])) {
       throw ShapeError(
           text("conv_transpose: the output padding {} must be less than the stride {} or the "
                "dilation {}",

@@ -20,7 +20,7 @@ std::string list_holders(const compiler::Program& program, std::uint64_t other_b
   };
   add(bytes_in_role(program, State), "weights and optimizer state");
   add(bytes_in_role(program, Input), "data and other inputs");
-  add(program.arena_bytes, "activations and other temporaries");
+  add(program.arena_bytes(), "activations and other temporaries");
   add(bytes_in_role(program, Output), "results");
   add(other_bytes, "other tensors");
   return join(holders);
@@ -37,7 +37,7 @@ std::uint64_t bytes_in_role(const compiler::Program& program, compiler::ProgramB
 
 compiler::Program fit_to_budget(const compiler::Program& program, std::uint64_t budget_bytes,
                                 std::uint64_t other_bytes) {
-  const std::uint64_t fixed_bytes = peak_bytes(program) - program.arena_bytes + other_bytes;
+  const std::uint64_t fixed_bytes = peak_bytes(program) - program.arena_bytes() + other_bytes;
   const std::uint64_t room_bytes = budget_bytes - std::min(budget_bytes, fixed_bytes);
   // With a little to spare, the next small tensor does not send the program back here.
   return compiler::recompute_to_fit(program, room_bytes - room_bytes / 64);
@@ -48,7 +48,7 @@ compiler::Program fit_or_refuse(const compiler::Program& program, Backend& backe
   const std::uint64_t budget_bytes = backend.budget_bytes();
   compiler::Program fitted = fit_to_budget(program, budget_bytes, other_bytes);
   const std::uint64_t needed_bytes = peak_bytes(fitted) + other_bytes;
-  const bool is_smaller = fitted.arena_bytes < program.arena_bytes;
+  const bool is_smaller = fitted.arena_bytes() < program.arena_bytes();
   if (needed_bytes > budget_bytes) {
     throw MemoryError(text("the work needs {} ({} bytes){}, and {}; that is {}; {}",
                            describe_bytes(needed_bytes), needed_bytes,

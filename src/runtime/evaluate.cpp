@@ -27,6 +27,7 @@ void settle(const Tensor& tensor, std::shared_ptr<Buffer> buffer) {
   Node& node = node_of(tensor);
   node.buffer = std::move(buffer);
   node.pending_depth = 0;
+  if (node.symbols) node.symbols = simplify_sizes(node);
   GradientScope::release_inputs(tensor);
 }
 
@@ -134,6 +135,7 @@ void evaluate(const Tensors& tensors) {
           "a tensor that is traced by compile has no value to read; return it from the function, "
           "or use cond or where to choose by it");
     }
+    if (node_of(tensor).symbols) node_of(tensor).symbols->pin_all();
     Tensor owner = storage_owner(tensor);
     if (!node_of(owner).buffer) pending.push_back(std::move(owner));
   }

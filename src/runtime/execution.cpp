@@ -71,7 +71,6 @@ Plan::Plan(compiler::Computation computation, Device device, Tier tier, bool fus
   if (has_cuts) prelude_ = std::make_unique<Prelude>(computation, device, tier, fuse);
   program_ = std::make_shared<const compiler::Program>(
       compiler::compile(computation, target_for(backend_, tier), fuse));
-  output_bytes_ = bytes_in_role(*program_, Role::Output);
 }
 
 Plan::~Plan() = default;
@@ -83,9 +82,33 @@ Executable& Plan::executable() {
 
 void Plan::make_room(std::uint64_t other_bytes) {
   compiler::Program fitted = fit_or_refuse(*program_, backend_, other_bytes);
-  if (fitted.arena_bytes == program_->arena_bytes) return;
+  if (fitted.arena_bytes() == program_->arena_bytes()) return;
   program_ = std::make_shared<const compiler::Program>(std::move(fitted));
   executable_.reset();
+  layout_ = {};
+}
+
+const Plan::Layout& Plan::layout() {
+  const std::uint64_t binding = program_->symbols ? program_->symbols->binding() : 1;
+  if (std::exchange(layout_.binding, binding) == binding) return layout_;
+  layout_.offsets.clear();
+  for (const compiler::ProgramBuffer& buffer : program_->buffers) {
+    layout_.offsets.push_back(buffer.offset_bytes.current());
+  }
+  layout_.output_bytes = bytes_in_role(*program_, Role::Output);
+  layout_.arena_bytes = std::max(layout_.arena_bytes, program_->arena_bytes());
+  return layout_;
+}
+
+void Plan::require_room() {
+  const auto fits = [&] { return backend_.has_room(layout().output_bytes + layout().arena_bytes); };
+  if (fits()) return;
+  layout_ = {};
+  if (fits()) return;
+  const std::uint64_t held_bytes = backend_.memory_stats().current_bytes;
+  const std::uint64_t own_bytes =
+      bytes_in_role(*program_, Role::Input) + bytes_in_role(*program_, Role::State);
+  make_room(held_bytes - std::min(held_bytes, own_bytes));
 }
 
 Buffers Plan::run(Buffers inputs, std::span<const Placement> last_inputs,
@@ -102,12 +125,7 @@ Buffers Plan::run(Buffers inputs, std::span<const Placement> last_inputs,
     }
   }
   const std::size_t input_count = next - placements.begin();
-  if (!backend_.has_room(output_bytes_ + program_->arena_bytes)) {
-    const std::uint64_t held_bytes = backend_.memory_stats().current_bytes;
-    const std::uint64_t own_bytes =
-        bytes_in_role(*program_, Role::Input) + bytes_in_role(*program_, Role::State);
-    make_room(held_bytes - std::min(held_bytes, own_bytes));
-  }
+  require_room();
 
   const std::vector<compiler::ProgramBuffer>& declared = program_->buffers;
   placements.resize(declared.size());
@@ -124,10 +142,10 @@ Buffers Plan::run(Buffers inputs, std::span<const Placement> last_inputs,
     run_guarded(placements);
     return outputs;
   }
-  const std::shared_ptr<Buffer> arena = backend_.allocate(program_->arena_bytes);
+  const std::shared_ptr<Buffer> arena = backend_.allocate(layout().arena_bytes);
   for (std::size_t other = input_count; other < declared.size(); ++other) {
     Placement& place = placements[other];
-    if (place.buffer == nullptr) place = {arena.get(), declared[other].offset_bytes};
+    if (place.buffer == nullptr) place = {arena.get(), layout_.offsets[other]};
   }
   start(placements);
   return outputs;
@@ -139,9 +157,9 @@ void Plan::run_at(std::span<const Placement> inputs, std::span<const Placement> 
   std::vector<Placement> placements(inputs.begin(), inputs.end());
   const Buffers added = prelude_ ? prelude_->run(inputs) : Buffers();
   for (const std::shared_ptr<Buffer>& buffer : added) placements.push_back({buffer.get()});
-  const std::shared_ptr<Buffer> arena = backend_.allocate(program_->arena_bytes);
+  const std::shared_ptr<Buffer> arena = backend_.allocate(layout().arena_bytes);
   for (std::size_t id = placements.size(); id < declared.size(); ++id) {
-    placements.push_back({arena.get(), declared[id].offset_bytes});
+    placements.push_back({arena.get(), layout_.offsets[id]});
   }
   for (std::size_t place = 0; place < outputs.size(); ++place) {
     placements[program_->outputs[place]] = outputs[place];
@@ -169,7 +187,8 @@ void Plan::divide(const std::vector<std::size_t>& group_sizes) {
     compiler::Program part{program_->buffers,
                            {launches.begin() + begin, launches.begin() + end},
                            program_->outputs,
-                           program_->arena_bytes};
+                           program_->arena_size,
+                           program_->symbols};
     parts_.push_back({std::make_shared<const compiler::Program>(std::move(part))});
     begin = end;
   };
@@ -199,7 +218,7 @@ std::uint64_t Plan::peak_bytes() const {
 }
 
 std::uint64_t Plan::scratch_bytes() const {
-  return program_->arena_bytes + (prelude_ ? prelude_->peak_bytes() : 0);
+  return program_->arena_bytes() + (prelude_ ? prelude_->peak_bytes() : 0);
 }
 
 std::string Plan::describe() const {

@@ -56,6 +56,17 @@ class Plan {
     std::unique_ptr<Executable> executable = nullptr;
   };
 
+  /// The program's sizes, for one binding of its symbols.
+  struct Layout {
+    std::uint64_t binding = 0;
+    std::vector<std::uint64_t> offsets = {};
+    std::uint64_t output_bytes = 0;
+    /// The largest so far, so that the allocator can give the same memory to each run.
+    std::uint64_t arena_bytes = 0;
+  };
+
+  const Layout& layout();
+  void require_room();
   void start(std::span<const Placement> placements);
   void start(const compiler::Program& program, Executable& ready,
              std::span<const Placement> placements);
@@ -69,7 +80,7 @@ class Plan {
   std::unique_ptr<Executable> executable_;
   /// Empty, or one for each group of `divide` and one for the rest.
   std::vector<Part> parts_;
-  std::uint64_t output_bytes_ = 0;
+  Layout layout_;
 };
 
 /// Throws TypeError if the device has no such dtype.

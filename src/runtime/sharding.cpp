@@ -114,7 +114,7 @@ AxisMap map_axis(const Node& node, std::size_t which, int axis) {
 Split split_of_rows(Shape rows) {
   const std::int64_t unit =
       std::reduce(rows.begin(), rows.end(), std::int64_t{0}, std::gcd<std::int64_t, std::int64_t>);
-  for (std::int64_t& count : rows) count /= unit;
+  for (Size& count : rows) count /= unit;
   return {0, 1, std::move(rows)};
 }
 

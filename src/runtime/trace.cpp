@@ -15,9 +15,12 @@
 namespace winesap {
 namespace {
 
+std::atomic<std::int64_t> programs_made = 0;
+
 /// Guards that the function itself asks for are built, or left out, as they would be for `value`.
-Tensor stand_in_for(const Tensor& value) {
-  Tensor placeholder = make_placeholder(value);
+Tensor stand_in_for(const Tensor& value, const Shape& shape) {
+  Tensor placeholder =
+      make_tensor({.op = Op::Placeholder, .shape = shape, .dtype = value.dtype()}, value.device());
   Node& node = node_of(placeholder);
   if (node_of(value).suspicion.may_be_lost()) node.suspicion.originate_at(node.serial);
   if (node_of(value).suspicion.may_lack_write()) node.suspicion.add_skipped_write();
@@ -47,7 +50,8 @@ class TraceScope : public TransformScope {
     const Tensor& stored = VariableAccess::state(variable).value;
     // A variable that the function made from its own values is a local one, and no input.
     if (node_of(stored).traced) return stored;
-    if (placeholders.find(variable) == nullptr) placeholders.set(variable, stand_in_for(stored));
+    if (placeholders.find(variable) == nullptr)
+      placeholders.set(variable, stand_in_for(stored, stored.shape()));
     return *placeholders.find(variable);
   }
 };
@@ -116,11 +120,22 @@ bool is_loan(const Variable& variable) { return VariableAccess::state(variable).
 
 }  // namespace
 
-Trace::Trace(const Function& function, const Tensors& arguments, const CompileOptions& options)
-    : options_(options) {
+std::int64_t Trace::program_count() { return programs_made; }
+
+Trace::Trace(const Function& function, const Tensors& arguments, const CompileOptions& options,
+             std::shared_ptr<Symbols> symbols, std::span<const Size> lengths)
+    : symbols_(std::move(symbols)), options_(options) {
+  const Symbols::Scope open(symbols_.get());
   const std::uint64_t first_serial = next_serial();
   compiler::Computation computation;
-  for (const Tensor& argument : arguments) computation.inputs.push_back(stand_in_for(argument));
+  for (const Tensor& argument : arguments) {
+    Shape shape = argument.shape();
+    if (symbols_) {
+      shape.assign(lengths.begin(), lengths.begin() + argument.ndim());
+      lengths = lengths.subspan(shape.size());
+    }
+    computation.inputs.push_back(stand_in_for(argument, shape));
+  }
   {
     TraceScope scope;
     computation.outputs = function(computation.inputs);
@@ -191,9 +206,12 @@ compiler::Computation Trace::as_one_step() const {
 CheckedPlan& Trace::plan_for(bool may_fail) {
   std::unique_ptr<CheckedPlan>& plan = plans_[may_fail ? 1 : 0];
   if (!plan) {
-    const Tier tier = options_.specialize ? Tier::Specialized : Tier::Generic;
+    // A function that pins a size is traced for each of its values, and those share kernels.
+    const bool specializes = options_.specialize && !(symbols_ && symbols_->has_pins());
+    const Tier tier = specializes ? Tier::Specialized : Tier::Generic;
     plan = std::make_unique<CheckedPlan>(as_one_step(), only_device(outputs()),
                                          CheckedPlan::Options{tier, options_.fuse, may_fail});
+    ++programs_made;
   }
   inputs_may_fail_ = may_fail;
   return *plan;
@@ -202,6 +220,7 @@ CheckedPlan& Trace::plan_for(bool may_fail) {
 Backend& Trace::backend() const { return DeviceAccess::backend(only_device(outputs())); }
 
 bool Trace::would_fit() const {
+  const Symbols::Scope open(symbols_.get());
   std::uint64_t other_bytes = backend().memory_stats().current_bytes;
   const auto count_as_own = [&](const Tensor& tensor) {
     const std::shared_ptr<Buffer>& buffer = node_of(tensor).buffer;
@@ -224,6 +243,7 @@ void Trace::compute_inputs(const Tensors& arguments) {
   for (const Variable& variable : variables_) require_value(VariableAccess::state(variable).value);
   // A model that could never train is refused before its weights are made.
   if (pending.size() > pending_arguments) {
+    const Symbols::Scope open(symbols_.get());
     const std::uint64_t needed_bytes = peak_bytes(plan().program());
     const std::uint64_t held_bytes = backend().memory_stats().current_bytes;
     if (!backend().has_room(needed_bytes - std::min(needed_bytes, held_bytes))) plan().make_room(0);
@@ -233,8 +253,9 @@ void Trace::compute_inputs(const Tensors& arguments) {
 
 Tensors Trace::replay(const Tensors& arguments) {
   const std::vector<Suspicion> suspicions = suspicions_of(arguments);
-  CheckedPlan& chosen = plan_for(!suspicions.empty());
   compute_inputs(arguments);
+  const Symbols::Scope open(symbols_.get());
+  CheckedPlan& chosen = plan_for(!suspicions.empty());
 
   const std::vector<compiler::ProgramBuffer>& declared = plan().program().buffers;
   const bool is_in_step = AtomicStep::is_any_open();
@@ -257,7 +278,8 @@ Tensors Trace::replay(const Tensors& arguments) {
   results.reserve(result_count_);
   for (std::size_t place = 0; place < result_count_; ++place) {
     const Node& model = node_of(computation_.outputs[place]);
-    results.push_back(make_data(std::move(outputs[place]), model.shape, model.dtype, model.device));
+    results.push_back(make_data(std::move(outputs[place]), current_shape(model.shape), model.dtype,
+                                model.device));
     chosen.mark_suspicion(place, suspicions, node_of(results.back()));
   }
   for (const auto& [output, loan] : loan_outputs_) {

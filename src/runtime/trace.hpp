@@ -1,5 +1,5 @@
-/// One recording of a function, for one set of argument shapes. Everything here needs the graph
-/// lock.
+/// One recording of a function, for one set or one range of argument shapes. Everything here needs
+/// the graph lock.
 #pragma once
 
 #include "runtime/checked_plan.hpp"
@@ -9,9 +9,15 @@ namespace winesap {
 
 class Trace {
  public:
-  /// Calls `function` on placeholders shaped like `arguments`, and compiles what it built.
-  Trace(const Function& function, const Tensors& arguments, const CompileOptions& options);
+  /// Calls `function` on placeholders shaped like `arguments`, and compiles what it built. If there
+  /// are `symbols`, `lengths` has the formula of each length of each argument in turn.
+  Trace(const Function& function, const Tensors& arguments, const CompileOptions& options,
+        std::shared_ptr<Symbols> symbols = nullptr, std::span<const Size> lengths = {});
 
+  /// How many programs all traces have made.
+  static std::int64_t program_count();
+
+  /// The symbols must be bound to the sizes of the arguments.
   Tensors replay(const Tensors& arguments);
 
   /// Whether a replay on new arguments would fit the memory budget as things stand.
@@ -29,6 +35,7 @@ class Trace {
   compiler::Computation as_one_step() const;
   void compute_inputs(const Tensors& arguments);
 
+  std::shared_ptr<Symbols> symbols_;
   /// The program's inputs are the arguments, then these two.
   Variables variables_;
   Tensors captured_;

@@ -40,14 +40,14 @@ TEST_F(Programs, ViewsAndArithmeticAreOneMap) {
     return {y * y + 1, -y};
   });
   EXPECT_EQ(outline(program), "map 24");
-  EXPECT_EQ(program.arena_bytes, 0U);
+  EXPECT_EQ(program.arena_bytes(), 0U);
 }
 
 TEST_F(Programs, ASoftmaxIsOneReduction) {
   const Program program =
       build({{8, 10}}, [](const Tensors& x) -> Tensors { return {softmax(x[0] * 2)}; });
   EXPECT_EQ(outline(program), "reduce 8x10");
-  EXPECT_EQ(program.arena_bytes, 0U);
+  EXPECT_EQ(program.arena_bytes(), 0U);
 }
 
 TEST_F(Programs, ATinyGroupWaitsForALaunchThatItCanShare) {
@@ -63,7 +63,7 @@ TEST_F(Programs, ALayerIsOneMatmul) {
     return {maximum(matmul(x[0], matrix_transpose(x[1])) + x[2], 0)};
   });
   EXPECT_EQ(outline(program), "matmul 8x32x16");
-  EXPECT_EQ(program.arena_bytes, 0U);
+  EXPECT_EQ(program.arena_bytes(), 0U);
 }
 
 TEST_F(Programs, AConvolutionStoresNoUnfoldedCopy) {
@@ -72,7 +72,7 @@ TEST_F(Programs, AConvolutionStoresNoUnfoldedCopy) {
     return {moveaxis(maximum(y, 0), 1, 3)};
   });
   EXPECT_EQ(outline(program), "matmul 72x8x27");
-  EXPECT_EQ(program.arena_bytes, 0U);
+  EXPECT_EQ(program.arena_bytes(), 0U);
 }
 
 TEST_F(Programs, EqualWorkIsDoneOnce) {
@@ -122,7 +122,7 @@ TEST_F(Programs, AWeightGradientGoesStraightIntoItsUpdate) {
   const Program program = build({{2, 64}, {64, 32}}, step, {1});
   EXPECT_EQ(outline(program), "matmul 2x32x64; matmul 64x32x2");
   EXPECT_EQ(program.buffers[1].role, ProgramBuffer::Role::State);
-  EXPECT_LT(program.arena_bytes, program.buffers[1].size_bytes());
+  EXPECT_LT(program.arena_bytes(), program.buffers[1].size_bytes());
 }
 
 Target folding_target() {
@@ -187,7 +187,7 @@ TEST_F(Programs, AttentionIsOneGroupForwardAndTwoBackward) {
   EXPECT_EQ(outline(program),
             "attention 2x512x8x512; reduce 1024x8; key gradients 2x512x8x512; "
             "query gradient 2x512x8x512");
-  EXPECT_LT(program.arena_bytes, 512U * 512);
+  EXPECT_LT(program.arena_bytes(), 512U * 512);
 }
 
 TEST_F(Programs, AnUpdateThatReadsOtherElementsGoesThroughACopy) {
@@ -202,7 +202,7 @@ TEST_F(Programs, AChainReusesItsMemory) {
     return {y};
   });
   const std::uint64_t matrix_bytes = program.buffers[0].size_bytes();
-  EXPECT_EQ(program.arena_bytes, 2 * matrix_bytes);
+  EXPECT_EQ(program.arena_bytes(), 2 * matrix_bytes);
   EXPECT_EQ(peak_bytes(program), 4 * matrix_bytes);
 }
 

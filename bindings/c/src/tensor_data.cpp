@@ -1,5 +1,6 @@
 /// Elements on their way between the caller's memory and a tensor.
 #include "glue.hpp"
+#include "graph/node.hpp"
 
 using namespace winesap;
 using namespace winesap::c;
@@ -33,8 +34,12 @@ winesap_status winesap_tensor_shape(winesap_tensor* self, const int64_t** shape,
   return guard(__func__, [&] {
     clear_result(shape, "shape");
     clear_result(shape_count, "shape_count");
-    const Shape& lengths = required(self, "self").shape();
-    *shape = lengths.data();
+    // C sees plain integers, so the sizes are pinned. A plain Size is stored as its integer.
+    Shape& lengths = node_of(required(self, "self")).shape;
+    for (Size& length : lengths) {
+      if (length.is_symbolic()) length = static_cast<std::int64_t>(length);
+    }
+    *shape = reinterpret_cast<const int64_t*>(lengths.data());
     *shape_count = lengths.size();
   });
 }

@@ -14,6 +14,7 @@
 #include <exception>
 #include <optional>
 
+#include "sizes.hpp"
 #include "winesap/ops/elementwise.hpp"
 #include "winesap/variable.hpp"
 

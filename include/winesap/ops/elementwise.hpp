@@ -12,6 +12,8 @@ class Operand {
   Operand(Tensor tensor);
   template <Number T>
   Operand(T number) : number_(number) {}
+  template <std::same_as<Size> T>
+  Operand(T size) : number_(size) {}
 
   /// Not `defined()` if the operand is a number.
   const Tensor& tensor() const { return tensor_; }

@@ -14,7 +14,8 @@ namespace {
 using Kind = Expression::Kind;
 
 bool never_holds(const Bound& bound) {
-  return bound.index.highest() < 0 || bound.index.lowest() >= bound.extent;
+  return is_known_below(bound.index.highest(), 0) ||
+         is_known_at_most(bound.extent, bound.index.lowest());
 }
 
 /// Whether the op's result is one of its operands, and so needs no rounding.

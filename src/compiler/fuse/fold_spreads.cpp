@@ -23,7 +23,8 @@ std::optional<Digit> digit_of(const Term& term, const Index& row) {
   const std::int64_t count = atom.highest + 1;
   if (atom.kind == Atom::Kind::Axis) return std::nullopt;
   if (atom.numerator == row) {
-    return Digit{atom.kind == Atom::Kind::Quotient ? atom.amount : 1, count, term.coefficient};
+    return Digit{atom.kind == Atom::Kind::Quotient ? atom.amount : Size(1), count,
+                 term.coefficient};
   }
   if (atom.kind != Atom::Kind::Remainder || atom.numerator.is_constant()) return std::nullopt;
   const std::int64_t divisor = atom.numerator.terms()[0].atom->amount;

@@ -40,7 +40,7 @@ std::optional<std::vector<ExpressionId>> find_recipe(const Group& group, Express
 bool reads_once(const GroupGraph& graph, const Group& reader, BufferId buffer) {
   if (reader.anchor == Anchor::Scatter || reader.anchor == Anchor::Attention) return false;
   const bool is_matmul = reader.anchor == Anchor::Matmul;
-  if (point_count(reader) / (is_matmul ? reader.inner : 1) > graph.buffers[buffer].elements)
+  if (point_count(reader) / (is_matmul ? reader.inner : Size(1)) > graph.buffers[buffer].elements)
     return false;
   return std::none_of(
       reader.expressions.begin(), reader.expressions.end(), [&](const Expression& load) {

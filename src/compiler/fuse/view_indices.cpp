@@ -8,8 +8,7 @@ namespace winesap::compiler {
 namespace {
 
 /// The `i` for which `offset` is `i * step`, with `source` masked to where there is one in range.
-Index exact_quotient(const Index& offset, std::int64_t step, std::int64_t count,
-                     ViewSource& source) {
+Index exact_quotient(const Index& offset, Size step, Size count, ViewSource& source) {
   restrict_mask(source.mask, offset % step, 1);
   restrict_mask(source.mask, offset / step, count);
   return offset / step;
@@ -20,8 +19,9 @@ ViewSource pad_source(const Node& pad, const Coordinates& at) {
   const Shape& input = pad.inputs[0].shape();
   ViewSource source{at};
   for (std::size_t axis = 0; axis < at.size(); ++axis) {
-    const bool untouched =
-        placement.starts[axis] == 0 && placement.steps[axis] == 1 && pad.shape[axis] <= input[axis];
+    const bool untouched = is_same(placement.starts[axis], 0) &&
+                           is_same(placement.steps[axis], 1) &&
+                           is_known_at_most(pad.shape[axis], input[axis]);
     if (untouched) continue;
     source.at[axis] = exact_quotient(at[axis] - placement.starts[axis], placement.steps[axis],
                                      input[axis], source);
@@ -33,7 +33,7 @@ ViewSource pad_source(const Node& pad, const Coordinates& at) {
 /// `t`.
 ViewSource spread_source(const Node& spread, const Coordinates& at) {
   const auto& window = spread.get<Window>();
-  const std::int64_t count = spread.inputs[0].dim(window.axis);
+  const Size count = spread.inputs[0].length(window.axis);
   const Index& place = at[window.axis];
   const Index& term = at[window.axis + 1];
   ViewSource source{at};

@@ -10,7 +10,8 @@ namespace {
 double points_along(const Group& group, std::uint64_t axis_bits) {
   double points = 1;
   for (int axis = 0; axis < kAxisCount; ++axis) {
-    if (((axis_bits >> axis) & 1U) != 0) points *= static_cast<double>(group.extent(axis));
+    if (((axis_bits >> axis) & 1U) != 0)
+      points *= static_cast<double>(group.extent(axis).estimate());
   }
   return points;
 }
@@ -38,7 +39,7 @@ std::vector<std::uint64_t> varying_axes(const Group& group) {
 
 double anchor_flops(const Group& group) {
   const auto is_float = [&](ExpressionId id) { return is_floating(group.expressions[id].dtype); };
-  const auto points = static_cast<double>(point_count(group));
+  const auto points = static_cast<double>(point_count(group).estimate());
   if (group.anchor == Anchor::Matmul) return 2 * points;
   if (group.anchor == Anchor::Attention) return 2 * points * group.attention.matmul_count();
   if (group.anchor == Anchor::Scatter && group.accumulates && is_float(group.update))
@@ -70,7 +71,7 @@ Cost cost_of(const Launch& launch, std::span<const ProgramBuffer> buffers) {
   }
   for (const auto* accesses : {&loaded, &stored}) {
     for (const auto& [id, elements] : *accesses) {
-      cost.bytes += std::min(elements, static_cast<double>(buffers[id].elements)) *
+      cost.bytes += std::min(elements, static_cast<double>(buffers[id].elements.estimate())) *
                     static_cast<double>(size_bytes(buffers[id].dtype));
     }
   }

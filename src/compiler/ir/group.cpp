@@ -1,6 +1,7 @@
 #include "compiler/ir/group.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 #include "graph/scalar.hpp"
 #include "support/text.hpp"
@@ -16,7 +17,7 @@ std::vector<BufferId> sorted_and_unique(std::vector<BufferId> buffers) {
 
 std::string describe_load(const Expression& load) {
   const std::string offset =
-      load.operands.empty() ? "" : text(" + e{} * {}", load.operands[0], load.stride);
+      load.operands.empty() ? "" : text(" + e{} * {}", load.operands[0], to_formula(load.stride));
   const std::string mask = load.mask.empty() ? "" : " if " + to_string(load.mask);
   return text("b{}[{}{}]{}", load.buffer, to_string(load.index), offset, mask);
 }
@@ -83,7 +84,15 @@ std::string describe_attention(const Attention& attention) {
 
 }  // namespace
 
-std::int64_t Group::extent(int axis_id) const {
+bool Expression::operator==(const Expression& other) const {
+  const auto plain_fields = [](const Expression& e) {
+    return std::tie(e.kind, e.dtype, e.op, e.buffer, e.operands, e.constant, e.narrow, e.result);
+  };
+  return plain_fields(*this) == plain_fields(other) && is_same(stride, other.stride) &&
+         index == other.index && mask == other.mask;
+}
+
+Size Group::extent(int axis_id) const {
   switch (axis_id) {
     case kBatch: return batches;
     case kRow: return rows;
@@ -185,8 +194,28 @@ void rename_buffers(Group& group, const std::vector<BufferId>& new_ids) {
   }
 }
 
-std::int64_t point_count(const Group& group) {
-  const std::int64_t planes = group.batches * group.columns;
+Group at_current_sizes(Group group) {
+  for (Size* extent :
+       {&group.batches, &group.rows, &group.columns, &group.inner, &group.fallback.length}) {
+    *extent = extent->current();
+  }
+  for (Expression& expression : group.expressions) {
+    expression.index = expression.index.at_current_sizes();
+    expression.stride = expression.stride.current();
+    Mask mask;
+    for (const Bound& bound : expression.mask) {
+      restrict_mask(mask, bound.index.at_current_sizes(), bound.extent.current());
+    }
+    expression.mask = std::move(mask);
+  }
+  for (std::vector<Store>* stores : group.store_lists()) {
+    for (Store& store : *stores) store.index = store.index.at_current_sizes();
+  }
+  return group;
+}
+
+Size point_count(const Group& group) {
+  const Size planes = group.batches * group.columns;
   if (group.anchor == Anchor::Scatter) return planes * (group.rows + group.inner);
   return planes * group.rows * group.inner;
 }
@@ -198,8 +227,9 @@ std::string summarize(const Group& group) {
     default: break;
   }
   return text("{} {}{}x{}x{}{}", name_of_nest(group),
-              group.batches == 1 ? "" : text("{}x", group.batches), group.rows, group.columns,
-              group.inner, group.epilogue_reduction == EpilogueReduction::None ? "" : " with sums");
+              is_same(group.batches, 1) ? "" : text("{}x", group.batches), group.rows,
+              group.columns, group.inner,
+              group.epilogue_reduction == EpilogueReduction::None ? "" : " with sums");
 }
 
 std::string to_string(const Group& group) {

@@ -45,11 +45,11 @@ struct Expression {
   Index index = {};
   Mask mask = {};
   BufferId buffer = -1;
-  std::int64_t stride = 0;
+  Size stride = 0;
   DType narrow = DType::Float32;
   int result = 0;
 
-  bool operator==(const Expression&) const = default;
+  bool operator==(const Expression& other) const;
 };
 
 /// Writes `value` to element `index` of `buffer`. Each element is written exactly once.
@@ -135,7 +135,7 @@ struct Fallback {
   ExpressionId left = -1;
   ExpressionId right = -1;
   /// 0 if there is none.
-  std::int64_t length = 0;
+  Size length = 0;
 };
 
 struct Reduction {
@@ -146,10 +146,10 @@ struct Reduction {
 
 struct Group {
   Anchor anchor = Anchor::Map;
-  std::int64_t batches = 1;
-  std::int64_t rows = 1;
-  std::int64_t columns = 1;
-  std::int64_t inner = 1;
+  Size batches = 1;
+  Size rows = 1;
+  Size columns = 1;
+  Size inner = 1;
 
   /// No two are equal, and each is used.
   std::vector<Expression> expressions;
@@ -175,7 +175,7 @@ struct Group {
   auto store_lists() { return std::array{&stores, &element_stores, &reduction_stores}; }
   auto store_lists() const { return std::array{&stores, &element_stores, &reduction_stores}; }
 
-  std::int64_t extent(int axis_id) const;
+  Size extent(int axis_id) const;
   Index axis(int axis_id) const { return Index::axis(axis_id, extent(axis_id)); }
 };
 
@@ -201,8 +201,11 @@ std::vector<BufferId> stored_buffers(const Group& group);
 /// Replaces each buffer `b` by `new_ids[b]`.
 void rename_buffers(Group& group, const std::vector<BufferId>& new_ids);
 
+/// The same work with the symbols' current values put in.
+Group at_current_sizes(Group group);
+
 /// The number of points in the loop nest.
-std::int64_t point_count(const Group& group);
+Size point_count(const Group& group);
 
 /// The anchor and its extents, such as "matmul 32x128x784".
 std::string summarize(const Group& group);

@@ -1,19 +1,11 @@
 /// The arithmetic of indices, with the rewrites that keep them in a simple form.
 #include <algorithm>
-#include <numeric>
 #include <optional>
 
 #include "compiler/ir/index.hpp"
 #include "support/arithmetic.hpp"
 
 namespace winesap::compiler {
-namespace {
-
-std::int64_t divide_down(std::int64_t value, std::int64_t divisor) {
-  return value / divisor - (value % divisor < 0 ? 1 : 0);
-}
-
-}  // namespace
 
 struct IndexAlgebra {
   /// `factor * whole + rest`.
@@ -23,7 +15,7 @@ struct IndexAlgebra {
   };
 
   static Index from_atom(Atom atom) {
-    atom.hash = mix_hash(mix_hash(atom.numerator.hash(), static_cast<std::uint64_t>(atom.amount)),
+    atom.hash = mix_hash(mix_hash(atom.numerator.hash(), stable_hash(atom.amount)),
                          static_cast<std::uint64_t>(atom.kind) * 64 + atom.axis_id);
     return from_term({std::make_shared<const Atom>(std::move(atom)), 1});
   }
@@ -34,19 +26,20 @@ struct IndexAlgebra {
     return index;
   }
 
-  static Index divided(Atom::Kind kind, const Index& numerator, std::int64_t divisor) {
+  static Index divided(Atom::Kind kind, const Index& numerator, Size divisor) {
     const bool quotient = kind == Atom::Kind::Quotient;
-    return from_atom({.kind = kind,
-                      .amount = divisor,
-                      .numerator = numerator,
-                      .lowest = quotient ? numerator.lowest() / divisor : 0,
-                      .highest = quotient ? numerator.highest() / divisor : divisor - 1,
-                      .axis_bits = numerator.axis_bits()});
+    return from_atom(
+        {.kind = kind,
+         .amount = divisor,
+         .numerator = numerator,
+         .lowest = quotient ? floor_divide(numerator.lowest(), divisor) : Size(0),
+         .highest = quotient ? floor_divide(numerator.highest(), divisor) : divisor - 1,
+         .axis_bits = numerator.axis_bits()});
   }
 
   /// The atom of an index that is one atom plus a constant.
   static const Atom* only_atom(const Index& index) {
-    const bool single = index.terms_.size() == 1 && index.terms_[0].coefficient == 1;
+    const bool single = index.terms_.size() == 1 && is_same(index.terms_[0].coefficient, 1);
     return single ? index.terms_[0].atom.get() : nullptr;
   }
 
@@ -61,7 +54,7 @@ struct IndexAlgebra {
         sum.terms_.insert(place, term);
       } else {
         place->coefficient += term.coefficient;
-        if (place->coefficient == 0) sum.terms_.erase(place);
+        if (is_same(place->coefficient, 0)) sum.terms_.erase(place);
       }
     }
     return sum;
@@ -86,7 +79,7 @@ struct IndexAlgebra {
     for (const Term& low : sum.terms_) {
       if (low.atom->kind != Atom::Kind::Remainder) continue;
       for (const Term& high : sum.terms_) {
-        if (high.coefficient != low.coefficient * low.atom->amount) continue;
+        if (!is_same(high.coefficient, low.coefficient * low.atom->amount)) continue;
         if (const auto joined = join_digits(*low.atom, high)) {
           const Index others = plain_sum(plain_sum(sum, from_term(low) * -1), from_term(high) * -1);
           return others + *joined * low.coefficient;
@@ -97,62 +90,65 @@ struct IndexAlgebra {
   }
 
   /// Takes out what `factor` divides. The lowest value of the rest is in [0, factor).
-  static Parts separate(const Index& index, std::int64_t factor) {
+  static Parts separate(const Index& index, Size factor) {
     Parts parts{0, index.constant_};
     for (const Term& term : index.terms_) {
-      if (term.coefficient % factor == 0) {
-        parts.whole.terms_.push_back({term.atom, term.coefficient / factor});
+      if (is_known_multiple(term.coefficient, factor)) {
+        parts.whole.terms_.push_back({term.atom, floor_divide(term.coefficient, factor)});
       } else {
         parts.rest.terms_.push_back(term);
       }
     }
-    parts.whole.constant_ = divide_down(parts.rest.lowest(), factor);
+    parts.whole.constant_ = floor_divide(parts.rest.lowest(), factor);
     parts.rest.constant_ -= parts.whole.constant_ * factor;
     return parts;
   }
 
   /// The largest factor of `divisor` below which the rest of `index` never carries, or 1.
-  static std::int64_t carry_free_factor(const Index& index, std::int64_t divisor) {
-    std::int64_t best = 1;
+  static Size carry_free_factor(const Index& index, Size divisor) {
+    Size best = 1;
     for (const Term& term : index.terms_) {
-      const std::int64_t factor = std::gcd(term.coefficient, divisor);
-      if (factor > best && separate(index, factor).rest.highest() < factor) best = factor;
+      const Size factor = common_factor(term.coefficient, divisor);
+      if (factor.estimate() > best.estimate() &&
+          is_known_below(separate(index, factor).rest.highest(), factor))
+        best = factor;
     }
     return best;
   }
 
-  static Index quotient(const Index& rest, std::int64_t divisor) {
-    if (rest.highest() < divisor) return 0;
-    if (const std::int64_t factor = carry_free_factor(rest, divisor); factor > 1) {
+  static Index quotient(const Index& rest, Size divisor) {
+    if (is_known_below(rest.highest(), divisor)) return 0;
+    if (const Size factor = carry_free_factor(rest, divisor); !is_same(factor, 1)) {
       return separate(rest, factor).whole / (divisor / factor);
     }
     const Atom* atom = only_atom(rest);
     if (atom != nullptr && atom->kind == Atom::Kind::Quotient) {
       return (atom->numerator + rest.constant_ * atom->amount) / (atom->amount * divisor);
     }
-    if (atom != nullptr && atom->kind == Atom::Kind::Remainder && rest.constant_ == 0 &&
-        atom->amount % divisor == 0) {
+    if (atom != nullptr && atom->kind == Atom::Kind::Remainder && is_same(rest.constant_, 0) &&
+        is_known_multiple(atom->amount, divisor)) {
       return (atom->numerator / divisor) % (atom->amount / divisor);
     }
     return divided(Atom::Kind::Quotient, rest, divisor);
   }
 
-  static Index remainder(const Index& rest, std::int64_t divisor) {
-    if (rest.highest() < divisor) return rest;
-    if (const std::int64_t factor = carry_free_factor(rest, divisor); factor > 1) {
+  static Index remainder(const Index& rest, Size divisor) {
+    if (is_known_below(rest.highest(), divisor)) return rest;
+    if (const Size factor = carry_free_factor(rest, divisor); !is_same(factor, 1)) {
       const Parts parts = separate(rest, factor);
       return plain_sum((parts.whole % (divisor / factor)) * factor, parts.rest);
     }
     const Atom* atom = only_atom(rest);
-    if (atom != nullptr && atom->kind == Atom::Kind::Remainder && atom->amount % divisor == 0) {
+    if (atom != nullptr && atom->kind == Atom::Kind::Remainder &&
+        is_known_multiple(atom->amount, divisor)) {
       return (atom->numerator + rest.constant_) % divisor;
     }
     return divided(Atom::Kind::Remainder, rest, divisor);
   }
 };
 
-Index Index::axis(int id, std::int64_t extent) {
-  if (extent <= 1) return 0;
+Index Index::axis(int id, Size extent) {
+  if (is_known_at_most(extent, 1)) return 0;
   return IndexAlgebra::from_atom({.kind = Atom::Kind::Axis,
                                   .axis_id = id,
                                   .amount = extent,
@@ -166,20 +162,20 @@ Index operator+(const Index& a, const Index& b) {
   return a.is_constant() || b.is_constant() ? sum : IndexAlgebra::recombine(sum);
 }
 
-Index operator*(const Index& a, std::int64_t factor) {
-  if (factor == 0) return 0;
+Index operator*(const Index& a, Size factor) {
+  if (is_same(factor, 0)) return 0;
   Index product = a;
   product.constant_ *= factor;
   for (Term& term : product.terms_) term.coefficient *= factor;
   return product;
 }
 
-Index operator/(const Index& a, std::int64_t divisor) {
+Index operator/(const Index& a, Size divisor) {
   const IndexAlgebra::Parts parts = IndexAlgebra::separate(a, divisor);
   return parts.whole + IndexAlgebra::quotient(parts.rest, divisor);
 }
 
-Index operator%(const Index& a, std::int64_t divisor) {
+Index operator%(const Index& a, Size divisor) {
   return IndexAlgebra::remainder(IndexAlgebra::separate(a, divisor).rest, divisor);
 }
 

@@ -18,7 +18,7 @@ std::string describe_role(const ProgramBuffer& buffer) {
 }  // namespace
 
 std::uint64_t peak_bytes(const Program& program) {
-  std::uint64_t total = program.arena_bytes;
+  std::uint64_t total = program.arena_bytes();
   for (const ProgramBuffer& buffer : program.buffers) {
     if (buffer.role != ProgramBuffer::Role::Temporary) total += buffer.size_bytes();
   }
@@ -28,11 +28,11 @@ std::uint64_t peak_bytes(const Program& program) {
 std::string to_string(const Program& program) {
   std::string lines =
       text("{} launch{}, an arena of {}, a peak of {}\n", program.launches.size(),
-           program.launches.size() == 1 ? "" : "es", describe_bytes(program.arena_bytes),
+           program.launches.size() == 1 ? "" : "es", describe_bytes(program.arena_bytes()),
            describe_bytes(peak_bytes(program)));
   for (std::size_t id = 0; id < program.buffers.size(); ++id) {
     const ProgramBuffer& buffer = program.buffers[id];
-    lines += text("b{}: {}[{}], {}\n", id, to_string(buffer.dtype), buffer.elements,
+    lines += text("b{}: {}[{}], {}\n", id, to_string(buffer.dtype), to_formula(buffer.elements),
                   describe_role(buffer));
   }
   for (std::size_t number = 0; number < program.launches.size(); ++number) {

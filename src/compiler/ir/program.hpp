@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "compiler/ir/group.hpp"
+#include "graph/symbols.hpp"
 
 namespace winesap::compiler {
 
@@ -22,11 +23,15 @@ struct ProgramBuffer {
 
   Role role = Role::Temporary;
   DType dtype = DType::Float32;
-  std::int64_t elements = 0;
-  std::uint64_t offset_bytes = 0;
+  Size elements = 0;
+  Size offset_bytes = 0;
 
+  /// In the call in progress. A choice of the compiler's goes by `estimated_bytes`.
   std::uint64_t size_bytes() const {
-    return static_cast<std::uint64_t>(elements) * winesap::size_bytes(dtype);
+    return static_cast<std::uint64_t>(elements.current()) * winesap::size_bytes(dtype);
+  }
+  std::uint64_t estimated_bytes() const {
+    return static_cast<std::uint64_t>(elements.estimate()) * winesap::size_bytes(dtype);
   }
 };
 
@@ -44,7 +49,12 @@ struct Program {
   std::vector<Launch> launches;
   /// The buffer of each result.
   std::vector<BufferId> outputs;
-  std::uint64_t arena_bytes = 0;
+  Size arena_size = 0;
+  /// Null if every size is fixed.
+  std::shared_ptr<Symbols> symbols = nullptr;
+
+  /// In the call in progress.
+  std::uint64_t arena_bytes() const { return static_cast<std::uint64_t>(arena_size.current()); }
 };
 
 /// The memory that a run holds: inputs, outputs and the arena.

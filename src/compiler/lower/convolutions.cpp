@@ -30,7 +30,7 @@ Tensor input_patches(const ConvolutionParts& parts, const Shape& kernel) {
 
 /// From [..., channels] to [groups, ..., channels of a group].
 Tensor by_group(const Tensor& x, std::int64_t groups) {
-  return permute_dims(reshape(x, {-1, groups, x.dim(-1) / groups}), {1, 0, 2});
+  return permute_dims(reshape(x, {-1, groups, x.length(-1) / groups}), {1, 0, 2});
 }
 
 /// A convolution of the spread-out gradient with the mirrored weights.
@@ -41,7 +41,7 @@ Tensor spread_input_gradient(const ConvolutionParts& parts) {
   Strided placement = unmoved(grad);
   Shape shape = grad.shape();
   for (int axis = 0; axis < parts.dimensions; ++axis) {
-    const std::int64_t reach = (weight.dim(axis) - 1) * convolution.dilations[axis];
+    const Size reach = (weight.length(axis) - 1) * convolution.dilations[axis];
     placement.starts[axis + 1] = reach - convolution.padding[axis];
     placement.steps[axis + 1] = convolution.strides[axis];
     shape[axis + 1] = parts.operation.shape[axis + 1] + reach;
@@ -50,8 +50,8 @@ Tensor spread_input_gradient(const ConvolutionParts& parts) {
                                     Shape(parts.dimensions, 1));
   const std::int64_t groups = convolution.groups;
   const Tensor taps = reshape(flip(weight, all_axes(parts.dimensions)),
-                              {-1, weight.dim(-2), groups, weight.dim(-1) / groups});
-  const Tensor right = reshape(permute_dims(taps, {2, 0, 3, 1}), {groups, -1, weight.dim(-2)});
+                              {-1, weight.length(-2), groups, weight.length(-1) / groups});
+  const Tensor right = reshape(permute_dims(taps, {2, 0, 3, 1}), {groups, -1, weight.length(-2)});
   return grouped_matmul(left, right);
 }
 
@@ -81,7 +81,8 @@ Tensor expand_to_any_shape(const ConvolutionParts& parts) {
 
 Tensor multiply_matrices(const Tensor& a, const Tensor& b) {
   // A matmul with a side of length 1 reuses nothing.
-  if (a.dim(1) > 1 && a.dim(2) > 1 && b.dim(2) > 1) return make_tensor({Op::Matmul, {a, b}});
+  if (!is_same(a.length(1), 1) && !is_same(a.length(2), 1) && !is_same(b.length(2), 1))
+    return make_tensor({Op::Matmul, {a, b}});
   const DType wide = compute_type(a.dtype());
   const Tensor terms = expand_dims(astype(a, wide), 3) * expand_dims(astype(b, wide), 1);
   return astype(sum(terms, {2}), a.dtype());
@@ -94,7 +95,7 @@ Tensor multiply_with_fallback(const Tensor& a, const Tensor& b, const Tensor& le
 
 // Narrow groups, as in a depthwise convolution, lie side by side in memory, and are summed so.
 Tensor grouped_matmul(const Tensor& a, const Tensor& b) {
-  if (a.dim(0) == 1 || b.dim(2) >= kNarrowGroup)
+  if (is_same(a.length(0), 1) || b.length(2).estimate() >= kNarrowGroup)
     return permute_dims(multiply_matrices(a, b), {1, 0, 2});
   const DType wide = compute_type(a.dtype());
   const Tensor terms = expand_dims(permute_dims(astype(a, wide), {1, 2, 0}), 3) *
@@ -106,8 +107,8 @@ Strided unmoved(const Tensor& x) { return {Shape(x.ndim(), 0), Shape(x.ndim(), 1
 
 Tensor placed(const Tensor& x, const Strided& placement, const Shape& shape) {
   const Strided still = unmoved(x);
-  const bool stays =
-      shape == x.shape() && placement.starts == still.starts && placement.steps == still.steps;
+  const bool stays = is_same(shape, x.shape()) && is_same(placement.starts, still.starts) &&
+                     is_same(placement.steps, still.steps);
   return stays ? x : make_tensor({Op::Pad, {x}, placement, shape});
 }
 
@@ -123,7 +124,7 @@ Tensor ConvolutionParts::weight() const {
   if (has_narrow_groups(given.shape(), convolution.groups))
     return make_tensor({Op::Materialize, {given}});
   if (!target.stores_weights_by_output) return given;
-  const bool has_one_tap = given.size() == given.dim(-1) * given.dim(-2);
+  const bool has_one_tap = is_same(element_count(given), given.length(-1) * given.length(-2));
   return has_one_tap ? given
                      : moveaxis(make_tensor({Op::Materialize, {moveaxis(given, -1, 0)}}), 0, -1);
 }
@@ -140,7 +141,7 @@ Tensor ConvolutionParts::patches(Tensor images, const Shape& kernel, const Shape
   const int group_axis = images.ndim() - 1;
   const std::int64_t groups = convolution.groups;
   const Shape shape =
-      joined(with_length(images.shape(), group_axis, groups), {images.dim(-1) / groups});
+      joined(with_length(images.shape(), group_axis, groups), {images.length(-1) / groups});
   const Axes order = joined(joined(joined({group_axis}, places), taps), {group_axis + 1});
   return reshape(permute_dims(reshape(images, shape), order),
                  {groups, element_count(pick(shape, places)), -1});

@@ -11,8 +11,7 @@ namespace {
 
 Tensor expand_fold(const Operation& fold) {
   const auto& window = fold.get<Window>();
-  const std::int64_t terms =
-      window.dilation == 1 ? divide_up(window.size, window.stride) : window.size;
+  const Size terms = window.dilation == 1 ? divide_up(window.size, window.stride) : window.size;
   Shape shape = fold.shape;
   shape.insert(shape.begin() + window.axis + 1, terms);
   return sum(make_tensor({Op::Spread, fold.inputs, window, shape}), {window.axis + 1});

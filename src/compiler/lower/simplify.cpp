@@ -29,7 +29,7 @@ class Simplifier {
     const Tensor tensor = make_tensor(std::move(operation), device_);
     const Node& node = node_of(tensor);
     if (node.op == Op::Constant) return shared(tensor);
-    if (tensor.size() == 0) return constant(0, node.shape, node.dtype);
+    if (element_count(tensor) == 0) return constant(0, node.shape, node.dtype);
     Tensor simpler = without_empty_inputs(node);
     if (!simpler.defined()) simpler = by_family(node);
     return simpler.defined() ? simpler : shared(tensor);
@@ -56,7 +56,7 @@ class Simplifier {
   Tensor permuted(const Tensor& x, const Axes& order) { return make({Op::Permute, {x}, order}); }
 
   Tensor without_empty_inputs(const Node& node) {
-    const auto is_empty = [](const Tensor& input) { return input.size() == 0; };
+    const auto is_empty = [](const Tensor& input) { return element_count(input) == 0; };
     if (std::none_of(node.inputs.begin(), node.inputs.end(), is_empty)) return {};
     if (fusion_of(node) == Fusion::Scatter) return node.inputs[0];
     const Scalar value = fusion_of(node) == Fusion::Reduce
@@ -86,7 +86,7 @@ class Simplifier {
     }
     if (node.op == Op::Permute) return simplify_permute(input, node);
     if (node.op != Op::Reshape) return {};
-    if (node.shape == input.shape()) return input;
+    if (is_same(node.shape, input.shape())) return input;
     return has_op(input, Op::Reshape) ? reshaped(source_of(input), node.shape) : Tensor();
   }
 
@@ -95,13 +95,14 @@ class Simplifier {
     if (has_op(input, Op::Permute)) {
       return permuted(source_of(input), pick(node_of(input).get<Axes>(), order));
     }
-    std::erase_if(order, [&](int axis) { return input.dim(axis) == 1; });
+    std::erase_if(order, [&](int axis) { return is_same(input.length(axis), 1); });
     return std::is_sorted(order.begin(), order.end()) ? reshaped(input, node.shape) : Tensor();
   }
 
   Tensor simplify_reduction(const Node& node) {
     const Tensor& input = node.inputs[0];
-    if (input.size() == element_count(node.shape)) return reshaped(input, node.shape);
+    if (is_same(element_count(input), element_count(node.shape)))
+      return reshaped(input, node.shape);
     if (!is_layout_change(input)) return {};
     const auto& order = node_of(input).get<Axes>();
     Axes axes = pick(order, node.get<Axes>());
@@ -159,7 +160,7 @@ class Simplifier {
     for (const Tensor& input : node.inputs) {
       if (has_op(input, Op::Constant)) continue;
       if (!has_op(input, Op::Broadcast)) return {};
-      if (small != nullptr && *small != source_of(input).shape()) return {};
+      if (small != nullptr && !is_same(*small, source_of(input).shape())) return {};
       small = &source_of(input).shape();
     }
     if (small == nullptr) return {};

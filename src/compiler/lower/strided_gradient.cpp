@@ -20,7 +20,7 @@ struct Phases {
   std::int64_t taps = 0;
   /// The strides of the padded input in which one of these phases is not padding.
   std::int64_t first_stride = 0;
-  std::int64_t strides = 0;
+  Size strides = 0;
 };
 
 /// One for each axis.
@@ -31,10 +31,8 @@ std::vector<Phases> phases_along(const ConvolutionParts& parts, int axis) {
   const std::int64_t kernel = parts.operation.inputs[1].dim(axis);
   const std::int64_t stride = parts.convolution.strides[axis];
   const std::int64_t padding = parts.convolution.padding[axis];
-  const std::int64_t end = parts.operation.shape[axis + 1] + padding;
-  const auto strides_before = [&](std::int64_t place) {
-    return divide_up(std::max<std::int64_t>(place, 0), stride);
-  };
+  const Size end = parts.operation.shape[axis + 1] + padding;
+  const auto strides_before = [&](Size place) { return divide_up(larger(place, 0), stride); };
   const std::int64_t longer = kernel % stride;
   std::vector<Phases> runs{{0, longer, kernel / stride + 1},
                            {longer, stride - longer, kernel / stride}};
@@ -43,7 +41,7 @@ std::vector<Phases> phases_along(const ConvolutionParts& parts, int axis) {
     run.strides = strides_before(end - run.first) - run.first_stride;
   }
   std::erase_if(
-      runs, [](const Phases& run) { return std::min({run.count, run.taps, run.strides}) <= 0; });
+      runs, [](const Phases& run) { return run.count <= 0 || run.taps <= 0 || run.strides <= 0; });
   return runs;
 }
 

@@ -49,7 +49,7 @@ Tensor matrix_of(const Transform<kPlaces>& transform, Device device) {
 
 /// From [count, places, channels] to [count, rows of the matrix, channels].
 Tensor apply_matrix(const Tensor& matrix, const Tensor& x) {
-  return multiply_matrices(broadcast_to(matrix, joined({x.dim(0)}, matrix.shape())), x);
+  return multiply_matrices(broadcast_to(matrix, joined({x.length(0)}, matrix.shape())), x);
 }
 
 /// The last transform, from [count, points, channels] back to places. `left` and `right` hold the
@@ -58,12 +58,12 @@ template <std::size_t kPlaces>
 Tensor transform_back(const Transform<kPlaces>& transform, const Tensor& x, const Tensor& left,
                       const Tensor& right) {
   const Tensor matrix = matrix_transpose(matrix_of(transform, x.device()));
-  return multiply_with_fallback(broadcast_to(matrix, joined({x.dim(0)}, matrix.shape())), x, left,
-                                right);
+  return multiply_with_fallback(broadcast_to(matrix, joined({x.length(0)}, matrix.shape())), x,
+                                left, right);
 }
 
 Tensor leading_part(const Tensor& x, const Shape& shape) {
-  return x.shape() == shape ? x : make_tensor({Op::Slice, {x}, unmoved(x), shape});
+  return is_same(x.shape(), shape) ? x : make_tensor({Op::Slice, {x}, unmoved(x), shape});
 }
 
 Tensor swap_leading_axes(const Tensor& x) { return permute_dims(x, {1, 0, 2}); }
@@ -87,13 +87,13 @@ Tensor padded_for(const ConvolutionParts& parts, const Tensor& images, const Sha
 /// [tiles, places, channels]: the square of `side` places at each tile's corner.
 Tensor squares_of(const ConvolutionParts& parts, const Tensor& padded, std::int64_t side) {
   const Tensor rows = parts.patches(padded, {side, side}, {kTile, kTile});
-  return reshape(rows, {-1, side * side, padded.dim(-1)});
+  return reshape(rows, {-1, side * side, padded.length(-1)});
 }
 
 /// [results, taps, channels]: what the direct sum reads of images that need no padding.
 Tensor taps_of(const ConvolutionParts& parts, const Tensor& images) {
   const Tensor rows = parts.patches(images, {kKernel, kKernel}, {1, 1});
-  return reshape(rows, {-1, kKernel * kKernel, images.dim(-1)});
+  return reshape(rows, {-1, kKernel * kKernel, images.length(-1)});
 }
 
 /// `weight` is [3, 3, channels, outputs].
@@ -105,12 +105,13 @@ Tensor convolve(const ConvolutionParts& parts, const Tensor& weight, const Shape
   const Tensor under_tiles =
       squares_of(parts, padded_for(parts, images, padding, tiles, kWindow), kWindow);
   const Tensor left = apply_matrix(matrix_of(kOfImage, device), under_tiles);
-  const Tensor taps = reshape(weight, {kKernel * kKernel, weight.dim(2), -1});
+  const Tensor taps = reshape(weight, {kKernel * kKernel, weight.length(2), -1});
   const Tensor right = apply_matrix(matrix_of(kOfKernel, device), swap_leading_axes(taps));
   const Tensor points = multiply_matrices(swap_leading_axes(left), swap_leading_axes(right));
 
-  const std::int64_t terms = taps.dim(0) * taps.dim(1);
-  const Tensor read = taps_of(parts, reshape(under_tiles, {-1, kWindow, kWindow, images.dim(-1)}));
+  const Size terms = taps.length(0) * taps.length(1);
+  const Tensor read =
+      taps_of(parts, reshape(under_tiles, {-1, kWindow, kWindow, images.length(-1)}));
   const Tensor squares = transform_back(kOfResult, swap_leading_axes(points),
                                         reshape(read, {-1, kTile * kTile, 1, terms}),
                                         matrix_transpose(reshape(taps, {1, 1, terms, -1})));
@@ -139,11 +140,11 @@ Tensor weight_gradient(const ConvolutionParts& parts) {
 
   // The direct sum has no terms for the part of a tile that lies beyond the results.
   const Tensor read =
-      taps_of(parts, leading_part(images, {grad.dim(0), grad.dim(1) + kKernel - 1,
-                                           grad.dim(2) + kKernel - 1, images.dim(3)}));
+      taps_of(parts, leading_part(images, {grad.length(0), grad.length(1) + kKernel - 1,
+                                           grad.length(2) + kKernel - 1, images.length(3)}));
   const Tensor taps =
       transform_back(kOfKernel, swap_leading_axes(points),
-                     permute_dims(reshape(grad, {read.dim(0), -1, 1, 1}), {1, 2, 3, 0}),
+                     permute_dims(reshape(grad, {read.length(0), -1, 1, 1}), {1, 2, 3, 0}),
                      expand_dims(permute_dims(read, {1, 2, 0}), 0));
   return permute_dims(taps, {1, 2, 0});
 }
@@ -155,7 +156,8 @@ bool winograd_pays(const ConvolutionParts& parts) {
   const Convolution& convolution = parts.convolution;
   const bool is_weight_gradient = operation.op == Op::ConvWeightGradient;
   const Shape& weight = is_weight_gradient ? operation.shape : operation.inputs[1].shape();
-  const Shape& results = is_weight_gradient ? operation.inputs[1].shape() : operation.shape;
+  const Shape results =
+      estimated_shape(is_weight_gradient ? operation.inputs[1].shape() : operation.shape);
   const Shape ones{1, 1};
   if (parts.target.transform_cost <= 0 || operation.dtype != DType::Float32 ||
       convolution.groups != 1 || convolution.strides != ones || convolution.dilations != ones ||
@@ -163,8 +165,9 @@ bool winograd_pays(const ConvolutionParts& parts) {
     return false;
   }
   const std::int64_t result_places = results[0] * results[1] * results[2];
-  const std::int64_t terms =
-      is_weight_gradient ? result_places : kKernel * kKernel * operation.inputs[0].dim(-1);
+  const std::int64_t terms = is_weight_gradient
+                                 ? result_places
+                                 : kKernel * kKernel * operation.inputs[0].length(-1).estimate();
   if (terms > parts.target.longest_fallback) return false;
   const auto tiles = static_cast<double>(results[0] * element_count(tile_counts(results)));
   const auto pairs = static_cast<double>(weight[2] * weight[3]);

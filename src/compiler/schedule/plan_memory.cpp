@@ -1,6 +1,10 @@
 /// Places temporaries in one arena, largest first, each at the lowest offset that is free for its
 /// whole life. Lives are counted in stages, since the launches between two barriers overlap.
+///
+/// Sizes that vary count as their estimates. The places then only say which buffer lies above
+/// which, and each offset is a formula: the highest end among the buffers beneath it.
 #include <algorithm>
+#include <map>
 
 #include "compiler/passes.hpp"
 #include "support/arithmetic.hpp"
@@ -11,10 +15,6 @@ namespace {
 struct Life {
   int first_stage = -1;
   int last_stage = -1;
-
-  bool overlaps(const Life& other) const {
-    return first_stage <= other.last_stage && other.first_stage <= last_stage;
-  }
 };
 
 std::vector<Life> find_lives(const Program& program) {
@@ -51,38 +51,130 @@ void forget_unused_buffers(Program& program) {
 }
 
 /// Whole cache lines on every device, so that neighbours in the arena do not slow each other.
-std::uint64_t footprint_bytes(const ProgramBuffer& buffer) {
-  return round_up(buffer.size_bytes(), 4 * kBufferAlignment);
+Size footprint_bytes(const ProgramBuffer& buffer) {
+  return round_up(buffer.elements * size_bytes(buffer.dtype), 4 * kBufferAlignment);
+}
+
+/// Disjoint ranges of bytes, as the end for each start. Those that touch are joined.
+class ByteRanges {
+ public:
+  void add(std::int64_t start, std::int64_t end) {
+    auto range = ends_.upper_bound(start);
+    if (range != ends_.begin() && std::prev(range)->second >= start) --range;
+    while (range != ends_.end() && range->first <= end) {
+      start = std::min(start, range->first);
+      end = std::max(end, range->second);
+      range = ends_.erase(range);
+    }
+    ends_.emplace_hint(range, start, end);
+  }
+
+  /// The lowest start, from `start` on, at which `size` bytes meet no range.
+  std::int64_t first_gap(std::int64_t start, std::int64_t size) const {
+    auto range = ends_.upper_bound(start);
+    if (range != ends_.begin()) --range;
+    for (; range != ends_.end() && range->first < start + size; ++range) {
+      start = std::max(start, range->second);
+    }
+    return start;
+  }
+
+ private:
+  std::map<std::int64_t, std::int64_t> ends_;
+};
+
+/// The bytes in use, in a segment tree over the stages.
+class Occupancy {
+ public:
+  explicit Occupancy(int stages) : stages_(stages), nodes_(4 * static_cast<std::size_t>(stages)) {}
+
+  /// Takes the lowest `size` bytes that are free for the whole life, and gives their start.
+  std::int64_t take(const Life& life, std::int64_t size) {
+    std::vector<const ByteRanges*> in_use;
+    visit(life, [&](Node& node, bool is_within) {
+      in_use.push_back(is_within ? &node.sometimes : &node.throughout);
+    });
+    std::int64_t start = 0;
+    for (std::int64_t before = -1; start != before;) {
+      before = start;
+      for (const ByteRanges* ranges : in_use) start = ranges->first_gap(start, size);
+    }
+    visit(life, [&](Node& node, bool is_within) {
+      node.sometimes.add(start, start + size);
+      if (is_within) node.throughout.add(start, start + size);
+    });
+    return start;
+  }
+
+ private:
+  struct Node {
+    ByteRanges throughout;
+    ByteRanges sometimes;
+  };
+
+  /// The nodes that together cover the life, which are within it, and those above them.
+  template <class Visitor>
+  void visit(const Life& life, const Visitor& visitor) {
+    std::vector<std::pair<std::size_t, Life>> pending{{1, {0, stages_ - 1}}};
+    while (!pending.empty()) {
+      const auto [node, span] = pending.back();
+      pending.pop_back();
+      if (span.last_stage < life.first_stage || life.last_stage < span.first_stage) continue;
+      const bool is_within =
+          life.first_stage <= span.first_stage && span.last_stage <= life.last_stage;
+      visitor(nodes_[node], is_within);
+      if (is_within) continue;
+      const int middle = (span.first_stage + span.last_stage) / 2;
+      pending.push_back({2 * node, {span.first_stage, middle}});
+      pending.push_back({2 * node + 1, {middle + 1, span.last_stage}});
+    }
+  }
+
+  int stages_;
+  std::vector<Node> nodes_;
+};
+
+/// Lays each buffer, from the lowest up, on those that it shares a stage with.
+void stack(Program& program, const std::vector<BufferId>& by_offset,
+           const std::vector<Life>& lives) {
+  // From each stage up to the next entry's, the end of the topmost buffer so far.
+  std::map<int, Size> skyline{{0, 0}};
+  const auto split = [&](int stage) {
+    return skyline.try_emplace(stage, std::prev(skyline.upper_bound(stage))->second).first;
+  };
+  for (const BufferId id : by_offset) {
+    const auto first = split(lives[id].first_stage);
+    const auto end = split(lives[id].last_stage + 1);
+    Size offset = 0;
+    for (auto part = first; part != end; ++part) offset = larger(offset, part->second);
+    program.buffers[id].offset_bytes = offset;
+    first->second = offset + footprint_bytes(program.buffers[id]);
+    skyline.erase(std::next(first), end);
+  }
+  for (const auto& part : skyline) program.arena_size = larger(program.arena_size, part.second);
 }
 
 }  // namespace
 
 void plan_memory(Program& program) {
   forget_unused_buffers(program);
-  std::vector<ProgramBuffer>& buffers = program.buffers;
+  const std::vector<ProgramBuffer>& buffers = program.buffers;
   const std::vector<Life> lives = find_lives(program);
-  std::vector<BufferId> by_size;
+  std::vector<BufferId> order;
+  std::vector<std::uint64_t> estimates;
   for (BufferId id = 0; id < std::ssize(buffers); ++id) {
-    if (is_temporary(buffers[id])) by_size.push_back(id);
+    if (is_temporary(buffers[id])) order.push_back(id);
+    estimates.push_back(buffers[id].estimated_bytes());
   }
-  std::stable_sort(by_size.begin(), by_size.end(), [&](BufferId a, BufferId b) {
-    return buffers[a].size_bytes() > buffers[b].size_bytes();
-  });
+  std::ranges::stable_sort(order, std::greater(), [&](BufferId id) { return estimates[id]; });
 
-  std::vector<BufferId> by_offset;
-  for (const BufferId id : by_size) {
-    const std::uint64_t size_bytes = footprint_bytes(buffers[id]);
-    std::uint64_t offset = 0;
-    for (const BufferId other : by_offset) {
-      if (!lives[id].overlaps(lives[other])) continue;
-      if (offset + size_bytes <= buffers[other].offset_bytes) break;
-      offset = std::max(offset, buffers[other].offset_bytes + footprint_bytes(buffers[other]));
-    }
-    buffers[id].offset_bytes = offset;
-    program.arena_bytes = std::max(program.arena_bytes, offset + size_bytes);
-    const auto is_lower = [&](BufferId other) { return buffers[other].offset_bytes < offset; };
-    by_offset.insert(std::partition_point(by_offset.begin(), by_offset.end(), is_lower), id);
+  Occupancy occupancy(static_cast<int>(program.launches.size()) + 1);
+  std::vector<std::int64_t> starts(buffers.size());
+  for (const BufferId id : order) {
+    starts[id] = occupancy.take(lives[id], footprint_bytes(buffers[id]).estimate());
   }
+  std::ranges::stable_sort(order, {}, [&](BufferId id) { return starts[id]; });
+  stack(program, order, lives);
 }
 
 }  // namespace winesap::compiler

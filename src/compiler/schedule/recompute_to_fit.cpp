@@ -122,7 +122,7 @@ class Fitter {
 
   /// Every launch stands behind a barrier, so that no two hold their memory at once.
   Program build() const {
-    Program built{program_.buffers, {}, program_.outputs};
+    Program built{program_.buffers, {}, program_.outputs, 0, program_.symbols};
     std::vector<BufferId> latest(built.buffers.size());
     std::iota(latest.begin(), latest.end(), 0);
     for (const Work* work : steps_) {
@@ -240,10 +240,10 @@ Program recompute_to_fit(const Program& program, std::uint64_t arena_bytes) {
   Fitter fitter(program);
   Program best = program;
   // Gaps make an arena larger than its fullest step, so the goal sinks until the arena fits.
-  for (std::uint64_t goal_bytes = arena_bytes; best.arena_bytes > arena_bytes;) {
+  for (std::uint64_t goal_bytes = arena_bytes; best.arena_bytes() > arena_bytes;) {
     const bool reached = fitter.reach(goal_bytes);
     Program built = fitter.build();
-    if (built.arena_bytes < best.arena_bytes) best = std::move(built);
+    if (built.arena_bytes() < best.arena_bytes()) best = std::move(built);
     if (!reached || goal_bytes == 0) break;
     goal_bytes -= std::min(goal_bytes, arena_bytes / 32 + 1);
   }

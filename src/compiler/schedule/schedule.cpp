@@ -124,7 +124,7 @@ bool has_room(const Launch& launch, const Group& group, const Target& target) {
 /// How long one thread of the group is busy, as far as it matters for their order.
 std::int64_t thread_length(const Group& group) {
   if (group.anchor == Anchor::Attention) return group.inner * group.attention.matmul_count();
-  return group.anchor == Anchor::Matmul ? group.inner : 0;
+  return group.anchor == Anchor::Matmul ? group.inner.estimate() : 0;
 }
 
 // A GPU starts launches in order. With the longest threads first, the short ones fill in at the

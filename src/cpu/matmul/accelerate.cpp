@@ -96,12 +96,12 @@ Sgemm Accelerate::choose(const Group& matmul) {
   constexpr std::int64_t kLongSide = 128;
   constexpr std::int64_t kFewestTerms = 1 << 21;
   const std::int64_t lines = std::min(matmul.rows, matmul.columns);
-  if (std::min(lines, matmul.inner) < kShortestSide) return nullptr;
+  if (std::min<std::int64_t>(lines, matmul.inner) < kShortestSide) return nullptr;
   if (matmul.rows * matmul.columns * matmul.inner < kFewestTerms || open() == nullptr)
     return nullptr;
 
   Proportions proportions = lines < matmul.inner ? Proportions::FewLines : Proportions::ShortInner;
-  if (std::min(lines, matmul.inner) >= kLongSide) proportions = Proportions::Square;
+  if (std::min<std::int64_t>(lines, matmul.inner) >= kLongSide) proportions = Proportions::Square;
   std::optional<bool>& is_faster = is_faster_[static_cast<std::size_t>(proportions)];
   if (!is_faster) is_faster = recall_or_calibrate(proportions);
   return *is_faster ? *sgemm_ : nullptr;

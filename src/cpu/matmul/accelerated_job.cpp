@@ -68,8 +68,8 @@ class AcceleratedJob final : public Job {
         sgemm_(sgemm),
         left_(left_matrix(source)),
         right_(right_matrix(source)),
-        height_(std::min(group_.rows, kSlabSide)),
-        width_(std::min(group_.columns, kSlabSide * kSlabSide / height_)),
+        height_(std::min<std::int64_t>(group_.rows, kSlabSide)),
+        width_(std::min<std::int64_t>(group_.columns, kSlabSide * kSlabSide / height_)),
         epilogue_(source, width_) {}
 
   void run(const Context& context) const override {

@@ -72,7 +72,7 @@ void FallbackSummer::sum_anew(Box block, float* sums) {
   std::fill_n(sums, count, 0.0F);
   for (std::int64_t first = 0; first < terms_.group.inner; first += kBlockTerms) {
     block.start[kTermAxis] = first;
-    block.size[kTermAxis] = std::min(kBlockTerms, terms_.group.inner - first);
+    block.size[kTermAxis] = std::min<std::int64_t>(kBlockTerms, terms_.group.inner - first);
     evaluator_->bind(0, left_, first * kBlockSums + block.start[kSumAxis]);
     evaluator_->bind(1, right_, first * kBlockSums + block.start[kSumAxis]);
     evaluator_->run_block(block);

@@ -40,7 +40,7 @@ void AttentionWalk::find_corner() {
   group_count_ = group_.batches * tiles;
   const bool batches_first =
       writer_.is_specialized() && group_count_ <= 16 * writer_.machine().capabilities.compute_units;
-  const std::int64_t near_count = batches_first ? group_.batches : tiles;
+  const std::int64_t near_count = batches_first ? group_.batches : Size(tiles);
   const Value number = writer_.as_index(code_.group_id());
   const Value far = writer_.quotient(number, group_count_, near_count);
   const Value near = number - far * writer_.extent(near_count).value;

@@ -43,7 +43,7 @@ MatmulOperand::MatmulOperand(const MatmulTile& tile, int outer_axis, std::uint32
   const std::int64_t outer_count = tile.matmul.extent(outer_axis);
   layout_ = lay_out_stage(tile.tiling, span, loads_along_inner_, first_entry);
   Share& along = loads_along_inner_ ? inner_ : outer_;
-  const std::int64_t along_count = loads_along_inner_ ? tile.matmul.inner : outer_count;
+  const std::int64_t along_count = loads_along_inner_ ? tile.matmul.inner : Size(outer_count);
   along.width = along.grain = writer_.vector_width(along_count);
   if (tile.tiling.multiplier == Multiplier::PackedTiles) {
     along.width = 8;

@@ -1,0 +1,240 @@
+#include "runtime/trace_cache.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "platform/environment.hpp"
+#include "runtime/budget.hpp"
+#include "support/text.hpp"
+#include "transforms/backward.hpp"
+#include "winesap/error.hpp"
+#include "winesap/ops/autocast.hpp"
+
+namespace winesap {
+namespace {
+
+constexpr std::size_t kMostTraces = 256;
+constexpr std::size_t kMostOutdatedTraces = 4;
+/// Sizes that come this often in a row have settled, and repay kernels of their own.
+constexpr std::int64_t kSettledRepeats = 256;
+/// A trace that pins has slower kernels, so its sizes repay their own sooner, in any order.
+constexpr std::int64_t kSettledPinnedUses = 32;
+
+std::atomic<std::int64_t> traces_made = 0;
+
+bool is_fixed(const std::shared_ptr<TraceCache::Entry>& entry) { return !entry->sizes.symbols(); }
+
+/// The zeros that stand for an absent gradient stay such, as arguments and as results.
+Tensors call_with_absent_gradients(const TraceCache::TracedFunction& function, Tensors placeholders,
+                                   const TraceCache::Call& call, TraceCache::Entry& entry) {
+  for (std::size_t i = 0; i < placeholders.size(); ++i) {
+    if (!has_gradient(call.arguments[i])) placeholders[i] = absent_gradient_like(placeholders[i]);
+  }
+  const Shape& sizes = entry.sizes.sizes();
+  Tensors results = function(placeholders, {sizes.end() - std::ssize(call.integers), sizes.end()});
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    if (!has_gradient(results[i])) entry.absent_gradients.push_back(i);
+  }
+  return results;
+}
+
+}  // namespace
+
+CompileStats compile_stats() {
+  return {traces_made, Trace::program_count(), compiled_kernel_count()};
+}
+
+TraceCache::TraceCache(CompileOptions options, std::string name)
+    : options_(std::move(options)), name_(std::move(name)) {}
+
+void TraceCache::describe_call(const Call& call) {
+  const std::array counts{call.arguments.size(), call.integers.size()};
+  key_.assign(reinterpret_cast<const char*>(counts.data()), sizeof(counts));
+  key_.append(default_device().id()).push_back(static_cast<char>(autocast_dtype()));
+  integers_.clear();
+  for (const Tensor& argument : call.arguments) {
+    const Node& node = node_of(argument);
+    key_.append(node.device.id()).push_back(has_gradient(argument) ? ' ' : '!');
+    key_.push_back(static_cast<char>(node.dtype));
+    key_.push_back(static_cast<char>(node.shape.size()));
+    for (const Size length : node.shape) integers_.push_back(length);
+  }
+  key_.append(call.key);
+  integers_.insert(integers_.end(), call.integers.begin(), call.integers.end());
+}
+
+std::shared_ptr<TraceCache::Entry> TraceCache::find(const Call& call, const Objection& objection) {
+  describe_call(call);
+  miss_.reason.clear();
+  miss_.fixes_sizes = false;
+  const auto found = families_.find(key_);
+  if (found == families_.end()) return nullptr;
+  Family& family = found->second;
+  if (family.last_integers != integers_) {
+    family.last_integers = integers_;
+    family.repeats = 0;
+  }
+  ++family.repeats;
+
+  std::vector<std::shared_ptr<Entry>>& entries = family.entries;
+  for (auto entry = entries.begin(); entry != entries.end(); ++entry) {
+    if ((*entry)->variant != call.variant || !accepts(family, **entry, objection)) continue;
+    (*entry)->last_use = ++calls_;
+    const auto front =
+        is_fixed(*entry) ? entries.begin() : std::ranges::partition_point(entries, is_fixed);
+    std::rotate(front, entry, entry + 1);
+    return *front;
+  }
+  return nullptr;
+}
+
+bool TraceCache::accepts(const Family& family, Entry& entry, const Objection& objection) {
+  if (!entry.sizes.bind(integers_)) return false;
+  Symbols* const symbols = entry.sizes.symbols().get();
+  const Symbols::Scope open(symbols);
+  std::optional<Refusal> refusal;
+  if (!entry.guards.hold()) {
+    refusal = {"a module or a variable has changed", true};
+  } else if (objection) {
+    refusal = objection(entry);
+  }
+  entry.is_outdated = refusal && refusal->is_outdated;
+  const bool has_settled = !refusal && symbols != nullptr &&
+                           (family.repeats > kSettledRepeats ||
+                            (entry.uses >= kSettledPinnedUses && symbols->is_fixed()));
+  if (has_settled) refusal = {"its sizes have settled"};
+  if (!refusal) return true;
+  if (miss_.reason.empty()) miss_.reason = std::move(refusal->reason);
+  miss_.fixes_sizes |= has_settled || symbols == nullptr;
+  return false;
+}
+
+std::shared_ptr<TraceCache::Entry> TraceCache::add(const Call& call, const TracedFunction& function,
+                                                   std::shared_ptr<void> record) {
+  if (TransformScope::innermost() != nullptr) {
+    throw UsageError("compile: a function cannot be inspected inside compile, grad or cond");
+  }
+  describe_call(call);
+  const auto found = families_.find(key_);
+  const Family* known = found == families_.end() ? nullptr : &found->second;
+  const std::string reason = log_enabled(LogLevel::Info) ? explain_miss(known) : "";
+  const bool varies =
+      known != nullptr && options_.vary_sizes && !call.fixes_sizes && !miss_.fixes_sizes;
+
+  const auto entry = std::make_shared<Entry>();
+  entry->record = std::move(record);
+  entry->variant = call.variant;
+  entry->sizes = SizePattern(integers_, integers_.size() - call.integers.size(),
+                             varies ? known->history : SizeHistory());
+  const auto traced = [&](const Tensors& placeholders) {
+    return call_with_absent_gradients(function, placeholders, call, *entry);
+  };
+  entry->guards.record([&] {
+    entry->trace = std::make_unique<Trace>(traced, call.arguments, options_, entry->sizes.symbols(),
+                                           entry->sizes.sizes());
+  });
+  ++traces_made;
+  entry->last_use = ++calls_;
+  if (!reason.empty()) log_new_trace(*entry, reason);
+
+  Family& family = family_of(call);
+  family.history.add(integers_);
+  auto& entries = family.entries;
+  entries.insert(
+      is_fixed(entry) ? entries.begin() : std::ranges::partition_point(entries, is_fixed), entry);
+  evict(family);
+  return entry;
+}
+
+TraceCache::Family& TraceCache::family_of(const Call& call) {
+  if (families_.size() >= 2 * kMostTraces) {
+    std::erase_if(families_, [](const auto& family) { return family.second.entries.empty(); });
+  }
+  describe_call(call);
+  return families_[key_];
+}
+
+void TraceCache::observe(const Call& call) {
+  Family& family = family_of(call);
+  family.history.add(integers_);
+}
+
+std::string TraceCache::explain_miss(const Family* family) const {
+  if (!miss_.reason.empty()) return miss_.reason;
+  if (family == nullptr) {
+    return families_.empty() ? "" : "its arguments differ in more than their sizes";
+  }
+  if (family->entries.empty()) return "";
+  Entry& last = **std::ranges::max_element(family->entries, {}, &Entry::last_use);
+  std::string reason = "its guards have changed";
+  last.sizes.bind(integers_, &reason);
+  return last.pin_origin.empty() ? reason : text("{}; {}", reason, last.pin_origin);
+}
+
+void TraceCache::log_new_trace(const Entry& entry, const std::string& reason) const {
+  const std::shared_ptr<Symbols>& symbols = entry.sizes.symbols();
+  log_line(LogLevel::Info, text("compiled {} again, as {}{}", name_, reason,
+                                symbols ? "; now for " + symbols->describe() : ""));
+}
+
+std::vector<std::shared_ptr<TraceCache::Entry>> TraceCache::entries() const {
+  std::vector<std::shared_ptr<Entry>> all;
+  for (const auto& [key, family] : families_) {
+    all.insert(all.end(), family.entries.begin(), family.entries.end());
+  }
+  std::ranges::sort(all, std::greater(), &Entry::last_use);
+  return all;
+}
+
+void TraceCache::evict(const Family& family) {
+  std::vector<std::shared_ptr<Entry>> outdated = family.entries;
+  std::erase_if(outdated, [](const std::shared_ptr<Entry>& entry) { return !entry->is_outdated; });
+  std::ranges::sort(outdated, std::greater(), &Entry::last_use);
+  for (std::size_t i = kMostOutdatedTraces; i < outdated.size(); ++i) forget(*outdated[i]);
+  if (const auto all = entries(); all.size() > kMostTraces) forget(*all.back());
+}
+
+void TraceCache::forget(const Entry& entry) {
+  for (auto& [key, family] : families_) {
+    std::erase_if(family.entries, [&](const auto& other) { return other.get() == &entry; });
+  }
+}
+
+Tensors TraceCache::run(Entry& entry, const Call& call, const TracedFunction& function) {
+  ++entry.uses;
+  try {
+    Tensors results = entry.trace->replay(call.arguments);
+    for (const std::size_t i : entry.absent_gradients)
+      results[i] = absent_gradient_like(results[i]);
+    entry.guards.repeat_effects();
+    return results;
+  } catch (const MemoryError& error) {
+    // Then the system or the driver has refused, and the budget says nothing of what they allow.
+    if (entry.trace->would_fit()) throw;
+    // A front end may remember its last trace of the function, so the next call must make another.
+    forget(entry);
+    throw MemoryError(error.what() + advise_on_batch(call, function));
+  }
+}
+
+/// Takes the first axis of the first argument for the batch, and traces smaller ones.
+std::string TraceCache::advise_on_batch(const Call& call, const TracedFunction& function) const {
+  const Tensors& arguments = call.arguments;
+  if (arguments.empty() || arguments[0].ndim() == 0 || arguments[0].dim(0) < 2) return "";
+  const std::int64_t batch_size = arguments[0].dim(0);
+  const Shape integers(call.integers.begin(), call.integers.end());
+  return name_largest_batch(batch_size, [&](std::int64_t smaller_size) {
+    Tensors smaller;
+    for (const Tensor& argument : arguments) {
+      Shape shape = argument.shape();
+      if (!shape.empty() && shape[0] % batch_size == 0) {
+        shape[0] = shape[0] / batch_size * smaller_size;
+      }
+      smaller.push_back(make_constant(0, shape, argument.dtype(), argument.device()));
+    }
+    return Trace([&](const Tensors& given) { return function(given, integers); }, smaller,
+                 options_);
+  });
+}
+
+}  // namespace winesap
