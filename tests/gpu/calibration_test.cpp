@@ -122,9 +122,9 @@ TEST_P(Calibration, TunesOnceAndKeepsTheResultsRight) {
     const Tensor row = arange(6, DType::Float32);
     const Tensors factors{reshape(row, {2, 3}), reshape(row, {3, 2})};
     matmuls = 0;
-    const Tensors matmul =
+    const Tensors results =
         compile([](const Tensors& x) -> Tensors { return {matmul(x[0], x[1])}; })(factors);
-    EXPECT_TRUE(test::has_values(matmul[0], {10, 13, 28, 40}));
+    EXPECT_TRUE(test::has_values(results[0], {10, 13, 28, 40}));
     return matmuls.load();
   };
   setenv("WINESAP_TUNE", "full", 1);

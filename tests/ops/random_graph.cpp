@@ -30,7 +30,7 @@ class GraphBuilder {
 
   Tensors build() {
     Shape shape(roll(1, 5));
-    for (std::int64_t& length : shape) length = roll_length(shape.size() > 2 ? 7 : 40);
+    for (Size& length : shape) length = roll_length(shape.size() > 2 ? 7 : 40);
     pool_.push_back(fresh(shape));
     Tensors results = {grow(roll(2, 14))};
     while (one_in(2)) results.push_back(pick());
@@ -88,7 +88,7 @@ class GraphBuilder {
   /// A value that broadcasts to the shape of `x`.
   Tensor beside(const Tensor& x) {
     Shape shape = x.shape();
-    for (std::int64_t& length : shape) length = one_in(5) ? 1 : length;
+    for (Size& length : shape) length = one_in(5) ? Size(1) : length;
     return shaped(shape);
   }
 

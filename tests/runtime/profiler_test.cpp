@@ -28,13 +28,13 @@ class Profiles : public test::OnEachDevice {
 WINESAP_ON_EACH_DEVICE(Profiles);
 
 TEST_P(Profiles, CountArithmeticAndTraffic) {
-  const KernelProfile matmul =
+  const KernelProfile gemm =
       only_kernel([](const Tensors& x) { return Tensors{matmul(x[0], x[1])}; },
                   {stored_ones({8, 16}), stored_ones({16, 4})});
-  EXPECT_EQ(matmul.device, device().id());
-  EXPECT_EQ(matmul.flops, 2 * 8 * 16 * 4);
-  EXPECT_EQ(matmul.bytes, 4 * (8 * 16 + 16 * 4 + 8 * 4));
-  EXPECT_GT(matmul.seconds, 0);
+  EXPECT_EQ(gemm.device, device().id());
+  EXPECT_EQ(gemm.flops, 2 * 8 * 16 * 4);
+  EXPECT_EQ(gemm.bytes, 4 * (8 * 16 + 16 * 4 + 8 * 4));
+  EXPECT_GT(gemm.seconds, 0);
 
   const KernelProfile sums =
       only_kernel([](const Tensors& x) { return Tensors{sum(exp(slice(x[0], 0, 0, 2)), {1})}; },
