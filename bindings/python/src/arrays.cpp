@@ -7,6 +7,7 @@
 #include "graph/node.hpp"
 #include "graph/scalar.hpp"
 #include "graph/scopes.hpp"
+#include "graph/sizes.hpp"
 #include "shutdown.hpp"
 
 namespace winesap::python {
@@ -19,8 +20,6 @@ struct PackageObjects {
   nb::handle number_type;
   nb::handle convert;
 } package;
-
-bool is_traced_number(nb::handle object) { return object.type().is(package.number_type); }
 
 Tensor value_of(Handle& handle) {
   if (!handle.variable) return ArrayScope::read(handle);
@@ -58,7 +57,7 @@ void bind_handle(nb::module_& module) {
       nb::arg("value"), nb::arg("variable") = false);
   handle.def_prop_ro("shape", [](const Handle& self) {
     nb::list lengths;
-    for (const std::int64_t length : shape_of(self)) lengths.append(length);
+    for (const Size length : shape_of(self)) lengths.append(simplest(length));
     return nb::typed<nb::tuple, int, nb::ellipsis>(nb::tuple(lengths));
   });
   handle.def_prop_ro("ndim", [](const Handle& self) { return shape_of(self).size(); });
@@ -82,6 +81,8 @@ Exclusive::Exclusive() {
 }
 
 Exclusive::~Exclusive() { graph_mutex().unlock(); }
+
+bool is_traced_number(nb::handle object) { return object.type().is(package.number_type); }
 
 Handle* handle_in(nb::handle object) {
   static auto* const type = reinterpret_cast<PyTypeObject*>(nb::type<Handle>().ptr());

@@ -1,5 +1,6 @@
 /// What a compiled function checks on every call. In Python it would cost as much as a small step.
 #include <algorithm>
+#include <span>
 
 #include "binding.hpp"
 #include "graph/node.hpp"
@@ -50,25 +51,12 @@ bool unchanged(const nb::list& checks, nb::handle missing) {
   return true;
 }
 
-template <class Value>
-void append_bytes(std::string& bytes, Value value) {
-  bytes.append(reinterpret_cast<const char*>(&value), sizeof(value));
-}
-
-/// The shapes, dtypes and devices of plain arrays. None if there is anything else among them.
-nb::object signature(const nb::tuple& arrays) {
-  std::string bytes;
-  for (const nb::handle object : arrays) {
+bool are_plain_arrays(const nb::tuple& objects) {
+  const std::span items(PySequence_Fast_ITEMS(objects.ptr()), objects.size());
+  return std::ranges::all_of(items, [](PyObject* object) {
     const Handle* array = handle_in(object);
-    if (array == nullptr || array->variable) return nb::none();
-    const Node& node = node_of(array->tensor);
-    append_bytes(bytes, node.dtype);
-    append_bytes(bytes, node.shape.size());
-    for (const std::int64_t length : node.shape) append_bytes(bytes, length);
-    bytes += node.device.id();
-    bytes += '\0';
-  }
-  return nb::bytes(bytes.data(), bytes.size());
+    return array != nullptr && !array->variable;
+  });
 }
 
 }  // namespace
@@ -76,8 +64,8 @@ nb::object signature(const nb::tuple& arrays) {
 void bind_guards(nb::module_& module) {
   module.def("unchanged", unchanged,
              nb::sig("def unchanged(checks: list[typing.Any], missing: object, /) -> bool"));
-  module.def("signature", signature,
-             nb::sig("def signature(arrays: tuple[object, ...], /) -> bytes | None"));
+  module.def("are_plain_arrays", are_plain_arrays,
+             nb::sig("def are_plain_arrays(objects: tuple[object, ...], /) -> bool"));
 }
 
 }  // namespace winesap::python

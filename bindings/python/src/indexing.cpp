@@ -3,6 +3,7 @@
 #include <span>
 
 #include "binding.hpp"
+#include "graph/sizes.hpp"
 #include "winesap/ops/views.hpp"
 
 namespace winesap::python {
@@ -10,8 +11,13 @@ namespace {
 
 using KeyParts = std::span<PyObject* const>;
 
+bool is_plain_slice(PyObject* part) {
+  const auto* const slice = reinterpret_cast<PySliceObject*>(part);
+  return PySlice_Check(part) && !is_traced_number(slice->start) && !is_traced_number(slice->stop);
+}
+
 bool is_plain_part(PyObject* part) {
-  return PyLong_CheckExact(part) || PySlice_Check(part) || part == Py_None || part == Py_Ellipsis;
+  return PyLong_CheckExact(part) || is_plain_slice(part) || part == Py_None || part == Py_Ellipsis;
 }
 
 /// The axes that the key leaves whole, or a negative number if it is not plain or does not fit.
@@ -43,14 +49,14 @@ Tensor keep_range(const Tensor& x, int axis, nb::handle part) {
   return step < 0 ? flip(kept, {axis}) : kept;
 }
 
-/// None unless the key is a valid one of ints, slices, `None` and `...`.
+/// None unless the key is a valid one of ints, slices, `None` and `...`, and no size varies.
 Tensor plain_view(Tensor x, nb::handle key) {
   PyObject* const single = key.ptr();
   const KeyParts parts = PyTuple_CheckExact(single)
                              ? KeyParts(PySequence_Fast_ITEMS(single), nb::len(key))
                              : KeyParts(&single, 1);
   const int spare = count_spare_axes(x, parts);
-  if (spare < 0) return {};
+  if (spare < 0 || is_symbolic(x.shape())) return {};
   Shape shape;
   int axis = 0;
   for (PyObject* const part : parts) {

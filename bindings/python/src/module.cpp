@@ -48,6 +48,7 @@ NB_MODULE(_core, module) {
   nb::register_exception_translator(translate);
   allow_interruption();
   bind_arrays(module);
+  bind_sizes(module);
   bind_array_scope(module);
   bind_guards(module);
   bind_checks(module);
@@ -57,6 +58,7 @@ NB_MODULE(_core, module) {
   bind_ops(module);
   bind_numerics(module);
   bind_transforms(module);
+  bind_traces(module);
   bind_nn(module);
   bind_optim(module);
   bind_data(module);

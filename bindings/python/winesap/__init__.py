@@ -5,7 +5,7 @@ from math import e, inf, nan, pi
 from winesap import amp, data, distributed, errors, nn, optim, random
 from winesap._array import Array, Variable
 from winesap._autodiff import grad, value_and_grad, vjp
-from winesap._compile import compile, evaluate
+from winesap._compile import compile, compile_stats, evaluate
 from winesap._control import checkpoint, cond, custom_vjp, scan, while_loop
 from winesap._core import DType
 from winesap._creation import (
@@ -230,6 +230,7 @@ __all__ = [
     "checkpoint",
     "clip",
     "compile",
+    "compile_stats",
     "concat",
     "cond",
     "conj",

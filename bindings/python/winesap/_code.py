@@ -77,7 +77,8 @@ def is_users(namespace: dict[str, Any]) -> bool:
     package = package_of(namespace.get("__name__"))
     path = str(namespace.get("__file__"))
     # Keras imports its back end, and has its own rules for when a step is traced again.
-    if package in ("winesap", "keras") or package in sys.builtin_module_names:
+    # The functions of `math` are replaced during a trace.
+    if package in ("winesap", "keras", "math") or package in sys.builtin_module_names:
         return False
     if "site-packages" in path or "dist-packages" in path:
         return any(map(_is_ours, list(namespace.values())))

@@ -1,8 +1,13 @@
-"""Whole functions as recorded programs."""
+"""Whole functions as recorded programs.
+
+The library's cache keeps the traces, and chooses among them by dtypes, devices and sizes. It asks
+this module whether Python's state still fits the one that it has found.
+"""
 
 from __future__ import annotations
 
 import functools
+import itertools
 from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any, ParamSpec, TypeVar
@@ -11,7 +16,7 @@ from winesap import _core
 from winesap._array import Array
 from winesap._guards import Lifted, holds_data
 from winesap._inputs import Inputs, Static, statics_in, take_apart
-from winesap._numbers import Stale
+from winesap._numbers import Stale, Tape, can_be_size
 from winesap._places import same_value
 from winesap._rebinding import rebinds
 from winesap._recording import Call, Counts, Recorded, Recording
@@ -21,17 +26,17 @@ from winesap._trees import flatten
 Arguments = ParamSpec("Arguments")
 Returned = TypeVar("Returned")
 
-_MOST_TRACES = 64
-# Traces of former states keep those states' arrays and modules alive.
-_MOST_OUTDATED_TRACES = 4
-# Beyond these the shapes never settle, and kernels for each would cost more than they gain.
-_MOST_SPECIALIZED_TRACES = 256
+_serials = itertools.count()
 
 
 class _NotReplayable(Exception):
     """Only the function itself gives the right answer. Some of its work needs Python, or it writes
     into something that it has under two names, which a trace has twice.
     """
+
+
+class _Outdated(Stale):
+    """A trace was made for a state that has passed."""
 
 
 def _as_one_step(function: Callable[[], Returned]) -> Returned:
@@ -46,78 +51,69 @@ def _as_one_step(function: Callable[[], Returned]) -> Returned:
     return results[0]
 
 
-class _Trace:
-    def __init__(
-        self, fun: Callable[..., Any], given: Inputs, lifted: Lifted | None, specialize: bool
-    ) -> None:
-        """If `lifted` is None, nothing may be."""
-        self.key = given.key
-        self.recorded: Recorded | None = None
-        self._fun, self._may_lift = fun, lifted is not None
-        self._lifted = lifted or Lifted()
-        self._lifts = any(self._lifted)
-        self._statics = statics_in(given.tree)
-        self._program = _core.CompiledProgram(specialize)
-        inputs = self._with_lifted(given)
-        self._whole_key, self._signature = inputs.key, _core.signature(tuple(inputs.arrays))
+class _Signature:
+    """What a trace takes besides the function's arguments: the state that is lifted, and which
+    of all the numbers are sizes, for which the library may then make symbols.
+    """
 
-    def _with_lifted(self, given: Inputs) -> Inputs:
-        if not self._lifts:
+    def __init__(self, lifted: Lifted, sizes: frozenset[int]) -> None:
+        self.lifted, self.sizes, self.lifts = lifted, sizes, any(lifted)
+        places = frozenset((id(place.owner), place.key) for place in lifted.places)
+        self.identity = places, frozenset(map(id, lifted.arrays)), sizes
+
+    def inputs(self, given: Inputs) -> Inputs:
+        if not self.lifts:
             return given
-        values = tuple(place.read() for place in self._lifted.places)
-        return take_apart((*given.tree, values, self._lifted.arrays))
+        values = tuple(place.read() for place in self.lifted.places)
+        return take_apart((*given.tree, values, self.lifted.arrays))
 
-    def run_first(self, given: Inputs) -> Any:
-        inputs = self._with_lifted(given)
-        outputs = self._program.run(functools.partial(self._record, inputs), inputs.arrays)
-        assert self.recorded is not None
-        numbers = self.recorded.tape.evaluate(inputs.numbers)
-        return self._finish(self.recorded, inputs, outputs, numbers)
+    def integers(self, inputs: Inputs) -> list[int]:
+        """The others count as 0, so the traces from before a number was a size are its history."""
+        if not self.sizes:
+            return [0] * len(inputs.numbers)
+        return [
+            int(x) if i in self.sizes and can_be_size(x) else 0
+            for i, x in enumerate(inputs.numbers)
+        ]
 
-    def replay(self, inputs: Inputs) -> Any:
+
+class _Trace:
+    """Python's side of an entry of the cache."""
+
+    def __init__(
+        self, signature: _Signature, given: Inputs, inputs: Inputs, recorded: Recorded
+    ) -> None:
+        self.signature, self.recorded = signature, recorded
+        self.given_key, self._key = given.key, inputs.key
+        self._statics = statics_in(given.tree)
+        self.has_program = True
+
+    def check(self, inputs: Inputs) -> Sequence[Any]:
+        """Raises Stale unless the trace fits. Gives the values of the call's numbers."""
         recorded = self.recorded
-        if recorded is None or not recorded.guards.hold():
-            raise Stale
-        if self._lifts:
-            inputs = self._with_lifted(inputs)
-            if inputs.key != self._whole_key:
-                raise Stale
+        if inputs.key != self._key:
+            raise Stale("a static argument, or the nesting or the types of the arguments, changed")
+        if not recorded.guards.hold():
+            raise _Outdated(f"{recorded.guards.describe_change()} changed")
         if recorded.updates and not all(map(same_value, self._statics, statics_in(inputs.tree))):
-            raise Stale
+            raise Stale("an argument that it writes into is another object")
         if recorded.marks and recorded.marks != [*map(rebinds, inputs.arrays)]:
-            raise Stale
+            raise Stale("other arguments are Keras's tensors")
         if recorded.writes or recorded.needs_python:
-            self._require_replayable(recorded, inputs)
-        record = functools.partial(self._record, inputs)
-        if not inputs.numbers:
-            return self._finish(recorded, inputs, self._program.run(record, inputs.arrays), ())
-        numbers = recorded.tape.evaluate(inputs.numbers)
-        outputs = self._program.run(record, inputs.arrays, recorded.tape.feeds(numbers))
-        return self._finish(recorded, inputs, outputs, numbers)
+            self.require_replayable(inputs)
+            if not self.has_program:
+                raise Stale("it no longer writes into something that it has under two names")
+        return recorded.tape.replay(inputs.numbers) if recorded.tape.values else ()
 
-    def _record(self, inputs: Inputs, placeholders: Sequence[Array]) -> list[Array]:
-        """The library calls this again if a guard of its own fails, as when a parameter is frozen,
-        and with smaller batches when memory runs out.
-        """
-        if self.recorded is not None and _core.signature(tuple(placeholders)) == self._signature:
-            raise Stale
-        recording = Recording(inputs, self._lifted, placeholders)
-        recorded = recording.run(self._fun, self._may_lift)
-        if self.recorded is None:
-            self.recorded = recorded
-            self._require_replayable(recorded, inputs)
-        return recording.outputs
-
-    def _require_replayable(self, recorded: Recorded, inputs: Inputs) -> None:
-        call = Call((), (), inputs.objects())
+    def require_replayable(self, inputs: Inputs) -> None:
+        recorded, call = self.recorded, Call((), (), inputs.objects())
         names = Counter(map(id, [*call.objects, *recorded.captured]))
         is_aliased = any(names[id(effect.target(call))] > 1 for effect in recorded.writes)
         if is_aliased or recorded.needs_python:
             raise _NotReplayable
 
-    def _finish(
-        self, recorded: Recorded, inputs: Inputs, outputs: list[Array], numbers: Sequence[Any]
-    ) -> Any:
+    def finish(self, inputs: Inputs, outputs: list[Array], numbers: Sequence[Any]) -> Any:
+        recorded = self.recorded
         if not (recorded.writes or recorded.updates):
             is_plain = recorded.is_one_array
             return outputs[0] if is_plain else recorded.result(Call(outputs, numbers, ()))
@@ -126,79 +122,171 @@ class _Trace:
             effect.write(effect.target(call), effect.value(call))
         return recorded.result(call)
 
-    def is_outdated(self) -> bool:
-        return self.recorded is None or not self.recorded.guards.hold()
-
     def lifted_next(self) -> Lifted:
         """For the trace that follows: what this one lifts, and what has changed since it."""
-        if self.recorded is None:
-            return Lifted()
         kept, changed = self.recorded.lifted, self.recorded.guards.changed()
         places = {(id(place.owner), place.key): place for place in kept.places + changed.places}
         return Lifted(tuple(filter(holds_data, places.values())), kept.arrays + changed.arrays)
+
+    def sizes_next(self, given: Inputs) -> frozenset[int]:
+        """The same for the numbers that it uses as sizes."""
+        inputs, tape = self.signature.inputs(given), self.recorded.tape
+        if inputs.key != self._key:
+            return self.signature.sizes if given.key == self.given_key else frozenset()
+        changed = {i for i in tape.guarded_sizes if inputs.numbers[i] != tape.values[i]}
+        return self.signature.sizes | changed
+
+
+class _Attempt:
+    """One call under one signature. The library calls `objection`, `pin_origin` and `record`."""
+
+    __slots__ = ("_compiled", "inputs", "numbers", "signature", "tape", "trace")
+    numbers: Sequence[Any]
+    tape: Tape
+    trace: _Trace
+
+    def __init__(self, compiled: _Compiled, signature: _Signature, given: Inputs) -> None:
+        self._compiled, self.signature = compiled, signature
+        self.inputs = signature.inputs(given) if signature.lifts else given
+
+    def replay(self) -> list[Array] | None:
+        inputs = self.inputs
+        integers = self.signature.integers(inputs) if inputs.numbers else ()
+        return self._compiled.cache.replay(inputs.arrays, integers, self)
+
+    def objection(self, serial: int) -> tuple[str, bool] | None:
+        """Why a trace will not do, and whether it is outdated. If it will do, it is this call's."""
+        self.trace = self._compiled.traces[serial]
+        if self.trace.signature is not self.signature:
+            return "a captured value, or a number that it uses as a size, changed", False
+        try:
+            self.numbers = self.trace.check(self.inputs)
+        except Stale as stale:
+            return str(stale), type(stale) is _Outdated
+        return None
+
+    def start_recording(self, placeholders: Sequence[Array], integers: Sequence[int]) -> Recording:
+        self.tape = Tape(self.inputs.numbers)
+        sizes = {i: size for i, size in enumerate(integers) if i in self.signature.sizes}
+        self.tape.take_sizes(placeholders, sizes)
+        return Recording(self.inputs, self.signature.lifted, placeholders, self.tape)
+
+    def pin_origin(self) -> str:
+        line = self.tape.pinning_line
+        return line and f"{line} reads a size as a plain integer"
+
+    def record(self, placeholders: Sequence[Array], integers: Sequence[int]) -> list[Array]:
+        """When memory runs out, the library traces smaller batches to name one that fits."""
+        recording = self.start_recording(placeholders, integers)
+        recording.run(self._compiled.fun, may_lift=False)
+        return recording.outputs
 
 
 class _Compiled:
     def __init__(self, fun: Callable[..., Any], numbers: list[int], names: Sequence[str]) -> None:
         self.fun, self.static_numbers, self.static_names = fun, numbers, names
-        self.traces: tuple[_Trace, ...] = ()
-        self.traces_made = 0
+        self._name = str(getattr(fun, "__name__", type(fun).__name__))
+        self.cache = _core.TraceCache(self._name)
+        # By the serials of the cache's entries, the oldest first.
+        self.traces: dict[int, _Trace] = {}
+        # Those of the traces, the last used first. Most functions have one.
+        self._signatures: tuple[_Signature, ...] = ()
 
     def _take_apart(self, args: Sequence[Any], kwargs: dict[str, Any]) -> Inputs:
-        static = {number + len(args) * (number < 0) for number in self.static_numbers}
-        positional = tuple([Static(x) if place in static else x for place, x in enumerate(args)])
-        named = {name: Static(x) if name in self.static_names else x for name, x in kwargs.items()}
-        return take_apart((positional, named))
+        if self.static_numbers:
+            static = {number + len(args) * (number < 0) for number in self.static_numbers}
+            args = tuple([Static(x) if place in static else x for place, x in enumerate(args)])
+        if self.static_names:
+            kwargs = {k: Static(x) if k in self.static_names else x for k, x in kwargs.items()}
+        return take_apart((args, kwargs))
 
     def run(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         # Plain arrays skip the nesting, which would cost as much as a small model's step.
-        key = None if kwargs or self.static_numbers else _core.signature(args)
-        if key is None:
+        if kwargs or self.static_numbers or not _core.are_plain_arrays(args):
             given = self._take_apart(args, kwargs)
         else:
-            given = Inputs((args, kwargs), key, args, ())
+            given = Inputs((args, kwargs), None, args, ())
         try:
-            return self._replay_or_trace(given)
+            for signature in self._signatures:
+                attempt = _Attempt(self, signature, given)
+                if (outputs := attempt.replay()) is not None:
+                    if signature is not self._signatures[0]:
+                        self._signatures = tuple(dict.fromkeys((signature, *self._signatures)))
+                    return attempt.trace.finish(attempt.inputs, outputs, attempt.numbers)
+            return self._trace(given, self._next_signature(given))
         except _NotReplayable:
             pass
         return _as_one_step(lambda: self.fun(*args, **kwargs))
 
-    def _replay_or_trace(self, given: Inputs) -> Any:
-        latest = None
-        for trace in self.traces:
-            if trace.key == given.key:
-                try:
-                    result = trace.replay(given)
-                except Stale:
-                    latest = latest or trace
-                    continue
-                if latest is not None:
-                    self.traces = (trace, *(other for other in self.traces if other is not trace))
-                return result
-        latest = latest or next(iter(self.traces), None)
-        return self._trace(given, Lifted() if latest is None else latest.lifted_next())
+    def _next_signature(self, given: Inputs) -> _Signature:
+        traces = [*self.traces.values()][::-1]
+        latest = next((x for x in traces if x.given_key == given.key), next(iter(traces), None))
+        if latest is None:
+            return _Signature(Lifted(), frozenset())
+        signature = _Signature(latest.lifted_next(), latest.sizes_next(given))
+        if signature.lifts and any(latest.recorded.guards.changed()):
+            change = latest.recorded.guards.describe_change()
+            _core.log_info(f"{self._name} takes more of its state as inputs, as {change} changed")
+        return signature
 
-    def _trace(self, given: Inputs, lifted: Lifted) -> Any:
-        trace = self._new_trace(given, lifted)
+    def _trace(
+        self, given: Inputs, wanted: _Signature, may_lift: bool = True, fixes_sizes: bool = False
+    ) -> Any:
+        signature = next((x for x in self._signatures if x.identity == wanted.identity), wanted)
+        if self._signatures not in ((), (signature,)):
+            # The cache chooses the new trace's symbols by why its last search failed.
+            attempt = _Attempt(self, signature, given)
+            if (outputs := attempt.replay()) is not None:
+                return attempt.trace.finish(attempt.inputs, outputs, attempt.numbers)
+        attempt, lifted = _Attempt(self, signature, given), signature.lifted
         try:
-            return trace.run_first(given)
+            return self._add_and_run(attempt, given, may_lift, fixes_sizes)
         except Counts as counts:
-            more: Lifted | None = lifted._replace(places=lifted.places + counts.places)
-        except Exception:
-            # The function may need the value of what is lifted, as `int(array)` does.
-            if trace.recorded is not None or not any(lifted):
+            lifted = lifted._replace(places=lifted.places + counts.places)
+        except Exception as error:
+            if hasattr(attempt, "trace") or not hasattr(attempt, "tape"):
                 raise
-            more = None
-        return self._trace(given, more) if more else self._new_trace(given, None).run_first(given)
+            if signature.lifts:
+                # The function may need the value of what is lifted, as `int(array)` does.
+                lifted, may_lift = Lifted(), False
+            elif attempt.tape.has_formulas:
+                # Or it may need sizes that are real ints, as `json.dumps` does.
+                _core.log_info(f"{self._name} is traced with fixed sizes, after {error!r}")
+                fixes_sizes = True
+            else:
+                raise
+        return self._trace(given, _Signature(lifted, signature.sizes), may_lift, fixes_sizes)
 
-    def _new_trace(self, given: Inputs, lifted: Lifted | None) -> _Trace:
-        self.traces_made += 1
-        trace = _Trace(self.fun, given, lifted, self.traces_made <= _MOST_SPECIALIZED_TRACES)
-        others = [other for other in self.traces if other.recorded is not None]
-        outdated = [other for other in others if other.key == given.key and other.is_outdated()]
-        kept = [other for other in others if other not in outdated[_MOST_OUTDATED_TRACES:]]
-        self.traces = (trace, *kept[: _MOST_TRACES - 1])
-        return trace
+    def _add_and_run(
+        self, attempt: _Attempt, given: Inputs, may_lift: bool, fixes_sizes: bool
+    ) -> Any:
+        inputs, signature, serial = attempt.inputs, attempt.signature, next(_serials)
+        call = inputs.arrays, signature.integers(inputs), fixes_sizes
+
+        def record(placeholders: Sequence[Array], integers: Sequence[int]) -> list[Array]:
+            recording = attempt.start_recording(placeholders, integers)
+            recorded = recording.run(self.fun, may_lift)
+            attempt.trace = self.traces[serial] = _Trace(signature, given, inputs, recorded)
+            attempt.trace.require_replayable(inputs)
+            return recording.outputs
+
+        try:
+            outputs = self.cache.trace(*call, record, serial, attempt)
+        except _NotReplayable:
+            # An entry with no work spares later calls the trace.
+            serial, attempt.trace.has_program = next(_serials), False
+            self.traces[serial] = attempt.trace
+            self.cache.trace(*call, lambda *_: [], serial, attempt)
+            raise
+        finally:
+            self._follow_cache()
+        return attempt.trace.finish(inputs, outputs, attempt.trace.recorded.tape.values)
+
+    def _follow_cache(self) -> None:
+        for serial in self.cache.take_dropped():
+            self.traces.pop(serial, None)
+        newest_first = [*self.traces.values()][::-1]
+        self._signatures = tuple(dict.fromkeys(trace.signature for trace in newest_first))
 
 
 def compile(
@@ -207,7 +295,8 @@ def compile(
     static_argnums: Ints = (),
     static_argnames: str | Sequence[str] = (),
 ) -> Callable[Arguments, Returned]:
-    """`fun` as one fused program, traced once for each set of argument shapes and then replayed.
+    """`fun` as one fused program, traced once and then replayed. When a size changes between calls,
+    the next trace serves a whole range of it.
 
     Arrays, NumPy arrays, ints and floats in the arguments are data. Static arguments, and all
     other values, select a trace. Changes to modules, arguments and captured values are followed,
@@ -222,6 +311,11 @@ def compile(
         return fun(*args, **kwargs) if _core.in_transform() else compiled.run(args, kwargs)
 
     return call
+
+
+def compile_stats() -> dict[str, int]:
+    """How many `traces`, `programs` and `kernels` this process has made so far."""
+    return dict(zip(("traces", "programs", "kernels"), _core.compile_stats(), strict=True))
 
 
 def evaluate(*trees: object) -> None:

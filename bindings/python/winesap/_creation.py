@@ -13,7 +13,7 @@ from winesap._core import DType
 from winesap._devices import DeviceLike, placed_on
 from winesap._dtypes import INTEGRAL, DTypeLike, as_dtype, dtype_of_number, iinfo
 from winesap._numbers import Number
-from winesap._shapes import Ints, as_ints, with_length
+from winesap._shapes import Ints, as_ints, count_steps, with_length
 from winesap._watcher import depend_on_elements, stands_for_host_array
 from winesap.errors import DTypeError, ShapeError, UsageError
 
@@ -200,6 +200,10 @@ def empty_like(
     return full_like(x, 0, dtype=dtype, device=device)
 
 
+def _is_whole_float(value: float) -> bool:
+    return type(value) is float and value.is_integer() and abs(value) < 2**31
+
+
 def arange(
     start: float,
     /,
@@ -214,12 +218,16 @@ def arange(
         start, stop = 0, start
     if step == 0:
         raise UsageError("arange: the step cannot be 0")
+    bounds = start, stop, step
+    if Number in map(type, bounds) and any(map(_is_whole_float, bounds)):
+        start, stop, step = (int(x) if _is_whole_float(x) else x for x in bounds)
+        dtype = DType.float32 if dtype is None else dtype
     if not (isinstance(start, int) and isinstance(stop, int) and isinstance(step, int)):
         values = np.arange(start, stop, step)
         usual = DType.float32 if values.dtype.kind == "f" else DType.int64
         return asarray(values, dtype=usual if dtype is None else dtype, device=device)
     with placed_on(device):
-        counts = _core.arange(len(range(start, stop, step)), DType.int64)
+        counts = _core.arange(count_steps(start, stop, step), DType.int64)
     return astype(counts * step + start, DType.int64 if dtype is None else dtype)
 
 
@@ -234,8 +242,17 @@ def linspace(
     endpoint: bool = True,
 ) -> Array:
     """`num` evenly spaced values from `start` to `stop`."""
-    values = np.linspace(start, stop, num, endpoint=endpoint)
-    return asarray(values, dtype=DType.float32 if dtype is None else dtype, device=device)
+    wanted = DType.float32 if dtype is None else as_dtype(dtype)
+    count = _core.as_size(num) if isinstance(num, int) else num
+    are_numbers = isinstance(start, int | float) and isinstance(stop, int | float)
+    if type(count) is int or wanted is not DType.float32 or not are_numbers or count < 2:
+        values = np.linspace(start, stop, count, endpoint=endpoint)
+        return asarray(values, dtype=wanted, device=device)
+    # The count varies, so the device computes them. Each half starts from its own end.
+    intervals = count - 1 if endpoint else count
+    steps, step = arange(count, device=device), (stop - start) / intervals
+    rising, falling = start + steps * step, stop - (intervals - steps) * step
+    return _core.where(2 * steps < intervals, rising, falling)
 
 
 def _diagonal_numbers(rows: int, columns: int, device: DeviceLike | None) -> Array:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from types import CellType
 from typing import Any, NamedTuple
 
 from winesap import _core
@@ -50,6 +51,15 @@ class Guards:
             return False
         self._gather_checks()
         return True
+
+    def describe_change(self) -> str:
+        """For the log. It is asked on calls that only switch traces too, so it stops at one."""
+        for watch in self._watches:
+            for key in watch.changes():
+                if isinstance(watch.owner, CellType):
+                    return "a variable of its closure"
+                return f"the value of {key!r}" if isinstance(key, str) else "a container"
+        return "a captured array"
 
     def changed(self) -> Lifted:
         places = [

@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 import operator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from winesap._creation import arange, asarray, full
 from winesap._dtypes import INTEGRAL
 from winesap._manipulation import broadcast_arrays, moveaxis
 from winesap._numbers import Number
-from winesap._shapes import only_axis
+from winesap._shapes import as_int, count_steps, only_axis
 from winesap._watcher import depend_on_elements
 from winesap.errors import OutOfRangeError, ShapeError
 
@@ -83,6 +83,32 @@ def _require_within(index: int, length: int) -> None:
         raise OutOfRangeError(f"the index {index} is out of range for an axis of length {length}")
 
 
+class _Span(NamedTuple):
+    """As a `range`, whose numbers may be sizes that vary."""
+
+    first: int
+    length: int
+    step: int
+
+
+def _bound(given: int | None, default: int, length: int, lowest: int) -> int:
+    if given is None:
+        return default
+    place = as_int(given)
+    place = _core.as_size(place) if type(place) is Number else place
+    return max(place + length, lowest) if place < 0 else min(place, length + lowest)
+
+
+def _span_of(part: slice, length: int) -> _Span:
+    step = 1 if part.step is None else operator.index(part.step)
+    if step == 0:
+        raise ValueError("slice step cannot be zero")
+    lowest, ends = (0, (0, length)) if step > 0 else (-1, (length - 1, -1))
+    start = _bound(part.start, ends[0], length, lowest)
+    stop = _bound(part.stop, ends[1], length, lowest)
+    return _Span(start, count_steps(start, stop, step), step)
+
+
 @dataclass
 class _Selection:
     """A key, resolved against an array."""
@@ -90,7 +116,7 @@ class _Selection:
     x: Array
     # The array's shape with an axis for each `None`, and what is kept of each axis.
     shape: list[int] = field(default_factory=list)
-    ranges: list[range] = field(default_factory=list)
+    spans: list[_Span] = field(default_factory=list)
     # The axes that an integer or an array picks from, and the arrays' indices.
     picked: list[int] = field(default_factory=list)
     indices: dict[int, Array] = field(default_factory=dict)
@@ -122,15 +148,17 @@ class _Selection:
 
     def _add(self, length: int, part: slice = slice(None)) -> None:
         self.shape.append(length)
-        self.ranges.append(range(length)[part])
+        self.spans.append(_span_of(part, length))
 
     def _pick(self, part: Any, lengths: list[int]) -> None:
         axis = len(self.shape)
         self.picked.append(axis)
         if isinstance(part, int):
             _require_within(part, lengths[0])
-        if type(part) is int:
-            self._add(lengths[0], slice(part, part + 1 or None))
+        # A traced int that is no size is data, and a gather takes it.
+        if type(part) is int or (type(part) is Number and part._is_formula()):
+            self.shape.append(lengths[0])
+            self.spans.append(_Span(part + lengths[0] if part < 0 else part, 1, 1))
             return
         if _is_mask(part):
             if any(own not in (0, length) for own, length in zip(part.shape, lengths, strict=True)):
@@ -146,12 +174,14 @@ class _Selection:
 
     def _view(self, x: Array) -> Array:
         x = _core.reshape(x, self.shape)
-        for axis, kept in enumerate(self.ranges):
-            if kept == range(self.shape[axis]):
-                continue
-            first, last = sorted((kept[0], kept[-1])) if kept else (0, -1)
-            x = _core.slice(x, axis, first, last + 1, abs(kept.step))
-            if kept.step < 0:
+        for axis, (first, count, step) in enumerate(self.spans):
+            if count == 0:
+                x = _core.slice(x, axis, 0, 0, 1)
+            elif not _core.is_same(count, self.shape[axis]):
+                last = first + (count - 1) * step
+                lowest, highest = (first, last) if step > 0 else (last, first)
+                x = _core.slice(x, axis, lowest, highest + 1, abs(step) if count > 1 else 1)
+            if step < 0:
                 x = _core.flip(x, [axis])
         return x
 
@@ -182,10 +212,10 @@ class _Selection:
 
     def fill_box(self, value: Array) -> Array:
         """For slices with a step of 1, a selection by position needs no scatter."""
-        box = _core.reshape(value, [len(kept) for kept in self.ranges])
+        box = _core.reshape(value, [kept.length for kept in self.spans])
         widths = [
-            (kept.start, length - kept.stop)
-            for kept, length in zip(self.ranges, self.shape, strict=True)
+            (kept.first, length - kept.first - kept.length)
+            for kept, length in zip(self.spans, self.shape, strict=True)
         ]
         inside = _core.pad(full(box.shape, True, device=box.device), widths, False)
         return _core.where(inside, _core.pad(box, widths, 0), _core.reshape(self.x, self.shape))
@@ -222,7 +252,7 @@ def replace(x: Array, key: object, value: object) -> Array:
     updates = _stretch_to(updates, positions.shape)
     if positions.size == 0:
         return x
-    if not selection.indices and all(kept.step == 1 for kept in selection.ranges):
+    if not selection.indices and all(kept.step == 1 for kept in selection.spans):
         return _core.reshape(selection.fill_box(updates), x.shape)
     flat = [_core.reshape(part, [part.size]) for part in (x, positions, updates)]
     return _core.reshape(_core.scatter(flat[0], flat[1], flat[2], 0), x.shape)

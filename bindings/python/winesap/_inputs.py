@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from winesap import _core
 from winesap._array import Array
 from winesap._creation import asarray
 from winesap._places import lists_and_dicts_in, same_value
@@ -48,7 +47,9 @@ class Static:
 
 
 class Inputs:
-    """`tree` is the pair of the positional and the named arguments, and whatever follows them."""
+    """`tree` is the pair of the positional and the named arguments, and whatever follows them.
+    `key` is all that selects a trace but the arrays, which the library looks at itself.
+    """
 
     __slots__ = ("arrays", "key", "numbers", "tree")
 
@@ -93,13 +94,13 @@ def take_apart(tree: tuple[Any, ...]) -> Inputs:
     numbers: list[float] = []
     kinds: list[object] = []
     for leaf in leaves:
-        role = _role(leaf)
+        role = Array if type(leaf) is Array else _role(leaf)
         kinds.append(type(leaf) if role else Static(unwrapped(leaf)))
         if role is Array:
             arrays.append(leaf if type(leaf) is Array else asarray(leaf))
         elif role is float:
             numbers.append(leaf)
-    return Inputs(tree, (_core.signature(tuple(arrays)), kinds, structure), arrays, numbers)
+    return Inputs(tree, (kinds, structure), arrays, numbers)
 
 
 def statics_in(tree: object) -> list[Any]:

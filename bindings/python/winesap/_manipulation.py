@@ -10,7 +10,7 @@ import numpy as np
 from winesap import _core
 from winesap._array import Array
 from winesap._creation import asarray
-from winesap._shapes import Ints, as_ints, axes_or_all, from_front, with_length
+from winesap._shapes import Ints, as_ints, as_widths, axes_or_all, from_front, with_length
 from winesap.errors import ShapeError, UsageError
 
 
@@ -153,7 +153,7 @@ def pad(
     constant_values: float = 0,
 ) -> Array:
     """NumPy's pad, in the modes "constant", "reflect", "edge" and "wrap"."""
-    widths = np.broadcast_to(pad_width, (x.ndim, 2)).tolist()
+    widths = as_widths(pad_width, x.ndim)
     if mode == "constant":
         return _core.pad(x, widths, constant_values)
     if mode not in _BORDERS:

@@ -7,9 +7,12 @@ from __future__ import annotations
 
 import copy
 import dataclasses
+import gc
+from collections import deque
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from enum import Enum
-from types import ModuleType, SimpleNamespace
+from types import FunctionType, ModuleType, SimpleNamespace
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -19,11 +22,13 @@ from winesap._array import Array, Variable
 from winesap._code import is_users_class
 from winesap._guards import Guards, Lifted
 from winesap._inputs import Inputs, is_number, require_watchable, statics_in, unwrapped
-from winesap._numbers import Number, Tape
+from winesap._numbers import Number, Tape, traced_math
 from winesap._places import CONTAINERS, FREE, Place, Watch, contents_of, fill, lists_and_dicts_in
 from winesap._rebinding import marked, pass_marks, rebinds
 from winesap._trees import flatten, unflatten
 from winesap._watcher import Watched, Watcher, attributes_of
+
+_MOST_OBJECTS_SEARCHED = 10_000
 
 
 class Call(NamedTuple):
@@ -87,6 +92,12 @@ def _fields_of(owner: object) -> dict[str, Any]:
     return attributes_of(owner) or {x.name: getattr(owner, x.name, None) for x in fields}
 
 
+def _parts_of(owner: object) -> list[object]:
+    if isinstance(owner, FunctionType):
+        return [owner.__closure__, owner.__defaults__, owner.__kwdefaults__]
+    return [] if isinstance(owner, type | ModuleType | Array) else gc.get_referents(owner)
+
+
 def _with_attributes(model: object, attributes: dict[str, Any]) -> object:
     made = copy.copy(model)
     for name, value in attributes.items():
@@ -107,10 +118,12 @@ def _is_mutable_record(value: object) -> bool:
 
 
 class Recording:
-    def __init__(self, inputs: Inputs, lifted: Lifted, placeholders: Sequence[Array]) -> None:
+    def __init__(
+        self, inputs: Inputs, lifted: Lifted, placeholders: Sequence[Array], tape: Tape
+    ) -> None:
         self.outputs: list[Array] = []
         self._lifted = lifted
-        self._tape = Tape(inputs.numbers)
+        self._tape = tape
         self._scope = _core.ArrayScope()
         self._watcher = Watcher()
         self._statics = statics_in(inputs.tree)
@@ -136,7 +149,7 @@ class Recording:
     def run(self, function: Callable[..., Any], may_lift: bool) -> Recorded:
         try:
             self._prepare(function)
-            with self._scope:
+            with self._scope, self._tape.recording():
                 returned = self._call(function)
                 for iterator in self._watcher.iterators_in_use():
                     require_watchable(iterator)
@@ -145,12 +158,12 @@ class Recording:
                 result = self._recipe(returned, is_stored=False)
                 writes, updates = self._writes(), self._updates()
         except BaseException as error:
-            is_retried = isinstance(error, Counts) or (may_lift and any(self._lifted))
+            has_fallback = self._tape.has_formulas or (may_lift and any(self._lifted))
+            is_retried = has_fallback or isinstance(error, Counts)
             changed = [watch for watch in self._watcher.watches.values() if watch.changes()]
             self._undone = [(x, x.seen) for x in changed if is_retried or not self._is_log(x)]
             raise
         finally:
-            self._tape.is_open = False
             draws = self._watcher.draws.take_back()
             for watch, values in self._undone:
                 watch.write(values)
@@ -185,8 +198,11 @@ class Recording:
 
     def _call(self, function: Callable[..., Any]) -> Any:
         args, kwargs = self._tree[:2]
-        with self._watcher.listening():
+        with self._watcher.listening(), traced_math() if self._has_numbers() else nullcontext():
             return function(*map(unwrapped, args), **{k: unwrapped(v) for k, v in kwargs.items()})
+
+    def _has_numbers(self) -> bool:
+        return bool(self._tape.inputs) or self._tape.has_formulas
 
     def _is_older(self, value: object) -> bool:
         return id(value) in self._watcher.reached and not isinstance(value, tuple)
@@ -231,9 +247,22 @@ class Recording:
         if _is_mutable_record(made) or self._holds_traced(made, self._enclosing - {id(made)}):
             attributes = self._recipe(_fields_of(made), is_stored=True)
             return lambda call: _with_attributes(made, attributes(call))
+        if self._has_numbers():
+            self._guard_numbers_in(made)
         if hasattr(type(made), "__setitem__") and not isinstance(made, Watched):
             return lambda call: copy.deepcopy(made)
         return _constant(made)
+
+    def _guard_numbers_in(self, constant: object) -> None:
+        """A slice or a closure cannot be made anew with the numbers of each call."""
+        pending, met = deque([constant]), set[int]()
+        while pending and len(met) < _MOST_OBJECTS_SEARCHED:
+            value = pending.popleft()
+            if type(value) is Number:
+                value._guarded()
+            elif id(value) not in met and not self._is_older(value):
+                met.add(id(value))
+                pending += _parts_of(value)
 
     def _identity(self, value: object) -> Recipe:
         position = self._positions.get(id(value))

@@ -351,8 +351,9 @@ def pad(
     widths = [(0, 0)] * input.ndim
     for pair, (before, after) in enumerate(zip(pad[::2], pad[1::2], strict=True)):
         axis = input.ndim - 1 - pair
-        input = _core.slice(input, axis, max(-before, 0), input.shape[axis] + min(after, 0), 1)
-        widths[axis] = (max(before, 0), max(after, 0))
+        stop = input.shape[axis] + _core.smaller(after, 0)
+        input = _core.slice(input, axis, _core.larger(-before, 0), stop, 1)
+        widths[axis] = (_core.larger(before, 0), _core.larger(after, 0))
     if mode == "constant":
         return _core.pad(input, widths, value or 0)
     if mode not in _core.Border.__members__:
