@@ -10,8 +10,9 @@ from winesap import _core
 from winesap._array import Array, Operand
 from winesap._core import DType
 from winesap._dtypes import FLOATING
+from winesap._shapes import doublings
 from winesap.errors import ShapeError, UsageError
-from winesap.keras._backend.core._tensors import convert_to_indices
+from winesap.keras._backend.core._tensors import convert_to_indices, whole
 from winesap.keras._backend.gamma import gammainc, lgamma  # noqa: F401
 from winesap.keras._backend.operands import (
     Axis,
@@ -49,7 +50,7 @@ class _Segments:
             raise ShapeError(f"the data {values.shape} must start with the ids' shape {ids.shape}")
         if num_segments is None and ids._traced:
             raise UsageError("in a compiled step, a segment op needs `num_segments`")
-        self.count = int(ids.max()) + 1 if num_segments is None else int(num_segments)
+        self.count = int(ids.max()) + 1 if num_segments is None else whole(num_segments)
         self.rows = values.reshape(ids.size, values.shape[ids.ndim :])
         placed = _core.where((ids >= 0) & (ids < self.count), ids, self.count)
         self.ids = placed.reshape(ids.size, [1] * (self.rows.ndim - 1))
@@ -61,13 +62,12 @@ class _Segments:
         """Sorts by segment and takes running totals within each, so that its last row has all."""
         order = _core.argsort(self.ids.reshape(-1), 0, False)
         ids, totals = self.ids[order], self.rows[order]
-        for doubling in range(max(len(ids) - 1, 0).bit_length()):
-            distance = 2**doubling
+        for distance in doublings(ids.size):
             widths = [(distance, 0)] + [(0, 0)] * (ids.ndim - 1)
             same_segment = ids == _core.pad(ids[:-distance], widths, -1)
             earlier = _core.pad(totals[:-distance], widths, neutral)
             totals = _core.where(same_segment, combine(totals, earlier), totals)
-        is_last = ids != _core.pad(ids[1:], [(0, min(len(ids), 1))] + [(0, 0)] * (ids.ndim - 1), -1)
+        is_last = ids != _core.pad(ids[1:], [(0, min(ids.size, 1))] + [(0, 0)] * (ids.ndim - 1), -1)
         targets = _core.where(is_last, ids, self.count)
         return _core.scatter(self.filled_with(neutral), targets, totals, 0)[:-1]
 

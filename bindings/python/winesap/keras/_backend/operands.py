@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import operator
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias
 
@@ -14,7 +13,7 @@ from winesap import _core
 from winesap._array import Array, Operand
 from winesap._core import DType
 from winesap._dtypes import FLOATING, INTEGRAL, iinfo
-from winesap._shapes import from_front
+from winesap._shapes import as_ints, from_front
 from winesap.errors import UsageError
 from winesap.keras._backend.core import convert_to_tensor, to_winesap_dtype
 
@@ -118,11 +117,8 @@ def on_tensor(op: Callable[[Array], Array]) -> Unary:
 
 def ints(given: Any) -> list[int]:
     """A shape, or other whole numbers, from one number or from several."""
-    if hasattr(given, "tolist"):
-        given = given.tolist()
-    if isinstance(given, Iterable):
-        return [operator.index(item) for item in given]
-    return [operator.index(given)]
+    is_array = not isinstance(given, int) and hasattr(given, "tolist")
+    return as_ints(given.tolist() if is_array else given)
 
 
 def axes_of(op: str, axis: Axis, ndim: int) -> list[int]:

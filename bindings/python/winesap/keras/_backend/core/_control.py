@@ -10,8 +10,9 @@ from keras.src import tree
 
 import winesap as ws
 from winesap import Array, _core
+from winesap._shapes import doublings
 from winesap.errors import ShapeError, UsageError
-from winesap.keras._backend.core._tensors import convert_to_tensor
+from winesap.keras._backend.core._tensors import convert_to_tensor, whole
 from winesap.keras._backend.core._updates import CarriedVariables, HeldUpdates, settle_branches
 
 Function = Callable[..., Any]
@@ -130,7 +131,7 @@ def fori_loop(lower: Any, upper: Any, body_fun: Function, init_val: Any) -> Any:
         return while_loop(
             lambda i, _: i < upper, lambda i, value: (i + 1, body_fun(i, value)), (lower, init_val)
         )[1]
-    counts = ws.arange(int(lower), int(upper), dtype=ws.int32)
+    counts = ws.arange(whole(lower), whole(upper), dtype=ws.int32)
     return scan(lambda value, i: (body_fun(i, value), None), init_val, counts)[0]
 
 
@@ -139,13 +140,13 @@ def associative_scan(f: Function, elems: Any, reverse: bool = False, axis: int =
     if not callable(f):
         raise TypeError(f"`f` should be a callable. Received: f={f}")
     elems = as_tensors(elems)
-    lengths = {x.shape[axis] for x in tree.flatten(elems)}
-    if len(lengths) != 1:
+    lengths = [x.shape[axis] for x in tree.flatten(elems)]
+    if not lengths or any(length != lengths[0] for length in lengths):
         raise ShapeError(
             "Array inputs to associative_scan must have the same first dimension, "
-            f"and have {sorted(lengths)} along the axis {axis}"
+            f"and have {sorted(set(lengths))} along the axis {axis}"
         )
-    (length,) = lengths
+    length = lengths[0]
 
     def part(start: int, stop: int) -> Any:
         return tree.map_structure(lambda x: _core.slice(x, axis, start, stop, 1), elems)
@@ -155,8 +156,7 @@ def associative_scan(f: Function, elems: Any, reverse: bool = False, axis: int =
         return tree.map_structure(flip, values) if reverse else values
 
     elems = ordered(elems)
-    for power in range(max(length - 1, 0).bit_length()):
-        reach = 2**power
+    for reach in doublings(length):
         joined = _shaped_like(elems, f(part(0, length - reach), part(reach, length)))
         elems = tree.map_structure(lambda *xs: _core.concat(xs, axis), part(0, reach), joined)
     return ordered(elems)

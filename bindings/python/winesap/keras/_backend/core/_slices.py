@@ -8,8 +8,9 @@ from typing import Any
 
 import winesap as ws
 from winesap import Array, _core
+from winesap._shapes import doublings
 from winesap.errors import OutOfRangeError, ShapeError, UsageError
-from winesap.keras._backend.core._tensors import convert_to_indices, convert_to_tensor
+from winesap.keras._backend.core._tensors import convert_to_indices, convert_to_tensor, whole
 
 _COMBINE = {"max": ws.maximum, "min": ws.minimum, "mul": ws.multiply}
 
@@ -26,8 +27,7 @@ def _combine_repeats(numbers: Array, updates: Array, reduction: str) -> tuple[Ar
     """Sorts the updates, and folds each run of one row into its last, which a scatter keeps."""
     order = ws.argsort(numbers)
     numbers, updates = numbers[order], updates[order]
-    for power in range(max(len(numbers) - 1, 0).bit_length()):
-        reach = 2**power
+    for reach in doublings(numbers.size):
         same = (numbers[reach:] == numbers[:-reach])[:, None]
         combined = _COMBINE[reduction](updates[:-reach], updates[reach:])
         updates = ws.concat([updates[:reach], ws.where(same, combined, updates[reach:])])
@@ -42,7 +42,7 @@ def scatter_update(inputs: Any, indices: Any, updates: Any, reduction: str | Non
     numbers = _row_numbers(indices, outer)
     rows = inputs.reshape(math.prod(outer), math.prod(inner))
     updates = ws.broadcast_to(convert_to_tensor(updates, inputs.dtype), indices.shape[:-1] + inner)
-    updates = updates.reshape(len(numbers), rows.shape[1])
+    updates = updates.reshape(numbers.size, rows.shape[1])
     if reduction in _COMBINE:
         numbers, updates = _combine_repeats(numbers, updates, reduction)
         updates = _COMBINE[reduction](rows[numbers], updates)
@@ -63,7 +63,7 @@ def _starts(op: str, inputs: Array, start_indices: Any) -> list[Any]:
         start_indices = start_indices if start_indices._traced else start_indices.tolist()
     if len(start_indices) != inputs.ndim:
         raise ShapeError(f"{op}: {len(start_indices)} starts do not fit the shape {inputs.shape}")
-    starts = [x if type(x) is int else convert_to_tensor(x, "int32") for x in start_indices]
+    starts = [x if x.__class__ is int else convert_to_tensor(x, "int32") for x in start_indices]
     return [x if isinstance(x, int) or x._traced else int(x) for x in starts]
 
 
@@ -89,9 +89,9 @@ def _within(op: str, start: Any, size: int, length: int) -> Any:
 def slice(inputs: Any, start_indices: Any, shape: Sequence[int]) -> Array:
     x = convert_to_tensor(inputs)
     starts = _starts("slice", x, start_indices)
-    for axis, (start, size) in enumerate(zip(starts, map(int, shape), strict=True)):
+    for axis, (start, size) in enumerate(zip(starts, map(whole, shape), strict=True)):
         length = x.shape[axis]
-        size = length - int(start) if size == -1 else size
+        size = length - whole(start) if size == -1 else size
         start = _within("slice", start, size, length)
         if isinstance(start, int):
             x = _core.slice(x, axis, start, start + size, 1)
@@ -111,7 +111,7 @@ def slice_update(inputs: Any, start_indices: Any, updates: Any) -> Array:
     for axis, start in enumerate(_starts("slice_update", x, start_indices)):
         size, length = spread.shape[axis], x.shape[axis]
         start = _within("slice_update", start, size, length)
-        if size != length or isinstance(start, Array):
+        if not _core.is_same(size, length) or isinstance(start, Array):
             offsets = _core.arange(length, ws.int32) - start
             spread = _core.take(spread, ws.clip(offsets, 0, size - 1), axis)
             covered = (offsets >= 0) & (offsets < size)

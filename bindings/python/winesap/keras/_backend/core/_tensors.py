@@ -69,14 +69,14 @@ def _from_number(x: float, dtype: DType | None) -> Array:
         dtype = DType.bool
     elif dtype is None:
         dtype = DType.int32 if -(2**31) <= x < 2**31 else host_dtype(np.asarray(x))
-    # An argument of a compiled function stays data.
+    # A size that varies, or an argument of a compiled function, stays data.
     return ws.full((), x, dtype=dtype) if isinstance(x, Number) else _core.full((), x, dtype)
 
 
 def _holds_tensors(x: object) -> bool:
     if isinstance(x, list | tuple):
         return any(type(item) not in (int, float) and _holds_tensors(item) for item in x)
-    return isinstance(x, Array | KerasVariable)
+    return isinstance(x, Array | KerasVariable | Number)
 
 
 def _from_items(items: Any, dtype: DType | None) -> Array:
@@ -153,6 +153,12 @@ def cast(x: Any, dtype: Any) -> Array:
     if isinstance(dtype, str) and dtype in _FLOAT8:
         return _round_to_float8(convert_to_tensor(x, DType.float32), dtype)
     return convert_to_tensor(x, dtype)
+
+
+def whole(x: Any) -> int:
+    """As `int`, but a size that varies stays one."""
+    size: int = x if x.__class__ is int else int(x)
+    return size
 
 
 def is_tensor(x: object) -> bool:

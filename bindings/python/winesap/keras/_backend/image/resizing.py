@@ -9,6 +9,7 @@ from winesap import _core
 from winesap._array import Array
 from winesap._core import Interpolation
 from winesap.errors import UsageError
+from winesap.keras._backend.core._tensors import whole
 from winesap.keras._backend.image.batches import Batch
 from winesap.keras._backend.nn import layout
 from winesap.keras._backend.numpy.elementary import sinc
@@ -68,7 +69,9 @@ def scale_and_translate(
     given = floating(images)
     x = widened(given)
     for axis, factor, shift in zip(spatial_dims, widened(scale), widened(translation), strict=True):
-        x = _resample(x, axis, int(output_shape[axis]), factor, shift, _KERNELS[method], antialias)
+        x = _resample(
+            x, axis, whole(output_shape[axis]), factor, shift, _KERNELS[method], antialias
+        )
     return tensor(x, given.dtype)
 
 

@@ -65,6 +65,8 @@ def conv(
     steps = layout.per_axis("strides", strides, x.ndim - 2)
     dilations = layout.per_axis("dilation_rate", dilation_rate, x.ndim - 2)
     margins = layout.margins_for(padding, x, _spans(weight, dilations), steps)
+    if layout.vary(margins):
+        x, margins = layout.padded(x, margins), [(0, 0)] * len(margins)
     options = _core.ConvOptions(steps, [after for _, after in margins], dilations, groups)
     output = _core.conv(_mirror(x, margins), _mirror(weight, margins), None, options)
     excess = [

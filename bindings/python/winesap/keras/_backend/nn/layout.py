@@ -50,15 +50,23 @@ def margins_for(padding: str, x: Array, spans: Sequence[int], strides: Sequence[
     if min(strides) < 1:
         raise ShapeError(f"`strides` must be 1 or more, and are {strides}")
     totals = (
-        max(span - 1 - (length - 1) % stride, 0)
+        _core.larger(span - 1 - (length - 1) % stride, 0)
         for length, span, stride in zip(x.shape[2:], spans, strides, strict=True)
     )
     return [(total // 2, total - total // 2) for total in totals]
 
 
+def vary(margins: Margins) -> bool:
+    """Whether they change with the size of the input. A choice by their values would then take a
+    trace for each combination of odd and even lengths in all the layers.
+    """
+    return any(type(width) is not int for margin in margins for width in margin)
+
+
 def even_padding(margins: Margins) -> list[int] | None:
     """The core's padding, which is the same on both sides, if these margins are."""
-    return [before for before, _ in margins] if all(a == b for a, b in margins) else None
+    is_even = not vary(margins) and all(a == b for a, b in margins)
+    return [before for before, _ in margins] if is_even else None
 
 
 def padded(x: Array, margins: Margins, value: float = 0) -> Array:

@@ -9,7 +9,7 @@ from winesap import _core
 from winesap._array import Array
 from winesap._core import DType, Reduction
 from winesap.errors import ShapeError
-from winesap.keras._backend.core._tensors import convert_to_indices
+from winesap.keras._backend.core._tensors import convert_to_indices, whole
 from winesap.keras._backend.operands import (
     Data,
     DTypeName,
@@ -27,7 +27,7 @@ def one_hot(
     """A label out of range gives zeros, as Keras documents."""
     refuse_sparse("one_hot", sparse)
     labels = _core.expand_dims(convert_to_indices(x), -1)
-    chosen = labels == _core.arange(int(num_classes), DType.int32)
+    chosen = labels == _core.arange(whole(num_classes), DType.int32)
     return _core.astype(ws.moveaxis(chosen, -1, axis), dtype_named(dtype))
 
 

@@ -49,7 +49,9 @@ def fold(
     padded = [lengths[axis] + 2 * margins[axis] for axis in (0, 1)]
     counts = [(padded[i] - (sizes[i] - 1) * gaps[i] - 1) // steps[i] + 1 for i in (0, 1)]
     columns = tensor(x)
-    by_tap = columns.reshape(len(columns), columns.shape[1] // (sizes[0] * sizes[1]), sizes, counts)
+    by_tap = columns.reshape(
+        columns.shape[0], columns.shape[1] // (sizes[0] * sizes[1]), sizes, counts
+    )
     images = _core.permute_dims(by_tap, [0, 1, 4, 2, 5, 3])
     for axis in (0, 1):
         images = _core.overlap_add(images, axis + 2, padded[axis], steps[axis], gaps[axis])

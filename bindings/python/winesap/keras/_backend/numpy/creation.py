@@ -13,7 +13,9 @@ from winesap import _core
 from winesap._array import Array
 from winesap._core import DType
 from winesap._dtypes import FLOATING, INTEGRAL
+from winesap._numbers import Number
 from winesap.errors import DTypeError, ShapeError
+from winesap.keras._backend.core._tensors import whole
 from winesap.keras._backend.operands import (
     Data,
     DTypeName,
@@ -42,7 +44,7 @@ def view(x: Data, dtype: DTypeName = None) -> Array:
 
 
 def full(shape: Any, fill_value: Data, dtype: DTypeName = None) -> Array:
-    if isinstance(fill_value, int | float):
+    if isinstance(fill_value, int | float) and type(fill_value) is not Number:
         return _core.full(ints(shape), fill_value, dtype_named(dtype))
     return _core.broadcast_to(tensor(fill_value, dtype_named(dtype)), ints(shape))
 
@@ -104,7 +106,7 @@ def linspace(
     dtype: DTypeName = None,
     axis: int = 0,
 ) -> Array | tuple[Array, Array]:
-    values, step = _spaced(start, stop, int(num), endpoint, axis)
+    values, step = _spaced(start, stop, whole(num), endpoint, axis)
     wanted = _range_dtype(dtype, start, stop)
     values = tensor(_core.floor(values) if wanted in INTEGRAL else values, wanted)
     return (values, step) if retstep else values
@@ -119,7 +121,7 @@ def logspace(
     dtype: DTypeName = None,
     axis: int = 0,
 ) -> Array:
-    exponents, _ = _spaced(start, stop, int(num), endpoint, axis)
+    exponents, _ = _spaced(start, stop, whole(num), endpoint, axis)
     return tensor(_core.pow(operand(base), exponents), _range_dtype(dtype, start, stop))
 
 
@@ -132,7 +134,7 @@ def geomspace(
     axis: int = 0,
 ) -> Array:
     first, last = ws.broadcast_arrays(*map(widened, promoted(start, stop)))
-    shares, _ = _spaced(ws.zeros_like(first), 1, int(num), endpoint, 0)
+    shares, _ = _spaced(ws.zeros_like(first), 1, whole(num), endpoint, 0)
     values = _core.where(shares == 1, last, first * (last / first) ** shares)
     return tensor(ws.moveaxis(values, 0, axis), _range_dtype(dtype, start, stop))
 

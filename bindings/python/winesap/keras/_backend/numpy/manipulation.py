@@ -6,7 +6,6 @@ import math
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
-import numpy as np
 from keras.src import backend
 from keras.src.backend.common.backend_utils import vectorize_impl
 
@@ -15,6 +14,7 @@ from winesap import _core
 from winesap._array import Array
 from winesap._dtypes import INTEGRAL
 from winesap._manipulation import flatten_unless
+from winesap._shapes import as_widths
 from winesap.errors import ShapeError, UsageError
 from winesap.keras._backend.operands import Axis, Data, axes_of, ints, require_choice, tensor
 
@@ -120,6 +120,13 @@ def repeat(x: Data, repeats: Data, axis: int | None = None) -> Array:
     return ws.repeat(tensor(x), counts[0] if len(counts) == 1 else tensor(counts), axis=axis)
 
 
+def _mirrored_places(length: int, before: int, after: int) -> Array:
+    if length == 0:
+        raise ShapeError("pad: an empty axis cannot be mirrored; use `mode='constant'`")
+    places = ws.arange(-before, length + after, dtype=ws.int32) % (2 * length)
+    return ws.minimum(places, 2 * length - 1 - places)
+
+
 def pad(x: Data, pad_width: Any, mode: str = "constant", constant_values: Data = None) -> Array:
     require_choice("mode", mode, ("constant", "edge", "reflect", "symmetric", "wrap"))
     if constant_values is not None and mode != "constant":
@@ -128,12 +135,11 @@ def pad(x: Data, pad_width: Any, mode: str = "constant", constant_values: Data =
             f"Received: mode={mode}"
         )
     padded = +tensor(x)
-    widths = np.broadcast_to(np.asarray(pad_width, np.int64), (padded.ndim, 2)).tolist()
+    widths = as_widths(pad_width, padded.ndim)
     if mode == "symmetric":
         for axis, width in enumerate(widths):
             if any(width):
-                places = np.pad(np.arange(padded.shape[axis]), width, "symmetric")
-                padded = _core.take(padded, tensor(places), axis)
+                padded = _core.take(padded, _mirrored_places(padded.shape[axis], *width), axis)
         return padded
     if constant_values is None or isinstance(constant_values, int | float):
         return ws.pad(padded, widths, mode, constant_values=constant_values or 0)

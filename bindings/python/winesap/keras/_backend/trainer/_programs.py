@@ -14,7 +14,6 @@ from typing import Any, Literal
 import winesap as ws
 from winesap import Array, _core
 from winesap._atomic import as_one_step
-from winesap._trees import Structure, flatten, unflatten
 from winesap.keras._backend.core._operators import keras_operators
 
 Kind = Literal["train", "test", "predict"]
@@ -46,7 +45,12 @@ class Program:
         self._groups: list[list[Any]] = []
         self._storages: list[list[Any]] = []
         self._eager = False
-        self._compiled: dict[Structure | None, Callable[..., Any]] = {}
+        self._compiled = self._compile()
+
+    def _compile(self) -> Callable[..., Any]:
+        step = functools.partial(self._trace)
+        vars(step)["__name__"] = f"Keras's {self._kind} step"
+        return ws.compile(step)
 
     def prepare(self) -> None:
         """Brings the variables to the current device, and forgets traces of other variables."""
@@ -57,7 +61,7 @@ class Program:
                 variable.move_to(device)
         storages = [[variable.storage for variable in group] for group in self._groups]
         if ws.tree_map(id, storages) != ws.tree_map(id, self._storages):
-            self._storages, self._compiled = storages, {}
+            self._storages, self._compiled = storages, self._compile()
         # `jit_compile=False` is not heeded: on a Mac it has only ever meant "no XLA".
         layers = model._flatten_layers()
         self._eager = model.run_eagerly or not all(layer.supports_jit for layer in layers)
@@ -76,31 +80,26 @@ class Program:
                     variable.assign(new)
         return result
 
-    def _trace(self, structure: Structure | None, *leaves: Array) -> Any:
+    def _trace(self, *arrays: Array, nested: Any = None) -> Any:
         with keras_operators():
-            result = self._step(leaves if structure is None else unflatten(structure, leaves))
+            result = self._step(arrays or nested)
         # A step may return a Keras variable, whose value is wanted as it is now.
         return ws.tree_map(lambda x: x.value if hasattr(x, "storage") else x, result)
 
-    def _run_eagerly(self, structure: Structure | None, leaves: Sequence[Array]) -> Any:
+    def _run_eagerly(self, batch: Any) -> Any:
         """As in a compiled step, no variable changes if a bad index is met."""
-        trace = functools.partial(self._trace, structure, *leaves)
+        trace = functools.partial(self._trace, nested=batch)
         result = as_one_step(lambda: _core.with_read_permit(trace))
         ws.evaluate(result, self._storages)
         return result
 
     def run(self, batch: Any) -> Any:
         """Starts the work, and does not wait for it."""
-        # The usual batch skips the nesting, which costs as much as a small model's step.
-        is_flat = type(batch) is tuple and set(map(type, batch)) == {Array}
-        leaves, structure = (batch, None) if is_flat else flatten(batch)
         if self._eager:
-            return self._run_eagerly(structure, leaves)
-        compiled = self._compiled.get(structure)
-        if compiled is None:
-            compiled = ws.compile(functools.partial(self._trace, structure))
-            self._compiled[structure] = compiled
-        return compiled(*leaves)
+            return self._run_eagerly(batch)
+        # The usual batch skips the nesting, which costs as much as a small model's step.
+        is_flat = type(batch) is tuple and batch and _core.are_plain_arrays(batch)
+        return self._compiled(*batch) if is_flat else self._compiled(nested=batch)
 
     def __call__(self, batches: Sequence[Any]) -> Any:
         """One execution: the last batch's logs, or the predictions for all."""

@@ -64,7 +64,7 @@ class Steps(_Base):
     def _update_metrics_variables(
         self, values: Values, loss: Array, x: Any, y: Any, predictions: Any, sample_weight: Any
     ) -> tuple[dict[str, Any], Values]:
-        samples = next(len(leaf) for leaf in tree.flatten(x) if leaf is not None)
+        samples = next(leaf.shape[0] for leaf in tree.flatten(x) if leaf is not None)
         with _scope_of((self.metrics_variables, values)) as scope:
             self._loss_tracker.update_state(loss, sample_weight=samples)
             logs = self.compute_metrics(x, y, predictions, sample_weight)
