@@ -11,10 +11,8 @@ from pathlib import Path
 def run_alone(function, device, *arguments, **environment):
     """`function` must be at the top of its module. Gives what it wrote to standard error."""
     module, name = function.__module__, function.__name__
-    code = (
-        f"import sys; sys.path.insert(0, {str(Path(__file__).parent)!r}); "
-        f"import {module}; {module}.{name}(*{arguments!r})"
-    )
+    folders = [str(Path(path).parent) for path in (__file__, sys.modules[module].__file__)]
+    code = f"import sys; sys.path[:0] = {folders}; import {module}; {module}.{name}(*{arguments!r})"
     ended = subprocess.run(
         [sys.executable, "-c", code],
         env={**os.environ, "WINESAP_DEVICE": str(device), **environment},
