@@ -15,7 +15,7 @@ import winesap as ws
 from winesap.errors import UsageError
 from winesap.keras._backend.core import compute_output_spec, convert_to_numpy
 from winesap.keras._backend.trainer._batches import Batches, to_device
-from winesap.keras._backend.trainer._programs import Kind, Program
+from winesap.keras._backend.trainer._functions import Kind, StepFunction
 from winesap.keras._backend.trainer._reports import (
     BatchHooks,
     Predictions,
@@ -44,9 +44,9 @@ class Trainer(Steps):
     def _make_function(self, kind: Kind, force: bool) -> Any:
         name = f"{kind}_function"
         if force or getattr(self, name) is None:
-            setattr(self, name, Program(self, kind))
+            setattr(self, name, StepFunction(self, kind))
         function = getattr(self, name)
-        if isinstance(function, Program):
+        if isinstance(function, StepFunction):
             function.prepare()
         return function
 

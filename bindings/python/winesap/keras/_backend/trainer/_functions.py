@@ -37,7 +37,7 @@ def _takes_state(step: Callable[..., Any]) -> bool:
     return True
 
 
-class Program:
+class StepFunction:
     """Runs batches through the model's `train_step`, `test_step` or `predict_step`."""
 
     def __init__(self, model: Any, kind: Kind) -> None:
