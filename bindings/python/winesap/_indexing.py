@@ -19,7 +19,7 @@ from winesap._core import DType
 from winesap._creation import arange, asarray, full
 from winesap._dtypes import INTEGRAL
 from winesap._manipulation import broadcast_arrays, moveaxis
-from winesap._numbers import Number
+from winesap._numbers import is_formula, is_traced
 from winesap._shapes import as_int, count_steps, only_axis
 from winesap._watcher import depend_on_elements
 from winesap.errors import OutOfRangeError, ShapeError
@@ -55,7 +55,7 @@ def _as_part(part: Any) -> Any:
     """`None`, `...`, a slice, an int, or an array of this library or of NumPy."""
     if part is None or part is Ellipsis or type(part) in (slice, int):
         return part
-    if type(part) is Number and type(part._present) is int:
+    if is_traced(part) and isinstance(part, int):
         return part
     if isinstance(part, Array):
         usable = part.dtype in INTEGRAL or part.dtype is DType.bool
@@ -95,7 +95,7 @@ def _bound(given: int | None, default: int, length: int, lowest: int) -> int:
     if given is None:
         return default
     place = as_int(given)
-    place = _core.as_size(place) if type(place) is Number else place
+    place = _core.as_size(place) if is_traced(place) else place
     return max(place + length, lowest) if place < 0 else min(place, length + lowest)
 
 
@@ -156,7 +156,7 @@ class _Selection:
         if isinstance(part, int):
             _require_within(part, lengths[0])
         # A traced int that is no size is data, and a gather takes it.
-        if type(part) is int or (type(part) is Number and part._is_formula()):
+        if type(part) is int or is_formula(part):
             self.shape.append(lengths[0])
             self.spans.append(_Span(part + lengths[0] if part < 0 else part, 1, 1))
             return

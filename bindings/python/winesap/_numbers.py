@@ -8,12 +8,11 @@ among sizes needs no tape, as the library has formulas for it. Any other use is 
 
 from __future__ import annotations
 
-import functools
 import math
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,7 +29,6 @@ _LIMITS = {dtype: (iinfo(dtype).min, iinfo(dtype).max) for dtype in INTEGRAL}
 _ROUNDINGS = (math.floor, math.ceil, math.trunc)
 # Bounds the recursion that turns recorded arithmetic into a formula.
 _DEEPEST_FORMULA = 64
-_MATH_FUNCTIONS = ("sqrt", "exp", "log", "log2", "log10", "log1p", "pow", "sin", "cos", "tanh")
 
 
 class Stale(Exception):
@@ -54,7 +52,7 @@ def can_be_size(value: float) -> bool:
 def _fits(value: float, dtype: DType) -> bool:
     limits = _LIMITS.get(dtype)
     # No size comes near the limits of 64 bits, and those are too large for a formula.
-    if not limits or (_is_formula(value) and limits[1] >= _formulas.LIMIT):
+    if not limits or (is_formula(value) and limits[1] >= _formulas.LIMIT):
         return not limits or limits[0] < 0 or value >= 0
     return limits[0] <= value <= limits[1]
 
@@ -112,6 +110,9 @@ class Tape:
                     self.inputs[place]._formula, self.has_formulas = size._formula, True
                 else:
                     self.inputs[place] = size
+
+    def has_numbers(self) -> bool:
+        return bool(self.inputs) or self.has_formulas
 
     def _append(self, function: Callable[..., Any], operands: Sequence[Any], result: object) -> int:
         for operand in operands:
@@ -201,7 +202,7 @@ class Tape:
             return None
         if all(isinstance(x, int) for x in step.operands):
             size: int = self.apply(step.function, *[self.as_size(x, depth) for x in step.operands])
-            return size if type(size) is int or _is_formula(size) else None
+            return size if type(size) is int or is_formula(size) else None
         ratio = self._as_ratio(step.operands[0], depth) if step.function in _ROUNDINGS else None
         return None if ratio is None else _formulas.round_ratio(step.function, *ratio)
 
@@ -244,7 +245,7 @@ class Tape:
 
     def replay(self, given: Sequence[float]) -> list[Any]:
         """The values of another call. It hands the program those that it takes."""
-        values: list[Any] = list(given)
+        values: Any = list(given)
         for function, operands, kind in self._steps:
             try:
                 value = function(*[values[x._place] if type(x) is Number else x for x in operands])
@@ -256,7 +257,7 @@ class Tape:
             values.append(value)
         for variable, place in self._feeds.values():
             variable._assign(values[place])
-        return values
+        return cast("list[Any]", values)
 
 
 def _small_ratio(value: float) -> tuple[int, int] | None:
@@ -265,14 +266,17 @@ def _small_ratio(value: float) -> tuple[int, int] | None:
     return ratio if ratio and max(map(abs, ratio)) <= 2**16 else None
 
 
-def _is_formula(value: object) -> bool:
+def is_traced(value: object) -> bool:
+    return type(value) is Number
+
+
+def is_formula(value: object) -> bool:
     return type(value) is Number and value._is_formula()
 
 
 def _formula_of(function: Callable[..., Any], operands: Sequence[Any]) -> Any:
-    formulas = [*map(_is_formula, operands)]
-    kinds = {type(x) for x, is_formula in zip(operands, formulas, strict=True) if not is_formula}
-    if not any(formulas) or not kinds <= {int, bool}:
+    others = [x for x in operands if not is_formula(x)]
+    if len(others) == len(operands) or not set(map(type, others)) <= {int, bool}:
         return None
     return _formulas.apply(function, [int(x) if type(x) is bool else x for x in operands])
 
@@ -280,29 +284,6 @@ def _formula_of(function: Callable[..., Any], operands: Sequence[Any]) -> Any:
 def size_for(formula: _core.Formula) -> Number:
     """What the extension returns for a size that varies."""
     return Number(Tape.innermost, formula.current(), None, formula)
-
-
-def _on_numbers(function: Callable[..., Any]) -> Callable[..., Any]:
-    @functools.wraps(function)
-    def traced(*operands: Any) -> Any:
-        if Number in map(type, operands) and all(isinstance(x, int | float) for x in operands):
-            return Tape.innermost.apply(function, *operands)
-        return function(*operands)
-
-    return traced
-
-
-@contextmanager
-def traced_math() -> Iterator[None]:
-    """`math.sqrt` and its like ask a number only for `__float__`, which guards its value. So they
-    are replaced while a function with traced numbers runs.
-    """
-    own = {name: getattr(math, name) for name in _MATH_FUNCTIONS}
-    vars(math).update({name: _on_numbers(function) for name, function in own.items()})
-    try:
-        yield
-    finally:
-        vars(math).update(own)
 
 
 def _plain(value: Any) -> Any:
@@ -430,7 +411,7 @@ class Number:
         if type(self._present) is not int:
             raise TypeError(f"a size must be an integer, and is {self._present}")
         size: Any = self._tape.as_size(self)
-        return size._formula if _is_formula(size) else int(size)
+        return size._formula if is_formula(size) else int(size)
 
     def _as_data(self, dtype: DType, device: str) -> Array:
         if not self._is_formula():

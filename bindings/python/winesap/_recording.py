@@ -10,7 +10,6 @@ import dataclasses
 import gc
 from collections import deque
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
 from enum import Enum
 from types import FunctionType, ModuleType, SimpleNamespace
 from typing import Any, NamedTuple, TypeAlias
@@ -19,10 +18,11 @@ import numpy as np
 
 from winesap import _core
 from winesap._array import Array, Variable
+from winesap._builtins import traced_builtins
 from winesap._code import is_users_class
 from winesap._guards import Guards, Lifted
 from winesap._inputs import Inputs, is_number, require_watchable, statics_in, unwrapped
-from winesap._numbers import Number, Tape, traced_math
+from winesap._numbers import Number, Tape
 from winesap._places import CONTAINERS, FREE, Place, Watch, contents_of, fill, lists_and_dicts_in
 from winesap._rebinding import marked, pass_marks, rebinds
 from winesap._trees import flatten, unflatten
@@ -198,11 +198,8 @@ class Recording:
 
     def _call(self, function: Callable[..., Any]) -> Any:
         args, kwargs = self._tree[:2]
-        with self._watcher.listening(), traced_math() if self._has_numbers() else nullcontext():
+        with self._watcher.listening(), traced_builtins(self._tape):
             return function(*map(unwrapped, args), **{k: unwrapped(v) for k, v in kwargs.items()})
-
-    def _has_numbers(self) -> bool:
-        return bool(self._tape.inputs) or self._tape.has_formulas
 
     def _is_older(self, value: object) -> bool:
         return id(value) in self._watcher.reached and not isinstance(value, tuple)
@@ -247,7 +244,7 @@ class Recording:
         if _is_mutable_record(made) or self._holds_traced(made, self._enclosing - {id(made)}):
             attributes = self._recipe(_fields_of(made), is_stored=True)
             return lambda call: _with_attributes(made, attributes(call))
-        if self._has_numbers():
+        if self._tape.has_numbers():
             self._guard_numbers_in(made)
         if hasattr(type(made), "__setitem__") and not isinstance(made, Watched):
             return lambda call: copy.deepcopy(made)

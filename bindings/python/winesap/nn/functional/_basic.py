@@ -5,7 +5,7 @@ from __future__ import annotations
 from winesap import _core
 from winesap._array import Array, Variable
 from winesap._core import DType
-from winesap._numbers import Number
+from winesap._numbers import is_traced
 from winesap._shapes import Ints, as_ints
 from winesap._views import writes_in_place
 from winesap.errors import UsageError
@@ -157,7 +157,7 @@ def scaled_dot_product_attention(
     enable_gqa: bool = False,
 ) -> Array:
     """Attention on [..., heads, length, features]. A bool mask says where a query may look."""
-    if type(scale) is Number:
+    if scale is not None and is_traced(scale):
         # The kernels take the scale as a constant, and this one changes between calls.
         query, scale = query * scale, 1.0
     return _core.attention(query, key, value, attn_mask, dropout_p, is_causal, scale, enable_gqa)

@@ -13,7 +13,7 @@ from winesap import _core
 from winesap._array import Array
 from winesap._core import DType
 from winesap._dtypes import FLOATING, INTEGRAL
-from winesap._numbers import Number
+from winesap._numbers import is_traced
 from winesap.errors import DTypeError, ShapeError
 from winesap.keras._backend.core._tensors import whole
 from winesap.keras._backend.operands import (
@@ -44,7 +44,7 @@ def view(x: Data, dtype: DTypeName = None) -> Array:
 
 
 def full(shape: Any, fill_value: Data, dtype: DTypeName = None) -> Array:
-    if isinstance(fill_value, int | float) and type(fill_value) is not Number:
+    if isinstance(fill_value, int | float) and not is_traced(fill_value):
         return _core.full(ints(shape), fill_value, dtype_named(dtype))
     return _core.broadcast_to(tensor(fill_value, dtype_named(dtype)), ints(shape))
 
