@@ -21,8 +21,8 @@ double guess_seconds(const kernels::Machine& machine, const compiler::Launch& la
     const auto points = static_cast<double>(point_count(group));
     if (group.anchor == compiler::Anchor::Matmul) {
       unit_seconds += points / kProductsPerUnitSecond;
-    } else if (group.anchor == compiler::Anchor::Attention) {
-      unit_seconds += points * group.attention.matmul_count() / kProductsPerUnitSecond;
+    } else if (group.anchor == compiler::Anchor::Native) {
+      unit_seconds += points * group.native.cost_per_point / kProductsPerUnitSecond;
     } else {
       unit_seconds +=
           points * static_cast<double>(group.expressions.size()) / kExpressionsPerUnitSecond;

@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 
+#include "compiler/lower/flash_attention.hpp"
 #include "graph/scalar.hpp"
 #include "support/arithmetic.hpp"
 
@@ -67,10 +68,10 @@ Index matrix_index(const compiler::Group& group, int major, int minor, bool tran
 }
 
 constexpr double kProbeScale = 1.0 / 64;
-/// The gradients take this for each query's peak, normalizer and drift.
+/// The gradients take this for each query's row max, inverse row sum and delta.
 constexpr double kProbeStatistic = 0.5;
 
-/// Buffer 0 holds both operands of the rows, and buffer 1 both of the others.
+/// Buffer 0 holds both operands of the rows, and buffer 1 both of the streamed side.
 void expect_attention(Probe& probe, std::int64_t row, bool is_forward) {
   const std::int64_t features = probe.group.columns;
   std::vector<double> sums(features);
@@ -144,8 +145,8 @@ Probe scatter_probe() {
 
 Probe attention_probe(const compiler::MatmulSize& size, bool is_forward) {
   using compiler::kColumn, compiler::kInner, compiler::kRow;
-  using Walk = compiler::Attention::Walk;
-  Probe probe = start_probe(compiler::Anchor::Attention, size);
+  using enum compiler::AttentionPass;
+  Probe probe = start_probe(compiler::Anchor::Native, size);
   compiler::Group& group = probe.group;
   const Index place = matrix_index(group, kRow, kColumn, false);
   add_loads(probe, place, matrix_index(group, kInner, kColumn, false));
@@ -153,18 +154,20 @@ Probe attention_probe(const compiler::MatmulSize& size, bool is_forward) {
   for (compiler::ProgramBuffer& operand : probe.buffers) operand.dtype = size.dtype;
   const auto add = [&](const compiler::Expression& value) { return add_expression(group, value); };
   const compiler::ExpressionId statistic = add({.constant = kProbeStatistic});
-  group.attention = {
-      .walk = is_forward ? Walk::Forward : Walk::KeyGradients,
-      .dtype = size.dtype,
-      .own = {0, 0},
-      .others = {1, 1},
-      .first = add({.dtype = DType::Int32, .constant = 0}),
-      .end = add({.kind = Kind::Position, .dtype = DType::Int32, .index = group.axis(kRow) + 1}),
-      .mask = add({.dtype = DType::Bool, .constant = true}),
-      .scale = add({.constant = kProbeScale}),
-      .peak = statistic,
-      .normalizer = statistic,
-      .drift = statistic};
+  const compiler::ExpressionId query = is_forward ? 0 : 1;
+  group.native = compiler::attention_spec(is_forward ? Forward : KeyValueGradients, size.dtype);
+  group.native_operands = {
+      query,
+      1 - query,
+      1 - query,
+      add({.dtype = DType::Bool, .constant = true}),
+      add({.constant = kProbeScale}),
+      add({.dtype = DType::Int32, .constant = 0}),
+      add({.kind = Kind::Position, .dtype = DType::Int32, .index = group.axis(kRow) + 1}),
+      query,
+      statistic,
+      statistic,
+      statistic};
   compiler::ExpressionId stored = add({.kind = Kind::Result});
   if (!is_forward) {
     stored = add({.kind = Kind::Apply,
@@ -172,7 +175,7 @@ Probe attention_probe(const compiler::MatmulSize& size, bool is_forward) {
                   .op = Op::Add});
   }
   probe.buffers.push_back({.elements = place.highest() + 1});
-  group.element_stores.push_back({2, place, stored});
+  group.stores.push_back({2, place, stored});
   for (std::int64_t row = 0; row < size.rows; ++row) expect_attention(probe, row, is_forward);
   probe.tolerance = size.dtype == DType::Float32 ? 1e-4F : 1e-2F;
   return probe;

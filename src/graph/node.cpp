@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/kernel_call.hpp"
 #include "graph/loop.hpp"
 #include "graph/primitive.hpp"
 #include "graph/scalar.hpp"
@@ -124,6 +125,9 @@ class KeyWriter {
   void operator()(const Complaint& complaint) const {
     key_ += complaint.message + '\0';
     (*this)(complaint.limit);
+  }
+  void operator()(const KernelResult& result) const {
+    key_ += to_key(*result.call) + static_cast<char>(result.number);
   }
   void operator()(const std::shared_ptr<const Loop>& loop) const { key_ += loop->key; }
 

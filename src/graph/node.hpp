@@ -19,6 +19,7 @@ namespace winesap {
 
 class Buffer;
 class Symbols;
+struct KernelCall;
 struct Loop;
 
 /// A start and a positive step for every axis.
@@ -52,8 +53,13 @@ struct Complaint {
   Size limit = 0;
 };
 
+struct KernelResult {
+  std::shared_ptr<const KernelCall> call;
+  int number = 0;
+};
+
 using Attributes = std::variant<std::monostate, Scalar, Axes, Strided, Window, Convolution,
-                                Complaint, std::shared_ptr<const Loop>>;
+                                Complaint, KernelResult, std::shared_ptr<const Loop>>;
 
 /// Everything that defines a node. `shape` and `dtype` are arguments of the primitives that cannot
 /// work them out, such as Reshape and Cast, and are filled in for the others.

@@ -96,6 +96,9 @@ enum class Op : std::uint8_t {
   ScatterSet,
   ScatterAdd,
   Attention,  ///< Axes, which hold an `AttentionPart`. See graph/attention.hpp.
+  /// KernelResult: one result of a native kernel. Only lowering makes it. See
+  /// graph/kernel_call.hpp.
+  Kernel,
 
   // Loops. The runtime takes them out of a graph before the compiler sees it.
   Loop,        ///< Loop: an input for each parameter of the body. It has no value of its own.

@@ -29,7 +29,7 @@ PrimitiveTable collect_primitives() {
   for (const auto family :
        {std::span<const Primitive>(kSources), elementwise_primitives(), view_primitives(),
         reduction_primitives(), product_primitives(), indexing_primitives(), attention_primitives(),
-        check_primitives(), std::span<const Primitive>(kCuts)}) {
+        kernel_primitives(), check_primitives(), std::span<const Primitive>(kCuts)}) {
     for (const Primitive& primitive : family) {
       table[static_cast<std::size_t>(primitive.op)] = &primitive;
     }

@@ -17,7 +17,7 @@ enum class Fusion : std::uint8_t {
   Reduce,
   Matmul,
   Scatter,
-  Attention,
+  Native,
   Expanded,  ///< Rewritten into other primitives before fusion.
   Check,     ///< The same, by `lower_checks`.
 };
@@ -55,6 +55,7 @@ std::span<const Primitive> reduction_primitives();
 std::span<const Primitive> product_primitives();
 std::span<const Primitive> indexing_primitives();
 std::span<const Primitive> attention_primitives();
+std::span<const Primitive> kernel_primitives();
 std::span<const Primitive> check_primitives();
 
 /// Rules that several families share.

@@ -29,7 +29,6 @@ bool is_light_work(const Tensor& tensor) {
     case Fusion::Reduce:
       return size <= kSums && node.inputs[0].size() <= (size == 1 ? kTermsOfOneSum : size * kTerms);
     case Fusion::Scatter: return node.inputs[1].dim(node.get<Axes>()[0]) <= kUpdates;
-    case Fusion::Attention: return false;
     case Fusion::Check: return node.op != Op::Check || node.inputs[0].size() <= kTermsOfOneSum;
     default: return fusion_of(node) != Fusion::Expanded;
   }

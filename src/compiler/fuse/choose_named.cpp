@@ -98,11 +98,14 @@ class Chooser {
     const Fusion fusion = fusion_of(node);
     if (node.op == Op::Placeholder || fusion > Fusion::Gather) named_.insert(&node);
     if (fusion == Fusion::Gather) named_.insert(&beneath_reshapes(node.inputs[0]));
+    if (fusion == Fusion::Native && kernel_call_of(node).reads_memory) {
+      for (const Tensor& input : node.inputs) named_.insert(&beneath_reshapes(input));
+    }
 
     const bool keeps_demand = is_transparent(node) && !named_.contains(&node) &&
                               (fusion == Fusion::View || target_.computes_in_operands);
     Demand passed{.readers = 1,
-                  .feeds_matmul = fusion == Fusion::Matmul || fusion == Fusion::Attention};
+                  .feeds_matmul = fusion == Fusion::Matmul || fusion == Fusion::Native};
     if (keeps_demand) {
       passed = demands_[&node];
       passed.stretched |= node.op != Op::Pad && tensor.size() > node.inputs[0].size();

@@ -2,8 +2,8 @@
 /// group can compute it point by point and no cycle results, and otherwise starts a group.
 #include <algorithm>
 
-#include "compiler/fuse/attention_group.hpp"
 #include "compiler/fuse/membership.hpp"
+#include "compiler/fuse/native_group.hpp"
 #include "compiler/passes.hpp"
 #include "graph/shape.hpp"
 #include "graph/walk.hpp"
@@ -46,7 +46,7 @@ class GroupFormer {
   void place(const Tensor& tensor) {
     const Node& node = node_of(tensor);
     if (node.op == Op::Placeholder || tensor.size() == 0) return;
-    if (fuse_ && node.op == Op::Attention && joins_walk(node)) return;
+    if (node.op == Op::Kernel && joins_call(node)) return;
     const std::set<int> sources = source_groups(node);
     int latest = -1;
     for (const int source : sources) latest = std::max(latest, depths_[source]);
@@ -76,15 +76,15 @@ class GroupFormer {
     return sources;
   }
 
-  bool joins_walk(const Node& node) {
+  bool joins_call(const Node& node) {
     const auto twin =
-        std::ranges::find_if(walks_, [&](const Node* other) { return share_a_walk(node, *other); });
-    if (twin == walks_.end()) {
-      walks_.push_back(&node);
+        std::ranges::find_if(calls_, [&](const Node* other) { return is_same_call(node, *other); });
+    if (twin == calls_.end()) {
+      calls_.push_back(&node);
       return false;
     }
     const int home = homes_.at(*twin);
-    join_attention(drafts_[home], node, buffers_);
+    join_native(drafts_[home], node, buffers_);
     homes_[&node] = home;
     return true;
   }
@@ -111,8 +111,8 @@ class GroupFormer {
   /// The longest chain of groups before each one, when it last grew. It only guides choices.
   std::vector<int> depths_;
   std::unordered_map<const Node*, int> homes_;
-  /// The nodes that started a group of attention.
-  std::vector<const Node*> walks_;
+  /// The nodes that started the group of a native kernel.
+  std::vector<const Node*> calls_;
 };
 
 }  // namespace

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "compiler/fuse/attention_group.hpp"
+#include "compiler/fuse/native_group.hpp"
 #include "graph/primitive.hpp"
 #include "graph/shape.hpp"
 
@@ -35,7 +35,7 @@ void sweep(Coordinates& at, const Shape& shape, const Axes& axes, const Index& p
 
 void add_member(Draft& draft, const Node& node, Member member, const NodeBuffers& buffers) {
   Group& group = draft.group;
-  const bool has_row_results = group.anchor == Anchor::Reduce || group.anchor == Anchor::Attention;
+  const bool has_row_results = group.anchor == Anchor::Reduce;
   const bool per_element =
       has_row_results && element_count(node.shape) > group.batches * group.rows;
   (per_element ? group.element_stores : group.stores)
@@ -192,16 +192,16 @@ Draft start_group(const Node& node, const NodeBuffers& buffers) {
     case Fusion::Reduce: member = start_reduction(lowering, draft.group, node); break;
     case Fusion::Matmul: member = start_matmul(lowering, draft.group, node); break;
     case Fusion::Scatter: member = start_scatter(lowering, draft.group, node); break;
-    case Fusion::Attention: member = start_attention(lowering, draft.group, node); break;
+    case Fusion::Native: member = start_native(lowering, draft.group, node); break;
     default: member = start_map(lowering, draft.group, node);
   }
   add_member(draft, node, std::move(member), buffers);
   return draft;
 }
 
-void join_attention(Draft& draft, const Node& node, const NodeBuffers& buffers) {
+void join_native(Draft& draft, const Node& node, const NodeBuffers& buffers) {
   Lowering lowering(draft, buffers);
-  add_member(draft, node, attention_result(lowering, draft.group, node), buffers);
+  add_member(draft, node, native_result(lowering, draft.group, node), buffers);
 }
 
 std::optional<Draft> join_group(const Draft& draft, const Node& node, const NodeBuffers& buffers) {

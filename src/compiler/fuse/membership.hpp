@@ -14,7 +14,7 @@ Draft start_group(const Node& node, const NodeBuffers& buffers);
 /// the group has at that point.
 std::optional<Draft> join_group(const Draft& draft, const Node& node, const NodeBuffers& buffers);
 
-/// Adds another result of the walk that `draft` makes. See `share_a_walk`.
-void join_attention(Draft& draft, const Node& node, const NodeBuffers& buffers);
+/// Adds another result of the native kernel that `draft` calls. See `is_same_call`.
+void join_native(Draft& draft, const Node& node, const NodeBuffers& buffers);
 
 }  // namespace winesap::compiler

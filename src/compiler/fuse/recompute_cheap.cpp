@@ -38,7 +38,7 @@ std::optional<std::vector<ExpressionId>> find_recipe(const Group& group, Express
 
 /// Whether each of the group's loads of `buffer` is made once for each element, and plainly.
 bool reads_once(const GroupGraph& graph, const Group& reader, BufferId buffer) {
-  if (reader.anchor == Anchor::Scatter || reader.anchor == Anchor::Attention) return false;
+  if (reader.anchor == Anchor::Scatter || reader.anchor == Anchor::Native) return false;
   const bool is_matmul = reader.anchor == Anchor::Matmul;
   if (point_count(reader) / (is_matmul ? reader.inner : Size(1)) > graph.buffers[buffer].elements)
     return false;

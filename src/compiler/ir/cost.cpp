@@ -41,7 +41,7 @@ double anchor_flops(const Group& group) {
   const auto is_float = [&](ExpressionId id) { return is_floating(group.expressions[id].dtype); };
   const auto points = static_cast<double>(point_count(group).estimate());
   if (group.anchor == Anchor::Matmul) return 2 * points;
-  if (group.anchor == Anchor::Attention) return 2 * points * group.attention.matmul_count();
+  if (group.anchor == Anchor::Native) return points * group.native.flops_per_point;
   if (group.anchor == Anchor::Scatter && group.accumulates && is_float(group.update))
     return points_along(group, 1U << kBatch | 1U << kInner | 1U << kColumn);
   return points *

@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "graph/scalar.hpp"
+#include "graph/shape.hpp"
 #include "support/text.hpp"
 
 namespace winesap::compiler {
@@ -44,9 +45,6 @@ std::string describe_stores(const std::vector<Store>& stores) {
 }
 
 const char* name_of_nest(const Group& group) {
-  constexpr std::array kWalks{"attention", "query gradient", "key gradients"};
-  if (group.anchor == Anchor::Attention)
-    return kWalks.at(static_cast<std::size_t>(group.attention.walk));
   return group.anchor == Anchor::Matmul ? "matmul" : "scatter";
 }
 
@@ -71,15 +69,18 @@ std::string describe_results(const Group& group) {
   return lines;
 }
 
-std::string describe_attention(const Attention& attention) {
-  const auto named = [](const std::vector<ExpressionId>& ids) {
-    return join(ids, ", ", [](ExpressionId id) { return id < 0 ? "-" : text("e{}", id); });
-  };
-  return text("  rows {} meet {} from e{} to e{}, with {}\n",
-              named({attention.own[0], attention.own[1]}),
-              named({attention.others[0], attention.others[1]}), attention.first, attention.end,
-              named({attention.mask, attention.scale, attention.peak, attention.normalizer,
-                     attention.drift}));
+std::string describe_native(const Group& group) {
+  return text("  results = {} of {}, with options {}\n", group.native.name,
+              join(group.native_operands, ", ", [](ExpressionId id) { return text("e{}", id); }),
+              join(group.native.options, ", ", [](std::int64_t x) { return std::to_string(x); }));
+}
+
+/// The extents along which a native kernel's work grows.
+Shape native_extents(const Group& group) {
+  Shape extents;
+  for (const char axis : group.native.cost_axes)
+    extents.push_back(group.extent(static_cast<int>(kKernelAxes.find(axis))));
+  return extents;
 }
 
 }  // namespace
@@ -129,12 +130,9 @@ std::vector<ExpressionId*> expression_roots(Group& group) {
     for (Store& store : *stores) roots.push_back(&store.value);
   }
   for (Reduction& reduction : group.reductions) roots.push_back(&reduction.value);
-  Attention& attention = group.attention;
-  for (ExpressionId* id :
-       {&group.left, &group.right, &group.target, &group.update, &attention.own.front(),
-        &attention.own.back(), &attention.others.front(), &attention.others.back(),
-        &attention.first, &attention.end, &attention.mask, &attention.scale, &attention.peak,
-        &attention.normalizer, &attention.drift, &group.fallback.left, &group.fallback.right}) {
+  for (ExpressionId& operand : group.native_operands) roots.push_back(&operand);
+  for (ExpressionId* id : {&group.left, &group.right, &group.target, &group.update,
+                           &group.fallback.left, &group.fallback.right}) {
     if (*id >= 0) roots.push_back(id);
   }
   return roots;
@@ -215,6 +213,7 @@ Group at_current_sizes(Group group) {
 }
 
 Size point_count(const Group& group) {
+  if (group.anchor == Anchor::Native) return element_count(native_extents(group));
   const Size planes = group.batches * group.columns;
   if (group.anchor == Anchor::Scatter) return planes * (group.rows + group.inner);
   return planes * group.rows * group.inner;
@@ -224,6 +223,9 @@ std::string summarize(const Group& group) {
   switch (group.anchor) {
     case Anchor::Map: return text("map {}", group.rows);
     case Anchor::Reduce: return text("reduce {}x{}", group.rows, group.columns);
+    case Anchor::Native:
+      return text("{} {}", group.native.name,
+                  join(native_extents(group), "x", [](Size extent) { return text("{}", extent); }));
     default: break;
   }
   return text("{} {}{}x{}x{}{}", name_of_nest(group),
@@ -240,7 +242,7 @@ std::string to_string(const Group& group) {
         text("  e{}: {} = {}\n", id, to_string(expression.dtype), describe_expression(expression));
   }
   lines += describe_results(group);
-  if (group.anchor == Anchor::Attention) lines += describe_attention(group.attention);
+  if (group.anchor == Anchor::Native) lines += describe_native(group);
   lines += describe_stores(group.element_stores) + describe_stores(group.stores) +
            describe_stores(group.reduction_stores);
   if (group.anchor == Anchor::Scatter) {

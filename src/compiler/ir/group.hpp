@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "compiler/ir/index.hpp"
+#include "graph/kernel_call.hpp"
 #include "graph/op.hpp"
 #include "winesap/dtype.hpp"
 
@@ -82,39 +83,9 @@ enum class Anchor : std::uint8_t {
   /// column) lands in the row `target` (batch, inner, column), an int32 or int64 that is in range.
   /// The stored buffer is never loaded by an expression.
   Scatter,
-  /// For each batch and row: the Results that `Group::attention` names, from a walk along the inner
-  /// axis; then `element_stores` for each column, and `stores`. It is float32.
-  Attention,
-};
-
-/// The rows are queries and the inner axis the keys, or the other way round. The columns are the
-/// features. graph/attention.hpp says what the operands and the results mean.
-struct Attention {
-  enum class Walk : std::uint8_t {
-    Forward,        ///< Gives the output, and for each row the peak and the normalizer.
-    QueryGradient,  ///< Gives that.
-    KeyGradients,   ///< Gives the gradients of the key and the value. The rows are keys.
-  };
-
-  Walk walk = Walk::Forward;
-  /// It holds the operands exactly, and the weights of the others may be rounded to it.
-  DType dtype = DType::Float32;
-  /// At (batch, row, column) and at (batch, inner, column). The first of each gives the scores: a
-  /// query or a key. The second is a value or the output's gradient. Forward has no second `own`.
-  std::array<ExpressionId, 2> own{-1, -1};
-  std::array<ExpressionId, 2> others{-1, -1};
-  /// At (batch, row).
-  ExpressionId first = -1;
-  ExpressionId end = -1;
-  /// At (batch, row, inner). Forward has only the first two.
-  ExpressionId mask = -1;
-  ExpressionId scale = -1;
-  ExpressionId peak = -1;
-  ExpressionId normalizer = -1;
-  ExpressionId drift = -1;
-
-  /// The matmuls of rows x columns x inner that the walk amounts to.
-  int matmul_count() const { return 2 + static_cast<int>(walk); }
+  /// The kernel `native`, which reads `native_operands` wherever it likes, and has an entry of
+  /// `stores` for each Result that is read. See graph/kernel_call.hpp.
+  Native,
 };
 
 /// What a matmul sums beside its own results. The sums are its Results from 1 on, and only
@@ -170,7 +141,8 @@ struct Group {
   /// Whether a scatter adds its updates, or overwrites with them.
   bool accumulates = false;
 
-  Attention attention;
+  KernelSpec native;
+  std::vector<ExpressionId> native_operands;
 
   auto store_lists() { return std::array{&stores, &element_stores, &reduction_stores}; }
   auto store_lists() const { return std::array{&stores, &element_stores, &reduction_stores}; }

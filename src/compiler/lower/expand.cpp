@@ -1,5 +1,6 @@
 /// Rewrites the compound primitives in terms of views, matmuls and reductions.
 #include "compiler/lower/convolutions.hpp"
+#include "compiler/lower/flash_attention.hpp"
 #include "compiler/passes.hpp"
 #include "graph/attention.hpp"
 #include "graph/scalar.hpp"
@@ -31,7 +32,15 @@ Tensor expand_attention(const Operation& attention, const Target& target) {
   const AttentionSize size{query.dim(0), query.dim(1), attention.inputs[kKeyInput].dim(1),
                            query.dim(2), query.dtype()};
   const bool has_kernel = target.attention_fit && target.attention_fit(size) != Fit::None;
-  return has_kernel ? make_tensor(attention) : define_attention(attention);
+  if (!has_kernel) return define_attention(attention);
+  const AttentionPart part = attention_part(attention);
+  const auto number = static_cast<std::size_t>(part);
+  if (part < AttentionPart::QueryGradient)
+    return flash_attention(AttentionPass::Forward, attention.inputs)[number];
+  if (!has_key_rows(part))
+    return flash_attention(AttentionPass::QueryGradient, attention.inputs)[0];
+  return flash_attention(AttentionPass::KeyValueGradients,
+                         attention.inputs)[part == AttentionPart::KeyGradient ? 0 : 1];
 }
 
 }  // namespace

@@ -123,7 +123,7 @@ bool has_room(const Launch& launch, const Group& group, const Target& target) {
 
 /// How long one thread of the group is busy, as far as it matters for their order.
 std::int64_t thread_length(const Group& group) {
-  if (group.anchor == Anchor::Attention) return group.inner * group.attention.matmul_count();
+  if (group.anchor == Anchor::Native) return group.inner * group.native.cost_per_point;
   return group.anchor == Anchor::Matmul ? group.inner.estimate() : 0;
 }
 

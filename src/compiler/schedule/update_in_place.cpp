@@ -32,7 +32,7 @@ std::vector<ExpressionId> shared_roots(const Group& group, const std::vector<Sto
 /// Whether `group` can store `fresh` over `old` without spoiling its own loads.
 bool can_overwrite(const Group& group, BufferId fresh, BufferId old) {
   if (!std::ranges::binary_search(loaded_buffers(group), old)) return true;
-  if (group.anchor == Anchor::Attention) return false;
+  if (group.anchor == Anchor::Native) return false;
   const auto lists = group.store_lists();
   const std::vector<Store>& list = **std::ranges::find_if(lists, [&](const auto* stores) {
     return std::ranges::count(*stores, fresh, &Store::buffer) > 0;

@@ -1,7 +1,7 @@
 /// Chooses between the templates of attention, and says where they beat matmuls and a softmax.
 #include <algorithm>
 
-#include "gpu/kernels/attention_walk.hpp"
+#include "gpu/kernels/attention_block.hpp"
 #include "gpu/kernels/templates.hpp"
 
 namespace winesap::gpu::kernels {
@@ -20,8 +20,8 @@ bool has_kernels(const Machine& machine, const compiler::AttentionSize& size) {
 }  // namespace
 
 LaunchKernel write_attention(const Request& request) {
-  for (const DType dtype : {request.groups[0].attention.dtype, DType::Float32}) {
-    if (can_attend_in_matrix_tiles(*request.machine, request.groups[0].columns, dtype))
+  for (const DType dtype : {compiler::attention_dtype(request.groups[0].native), DType::Float32}) {
+    if (can_attend_in_matrix_tiles(*request.machine, feature_count(request.groups[0]), dtype))
       return attend_in_matrix_tiles(request, dtype);
   }
   return attend_in_registers(request);

@@ -1,10 +1,11 @@
-/// Attention in matrix tiles. A subgroup keeps its rows' operands and sums in tiles.
+/// FlashAttention in matrix tiles. A subgroup keeps its rows' operands and sums in tiles.
 ///
-/// Threads cannot reach into a tile. So matmuls pass through shared memory to become weights, and
-/// the forward walk is made twice, first for the peaks alone, as its sums could not be rescaled.
+/// Threads cannot reach into a tile. So dot products pass through shared memory to become
+/// probabilities. Nor can a tile of sums be rescaled, as an online softmax would need, so the
+/// forward pass streams the keys twice, first for the row max alone.
 #include <cmath>
 
-#include "gpu/kernels/attention_walk.hpp"
+#include "gpu/kernels/attention_block.hpp"
 #include "gpu/kernels/lane_sums.hpp"
 #include "gpu/kernels/maths.hpp"
 #include "support/arithmetic.hpp"
@@ -24,7 +25,7 @@ std::uint32_t padded_line(std::uint32_t elements, ir::Element element) {
   return elements / 4 + 4 / ir::size_bytes(element);
 }
 
-WalkShape shape_tile_walk(const Machine& machine, std::int64_t features, DType dtype) {
+BlockShape shape_tile_block(const Machine& machine, std::int64_t features, DType dtype) {
   const Capabilities& device = machine.capabilities;
   const std::uint32_t padded = round_up(static_cast<std::uint32_t>(features), kSlab);
   return {.threads = kSubgroups * device.subgroup_width,
@@ -37,29 +38,29 @@ WalkShape shape_tile_walk(const Machine& machine, std::int64_t features, DType d
 
 class TileAttention {
  public:
-  TileAttention(const Request& request, const WalkShape& shape)
+  TileAttention(const Request& request, const BlockShape& shape)
       : shape_(shape),
         side_(request.machine->capabilities.tile_shape.rows),
         across_(shape.threads / shape.rows),
-        walk_(request, shape),
-        code_(walk_.writer().code()),
-        sides_(walk_.attention().walk == compiler::Attention::Walk::Forward ? 1 : 2),
+        block_(request, shape),
+        code_(block_.writer().code()),
+        sides_(block_.pass() == AttentionPass::Forward ? 1 : 2),
         row_(code_.thread_id() / across_),
         member_(code_.thread_id() % across_),
         first_row_(code_.thread_id() / (across_ * side_) * side_),
-        matmuls_(add_table(ir::Element::F32, sides_)),
-        weights_(add_table(shape.element, walk_.attention().matmul_count() / 2)) {
+        dots_(add_table(ir::Element::F32, sides_)),
+        weights_(add_table(shape.element, matmul_count(block_.pass()) / 2)) {
     code_.set_tile_shape(request.machine->capabilities.tile_shape);
-    walk_.take_rows(row_, 1);
+    block_.take_rows(row_, 1);
   }
 
   LaunchKernel write() {
     sides_ == 1 ? write_forward() : write_backward();
-    return walk_.finish();
+    return block_.finish();
   }
 
  private:
-  /// A shared array with some pages, each of which has a line for each row of the group.
+  /// A shared array with some pages, each of which has a line for each row of the block.
   struct Table {
     int array = 0;
     std::uint32_t line_entries = 0;
@@ -79,11 +80,10 @@ class TileAttention {
   /// A row's threads take every `across_`th piece of four columns.
   std::uint32_t piece_step() const { return 4 * across_; }
 
-  Values read_matmuls(int page, std::uint32_t columns) {
+  Values read_dots(int page, std::uint32_t columns) {
     Values elements;
     for (std::uint32_t column = 0; column < columns; column += piece_step()) {
-      const Value entry =
-          code_.shared_load(matmuls_.array, matmuls_.entry(page, row_, column) + member_);
+      const Value entry = code_.shared_load(dots_.array, dots_.entry(page, row_, column) + member_);
       for (int number = 0; number < 4; ++number) elements.push_back(lane(entry, number));
     }
     return elements;
@@ -104,23 +104,23 @@ class TileAttention {
                            weights_.line_entries);
   }
 
-  Value staged_tile(int which, std::uint32_t other, std::uint32_t feature, bool transposed) {
+  Value staged_tile(int which, std::uint32_t line, std::uint32_t feature, bool transposed) {
     const Value entry =
-        code_.u32((which * shape_.stage + other) * shape_.line_entries + feature / 4);
-    return code_.tile_load(TileRole::Right, walk_.staged(), entry, shape_.line_entries, transposed);
+        code_.u32((which * shape_.stage + line) * shape_.line_entries + feature / 4);
+    return code_.tile_load(TileRole::Right, block_.staged(), entry, shape_.line_entries,
+                           transposed);
   }
 
   void publish(int page, std::uint32_t column, Value tile) {
-    code_.tile_store(matmuls_.array, matmuls_.entry(page, first_row_, column),
-                     matmuls_.line_entries, tile);
+    code_.tile_store(dots_.array, dots_.entry(page, first_row_, column), dots_.line_entries, tile);
   }
 
   Evaluation own_points() {
-    return walk_.at_features(member_, across_, shape_.features / piece_step());
+    return block_.at_features(member_, across_, shape_.features / piece_step());
   }
 
   Values own_tiles(Evaluation& points, int which) {
-    const Values elements = walk_.own_operand(points, which);
+    const Values elements = block_.load_rows(points, which);
     const std::size_t in_slab = kSlab / across_;
     Values tiles;
     for (std::size_t first = 0; first < elements.size(); first += in_slab) {
@@ -146,107 +146,105 @@ class TileAttention {
       for (std::uint32_t column = 0; column < kSlab; column += side_)
         publish(0, column, (tile++)->get());
       code_.barrier();
-      for (const Value& element : read_matmuls(0, kSlab)) elements.push_back(element);
+      for (const Value& element : read_dots(0, kSlab)) elements.push_back(element);
       code_.barrier();
     }
     return elements;
   }
 
-  Evaluation pairs_of(Value stage) {
+  ScorePoints score_points(Value stage) {
     std::vector<std::uint32_t> offsets;
     for (std::uint32_t column = 0; column < shape_.stage; column += piece_step()) {
       for (std::uint32_t place = 0; place < 4; ++place) offsets.push_back(column + place);
     }
-    return walk_.at_others(stage * (shape_.stage / 4) + member_, 4, offsets);
+    return block_.at_scores(stage * (shape_.stage / 4) + member_, 4, offsets);
   }
 
-  /// Puts the products of the rows with the staged others on page `which`.
+  /// Puts the products of the rows with the staged lines on page `which`.
   void multiply(const Values& own, int which) {
-    for (std::uint32_t other = 0; other < shape_.stage; other += side_) {
+    for (std::uint32_t line = 0; line < shape_.stage; line += side_) {
       Value sum = code_.tile_zero();
       for (std::uint32_t number = 0; number < own.size(); ++number)
-        sum = tile_multiply_add(own[number], staged_tile(which, other, number * side_, true), sum);
-      publish(which, other, sum);
+        sum = tile_multiply_add(own[number], staged_tile(which, line, number * side_, true), sum);
+      publish(which, line, sum);
     }
   }
 
   void weigh(const Tiles& sums, int page, int which) {
-    for (std::uint32_t other = 0; other < shape_.stage; other += side_) {
-      const Value weights = weight_tile(page, other);
+    for (std::uint32_t line = 0; line < shape_.stage; line += side_) {
+      const Value weights = weight_tile(page, line);
       for (std::uint32_t number = 0; number < sums.size(); ++number) {
-        sums[number].set(tile_multiply_add(
-            weights, staged_tile(which, other, number * side_, false), sums[number].get()));
+        sums[number].set(tile_multiply_add(weights, staged_tile(which, line, number * side_, false),
+                                           sums[number].get()));
       }
     }
   }
 
   Values forward_scores(const Values& queries, Value stage) {
-    Evaluation pairs = pairs_of(stage);
+    ScorePoints at = score_points(stage);
     multiply(queries, 0);
     code_.barrier();
-    return walk_.scores(pairs, read_matmuls(0, shape_.stage));
+    return block_.scores(at, read_dots(0, shape_.stage));
   }
 
   Value over_row(Op combine, const ir::Local& own) {
-    return combine_in_team(walk_.writer(), {across_, 1}, combine, {own.get()})[0];
+    return combine_in_team(block_.writer(), {across_, 1}, combine, {own.get()})[0];
   }
 
   void write_forward() {
     Evaluation points = own_points();
     const Values queries = own_tiles(points, 0);
     const ir::Local largest(code_.f32(-HUGE_VAL));
-    walk_.for_each_stage(1, [&](Value stage) {
+    block_.for_each_stage(1, [&](Value stage) {
       for (const Value& score : forward_scores(queries, stage))
         largest.set(maximum(largest.get(), score));
     });
-    const Value peak = usable_peak(over_row(Op::Maximum, largest));
+    const Value row_max = finite_row_max(over_row(Op::Maximum, largest));
     const ir::Local total(code_.f32(0));
     const Tiles sums = zero_tiles();
-    walk_.for_each_stage(2, [&](Value stage) {
+    block_.for_each_stage(2, [&](Value stage) {
       Values powers = forward_scores(queries, stage);
       for (Value& power : powers) {
-        power = maths::exp(power - peak);
+        power = maths::exp(power - row_max);
         total.set(total.get() + power);
       }
       write_weights(0, powers);
       code_.barrier();
       weigh(sums, 0, 1);
     });
-    const Value whole = over_row(Op::Add, total);
-    walk_.store_output(points, take_apart(sums), {whole});
-    code_.when(equal(member_, 0), [&] { walk_.store_statistics({peak}, {whole}); });
+    const Value row_sum = over_row(Op::Add, total);
+    block_.store_output(points, take_apart(sums), {row_sum});
+    code_.when(equal(member_, 0), [&] { block_.store_statistics({row_max}, {row_sum}); });
   }
 
   void write_backward() {
     Evaluation points = own_points();
-    points.preload({walk_.attention().own[0], walk_.attention().own[1]});
+    points.preload({block_.row_operand(0), block_.row_operand(1)});
     const std::array own{own_tiles(points, 0), own_tiles(points, 1)};
     std::vector<Tiles> sums{zero_tiles()};
-    if (walk_.attention().walk == compiler::Attention::Walk::KeyGradients)
-      sums.push_back(zero_tiles());
-    walk_.for_each_stage(2, [&](Value stage) {
-      Evaluation pairs = pairs_of(stage);
+    if (block_.pass() == AttentionPass::KeyValueGradients) sums.push_back(zero_tiles());
+    block_.for_each_stage(2, [&](Value stage) {
+      ScorePoints at = score_points(stage);
       for (const int which : {0, 1}) multiply(own.at(which), which);
       code_.barrier();
-      const Values scores = walk_.scores(pairs, read_matmuls(0, shape_.stage));
-      const GradientWeights weights =
-          walk_.gradient_weights(pairs, scores, read_matmuls(1, shape_.stage));
-      write_weights(0, weights.slopes);
-      if (sums.size() > 1) write_weights(1, weights.shares);
+      const Values scores = block_.scores(at, read_dots(0, shape_.stage));
+      const ScoreGradients found = block_.score_gradients(at, scores, read_dots(1, shape_.stage));
+      write_weights(0, found.gradients);
+      if (sums.size() > 1) write_weights(1, found.probabilities);
       code_.barrier();
       for (int which = 0; which < std::ssize(sums); ++which) weigh(sums[which], which, which);
     });
     std::vector<Values> gradients;
     for (const Tiles& operand : sums) gradients.push_back(take_apart(operand));
-    walk_.store_gradients(points, gradients);
+    block_.store_gradients(points, gradients);
   }
 
-  WalkShape shape_;
+  BlockShape shape_;
   /// Of a tile.
   std::uint32_t side_;
   /// The threads of a row.
   std::uint32_t across_;
-  AttentionWalk walk_;
+  AttentionBlock block_;
   ir::Builder& code_;
   /// The operands that the rows have.
   int sides_;
@@ -254,7 +252,7 @@ class TileAttention {
   Value member_;
   /// Of the subgroup.
   Value first_row_;
-  Table matmuls_;
+  Table dots_;
   Table weights_;
 };
 
@@ -268,11 +266,12 @@ bool can_attend_in_matrix_tiles(const Machine& machine, std::int64_t features, D
   const bool rows_divide = device.subgroup_width >= side && device.subgroup_width <= 4 * side;
   return machine.allows(variant) && has_tiles_for(machine, dtype) &&
          device.tile_shape == ir::TileShape{side, side, side} && kSlab % side == 0 && rows_divide &&
-         shape_tile_walk(machine, features, dtype).threads <= device.max_group_threads;
+         shape_tile_block(machine, features, dtype).threads <= device.max_group_threads;
 }
 
 LaunchKernel attend_in_matrix_tiles(const Request& request, DType dtype) {
-  const WalkShape shape = shape_tile_walk(*request.machine, request.groups[0].columns, dtype);
+  const BlockShape shape =
+      shape_tile_block(*request.machine, feature_count(request.groups[0]), dtype);
   return TileAttention(request, shape).write();
 }
 

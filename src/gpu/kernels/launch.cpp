@@ -37,7 +37,7 @@ LaunchKernel write_kernel(const Request& request) {
   switch (request.groups[0].anchor) {
     case Anchor::Matmul: return write_matmul(request);
     case Anchor::Scatter: return write_scatter(request);
-    case Anchor::Attention: return write_attention(request);
+    case Anchor::Native: return write_native(request);
     default: return write_maps_and_reductions(request);
   }
 }

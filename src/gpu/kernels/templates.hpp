@@ -26,7 +26,8 @@ LaunchKernel write_scatter(const Request& request);
 std::int64_t choose_scatter_parts(const Machine& machine, std::int64_t elements,
                                   std::int64_t updates);
 
-LaunchKernel write_attention(const Request& request);
+/// Finds the template in the table of native.cpp.
+LaunchKernel write_native(const Request& request);
 /// See `compiler::Target::attention_fit`.
 compiler::Fit judge_attention(const Machine& machine, const compiler::AttentionSize& size);
 

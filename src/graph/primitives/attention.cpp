@@ -25,7 +25,7 @@ DType attended_dtype(const Operation& attention) {
 }
 
 constexpr std::array kAttention{
-    Primitive{Op::Attention, "attention", attended_shape, attended_dtype, Fusion::Attention}};
+    Primitive{Op::Attention, "attention", attended_shape, attended_dtype, Fusion::Expanded}};
 
 Tensor wide_product(const Tensor& a, const Tensor& b) {
   const DType wide = compute_type(a.dtype());
