@@ -3,6 +3,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "graph/kernel_call.hpp"
 #include "graph/loop.hpp"
 #include "graph/scalar.hpp"
 #include "support/text.hpp"
@@ -25,6 +26,9 @@ struct AttributePrinter {
     return text(" strides {} padding {} dilations {} groups {}", to_string(convolution.strides),
                 to_string(convolution.padding), to_string(convolution.dilations),
                 convolution.groups);
+  }
+  std::string operator()(const KernelResult& result) const {
+    return text(" {} {}", result.call->spec.name, result.number);
   }
   std::string operator()(const Complaint& complaint) const { return " " + complaint.message; }
   std::string operator()(const std::shared_ptr<const Loop>& loop) const {
