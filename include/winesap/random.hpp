@@ -73,6 +73,6 @@ Tensor categorical(const Tensor& logits, const Generator& generator = default_ge
 Tensor multinomial(const Tensor& weights, std::int64_t samples, bool replacement = false,
                    const Generator& generator = default_generator());
 /// The int64 numbers below `count`, in a random order.
-Tensor permutation(std::int64_t count, const Generator& generator = default_generator());
+Tensor permutation(Size count, const Generator& generator = default_generator());
 
 }  // namespace winesap::random

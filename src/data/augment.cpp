@@ -1,4 +1,5 @@
 /// Random changes to a batch of images, as ops on its device.
+#include "graph/sizes.hpp"
 #include "ops/indexing.hpp"
 #include "support/text.hpp"
 #include "winesap/data.hpp"
@@ -11,7 +12,7 @@ namespace {
 /// [batch, 1, ..., 1]: a value for each image.
 Shape one_for_each(const Tensor& images) {
   Shape shape(static_cast<std::size_t>(images.ndim()), 1);
-  shape.front() = images.dim(0);
+  shape.front() = images.length(0);
   return shape;
 }
 
@@ -35,8 +36,8 @@ Tensor random_crop(const Tensor& images, Size2d size, Size2d padding,
                    const random::Generator& generator) {
   constexpr std::int64_t kWidestPadding = 1 << 20;
   const auto fits = [&](int axis, std::int64_t window, std::int64_t border) {
-    return window > 0 && border >= 0 && border <= kWidestPadding && images.dim(axis) > 0 &&
-           window <= images.dim(axis) + 2 * border;
+    return window > 0 && border >= 0 && border <= kWidestPadding && images.length(axis) > 0 &&
+           window <= images.length(axis) + 2 * border;
   };
   if (images.ndim() < 3 || !fits(-2, size.height, padding.height) ||
       !fits(-1, size.width, padding.width)) {

@@ -69,7 +69,7 @@ Tensor make_check(const Tensor& evidence, Complaint complaint) {
 }
 
 Tensor checked(const Tensor& value, const Tensor& evidence, Complaint complaint) {
-  if (evidence.size() == 0) return value;
+  if (element_count(evidence) == 0) return value;
   return make_tensor({Op::Depend, {value, make_check(evidence, std::move(complaint))}});
 }
 

@@ -49,7 +49,7 @@ struct Complaint {
   std::string message;
   /// An IndexError, or else a plain UsageError.
   bool is_about_index = true;
-  /// The length that the message names.
+  /// It takes the place of a "{limit}", as it is in the call that fails.
   Size limit = 0;
 };
 

@@ -10,22 +10,14 @@
 #include "graph/shape.hpp"
 #include "nn/options.hpp"
 #include "ops/autocast.hpp"
+#include "ops/common.hpp"
 #include "support/text.hpp"
 #include "winesap/error.hpp"
 #include "winesap/ops.hpp"
 
 namespace winesap::nn::functional {
-namespace {
 
-/// exp(-|x|). Unlike `abs`, the selection has a slope at 0, which the callers' derivatives need.
-Tensor decay_from_zero(const Tensor& x, const Tensor& positive) {
-  return exp(where(positive, -x, x));
-}
-
-}  // namespace
-
-// The simplifier knows this very form, and takes the gradient's mask from the output.
-Tensor relu(const Tensor& input) { return where(input <= 0, 0, input); }
+Tensor relu(const Tensor& input) { return rectified(input); }
 
 Tensor leaky_relu(const Tensor& input, double negative_slope) {
   return where(input <= 0, input * negative_slope, input);
@@ -53,19 +45,15 @@ Tensor gelu(const Tensor& input, GeluApproximation approximate) {
   return half * (1 + tanh(kScale * (x + kCubicWeight * (x * x * x))));
 }
 
-Tensor sigmoid(const Tensor& input) {
-  const Tensor positive = input > 0;
-  const Tensor decay = decay_from_zero(input, positive);
-  return where(positive, 1, decay) / (1 + decay);
-}
-
+Tensor sigmoid(const Tensor& input) { return logistic(input); }
 Tensor silu(const Tensor& input) { return input * sigmoid(input); }
 
 Tensor softplus(const Tensor& input, double beta, double threshold) {
   if (beta == 0) throw UsageError("softplus: beta cannot be 0");
   const Tensor x = input * beta;
   const Tensor positive = x > 0;
-  const Tensor smooth = where(positive, x, 0) + log1p(decay_from_zero(x, positive));
+  // Unlike `abs`, the selection has a slope at 0.
+  const Tensor smooth = where(positive, x, 0) + log1p(exp(where(positive, -x, x)));
   return where(x > threshold, input, smooth * (1 / beta));
 }
 
@@ -113,18 +101,19 @@ Tensor threshold(const Tensor& input, double limit, double value) {
 }
 
 Tensor prelu(const Tensor& input, const Tensor& weight) {
-  const bool by_channel = weight.size() != 1;
-  if (by_channel && (input.ndim() < 2 || weight.shape() != Shape{input.dim(1)})) {
+  const bool by_channel = element_count(weight) != 1;
+  if (by_channel && (input.ndim() < 2 || weight.shape() != Shape{input.length(1)})) {
     throw ShapeError(text("prelu: the weight {} must hold one slope, or one for each channel of {}",
                           to_string(weight.shape()), to_string(input.shape())));
   }
-  const Shape shape = by_channel ? with_length(Shape(input.ndim(), 1), 1, weight.size()) : Shape{};
+  const Shape shape =
+      by_channel ? with_length(Shape(input.ndim(), 1), 1, element_count(weight)) : Shape{};
   const Tensor x = autocast_narrow(input);
   return where(x <= 0, x * reshape(autocast_narrow(weight), shape), x);
 }
 
 Tensor glu(const Tensor& input, int dim) {
-  const std::int64_t length = input.shape()[normalize_axis("glu", dim, input.ndim())];
+  const Size length = input.shape()[normalize_axis("glu", dim, input.ndim())];
   if (length % 2 != 0) {
     throw ShapeError(text("glu: axis {} of {} cannot be halved", dim, to_string(input.shape())));
   }

@@ -71,7 +71,7 @@ Tensor functional::embedding(const Tensor& input, const Tensor& weight,
     throw TypeError(
         text("embedding: symbols must be integers, and are {}", to_string(input.dtype())));
   }
-  const std::int64_t count = weight.dim(0);
+  const Size count = weight.length(0);
   const Tensor symbols = checked_indices("embedding", input, count, IndexKind::Label);
   Tensor rows = take_unchecked(weight, symbols, 0);
   if (!padding_idx) return rows;

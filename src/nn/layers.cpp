@@ -49,12 +49,12 @@ double checked_probability(double p) {
 }  // namespace
 
 Tensor functional::linear(const Tensor& input, const Tensor& weight, const Tensor& bias) {
-  if (weight.ndim() != 2 || input.ndim() == 0 || input.dim(-1) != weight.dim(1)) {
+  if (weight.ndim() != 2 || input.ndim() == 0 || input.length(-1) != weight.length(1)) {
     throw ShapeError(text(
         "linear: the input {} does not fit the weight {}, which is [out features, in features]",
         to_string(input.shape()), to_string(weight.shape())));
   }
-  if (bias.defined() && bias.shape() != Shape{weight.dim(0)}) {
+  if (bias.defined() && bias.shape() != Shape{weight.length(0)}) {
     throw ShapeError(text("linear: the bias {} does not fit the weight {}", to_string(bias.shape()),
                           to_string(weight.shape())));
   }
@@ -110,9 +110,9 @@ Tensor Flatten::forward(const Tensor& input) const {
   Shape shape;
   for (int axis = 0; axis < input.ndim(); ++axis) {
     if (axis > first && axis <= last) {
-      shape.back() *= input.dim(axis);
+      shape.back() *= input.length(axis);
     } else {
-      shape.push_back(input.dim(axis));
+      shape.push_back(input.length(axis));
     }
   }
   return reshape(input, shape);

@@ -30,13 +30,13 @@ Tensor log_of_total(const Tensors& logs) {
 }
 
 Tensor shifted_right(const Tensor& rows, std::int64_t places, Scalar filling) {
-  return slice(pad(rows, {{0, 0}, {places, 0}}, filling), 1, 0, rows.dim(1));
+  return slice(pad(rows, {{0, 0}, {places, 0}}, filling), 1, 0, rows.length(1));
 }
 
 void check_ctc(const Tensor& log_probs, const Tensor& targets, const Tensor& input_lengths,
                const Tensor& target_lengths, std::int64_t blank) {
-  if (log_probs.ndim() != 3 || targets.ndim() != 2 || targets.dim(0) != log_probs.dim(1) ||
-      input_lengths.shape() != Shape{targets.dim(0)} ||
+  if (log_probs.ndim() != 3 || targets.ndim() != 2 || targets.length(0) != log_probs.length(1) ||
+      input_lengths.shape() != Shape{targets.length(0)} ||
       target_lengths.shape() != input_lengths.shape()) {
     throw ShapeError(
         text("ctc_loss: got {}, {}, {} and {}, but needs [time, batch, classes], padded targets "
@@ -48,14 +48,14 @@ void check_ctc(const Tensor& log_probs, const Tensor& targets, const Tensor& inp
       !is_integer(target_lengths.dtype())) {
     throw TypeError("ctc_loss: the targets and the lengths must be integers");
   }
-  if (blank < 0 || blank >= log_probs.dim(2)) {
+  if (blank < 0 || blank >= log_probs.length(2)) {
     throw UsageError(
-        text("ctc_loss: the blank {} is not among {} classes", blank, log_probs.dim(2)));
+        text("ctc_loss: the blank {} is not among {} classes", blank, log_probs.length(2)));
   }
 }
 
 /// `values` as int32. Any that is not from 0 to `most` raises an index error.
-Tensor within_range(const Tensor& values, std::int64_t most) {
+Tensor within_range(const Tensor& values, Size most) {
   const Tensor wide = astype(values, DType::Int64);
   return astype(checked_indices("ctc_loss", wide, most + 1, IndexKind::Label), DType::Int32);
 }
@@ -126,18 +126,18 @@ Tensor ctc_loss(const Tensor& log_probs, const Tensor& targets, const Tensor& in
                 const Tensor& target_lengths, const CTCOptions& options) {
   check_ctc(log_probs, targets, input_lengths, target_lengths, options.blank);
   const DeviceScope scope(log_probs.device());
-  const std::int64_t longest = targets.dim(1);
+  const Size longest = targets.length(1);
   const Tensor lengths = expand_dims(within_range(target_lengths, longest), 1);
   const Tensor labels =
       within_range(where(arange(longest) < lengths, astype(targets, DType::Int64), options.blank),
-                   log_probs.dim(2) - 1);
+                   log_probs.length(2) - 1);
   const Tensor states = pad(flatten(stack({full_like(labels, options.blank), labels}, 2), 1),
                             {{0, 0}, {0, 1}}, options.blank);
   const Tensor may_skip = not_equal(states, shifted_right(states, 2, options.blank));
   const Tensor emissions = maximum(
       take_along_axis(as_wide_floating(log_probs), expand_dims(states, 0), 2), kLogOfNothing);
   const Tensor running = positions_along(log_probs, 0, DType::Int32) <
-                         expand_dims(within_range(input_lengths, log_probs.dim(0)), 1);
+                         expand_dims(within_range(input_lengths, log_probs.length(0)), 1);
 
   const auto advance = [&](const Tensors& carry, const Tensors& rows) -> ScanResult {
     const Tensor& reached = carry[0];
@@ -146,7 +146,7 @@ Tensor ctc_loss(const Tensor& log_probs, const Tensor& targets, const Tensor& in
         log_of_total({reached, shifted_right(reached, 1, kLogOfNothing), skipped});
     return {{where(rows[1], arrived + rows[0], reached)}, {}};
   };
-  const Tensor place = arange(states.dim(1));
+  const Tensor place = arange(states.length(1));
   const Tensor start =
       where(equal(place, 0), zeros(states.shape(), emissions.dtype()), kLogOfNothing);
   const Tensor reached = scan(advance, {start}, {emissions, running}).carry[0];

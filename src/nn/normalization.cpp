@@ -62,7 +62,7 @@ Tensor functional::batch_norm(const Tensor& input, const std::optional<RunningSt
                               const BatchNormOptions& options) {
   constexpr std::string_view kOp = "batch_norm";
   require_channel_axis(kOp, input);
-  const Shape channels{input.dim(1)};
+  const Shape channels{input.length(1)};
   if (weight.defined()) require_lengths(kOp, "weight", weight.shape(), channels);
   if (running) {
     require_lengths(kOp, "running mean", running->mean.shape(), channels);
@@ -72,7 +72,7 @@ Tensor functional::batch_norm(const Tensor& input, const std::optional<RunningSt
   Tensor x = as_wide_floating(moveaxis(input, 1, -1));
   if (training) {
     const Axes others = all_axes(x.ndim() - 1);
-    const auto count = static_cast<double>(element_count(pick(x.shape(), others)));
+    const Size count = element_count(pick(x.shape(), others));
     if (count < 2) {
       throw ShapeError(
           text("batch_norm: training needs more than one value for each channel, and "
@@ -83,7 +83,8 @@ Tensor functional::batch_norm(const Tensor& input, const std::optional<RunningSt
     x = moments.values;
     if (running) {
       blend_into(running->mean, moments.average, options.momentum);
-      blend_into(running->variance, moments.variance * (count / (count - 1)), options.momentum);
+      blend_into(running->variance, moments.variance * size_ratio(count, count - 1, x),
+                 options.momentum);
     }
   } else if (running) {
     x = (x - running->mean.value()) * (1 / sqrt(running->variance.value() + options.eps));
@@ -116,14 +117,14 @@ Tensor functional::rms_norm(const Tensor& input, const Shape& normalized_shape,
 Tensor functional::group_norm(const Tensor& input, std::int64_t num_groups, const Tensor& weight,
                               const Tensor& bias, double eps) {
   require_channel_axis("group_norm", input);
-  const std::int64_t channels = input.dim(1);
+  const Size channels = input.length(1);
   if (num_groups < 1 || channels % num_groups != 0) {
     throw ShapeError(text("group_norm: {} groups do not divide the channels of {}", num_groups,
                           to_string(input.shape())));
   }
   const Tensor x = as_wide_floating(moveaxis(input, 1, -1));
-  const std::int64_t places = element_count(collapsed(input.shape(), {0, 1}));
-  const Tensor grouped = reshape(x, {x.dim(0), places, num_groups, channels / num_groups});
+  const Size places = element_count(collapsed(input.shape(), {0, 1}));
+  const Tensor grouped = reshape(x, {x.length(0), places, num_groups, channels / num_groups});
   const Tensor standardized = reshape(standardize(grouped, {1, 3}, eps).values, x.shape());
   const Tensor output = scale_and_shift("group_norm", standardized, {channels}, weight, bias);
   return moveaxis(astype(output, floating_dtype(input)), -1, 1);

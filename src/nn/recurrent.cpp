@@ -7,7 +7,6 @@
 #include "graph/checks.hpp"
 #include "graph/shape.hpp"
 #include "nn/options.hpp"
-#include "nn/parts.hpp"
 #include "ops/autocast.hpp"
 #include "ops/common.hpp"
 #include "support/text.hpp"
@@ -34,19 +33,19 @@ class Cell {
  public:
   Cell(RNNMode mode, const RNNWeights& weights) : mode_(mode), weights_(weights) {
     const Tensor& recurrent = weights.weight_hh;
-    if (recurrent.ndim() != 2 || recurrent.dim(0) % gate_count(mode) != 0 ||
-        weights.weight_ih.ndim() != 2 || weights.weight_ih.dim(0) != recurrent.dim(0)) {
+    if (recurrent.ndim() != 2 || recurrent.length(0) % gate_count(mode) != 0 ||
+        weights.weight_ih.ndim() != 2 || weights.weight_ih.length(0) != recurrent.length(0)) {
       throw ShapeError(text("{}: the weights {} and {} must both be [{} * hidden size, features]",
                             rnn_name(mode), to_string(weights.weight_ih.shape()),
                             to_string(recurrent.shape()), gate_count(mode)));
     }
-    hidden_size_ = recurrent.dim(0) / gate_count(mode);
+    hidden_size_ = recurrent.length(0) / gate_count(mode);
   }
 
   /// `state` in the dtype to compute in, or zeros, of the shape [leading..., features].
   Tensors initial_state(const Tensor& input, const Tensors& state, const Shape& leading) const {
     const DType dtype = promote_types(autocast_wide(input).dtype(), weights_.weight_hh.dtype());
-    std::vector<Shape> shapes{joined(leading, {weights_.weight_hh.dim(1)})};
+    std::vector<Shape> shapes{joined(leading, {weights_.weight_hh.length(1)})};
     if (mode_ == RNNMode::LSTM) shapes.push_back(joined(leading, {hidden_size_}));
     std::vector<Shape> given;
     for (const Tensor& part : state) given.push_back(part.shape());
@@ -66,9 +65,9 @@ class Cell {
 
   /// The part of the gates that does not depend on the state.
   Tensor project(const Tensor& input) const {
-    if (input.dim(-1) != weights_.weight_ih.dim(1)) {
+    if (input.length(-1) != weights_.weight_ih.length(1)) {
       throw ShapeError(text("{}: the input has {} features, but the layer takes {}",
-                            rnn_name(mode_), input.dim(-1), weights_.weight_ih.dim(1)));
+                            rnn_name(mode_), input.length(-1), weights_.weight_ih.length(1)));
     }
     Tensor bias = weights_.bias_ih;
     if (mode_ != RNNMode::GRU && weights_.bias_hh.defined()) {
@@ -91,7 +90,7 @@ class Cell {
   Tensors apply_gates(const Tensor& outer, const Tensor& inner, const Tensors& state) const {
     using functional::sigmoid;
     const auto part = [this](const Tensor& gates, std::int64_t number) {
-      return equal_part(gates, gate_count(mode_), number);
+      return equal_part(gates, static_cast<int>(gate_count(mode_)), static_cast<int>(number));
     };
     if (mode_ == RNNMode::GRU) {
       const Tensor reset = sigmoid(part(outer, 0) + part(inner, 0));
@@ -123,9 +122,9 @@ Tensor running_mask(std::string_view name, const Tensor& sequence, const Tensor&
   }
   const Tensor wide = astype(lengths, DType::Int64);
   const Tensor ends =
-      checked(lengths, where((wide < 0) | (wide > sequence.dim(0)), wide, 0),
-              {text("{}: the length {{}} is out of range; each must be from 0 to {}", name,
-                    sequence.dim(0))});
+      checked(lengths, where((wide < 0) | (wide > sequence.length(0)), wide, 0),
+              {text("{}: the length {{}} is out of range; each must be from 0 to {{limit}}", name),
+               true, sequence.length(0)});
   return positions_along(sequence, 0, DType::Int32) < expand_dims(ends, -1);
 }
 

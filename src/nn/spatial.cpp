@@ -1,7 +1,6 @@
 #include "winesap/nn/spatial.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "graph/shape.hpp"
 #include "nn/options.hpp"
@@ -83,7 +82,7 @@ Upsample::Upsample(double scale_factor, Interpolation mode, bool align_corners)
     : Lambda([=](const Tensor& x) {
         Shape size;
         for (int axis = 2; axis < x.ndim(); ++axis) {
-          size.push_back(std::llround(std::floor(static_cast<double>(x.dim(axis)) * scale_factor)));
+          size.push_back(scaled_length(x.length(axis), scale_factor));
         }
         return interpolate(x, size, mode, align_corners, std::vector(size.size(), scale_factor));
       }) {
@@ -101,7 +100,7 @@ Tensor functional::max_unpool(const Tensor& input, const Tensor& indices, const 
     throw ShapeError(text("max_unpool: the indices {} and the input {} differ in shape",
                           to_string(indices.shape()), to_string(input.shape())));
   }
-  const Shape shape = joined({input.dim(0), input.dim(1)}, lengths);
+  const Shape shape = joined({input.length(0), input.length(1)}, lengths);
   const Tensor blank = flatten(make_constant(0, shape, input.dtype(), input.device()), 2);
   return reshape(scatter(blank, flatten(indices, 2), flatten(input, 2), 2), shape);
 }
@@ -130,27 +129,27 @@ Tensor functional::channel_dropout(const Tensor& input, double p, bool training)
 }
 
 Tensor functional::pixel_shuffle(const Tensor& input, std::int64_t factor) {
-  if (input.ndim() < 3 || factor < 1 || input.dim(-3) % factor != 0 ||
-      input.dim(-3) / factor % factor != 0) {
+  if (input.ndim() < 3 || factor < 1 || input.length(-3) % factor != 0 ||
+      input.length(-3) / factor % factor != 0) {
     throw ShapeError(text("pixel_shuffle: the square of {} does not divide the channels of {}",
                           factor, to_string(input.shape())));
   }
-  const std::int64_t channels = input.dim(-3) / factor / factor;
-  return regroup_pixels(input, {channels, factor, factor, input.dim(-2), input.dim(-1)},
+  const Size channels = input.length(-3) / factor / factor;
+  return regroup_pixels(input, {channels, factor, factor, input.length(-2), input.length(-1)},
                         {0, 1, 4, 2, 5, 3},
-                        {channels, input.dim(-2) * factor, input.dim(-1) * factor});
+                        {channels, input.length(-2) * factor, input.length(-1) * factor});
 }
 
 Tensor functional::pixel_unshuffle(const Tensor& input, std::int64_t factor) {
-  if (input.ndim() < 3 || factor < 1 || input.dim(-2) % factor != 0 ||
-      input.dim(-1) % factor != 0) {
+  if (input.ndim() < 3 || factor < 1 || input.length(-2) % factor != 0 ||
+      input.length(-1) % factor != 0) {
     throw ShapeError(text("pixel_unshuffle: {} does not divide the height and the width of {}",
                           factor, to_string(input.shape())));
   }
-  const std::int64_t height = input.dim(-2) / factor;
-  const std::int64_t width = input.dim(-1) / factor;
-  return regroup_pixels(input, {input.dim(-3), height, factor, width, factor}, {0, 1, 3, 5, 2, 4},
-                        {input.dim(-3) * factor * factor, height, width});
+  const Size height = input.length(-2) / factor;
+  const Size width = input.length(-1) / factor;
+  return regroup_pixels(input, {input.length(-3), height, factor, width, factor},
+                        {0, 1, 3, 5, 2, 4}, {input.length(-3) * factor * factor, height, width});
 }
 
 }  // namespace winesap::nn

@@ -4,7 +4,6 @@
 
 #include "graph/shape.hpp"
 #include "nn/options.hpp"
-#include "nn/parts.hpp"
 #include "nn/state.hpp"
 #include "ops/common.hpp"
 #include "support/text.hpp"
@@ -20,14 +19,14 @@ namespace {
 
 constexpr std::string_view kMultihead = "MultiheadAttention";
 
-std::int64_t checked_heads(std::int64_t features, std::int64_t heads) {
+std::int64_t checked_heads(Size features, std::int64_t heads) {
   if (heads >= 1 && features >= 1 && features % heads == 0) return heads;
   throw ShapeError(text("{}: {} heads do not divide {} features", kMultihead, heads, features));
 }
 
 Tensor third_of(const Tensor& x, std::int64_t number) {
   if (!x.defined()) return x;
-  const std::int64_t length = x.dim(0) / 3;
+  const Size length = x.length(0) / 3;
   return slice(x, 0, number * length, (number + 1) * length);
 }
 
@@ -86,7 +85,8 @@ Tensor merged_mask(const AttentionMasks& masks, const Shape& scores) {
 Tensor rotary_angles(const Tensor& input, std::int64_t dims, const RotaryOptions& options) {
   const Shape leading(input.shape().begin(), input.shape().end() - 1);
   const DeviceScope scope(input.device());
-  const Tensor positions = options.positions.defined() ? options.positions : arange(input.dim(-2));
+  const Tensor positions =
+      options.positions.defined() ? options.positions : arange(input.length(-2));
   if (broadcast_for("rotary_embedding", positions.shape(), leading) != leading) {
     throw ShapeError(text("rotary_embedding: the positions {} do not stretch to {}",
                           to_string(positions.shape()), to_string(leading)));
@@ -122,12 +122,12 @@ AttentionResult functional::multi_head_attention(const Tensor& query, const Tens
   Tensors heads = project_inputs({query, key, value}, weights);
   const Shape merged = moveaxis(heads[0], length_axis, -2).shape();
   for (Tensor& x : heads) {
-    const std::int64_t features = x.dim(-1) / checked_heads(x.dim(-1), num_heads);
+    const Size features = x.length(-1) / checked_heads(x.length(-1), num_heads);
     x = moveaxis(x, length_axis, -2);
     x = moveaxis(reshape(x, joined(with_length(x.shape(), axes - 1, num_heads), {features})), -2,
                  -3);
   }
-  const std::int64_t keys = heads[1].dim(-2);
+  const Size keys = heads[1].length(-2);
   const AttentionOptions options{merged_mask(masks, with_length(heads[0].shape(), axes, keys)),
                                  dropout_p, masks.is_causal};
   const DeviceScope scope(query.device());

@@ -13,25 +13,39 @@ namespace {
 
 bool is_number(const Operand& operand) { return !operand.tensor().defined(); }
 
-/// The dtype of a number with no tensor beside it.
-DType own_dtype(Scalar number) {
-  if (number.dtype() == DType::Float64) return DType::Float32;
-  if (number.dtype() == DType::Bool) return DType::Bool;
-  const auto value = number.as<double>();
-  return value >= INT32_MIN && value <= INT32_MAX ? DType::Int32 : number.dtype();
+bool fits_in(DType dtype, Size size) {
+  return size >= lowest_value(dtype).as<std::int64_t>() &&
+         (dtype == DType::UInt64 || size <= highest_value(dtype).as<std::int64_t>());
 }
 
-DType beside_number(DType dtype, Scalar number) {
-  if (number.dtype() == DType::Float64 && !is_floating(dtype)) return DType::Float32;
+/// Whether an integer dtype holds a number exactly.
+bool fits_in(DType dtype, const Operand& operand) {
+  if (const std::optional<Size> size = operand.size()) return fits_in(dtype, *size);
+  return convert_scalar(operand.number(), dtype).as<double>() == operand.number().as<double>();
+}
+
+DType widest_dtype(const Operand& number) {
+  return number.size() ? DType::Int64 : number.number().dtype();
+}
+
+/// The dtype of a number with no tensor beside it.
+DType own_dtype(const Operand& number) {
+  const DType widest = widest_dtype(number);
+  if (widest == DType::Float64) return DType::Float32;
+  return widest != DType::Bool && fits_in(DType::Int32, number) ? DType::Int32 : widest;
+}
+
+DType beside_number(DType dtype, const Operand& number) {
+  if (widest_dtype(number) == DType::Float64 && !is_floating(dtype)) return DType::Float32;
   return dtype == DType::Bool ? own_dtype(number) : dtype;
 }
 
 DType common_dtype(const Operand& a, const Operand& b) {
   if (is_number(a) && is_number(b)) {
-    return promote_types(own_dtype(a.number()), own_dtype(b.number()));
+    return promote_types(own_dtype(a), own_dtype(b));
   }
-  if (is_number(a)) return beside_number(b.tensor().dtype(), a.number());
-  if (is_number(b)) return beside_number(a.tensor().dtype(), b.number());
+  if (is_number(a)) return beside_number(b.tensor().dtype(), a);
+  if (is_number(b)) return beside_number(a.tensor().dtype(), b);
   return promote_types(a.tensor().dtype(), b.tensor().dtype());
 }
 
@@ -52,13 +66,11 @@ struct Form {
   Device device;
 
   Tensor of(const Operand& operand) const {
-    if (!is_number(operand)) return broadcast_to(astype(operand.tensor(), dtype), shape);
-    const Scalar number = operand.number();
-    if (is_integer(dtype) && convert_scalar(number, dtype).as<double>() != number.as<double>()) {
+    if (is_number(operand) && is_integer(dtype) && !fits_in(dtype, operand)) {
       throw TypeError(text("{}: {} does not fit in {}; convert the tensor with astype",
-                           to_string(op), to_string(number), to_string(dtype)));
+                           to_string(op), to_string(operand.number()), to_string(dtype)));
     }
-    return make_constant(number, shape, dtype, device);
+    return operand_as_tensor(operand, shape, dtype, device);
   }
 };
 
@@ -113,6 +125,14 @@ Tensor integer_power(const Tensor& base, const Tensor& exponent) {
 }  // namespace
 
 Operand::Operand(Tensor tensor) : tensor_(std::move(tensor)) { node_of(tensor_); }
+
+Tensor operand_as_tensor(const Operand& operand, const Shape& shape, DType dtype, Device device) {
+  if (!is_number(operand)) return broadcast_to(astype(operand.tensor(), dtype), shape);
+  if (const std::optional<Size> size = operand.size()) {
+    return broadcast_to(size_as_tensor(*size, dtype, device), shape);
+  }
+  return make_constant(operand.number(), shape, dtype, device);
+}
 
 Tensor add(const Operand& a, const Operand& b) { return binary(Op::Add, a, b); }
 Tensor subtract(const Operand& a, const Operand& b) { return binary(Op::Subtract, a, b); }

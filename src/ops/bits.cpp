@@ -85,12 +85,12 @@ Tensor regroup_bits(const Tensor& bits, DType wanted) {
   const int from = width_in_bits(bits.dtype());
   const int to = width_in_bits(wanted);
   if (from == to) return bits;
-  if (bits.ndim() == 0 || bits.dim(-1) * from % to != 0) {
+  if (bits.ndim() == 0 || bits.length(-1) * from % to != 0) {
     throw ShapeError(text("bitcast: the last axis of {}, in {} bits, does not divide into {} bits",
                           to_string(bits.shape()), from, to));
   }
   const DeviceScope scope(bits.device());
-  const Shape shape = with_length(bits.shape(), bits.ndim() - 1, bits.dim(-1) * from / to);
+  const Shape shape = with_length(bits.shape(), bits.ndim() - 1, bits.length(-1) * from / to);
   if (from > to) {
     const Tensor shifts = arange(from / to, bits.dtype()) * to;
     return reshape(astype(bitwise_right_shift(expand_dims(bits, -1), shifts), wanted), shape);

@@ -7,8 +7,8 @@
 namespace winesap {
 namespace {
 
-Tensor count_up(std::int64_t count, DType dtype, Device device) {
-  const DType counter = count > INT32_MAX || dtype == DType::Int64 ? DType::Int64 : DType::Int32;
+Tensor count_up(Size count, DType dtype, Device device) {
+  const DType counter = dtype == DType::Int64 ? dtype : counter_dtype(count);
   return astype(make_tensor({.op = Op::Iota, .shape = {count}, .dtype = counter}, device), dtype);
 }
 
@@ -28,10 +28,15 @@ Tensor full_like(const Tensor& x, Scalar value) {
 Tensor zeros_like(const Tensor& x) { return full_like(x, 0); }
 Tensor ones_like(const Tensor& x) { return full_like(x, 1); }
 
-Tensor arange(std::int64_t count, DType dtype) { return count_up(count, dtype, default_device()); }
+Tensor arange(Size count, DType dtype) { return count_up(count, dtype, default_device()); }
+
+Operand size_ratio(Size a, Size b, const Tensor& model) {
+  if (!a.is_symbolic() && !b.is_symbolic()) return static_cast<double>(a) / static_cast<double>(b);
+  return size_as_tensor(a, model.dtype(), model.device()) / b;
+}
 
 Tensor positions_along(const Tensor& x, int axis, DType dtype) {
-  const std::int64_t count = x.dim(axis);
+  const Size count = x.length(axis);
   return reshape(count_up(count, dtype, x.device()), with_length(Shape(x.ndim(), 1), axis, count));
 }
 

@@ -88,7 +88,7 @@ Tensor draw_counts(const Shape& shape, double mean, double variance, double most
 }
 
 void require_classes(std::string_view op, const Tensor& scores, std::int64_t samples) {
-  if (scores.ndim() > 0 && scores.dim(-1) > 0 && samples >= 0) return;
+  if (scores.ndim() > 0 && scores.length(-1) > 0 && samples >= 0) return;
   throw ShapeError(text("{}: cannot draw {} samples from {}, whose last axis must hold the classes",
                         op, samples, to_string(scores.shape())));
 }
@@ -204,7 +204,7 @@ Tensor multinomial(const Tensor& weights, std::int64_t samples, bool replacement
 }
 
 // With 64 bits a key, ties are too rare to favour the order that they would keep.
-Tensor permutation(std::int64_t count, const Generator& generator) {
+Tensor permutation(Size count, const Generator& generator) {
   const Tensor upper = bitwise_left_shift(astype(generator.bits({count}), DType::UInt64), 32);
   return argsort(upper | generator.bits({count}));
 }

@@ -55,7 +55,13 @@ struct Factor {
       const auto first = static_cast<int>(labels.find(label));
       if (first == axis) continue;
       const Tensor square = flatten(moveaxis(moveaxis(values, axis, -1), first, -1), -2);
-      values = moveaxis(slice(square, -1, 0, square.dim(-1), values.dim(axis) + 1), -1, first);
+      const Size length = values.length(axis);
+      const int last = square.ndim() - 1;
+      const Strided diagonal{Shape(square.ndim(), 0),
+                             with_length(Shape(square.ndim(), 1), last, length + 1)};
+      values = moveaxis(
+          make_tensor({Op::Slice, {square}, diagonal, with_length(square.shape(), last, length)}),
+          -1, first);
       labels.erase(axis, 1);
     }
   }
@@ -125,9 +131,9 @@ class Equation {
     }
     most_hidden_axes_ = std::max(most_hidden_axes_, hidden_axes);
     for (int axis = 0; axis < operand.ndim(); ++axis) {
-      std::int64_t& length = lengths_.try_emplace(labels[axis], 1).first->second;
-      if (length == 1) length = operand.dim(axis);
-      if (operand.dim(axis) != length && operand.dim(axis) != 1) {
+      Size& length = lengths_.try_emplace(labels[axis], 1).first->second;
+      if (length == 1) length = operand.length(axis);
+      if (operand.length(axis) != 1 && operand.length(axis) != length) {
         refuse(text("needs a length of {} at axis {} of {}", length, axis,
                     to_string(operand.shape())));
       }
@@ -172,7 +178,7 @@ class Equation {
 
   std::string written_;
   std::vector<Factor> factors_;
-  std::map<char, std::int64_t> lengths_;
+  std::map<char, Size> lengths_;
   int most_hidden_axes_ = 0;
   DType dtype_ = DType::Bool;
   Labels output_;

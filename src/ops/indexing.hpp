@@ -13,14 +13,13 @@ enum class IndexKind : std::uint8_t {
 };
 
 /// The indices as int32 or int64 from 0 to below `length`. They are lost if any was out of range.
-Tensor checked_indices(std::string_view op, const Tensor& indices, std::int64_t length,
-                       IndexKind kind);
+Tensor checked_indices(std::string_view op, const Tensor& indices, Size length, IndexKind kind);
 
 /// For indices like those of `checked_indices`. A check would have the writes that follow guarded.
 Tensor take_unchecked(const Tensor& x, const Tensor& indices, int axis);
 Tensor take_along_axis_unchecked(const Tensor& x, const Tensor& indices, int axis);
 
 /// `one_hot` as bools, with `op` in its error.
-Tensor label_mask(std::string_view op, const Tensor& labels, std::int64_t classes);
+Tensor label_mask(std::string_view op, const Tensor& labels, Size classes);
 
 }  // namespace winesap

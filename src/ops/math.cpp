@@ -26,8 +26,7 @@ std::pair<Tensor, Tensor> as_floating_pair(const Operand& a, const Operand& b) {
   // The sum is never run. It only tells the shape, the dtype and the device.
   const Tensor model = as_floating(a + b);
   const auto convert = [&](const Operand& operand) {
-    if (!operand.tensor().defined()) return full_like(model, operand.number());
-    return broadcast_to(astype(operand.tensor(), model.dtype()), model.shape());
+    return operand_as_tensor(operand, model.shape(), model.dtype(), model.device());
   };
   return {convert(a), convert(b)};
 }

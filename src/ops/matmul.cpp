@@ -12,7 +12,7 @@ Shape leading_axes(const Tensor& matrices) {
   return {matrices.shape().begin(), matrices.shape().end() - 2};
 }
 
-/// Products take floats only, so integers are multiplied and summed elementwise.
+/// The primitive takes floats only, so integers are multiplied and summed elementwise.
 Tensor multiply_batches(const Tensor& a, const Tensor& b) {
   if (is_floating(a.dtype())) return make_tensor({Op::Matmul, {a, b}});
   return astype(sum(expand_dims(a, 3) * expand_dims(b, 1), {2}), a.dtype());
@@ -20,20 +20,20 @@ Tensor multiply_batches(const Tensor& a, const Tensor& b) {
 
 Tensor multiply_matrices(const Tensor& a, const Tensor& b) {
   const Shape batch = broadcast_for("matmul", leading_axes(a), leading_axes(b));
-  const std::int64_t count = element_count(batch);
-  const std::int64_t rows = a.dim(-2);
-  const std::int64_t inner = a.dim(-1);
-  const std::int64_t columns = b.dim(-1);
+  const Size count = element_count(batch);
+  const Size rows = a.length(-2);
+  const Size inner = a.length(-1);
+  const Size columns = b.length(-1);
   const Shape shape = joined(batch, {rows, columns});
-  // One tall product is faster than many, and its gradient needs no sum over the batch.
-  if (element_count(leading_axes(b)) == 1) {
+  // One tall matmul is faster than many, and its gradient needs no sum over the batch.
+  if (is_same(element_count(leading_axes(b)), 1)) {
     return reshape(
         multiply_batches(reshape(a, {1, count * rows, inner}), reshape(b, {1, inner, columns})),
         shape);
   }
   const auto batched = [&](const Tensor& x) {
-    return reshape(broadcast_to(x, joined(batch, {x.dim(-2), x.dim(-1)})),
-                   {count, x.dim(-2), x.dim(-1)});
+    return reshape(broadcast_to(x, joined(batch, {x.length(-2), x.length(-1)})),
+                   {count, x.length(-2), x.length(-1)});
   };
   return reshape(multiply_batches(batched(a), batched(b)), shape);
 }
@@ -50,7 +50,7 @@ Tensor matmul(const Tensor& a, const Tensor& b) {
   const DType dtype = promote_types(left.dtype(), right.dtype());
   left = astype(left, dtype);
   right = astype(right, dtype);
-  if (left.dim(-1) != right.dim(-2)) {
+  if (left.length(-1) != right.length(-2)) {
     throw ShapeError(text("matmul: inner sizes differ in {} @ {}; is a transpose missing?",
                           to_string(a.shape()), to_string(b.shape())));
   }

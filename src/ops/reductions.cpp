@@ -18,7 +18,7 @@ Tensor reduce(Op op, const Tensor& x, const Axes& axes, bool keepdims) {
   return keepdims ? reshape(reduced, collapsed(x.shape(), sorted)) : reduced;
 }
 
-std::int64_t reduced_count(std::string_view op, const Tensor& x, const Axes& axes) {
+Size reduced_count(std::string_view op, const Tensor& x, const Axes& axes) {
   return element_count(pick(x.shape(), normalize_axes(op, axes, x.ndim())));
 }
 
@@ -38,9 +38,15 @@ Tensor extreme(Op op, const Tensor& x, const Axes& axes, bool keepdims) {
 Tensor first_extreme(Op op, const Tensor& x, int axis, bool keepdims) {
   const int along = normalize_axis(op == Op::ReduceMax ? "argmax" : "argmin", axis, x.ndim());
   const Tensor reaches = equal(x, extreme(op, x, {along}, true)) | isnan(x);
-  const DType counter = x.dim(along) > INT32_MAX ? DType::Int64 : DType::Int32;
-  const Tensor places = where(reaches, positions_along(x, along, counter), x.dim(along));
+  const std::int64_t beyond = x.length(along).upper_bound();
+  const Tensor places = where(reaches, positions_along(x, along, counter_dtype(beyond)), beyond);
   return astype(min(places, {along}, keepdims), DType::Int64);
+}
+
+/// `max(count - correction, 0)`, beside the floats of `model`.
+Operand degrees_of_freedom(Size count, double correction, const Tensor& model) {
+  if (!count.is_symbolic()) return std::max(static_cast<double>(count) - correction, 0.0);
+  return maximum(size_as_tensor(count, model.dtype(), model.device()) - correction, 0);
 }
 
 /// Subtracts each row's largest element, after which no exponential overflows.
@@ -68,15 +74,15 @@ Tensor min(const Tensor& x, const Axes& axes, bool keepdims) {
 }
 
 Tensor mean(const Tensor& x, const Axes& axes, bool keepdims) {
-  const std::int64_t count = reduced_count("mean", x, axes);
+  const Size count = reduced_count("mean", x, axes);
   return astype(sum(as_wide_floating(x), axes, keepdims) / count, floating_dtype(x));
 }
 
 Tensor var(const Tensor& x, const Axes& axes, bool keepdims, double correction) {
-  const double freedom = static_cast<double>(reduced_count("var", x, axes)) - correction;
+  const Size count = reduced_count("var", x, axes);
   const Tensor wide = as_wide_floating(x);
   const Tensor squares = sum(square(wide - mean(wide, axes, true)), axes, keepdims);
-  return astype(squares / std::max(freedom, 0.0), floating_dtype(x));
+  return astype(squares / degrees_of_freedom(count, correction, wide), floating_dtype(x));
 }
 
 Tensor any(const Tensor& x, const Axes& axes, bool keepdims) {

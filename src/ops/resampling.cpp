@@ -1,13 +1,15 @@
 /// Resizing, adaptive pooling and borders. Each works an axis at a time, and gathers by positions
-/// that the host works out from the shapes.
+/// that the device works out in exact integers, so that one program serves many image sizes.
 #include <algorithm>
 #include <cmath>
+#include <optional>
+#include <utility>
 
 #include "graph/shape.hpp"
+#include "graph/sizes.hpp"
 #include "ops/common.hpp"
 #include "ops/indexing.hpp"
 #include "ops/spatial_axes.hpp"
-#include "support/arithmetic.hpp"
 #include "support/text.hpp"
 #include "winesap/error.hpp"
 #include "winesap/ops.hpp"
@@ -15,40 +17,35 @@
 namespace winesap {
 namespace {
 
-/// For each output along an axis, the same number of inputs with a weight each.
-class Taps {
- public:
-  Taps(const Tensor& x, int axis, std::int64_t outputs) : x_(x), axis_(axis), outputs_(outputs) {}
-
-  /// A position beyond the axis means the element at its end.
-  void add(std::int64_t position, double weight = 1) {
-    positions_.push_back(std::clamp<std::int64_t>(position, 0, x_.dim(axis_) - 1));
-    weights_.push_back(weight);
-  }
-
-  /// The taps are a new axis after the old one.
-  Tensor gathered() const {
-    const DeviceScope scope(x_.device());
-    return take_unchecked(x_, reshape(Tensor::from(positions_), {outputs_, -1}), axis_);
-  }
-
-  Tensor weighted_sum() const {
-    const DeviceScope scope(x_.device());
-    const Tensor weights = x_.dtype() == DType::Float64
-                               ? Tensor::from(weights_)
-                               : Tensor::from(std::vector<float>(weights_.begin(), weights_.end()));
-    const Tensor aligned =
-        reshape(weights, joined({outputs_, -1}, Shape(x_.ndim() - axis_ - 1, 1)));
-    return sum(gathered() * aligned, {axis_ + 1});
-  }
-
- private:
-  Tensor x_;
-  int axis_;
-  std::int64_t outputs_;
-  std::vector<std::int64_t> positions_;
-  std::vector<double> weights_;
+struct Ratio {
+  Size numerator;
+  Size denominator;
 };
+
+/// The first convergent of its continued fraction that rounds to `value`, or else the last whose
+/// terms fit in 30 bits. `value` is from 1e-9 to 1e9.
+Ratio as_ratio(double value) {
+  constexpr double kLargestTerm = 0x1p30;
+  std::pair<double, double> before{0, 1};
+  std::pair<double, double> last{1, 0};
+  for (double rest = value; last.first / last.second != value; rest = 1 / std::fmod(rest, 1)) {
+    const double whole = std::floor(rest);
+    const std::pair next{whole * last.first + before.first, whole * last.second + before.second};
+    if (std::isinf(whole) || std::max(next.first, next.second) > kLargestTerm) break;
+    before = std::exchange(last, next);
+  }
+  return {std::llround(last.first), std::llround(last.second)};
+}
+
+/// A position beyond the axis means the element at its end. `positions` take the axis's place.
+Tensor take_clamped(const Tensor& x, const Tensor& positions, int axis) {
+  return take_unchecked(x, minimum(maximum(positions, 0), x.length(axis) - 1), axis);
+}
+
+/// Lines `table` up with the axes of `x` from `axis` on.
+Tensor aligned_with(const Tensor& x, int axis, const Tensor& table) {
+  return reshape(table, joined(table.shape(), Shape(x.ndim() - axis - table.ndim(), 1)));
+}
 
 Shape output_lengths(std::string_view op, const Tensor& input, const Shape& size) {
   Shape lengths = for_spatial_axes(op, "output size", size, input, 1);
@@ -56,97 +53,129 @@ Shape output_lengths(std::string_view op, const Tensor& input, const Shape& size
   return lengths;
 }
 
-bool divides_evenly(const Tensor& input, const Shape& lengths, Shape& kernel) {
-  for (const std::int64_t length : lengths) {
-    const std::int64_t whole = input.shape()[kernel.size() + 2];
-    if (whole % length != 0) return false;
+/// The kernel size of an ordinary pooling that gives `lengths`, if there is one.
+std::optional<Shape> even_kernel(const Tensor& input, const Shape& lengths) {
+  Shape kernel;
+  for (const Size length : lengths) {
+    const Size whole = input.shape()[kernel.size() + 2];
+    if (!is_known_multiple(whole, length)) return std::nullopt;
     kernel.push_back(whole / length);
   }
-  return true;
+  return kernel;
 }
 
-/// A window that is shorter than the longest repeats its last element, with no weight.
-Taps adaptive_taps(const Tensor& x, int axis, std::int64_t outputs) {
-  Taps taps(x, axis, outputs);
-  const std::int64_t length = x.dim(axis);
-  for (std::int64_t output = 0; output < outputs; ++output) {
-    const std::int64_t start = output * length / outputs;
-    const std::int64_t count = divide_up((output + 1) * length, outputs) - start;
-    for (std::int64_t tap = 0; tap <= divide_up(length, outputs); ++tap) {
-      taps.add(start + std::min(tap, count - 1), tap < count ? 1 / static_cast<double>(count) : 0);
-    }
+/// The windows of an adaptive pooling along one axis.
+struct AdaptiveWindows {
+  AdaptiveWindows(const Tensor& x, int axis, Size outputs) {
+    const DeviceScope scope(x.device());
+    const Size length = x.length(axis);
+    const DType counter = counter_dtype((outputs + 1) * (length + 1));
+    const Tensor scaled = expand_dims(arange(outputs, counter), 1) * length;
+    const Tensor starts = floor_divide(scaled, outputs);
+    const Tensor taps = arange(divide_up(length, outputs) + 1, counter);
+    counts = floor_divide(scaled + (length + outputs - 1), outputs) - starts;
+    is_inside = taps < counts;
+    patches = take_unchecked(x, starts + minimum(taps, counts - 1), axis);
   }
-  return taps;
-}
+
+  /// The taps are a new axis after the old one. A short window repeats its last element.
+  Tensor patches;
+  /// [outputs, 1] and [outputs, taps].
+  Tensor counts;
+  Tensor is_inside;
+};
 
 /// Keys' cubic, with the parameter that PyTorch and OpenCV use.
-double cubic_weight(double distance) {
+Tensor cubic_weight(const Tensor& distance) {
   constexpr double kSlope = -0.75;
-  if (distance <= 1) return ((kSlope + 2) * distance - kSlope - 3) * distance * distance + 1;
-  return kSlope * (((distance - 5) * distance + 8) * distance - 4);
+  return (distance - 1) * where(distance <= 1, ((kSlope + 2) * distance - 1) * distance - 1,
+                                kSlope * square(distance - 2));
 }
 
-Tensor pick_nearest(const Tensor& x, int axis, std::int64_t outputs, double spacing,
-                    double offset) {
-  if (outputs % x.dim(axis) == 0 &&
-      spacing == static_cast<double>(x.dim(axis)) / static_cast<double>(outputs)) {
-    const Tensor column = expand_dims(x, axis + 1);
-    return reshape(
-        broadcast_to(column, with_length(column.shape(), axis + 1, outputs / x.dim(axis))),
-        with_length(x.shape(), axis, outputs));
-  }
-  Taps taps(x, axis, outputs);
-  for (std::int64_t output = 0; output < outputs; ++output) {
-    // In float32, as PyTorch rounds it.
-    taps.add(static_cast<std::int64_t>(static_cast<float>(static_cast<double>(output) + offset) *
-                                       static_cast<float>(spacing)));
-  }
-  return squeeze(taps.gathered(), axis + 1);
-}
+/// Resizes one axis. Output `i` is sampled at `(i + 1/2) * spacing` if the samples are centred, and
+/// otherwise at `i * spacing`.
+struct Resampler {
+  int axis;
+  Size outputs;
+  Ratio spacing;
+  bool is_centred;
 
-Tensor blend_neighbours(const Tensor& x, int axis, std::int64_t outputs, double spacing,
-                        double offset, bool cubic) {
-  Taps taps(x, axis, outputs);
-  const int reach = cubic ? 2 : 1;
-  for (std::int64_t output = 0; output < outputs; ++output) {
-    const double place = (static_cast<double>(output) + offset) * spacing - offset;
-    for (int tap = 1 - reach; tap <= reach; ++tap) {
-      const double position = std::floor(place) + tap;
-      const double distance = std::abs(position - place);
-      taps.add(static_cast<std::int64_t>(position), cubic ? cubic_weight(distance) : 1 - distance);
+  Tensor pick_nearest(const Tensor& x) const {
+    const Size length = x.length(axis);
+    if (is_known_multiple(outputs, length) &&
+        is_same(spacing.numerator * outputs, spacing.denominator * length)) {
+      const Tensor column = expand_dims(x, axis + 1);
+      return reshape(broadcast_to(column, with_length(column.shape(), axis + 1, outputs / length)),
+                     with_length(x.shape(), axis, outputs));
     }
+    // In float32, as PyTorch rounds it.
+    const Tensor places = (arange(outputs, DType::Float32) + (is_centred ? 0.5 : 0)) * quotient();
+    return take_clamped(x, astype(places, counter_dtype(length)), axis);
   }
-  return taps.weighted_sum();
-}
 
-std::int64_t position_within(std::int64_t position, std::int64_t length, Border border) {
-  if (border == Border::Replicate || length == 1) return position;
-  const std::int64_t period = border == Border::Circular ? length : 2 * (length - 1);
-  const std::int64_t phase = (position % period + period) % period;
-  return phase < length ? phase : period - phase;
+  Tensor blend_neighbours(const Tensor& x, bool cubic) const {
+    // Places are counted in parts of an element, from the centre of the first.
+    const Size parts = 2 * spacing.denominator;
+    const DType counter = counter_dtype(2 * (outputs + 1) * spacing.numerator + parts);
+    const Tensor places = expand_dims(arange(outputs, counter), 1) * (2 * spacing.numerator) +
+                          (is_centred ? spacing.numerator - spacing.denominator : Size(0));
+    const int reach = cubic ? 2 : 1;
+    const Tensor taps = arange(2 * reach, counter) - (reach - 1);
+    const Tensor distance = abs(astype(places % parts, x.dtype()) / parts - taps);
+    const Tensor weights = cubic ? cubic_weight(distance) : 1 - distance;
+    const Tensor patches = take_clamped(x, floor_divide(places, parts) + taps, axis);
+    return sum(patches * aligned_with(patches, axis, weights), {axis + 1});
+  }
+
+ private:
+  Tensor quotient() const {
+    const auto [above, below] = spacing;
+    if (above.is_symbolic() || below.is_symbolic()) return divide(above, below);
+    return full({}, static_cast<double>(above.current()) / static_cast<double>(below.current()));
+  }
+};
+
+Tensor positions_within(const Tensor& positions, Size length, Border border) {
+  if (border == Border::Replicate || length == 1) return positions;
+  if (border == Border::Circular) return positions % length;
+  return (length - 1) - abs(positions % (2 * (length - 1)) - (length - 1));
 }
 
 }  // namespace
 
 Tensor adaptive_max_pool(const Tensor& input, const Shape& size) {
   const Shape lengths = output_lengths("adaptive_max_pool", input, size);
-  if (Shape kernel; divides_evenly(input, lengths, kernel)) return max_pool(input, kernel);
+  if (const auto kernel = even_kernel(input, lengths)) return max_pool(input, *kernel);
   Tensor pooled = input;
   for (int axis = input.ndim() - 1; axis >= 2; --axis) {
-    const Tensor patches = adaptive_taps(pooled, axis, lengths[axis - 2]).gathered();
-    pooled = make_tensor({Op::ReduceFirstMax, {patches}, Axes{axis + 1}});
+    const AdaptiveWindows windows(pooled, axis, lengths[axis - 2]);
+    pooled = make_tensor({Op::ReduceFirstMax, {windows.patches}, Axes{axis + 1}});
   }
   return pooled;
 }
 
 Tensor adaptive_avg_pool(const Tensor& input, const Shape& size) {
   const Shape lengths = output_lengths("adaptive_avg_pool", input, size);
-  if (Shape kernel; divides_evenly(input, lengths, kernel)) return avg_pool(input, kernel);
+  if (const auto kernel = even_kernel(input, lengths)) return avg_pool(input, *kernel);
   Tensor pooled = as_wide_floating(input);
   for (int axis = 2; axis < input.ndim(); ++axis) {
-    pooled = adaptive_taps(pooled, axis, lengths[axis - 2]).weighted_sum();
+    const auto [patches, counts, is_inside] = AdaptiveWindows(pooled, axis, lengths[axis - 2]);
+    const Tensor totals =
+        sum(where(aligned_with(patches, axis, is_inside), patches, 0), {axis + 1});
+    pooled = totals / aligned_with(totals, axis, squeeze(counts, 1));
   }
   return astype(pooled, floating_dtype(input));
+}
+
+// Only a scale of few binary digits gives an exact product, which integers can follow.
+Size scaled_length(Size length, double scale) {
+  constexpr std::int64_t kParts = 1 << 10;
+  const double parts = scale * kParts;
+  if (length.is_symbolic() && scale > 0 && scale <= kParts && parts == std::floor(parts)) {
+    const auto [numerator, denominator] = as_ratio(scale);
+    return length * numerator / denominator;
+  }
+  return std::llround(std::floor(static_cast<double>(length) * scale));
 }
 
 Tensor interpolate(const Tensor& input, const Shape& size, Interpolation mode, bool align_corners,
@@ -162,35 +191,35 @@ Tensor interpolate(const Tensor& input, const Shape& size, Interpolation mode, b
   if (align_corners && !blends) {
     throw UsageError("interpolate: align_corners is for linear and cubic interpolation");
   }
+  const DeviceScope scope(input.device());
   Tensor resized = blends ? as_wide_floating(input) : input;
   for (int axis = 2; axis < input.ndim(); ++axis) {
-    const std::int64_t outputs = lengths[axis - 2];
-    const auto from = static_cast<double>(input.dim(axis));
-    const auto to = static_cast<double>(outputs);
-    double spacing = scales.empty() ? from / to : 1 / scales[axis - 2];
-    if (align_corners) spacing = (from - 1) / std::max(to - 1, 1.0);
-    const double offset = align_corners || mode == Interpolation::Nearest ? 0 : 0.5;
-    resized = blends ? blend_neighbours(resized, axis, outputs, spacing, offset,
-                                        mode == Interpolation::Cubic)
-                     : pick_nearest(resized, axis, outputs, spacing, offset);
+    const Size outputs = lengths[axis - 2];
+    Ratio spacing{input.length(axis), outputs};
+    if (!scales.empty()) spacing = as_ratio(1 / scales[axis - 2]);
+    if (align_corners) spacing = {input.length(axis) - 1, larger(outputs - 1, 1)};
+    const Resampler resampler{axis, outputs, spacing,
+                              !align_corners && mode != Interpolation::Nearest};
+    resized = blends ? resampler.blend_neighbours(resized, mode == Interpolation::Cubic)
+                     : resampler.pick_nearest(resized);
   }
   return blends ? astype(resized, floating_dtype(input)) : resized;
 }
 
 Tensor pad_border(const Tensor& x, const Padding& widths, Border border) {
   const Shape shape = pad(x, widths).shape();
+  const DeviceScope scope(x.device());
   Tensor padded = x;
   for (int axis = 0; axis < x.ndim(); ++axis) {
-    if (shape[axis] == x.dim(axis)) continue;
-    if (x.dim(axis) == 0) {
+    const Size length = x.length(axis);
+    if (shape[axis] == length) continue;
+    if (length == 0) {
       throw ShapeError(
           text("pad: axis {} of {} has nothing to repeat", axis, to_string(x.shape())));
     }
-    Taps taps(padded, axis, shape[axis]);
-    for (std::int64_t output = 0; output < shape[axis]; ++output) {
-      taps.add(position_within(output - widths[axis].first, x.dim(axis), border));
-    }
-    padded = squeeze(taps.gathered(), axis + 1);
+    const Tensor positions =
+        arange(shape[axis], counter_dtype(2 * shape[axis])) - widths[axis].first;
+    padded = take_clamped(padded, positions_within(positions, length, border), axis);
   }
   return padded;
 }

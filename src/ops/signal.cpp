@@ -1,4 +1,5 @@
 /// A transform is cut into short ones, and each of those is a matmul with a table from the host.
+/// The factors and the tables depend on the transform's length, so that is pinned.
 #include "winesap/ops/signal.hpp"
 
 #include <bit>
@@ -118,7 +119,7 @@ ComplexPair transform_rows(const ComplexPair& x) {
 }
 
 ComplexPair fourier(std::string_view op, const ComplexPair& x, bool divides) {
-  if (x.real.shape() != x.imag.shape() || x.real.ndim() == 0 || x.real.dim(-1) == 0) {
+  if (x.real.shape() != x.imag.shape() || x.real.ndim() == 0 || x.real.length(-1) == 0) {
     throw ShapeError(
         text("{}: the parts {} and {} must have one shape, with a last axis of 1 or more", op,
              to_string(x.real.shape()), to_string(x.imag.shape())));
@@ -129,13 +130,13 @@ ComplexPair fourier(std::string_view op, const ComplexPair& x, bool divides) {
   const ComplexPair wide =
       on_both(x, [&](const Tensor& part) { return as_wide_floating(astype(part, dtype)); });
   return on_both(transform_rows(wide), [&](const Tensor& part) {
-    return astype(divides ? part / part.dim(-1) : part, dtype);
+    return astype(divides ? part / part.length(-1) : part, dtype);
   });
 }
 
-Window checked_window(std::string_view op, const Window& window, std::int64_t length) {
-  if (window.size < 1 || window.stride < 1 || window.dilation < 1 ||
-      window.size - 1 > (length - 1) / window.dilation || length < 1) {
+Window checked_window(std::string_view op, const Window& window, Size length) {
+  if (window.size < 1 || window.stride < 1 || window.dilation < 1 || length < 1 ||
+      window.size - 1 > (length - 1) / window.dilation) {
     throw ShapeError(
         text("{}: no window of size {}, stride {} and dilation {} fits into {} elements", op,
              window.size, window.stride, window.dilation, length));
@@ -149,23 +150,21 @@ ComplexPair fft(const ComplexPair& x) { return fourier("fft", x, false); }
 
 ComplexPair ifft(const ComplexPair& x) { return conjugate(fourier("ifft", conjugate(x), true)); }
 
-Tensor sliding_windows(const Tensor& x, int axis, std::int64_t size, std::int64_t stride,
-                       std::int64_t dilation) {
+Tensor sliding_windows(const Tensor& x, int axis, Size size, Size stride, std::int64_t dilation) {
   constexpr std::string_view kOp = "sliding_windows";
   const int along = normalize_axis(kOp, axis, x.ndim());
-  return windows(x, checked_window(kOp, {along, size, stride, dilation}, x.dim(along)));
+  return windows(x, checked_window(kOp, {along, size, stride, dilation}, x.length(along)));
 }
 
-Tensor overlap_add(const Tensor& x, int axis, std::int64_t length, std::int64_t stride,
-                   std::int64_t dilation) {
+Tensor overlap_add(const Tensor& x, int axis, Size length, Size stride, std::int64_t dilation) {
   constexpr std::string_view kOp = "overlap_add";
   const int along = normalize_axis(kOp, axis, x.ndim());
-  const std::int64_t size = x.dim(normalize_axis(kOp, along + 1, x.ndim()));
+  const Size size = x.length(normalize_axis(kOp, along + 1, x.ndim()));
   const Window window = checked_window(kOp, {along, size, stride, dilation}, length);
-  if (window_count(length, size, stride, dilation) != x.dim(along)) {
+  if (window_count(length, size, stride, dilation) != x.length(along)) {
     throw ShapeError(text("{}: {} elements have {} windows, and {} holds {}", kOp, length,
                           window_count(length, size, stride, dilation), to_string(x.shape()),
-                          x.dim(along)));
+                          x.length(along)));
   }
   Shape shape = with_length(x.shape(), along, length);
   shape.erase(shape.begin() + along + 1);

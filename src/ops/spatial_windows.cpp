@@ -33,12 +33,12 @@ struct ConvolutionCall {
                    for_spatial_axes(op, "padding", options.padding, input, 0),
                    for_spatial_axes(op, "dilation", options.dilation, input, 1), options.groups} {
     const std::int64_t groups = options.groups;
-    if (weight.ndim() != input.ndim() || groups < 1 || weight.dim(0) % groups != 0 ||
-        input.dim(1) != (transposed ? weight.dim(0) : weight.dim(1) * groups)) {
+    if (weight.ndim() != input.ndim() || groups < 1 || weight.length(0) % groups != 0 ||
+        input.length(1) != (transposed ? weight.length(0) : weight.length(1) * groups)) {
       throw ShapeError(
           text("{}: the input {} has {} channels, and does not fit the weight {} in {} groups, "
                "which is {}",
-               op, to_string(input.shape()), input.dim(1), to_string(weight.shape()), groups,
+               op, to_string(input.shape()), input.length(1), to_string(weight.shape()), groups,
                transposed ? "[channels, out channels / groups, space...]"
                           : "[out channels, channels / groups, space...]"));
     }
@@ -52,18 +52,25 @@ struct ConvolutionCall {
         permute_dims(astype(taps, dtype), joined(other_axes({0, 1}, input.ndim()), {1, 0}))};
   }
 
-  std::int64_t span(std::size_t axis) const {
-    return (kernel[axis] - 1) * attributes.dilations[axis] + 1;
-  }
+  Size span(std::size_t axis) const { return (kernel[axis] - 1) * attributes.dilations[axis] + 1; }
 
   Tensor finish(const Tensor& output, const Tensor& bias) const {
-    if (bias.defined() && bias.shape() != Shape{output.dim(-1)}) {
+    if (bias.defined() && bias.shape() != Shape{output.length(-1)}) {
       throw ShapeError(text("{}: the bias is {}, but must be [{}]", op, to_string(bias.shape()),
-                            output.dim(-1)));
+                            output.length(-1)));
     }
     return moveaxis(bias.defined() ? output + autocast_narrow(bias) : output, -1, 1);
   }
 };
+
+/// How far the last window of `ceil_mode` may reach past the padded `length`: by less than a
+/// stride, and it must start before the padding at the end. Where the length varies, that bound is
+/// the answer, so that no guard splits the lengths by their remainder.
+Size ceil_mode_overhang(Size length, Size span, Size stride, Size padding) {
+  const Size most = smaller(stride, span - padding) - 1;
+  if (length.is_symbolic() || length + most < span) return most;
+  return larger((window_count(length + most, span, stride, 1) - 1) * stride + span - length, 0);
+}
 
 class PoolingWindows {
  public:
@@ -80,15 +87,14 @@ class PoolingWindows {
         throw ShapeError(text("{}: the padding {} must be at most half the kernel size {}", op,
                               to_string(padding), to_string(kernel)));
       }
-      const std::int64_t length = input.dim(axis + 2) + 2 * padding[axis];
-      const std::int64_t span = (kernel[axis] - 1) * dilations[axis] + 1;
-      const std::int64_t next_start = window_count(length, span, strides[axis], 1) * strides[axis];
-      const std::int64_t overhang = next_start + span - length;
-      const bool hangs_over =
-          options.ceil_mode && overhang < strides[axis] && next_start < length - padding[axis];
-      if (next_start == 0 && !hangs_over) refuse_kernel(op, kernel, input);
+      const Size length = input.length(axis + 2) + 2 * padding[axis];
+      const Size span = (kernel[axis] - 1) * dilations[axis] + 1;
+      const Size overhang = options.ceil_mode
+                                ? ceil_mode_overhang(length, span, strides[axis], padding[axis])
+                                : Size(0);
+      if (length + overhang < span) refuse_kernel(op, kernel, input);
       margins_[axis + 1] = {padding[axis], padding[axis]};
-      overhangs_[axis + 1].second = hangs_over ? overhang : 0;
+      overhangs_[axis + 1].second = overhang;
       windows_.push_back({2 * axis + 1, kernel[axis], strides[axis], dilations[axis]});
       taps_.push_back(2 * axis + 2);
     }
@@ -171,7 +177,7 @@ Shape for_spatial_axes(std::string_view op, std::string_view what, const Shape& 
                           to_string(input.shape())));
   }
   const std::size_t axes = input.shape().size() - 2;
-  const auto fits = [&](std::int64_t entry) { return entry >= least && entry <= INT32_MAX; };
+  const auto fits = [&](Size entry) { return entry >= least && entry <= INT32_MAX; };
   if ((given.size() != 1 && given.size() != axes) || !std::ranges::all_of(given, fits)) {
     throw ShapeError(text("{}: the {} is {}; the input {} needs {} numbers from {} up, or one", op,
                           what, to_string(given), to_string(input.shape()), axes, least));
@@ -184,11 +190,11 @@ Tensor conv_transpose(const Tensor& input, const Tensor& weight, const Tensor& b
   const ConvolutionCall call("conv_transpose", input, weight, options, true);
   const Shape extra = for_spatial_axes(call.op, "output padding", output_padding, input, 0);
   Shape shape = call.operands[0].shape();
-  shape.back() = weight.dim(1) * options.groups;
+  shape.back() = weight.length(1) * options.groups;
   Padding zero_rows(shape.size());
   for (std::size_t axis = 0; axis < extra.size(); ++axis) {
-    const std::int64_t stride = call.attributes.strides[axis];
-    if (extra[axis] >= std::max<Size>(stride, call.attributes.dilations[axis])) {
+    const Size stride = call.attributes.strides[axis];
+    if (extra[axis] >= std::max(stride, call.attributes.dilations[axis])) {
       throw ShapeError(
           text("conv_transpose: the output padding {} must be less than the stride {} or the "
                "dilation {}",
@@ -202,7 +208,7 @@ Tensor conv_transpose(const Tensor& input, const Tensor& weight, const Tensor& b
     if (shape[axis + 1] < 1) refuse_kernel(call.op, call.kernel, input);
   }
   Tensors operands = call.operands;
-  if (zero_rows != Padding(shape.size())) operands[0] = pad(operands[0], zero_rows);
+  operands[0] = pad(operands[0], zero_rows);
   return call.finish(make_tensor({Op::ConvInputGradient, operands, call.attributes, shape}), bias);
 }
 
@@ -221,10 +227,9 @@ Tensor places_of_maxima(const Tensor& input, const Shape& kernel_size, const Poo
   const Scalar lowest = lowest_value(input.dtype());
   const Tensor patches = pooling.cut(images, lowest, lowest);
   const Shape plane = collapsed(images.shape(), {0, images.ndim() - 1});
-  const std::int64_t nowhere = element_count(plane);
+  const std::int64_t nowhere = element_count(plane).upper_bound();
   const DeviceScope scope(input.device());
-  const Tensor places =
-      reshape(arange(nowhere, nowhere > INT32_MAX ? DType::Int64 : DType::Int32), plane);
+  const Tensor places = reshape(arange(element_count(plane), counter_dtype(nowhere)), plane);
   const Tensor reaches = equal(patches, max(patches, pooling.taps(), true)) | isnan(patches);
   const Tensor first =
       min(where(reaches, pooling.cut(places, nowhere, nowhere), nowhere), pooling.taps());

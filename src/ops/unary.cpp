@@ -50,6 +50,16 @@ Tensor cos(const Tensor& x) { return unary(Op::Cos, as_floating(x)); }
 Tensor tanh(const Tensor& x) { return unary(Op::Tanh, as_floating(x)); }
 Tensor erf(const Tensor& x) { return unary(Op::Erf, as_floating(x)); }
 
+// The simplifier knows this very form, and takes the gradient's mask from the output.
+Tensor rectified(const Tensor& x) { return where(x <= 0, 0, x); }
+
+// Neither the value nor the derivative overflows. Unlike `abs`, the selection has a slope at 0.
+Tensor logistic(const Tensor& x) {
+  const Tensor positive = x > 0;
+  const Tensor decay = exp(where(positive, -x, x));
+  return where(positive, 1, decay) / (1 + decay);
+}
+
 Tensor isnan(const Tensor& x) { return not_equal(x, x); }
 
 Tensor isinf(const Tensor& x) {

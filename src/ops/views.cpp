@@ -2,7 +2,6 @@
 
 #include "graph/shape.hpp"
 #include "ops/common.hpp"
-#include "support/arithmetic.hpp"
 #include "support/text.hpp"
 #include "winesap/error.hpp"
 #include "winesap/ops.hpp"
@@ -11,7 +10,7 @@ namespace winesap {
 namespace {
 
 Tensor reshaping_view(Op op, const Tensor& x, Shape shape) {
-  if (shape == x.shape()) return x;
+  if (is_same(shape, x.shape())) return x;
   return make_tensor({.op = op, .inputs = {x}, .shape = std::move(shape)});
 }
 
@@ -25,13 +24,19 @@ Tensor concat_range(std::span<const Tensor> parts, int axis) {
   if (parts.size() == 1) return parts[0];
   const Tensor front = concat_range(parts.first(parts.size() / 2), axis);
   const Tensor back = concat_range(parts.subspan(parts.size() / 2), axis);
-  const Shape shape = with_length(front.shape(), axis, front.dim(axis) + back.dim(axis));
+  const Shape shape = with_length(front.shape(), axis, front.length(axis) + back.length(axis));
   const Shape origin(shape.size(), 0);
   const Tensor placed_front = place_at(front, origin, shape);
-  const Tensor placed_back = place_at(back, with_length(origin, axis, front.dim(axis)), shape);
-  const DType counter = shape[axis] > INT32_MAX ? DType::Int64 : DType::Int32;
-  return where(positions_along(placed_front, axis, counter) < front.dim(axis), placed_front,
-               placed_back);
+  const Tensor placed_back = place_at(back, with_length(origin, axis, front.length(axis)), shape);
+  const Tensor positions = positions_along(placed_front, axis, counter_dtype(shape[axis]));
+  return where(positions < front.length(axis), placed_front, placed_back);
+}
+
+/// A bound of a slice, counted from the front. A guard keeps the result a plain formula, such as
+/// `n` for `table[:n]`, where a minimum would have to be compared with `n` at every later op.
+Size clamp_bound(Size bound, Size length) {
+  if (bound >= 0) return is_known_at_most(length, bound) || length < bound ? length : bound;
+  return is_known_at_most(bound, -length) || bound < -length ? Size(0) : bound + length;
 }
 
 }  // namespace
@@ -41,11 +46,11 @@ Tensor reshape(const Tensor& x, Shape shape) {
   if (unknown != shape.end()) {
     const Shape known = with_length(shape, static_cast<int>(unknown - shape.begin()), 1);
     check_shape("reshape", known);
-    if (element_count(known) == 0 || x.size() % element_count(known) != 0) {
+    if (element_count(known) == 0 || element_count(x) % element_count(known) != 0) {
       throw ShapeError(text("reshape: no length in place of -1 turns {} into {}",
                             to_string(x.shape()), to_string(shape)));
     }
-    *unknown = x.size() / element_count(known);
+    *unknown = element_count(x) / element_count(known);
   }
   return reshaping_view(Op::Reshape, x, std::move(shape));
 }
@@ -65,7 +70,7 @@ Tensor expand_dims(const Tensor& x, int axis) {
 
 Tensor squeeze(const Tensor& x, int axis) {
   const int dropped = normalize_axis("squeeze", axis, x.ndim());
-  if (x.dim(dropped) != 1) {
+  if (x.length(dropped) != 1) {
     throw ShapeError(
         text("squeeze: axis {} of {} does not have length 1", axis, to_string(x.shape())));
   }
@@ -101,15 +106,16 @@ Shape broadcast_for(std::string_view op, const Shape& first, const Shape& second
   Shape shape = first_is_longer ? first : second;
   const Shape& shorter = first_is_longer ? second : first;
   auto length = shape.end() - static_cast<std::ptrdiff_t>(shorter.size());
-  for (const std::int64_t other : shorter) {
-    if (*length != other && *length != 1 && other != 1) {
+  for (const Size other : shorter) {
+    Size& own = *length++;
+    if (is_same(own, other) || other == 1) continue;
+    if (own == 1) own = other;
+    if (own != other) {
       throw ShapeError(
           text("{}: {} and {} do not broadcast; from the last axis on, lengths must "
                "be equal or 1",
                op, to_string(first), to_string(second)));
     }
-    if (*length == 1) *length = other;
-    ++length;
   }
   return shape;
 }
@@ -119,7 +125,7 @@ Shape broadcast_shapes(const Shape& first, const Shape& second) {
 }
 
 Tensor broadcast_to(const Tensor& x, const Shape& shape) {
-  if (x.shape() == shape) return x;
+  if (is_same(x.shape(), shape)) return x;
   if (broadcast_for("broadcast_to", x.shape(), shape) != shape) {
     throw ShapeError(
         text("broadcast_to: {} does not stretch to {}", to_string(x.shape()), to_string(shape)));
@@ -128,17 +134,17 @@ Tensor broadcast_to(const Tensor& x, const Shape& shape) {
   return reshaping_view(Op::Broadcast, aligned, shape);
 }
 
-Tensor slice(const Tensor& x, int axis, std::int64_t start, std::int64_t stop, std::int64_t step) {
+Tensor slice(const Tensor& x, int axis, Size start, Size stop, Size step) {
   const int cut = normalize_axis("slice", axis, x.ndim());
   if (step <= 0) throw ShapeError(text("slice: the step is {}; use flip to go backwards", step));
-  const std::int64_t length = x.dim(cut);
-  const auto clamp = [&](std::int64_t bound) {
-    return std::clamp<std::int64_t>(bound < 0 ? bound + length : bound, 0, length);
-  };
-  step = std::min(step, length + 1);
-  const std::int64_t count = divide_up(std::max<std::int64_t>(clamp(stop) - clamp(start), 0), step);
-  if (count == length) return x;
-  const Strided strided{with_length(Shape(x.ndim(), 0), cut, clamp(start)),
+  const Size length = x.length(cut);
+  start = clamp_bound(start, length);
+  stop = clamp_bound(stop, length);
+  // A huge step would overflow the index arithmetic.
+  if (is_known_below(length.upper_bound(), step)) step = length.upper_bound() + 1;
+  const Size count = stop < start ? Size(0) : divide_up(stop - start, step);
+  if (is_same(count, length)) return x;
+  const Strided strided{with_length(Shape(x.ndim(), 0), cut, start),
                         with_length(Shape(x.ndim(), 1), cut, step)};
   return make_tensor({Op::Slice, {x}, strided, with_length(x.shape(), cut, count)});
 }
@@ -160,7 +166,7 @@ Tensor pad(const Tensor& x, const Padding& widths, Scalar value) {
     shape[starts.size()] += before + after;
     starts.push_back(before);
   }
-  if (shape == x.shape()) return x;
+  if (is_same(shape, x.shape())) return x;
   Tensor padded = place_at(x, starts, shape);
   const Tensor filling = full_like(padded, value);
   if (is_constant(filling, 0)) return padded;
@@ -169,7 +175,22 @@ Tensor pad(const Tensor& x, const Padding& widths, Scalar value) {
 }
 
 Tensor windows(const Tensor& x, const Window& window) {
+  // The gradient of a general window needs its size as a number, and that of a reshape does not.
+  const Size length = x.length(window.axis);
+  if (window.size.is_symbolic() && window.dilation == 1 && is_known_multiple(length, window.size) &&
+      (is_same(window.size, window.stride) || is_same(window.size, length))) {
+    Shape shape = with_length(x.shape(), window.axis, window.size);
+    shape.insert(shape.begin() + window.axis, length / window.size);
+    return reshape(x, shape);
+  }
   return make_tensor({Op::Windows, {x}, window});
+}
+
+Tensor equal_part(const Tensor& x, int count, int number) {
+  Shape shape = x.shape();
+  shape.insert(shape.end() - 1, count);
+  shape.back() /= count;
+  return squeeze(slice(reshape(x, shape), -2, number, number + 1), -2);
 }
 
 Tensor concat(const Tensors& parts, int axis) {
@@ -178,7 +199,7 @@ Tensor concat(const Tensors& parts, int axis) {
   const int along = normalize_axis("concat", axis, first.ndim());
   for (const Tensor& part : parts) {
     if (part.ndim() != first.ndim() ||
-        with_length(part.shape(), along, first.dim(along)) != first.shape()) {
+        with_length(part.shape(), along, first.length(along)) != first.shape()) {
       throw ShapeError(text("concat: {} and {} differ outside axis {}", to_string(first.shape()),
                             to_string(part.shape()), axis));
     }

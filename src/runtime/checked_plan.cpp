@@ -18,6 +18,14 @@ bool is_past(const Doubt& doubt, Harm harm) {
   return !doubt.failure || (harm != Harm::Lost && doubt.failure->was_thrown());
 }
 
+/// The ledger keeps a complaint past the call whose length it names.
+std::shared_ptr<const Complaint> with_current_limit(std::shared_ptr<const Complaint> complaint) {
+  if (!complaint->limit.is_symbolic()) return complaint;
+  auto fixed = std::make_shared<Complaint>(*complaint);
+  fixed->limit = complaint->limit.current();
+  return fixed;
+}
+
 /// Slots that stay alive while a run that is given their placements starts.
 struct SlotList {
   std::vector<StatusSlot> slots;
@@ -215,7 +223,8 @@ Buffers CheckedPlan::run(Buffers inputs) {
 
   run.flags.clear();
   for (std::size_t check = 0; check < complaints_.size(); ++check) {
-    run.add_check(ledger_.add_check(std::move(run.statuses.slots[check]), complaints_[check]));
+    run.add_check(ledger_.add_check(std::move(run.statuses.slots[check]),
+                                    with_current_limit(complaints_[check])));
   }
   run.mark(outputs);
   return outputs;

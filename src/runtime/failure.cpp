@@ -17,6 +17,14 @@ std::string with_evidence(std::string message, std::int32_t evidence) {
   return message.replace(place, 2, text("{}{}", evidence, is_clipped ? beyond : ""));
 }
 
+std::string with_limit(const Complaint& complaint) {
+  constexpr std::string_view kField = "{limit}";
+  std::string message = complaint.message;
+  const std::size_t place = message.find(kField);
+  if (place == std::string::npos) return message;
+  return message.replace(place, kField.size(), std::to_string(complaint.limit.current()));
+}
+
 const char* consequence_of(Harm harm) {
   switch (harm) {
     case Harm::Lost: return "";
@@ -29,8 +37,8 @@ const char* consequence_of(Harm harm) {
 
 Failure::Failure(const Complaint& complaint, std::int32_t evidence, const std::string& device_id,
                  std::thread::id thread)
-    : message_(text("{}. This was found in work on {}", with_evidence(complaint.message, evidence),
-                    device_id)),
+    : message_(text("{}. This was found in work on {}",
+                    with_evidence(with_limit(complaint), evidence), device_id)),
       is_about_index_(complaint.is_about_index),
       thread_(thread),
       age_(failures_made++) {}

@@ -77,7 +77,7 @@ Tensor predict(const nn::Layer& model, const data::Dataset& dataset, std::int64_
                     [&](const data::Batch& batch, std::int64_t /*samples*/) {
                       const ModeScope mode(model, false);
                       const Tensor output = model(batch.inputs);
-                      if (output.ndim() == 0 || output.dim(0) != batch.inputs.dim(0)) {
+                      if (output.ndim() == 0 || output.length(0) != batch.inputs.length(0)) {
                         throw ShapeError(text(
                             "predict: the model maps {} to {}, which is not a row for each sample",
                             to_string(batch.inputs.shape()), to_string(output.shape())));

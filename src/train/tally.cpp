@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "graph/shape.hpp"
 #include "nn/state.hpp"
 #include "winesap/ops.hpp"
 
@@ -33,13 +34,12 @@ void Tally::add(const Tensor& loss, const Tensor& output, const Tensor& targets)
   finite_batches_.assign(finite_batches_.value() + astype(isfinite(after), DType::Int32));
 
   if (!are_labels_for(targets, output)) return;
-  const std::int64_t samples = targets.dim(0);
-  labels_per_sample_ = targets.size() / samples;
+  const Size samples = targets.length(0);
+  labels_per_sample_ = element_count(with_length(targets.shape(), 0, 1));
   Tensor hits = astype(
       equal(astype(argmax(output, 1), DType::Int32), astype(targets, DType::Int32)), DType::UInt32);
   if (hits.ndim() > 1) hits = sum(flatten(hits, 1), {1});
-  if (samples < batch_size_) hits = pad(hits, {{0, batch_size_ - samples}});
-  hits_.assign(hits_.value() + hits);
+  hits_.assign(hits_.value() + pad(hits, {{0, batch_size_ - samples}}));
 }
 
 nn::NamedVariables Tally::named_state() const {

@@ -15,6 +15,6 @@ Tensor zeros_like(const Tensor& x);
 Tensor ones_like(const Tensor& x);
 
 /// 0, 1, ..., count - 1.
-Tensor arange(std::int64_t count, DType dtype = DType::Int32);
+Tensor arange(Size count, DType dtype = DType::Int32);
 
 }  // namespace winesap

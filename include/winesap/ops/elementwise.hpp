@@ -1,27 +1,35 @@
 /// Elementwise maths. Operands broadcast and promote; names and meanings are NumPy's.
 #pragma once
 
+#include <optional>
+
 #include "winesap/tensor.hpp"
 
 namespace winesap {
 
 /// A tensor or a plain number. A number takes the dtype of the tensor beside it, except that a
-/// floating number makes an integer tensor float32.
+/// floating number makes an integer tensor float32. A `Size` counts as an integer, and is not
+/// pinned.
 class Operand {
  public:
   Operand(Tensor tensor);
   template <Number T>
   Operand(T number) : number_(number) {}
   template <std::same_as<Size> T>
-  Operand(T size) : number_(size) {}
+  Operand(T size) : number_(size.is_symbolic() ? 0 : size.current()), size_(size) {}
 
   /// Not `defined()` if the operand is a number.
   const Tensor& tensor() const { return tensor_; }
-  Scalar number() const { return number_; }
+  /// Set if the number is a size that varies, which `number()` would pin.
+  std::optional<Size> size() const {
+    return size_.is_symbolic() ? std::optional(size_) : std::nullopt;
+  }
+  Scalar number() const { return size_.is_symbolic() ? Scalar(size_) : number_; }
 
  private:
   Tensor tensor_;
   Scalar number_;
+  Size size_;
 };
 
 /// Converts elements. A float becomes an integer by truncation; it saturates at 32 or 64 bits,

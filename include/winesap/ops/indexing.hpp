@@ -18,6 +18,6 @@ Tensor scatter(const Tensor& x, const Tensor& indices, const Tensor& updates, in
 Tensor scatter_add(const Tensor& x, const Tensor& indices, const Tensor& updates, int axis = 0);
 
 /// Adds a last axis of `classes` elements. A negative label is out of range.
-Tensor one_hot(const Tensor& labels, std::int64_t classes, DType dtype = DType::Float32);
+Tensor one_hot(const Tensor& labels, Size classes, DType dtype = DType::Float32);
 
 }  // namespace winesap

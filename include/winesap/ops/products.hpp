@@ -12,12 +12,10 @@ Tensor matmul(const Tensor& a, const Tensor& b);
 
 /// A height and a width. One number stands for both.
 struct Size2d {
-  constexpr Size2d(std::int64_t both) : height(both), width(both) {}
-  template <std::same_as<Size> T>
-  Size2d(T both) : height(both), width(both) {}
-  constexpr Size2d(std::int64_t rows, std::int64_t columns) : height(rows), width(columns) {}
-  std::int64_t height;
-  std::int64_t width;
+  constexpr Size2d(std::convertible_to<Size> auto both) : height(both), width(both) {}
+  constexpr Size2d(Size rows, Size columns) : height(rows), width(columns) {}
+  Size height;
+  Size width;
 };
 
 struct Conv2dOptions {

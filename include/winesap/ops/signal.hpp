@@ -17,11 +17,11 @@ ComplexPair fft(const ComplexPair& x);
 ComplexPair ifft(const ComplexPair& x);
 
 /// A view in which `axis` becomes two: result[w, k] = x[w * stride + k * dilation], for k < size.
-Tensor sliding_windows(const Tensor& x, int axis, std::int64_t size, std::int64_t stride = 1,
+Tensor sliding_windows(const Tensor& x, int axis, Size size, Size stride = 1,
                        std::int64_t dilation = 1);
 /// The transpose of `sliding_windows`: `axis` and the next become one axis of `length` elements,
 /// with sums where the windows overlap.
-Tensor overlap_add(const Tensor& x, int axis, std::int64_t length, std::int64_t stride = 1,
+Tensor overlap_add(const Tensor& x, int axis, Size length, Size stride = 1,
                    std::int64_t dilation = 1);
 
 }  // namespace winesap

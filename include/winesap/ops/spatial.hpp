@@ -42,6 +42,10 @@ enum class Interpolation : std::uint8_t { Nearest, NearestExact, Linear, Cubic }
 Tensor interpolate(const Tensor& input, const Shape& size, Interpolation mode,
                    bool align_corners = false, const std::vector<double>& scales = {});
 
+/// `floor(length * scale)`, the length that a scale factor gives. It pins `length` unless `scale`
+/// is a multiple of 1/1024.
+Size scaled_length(Size length, double scale);
+
 enum class Border : std::uint8_t { Reflect, Replicate, Circular };
 
 /// As `pad`, for a tensor of any layout, but fills with its own elements.

@@ -25,12 +25,11 @@ Shape broadcast_shapes(const Shape& first, const Shape& second);
 
 /// Python's `x[start:stop:step]` along one axis, for a positive step. Negative bounds count from
 /// the end, and bounds beyond the axis are clamped.
-Tensor slice(const Tensor& x, int axis, std::int64_t start, std::int64_t stop,
-             std::int64_t step = 1);
+Tensor slice(const Tensor& x, int axis, Size start, Size stop, Size step = 1);
 Tensor flip(const Tensor& x, const Axes& axes);
 
 /// The elements to add before and after each axis.
-using Padding = std::vector<std::pair<std::int64_t, std::int64_t>>;
+using Padding = std::vector<std::pair<Size, Size>>;
 Tensor pad(const Tensor& x, const Padding& widths, Scalar value = 0);
 
 Tensor concat(const Tensors& parts, int axis = 0);

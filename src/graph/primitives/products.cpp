@@ -9,7 +9,7 @@ namespace winesap {
 namespace {
 
 Shape multiplied(const Operation& operation) {
-  return with_length(first_shape(operation), 2, operation.inputs[1].dim(2));
+  return with_length(first_shape(operation), 2, operation.inputs[1].length(2));
 }
 
 Shape convolved(const Operation& operation) {

@@ -46,11 +46,11 @@ Tensor shared_extreme_gradient(const Backward& b) {
 Tensor first_extreme_gradient(const Backward& b) {
   const auto& axes = b.node.get<Axes>();
   const Shape& shape = b.input().shape();
-  const std::int64_t count = element_count(pick(shape, axes));
+  const Size count = element_count(pick(shape, axes));
   const Tensor places =
       reshape(make_tensor({.op = Op::Iota, .shape = {count}, .dtype = DType::Int32}, b.node.device),
               collapsed(shape, other_axes(axes, b.input().ndim())));
-  const Tensor first = min(where(reaches_extreme(b), places, count), axes);
+  const Tensor first = min(where(reaches_extreme(b), places, count.upper_bound()), axes);
   return where(equal(places, spread_back(b, first)), spread_back(b, b.grad), 0);
 }
 

@@ -13,9 +13,9 @@ namespace {
 Shape reshaped(const Operation& operation) {
   check_shape("reshape", operation.shape);
   const Tensor& input = operation.inputs[0];
-  if (element_count(operation.shape) != input.size()) {
+  if (element_count(operation.shape) != element_count(input)) {
     throw ShapeError(text("reshape: {} has {} elements, but {} has {}", to_string(input.shape()),
-                          input.size(), to_string(operation.shape),
+                          element_count(input), to_string(operation.shape),
                           element_count(operation.shape)));
   }
   return operation.shape;
@@ -37,7 +37,7 @@ Shape windowed(const Operation& operation) {
 Tensor broadcast_gradient(const Backward& b) {
   Axes stretched;
   for (int axis = 0; axis < b.output.ndim(); ++axis) {
-    if (b.input().dim(axis) != b.output.dim(axis)) stretched.push_back(axis);
+    if (!is_same(b.input().length(axis), b.output.length(axis))) stretched.push_back(axis);
   }
   return sum(b.grad, stretched, true);
 }
