@@ -1,10 +1,10 @@
 #include "graph/walk.hpp"
 
 #include <unordered_map>
-#include <unordered_set>
 
 #include "graph/kernel_call.hpp"
 #include "graph/loop.hpp"
+#include "graph/node_map.hpp"
 #include "graph/scalar.hpp"
 #include "support/text.hpp"
 
@@ -46,12 +46,11 @@ Tensors topological_order(const Tensors& roots, const std::function<bool(const N
     std::size_t next_input;
   };
   Tensors order;
-  std::unordered_set<const Node*> seen;
+  NodeSet seen;
   std::vector<Visit> path;
   const auto enter = [&](const Tensor& tensor) {
     const Node& node = node_of(tensor);
-    if (seen.insert(&node).second)
-      path.push_back({&tensor, is_leaf(node) ? node.inputs.size() : 0});
+    if (seen.insert(node)) path.push_back({&tensor, is_leaf(node) ? node.inputs.size() : 0});
   };
   for (const Tensor& root : roots) {
     enter(root);

@@ -1,5 +1,6 @@
 /// What all optimizers do around their update rule.
 #include <algorithm>
+#include <unordered_set>
 
 #include "graph/atomic_step.hpp"
 #include "nn/state.hpp"
@@ -25,13 +26,14 @@ void require_one_device(const Variables& parameters) {
 
 Variables checked_parameters(Variables parameters) {
   if (parameters.empty()) throw UsageError("optimizer: there are no parameters to train");
+  std::unordered_set<const VariableState*> listed;
   for (auto parameter = parameters.begin(); parameter != parameters.end(); ++parameter) {
     const auto position = parameter - parameters.begin();
     if (!is_floating(parameter->dtype())) {
       throw TypeError(text("optimizer: parameter {} is {}, which has no gradient", position,
                            to_string(parameter->dtype())));
     }
-    if (std::find(parameters.begin(), parameter, *parameter) != parameter) {
+    if (!listed.insert(&VariableAccess::state(*parameter)).second) {
       throw UsageError(text("optimizer: parameter {} is listed twice", position));
     }
   }
