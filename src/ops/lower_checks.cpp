@@ -1,10 +1,10 @@
 #include "ops/lower_checks.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <map>
-#include <unordered_map>
+#include <utility>
 
+#include "graph/node_map.hpp"
 #include "graph/subgraph.hpp"
 #include "graph/walk.hpp"
 #include "winesap/ops.hpp"
@@ -12,38 +12,11 @@
 namespace winesap {
 namespace {
 
-class CauseSet {
- public:
-  void add(std::size_t cause) {
-    words_.resize(std::max(words_.size(), cause / kWordBits + 1));
-    words_[cause / kWordBits] |= std::uint64_t{1} << (cause % kWordBits);
-  }
-
-  void add(const CauseSet& other) {
-    words_.resize(std::max(words_.size(), other.words_.size()));
-    for (std::size_t i = 0; i < other.words_.size(); ++i) words_[i] |= other.words_[i];
-  }
-
-  Causes list() const {
-    Causes causes;
-    for (std::size_t i = 0; i < words_.size(); ++i) {
-      for (std::uint64_t word = words_[i]; word != 0; word &= word - 1) {
-        causes.push_back(static_cast<std::uint32_t>(i * kWordBits + std::countr_zero(word)));
-      }
-    }
-    return causes;
-  }
-
- private:
-  static constexpr std::size_t kWordBits = 64;
-  std::vector<std::uint64_t> words_;
-};
-
 /// The causes of each harm to one node.
 struct Exposure {
-  CauseSet lost;
-  CauseSet skipped_write;
-  CauseSet skipped_step;
+  CauseSet lost = kNoCauses;
+  CauseSet skipped_write = kNoCauses;
+  CauseSet skipped_step = kNoCauses;
 
   CauseSet& of(Harm harm) {
     if (harm == Harm::Lost) return lost;
@@ -55,64 +28,50 @@ class CheckLowering {
  public:
   CheckLowering(const Tensors& inputs, bool inputs_may_fail)
       : first_check_(inputs.size() * kHarmCount), inputs_may_fail_(inputs_may_fail) {
+    result_.sets = CauseSets(first_check_);
     std::size_t cause = 0;
     for (const Tensor& input : inputs) {
       Exposure exposure;
       for (const Harm harm : {Harm::Lost, Harm::SkippedWrite, Harm::SkippedStep}) {
-        exposure.of(harm).add(cause++);
+        exposure.of(harm) = CauseSets::of_input(cause++);
       }
-      set_exposure(input, std::move(exposure));
+      set_exposure(input, exposure);
     }
   }
 
   LoweredChecks run(const Tensors& outputs) && {
     for (const Tensor& tensor : pending_order(outputs)) {
-      if (!exposures_.contains(&node_of(tensor))) lower(tensor);
+      if (!exposures_.contains(node_of(tensor))) lower(tensor);
     }
     result_.outputs = substitutes_(outputs);
     for (const Tensor& output : outputs) {
       const Exposure& exposure = exposure_of(output);
-      result_.causes.push_back(
-          {exposure.lost.list(), exposure.skipped_write.list(), exposure.skipped_step.list()});
+      result_.causes.push_back({exposure.lost, exposure.skipped_write, exposure.skipped_step});
     }
     return std::move(result_);
   }
 
  private:
-  const Exposure& exposure_of(const Tensor& tensor) const {
-    return *exposures_.at(&node_of(tensor));
+  const Exposure& exposure_of(const Tensor& tensor) const { return exposures_.at(node_of(tensor)); }
+
+  void set_exposure(const Tensor& tensor, const Exposure& exposure) {
+    exposures_[node_of(tensor)] = exposure;
   }
 
-  void set_exposure(const Tensor& tensor, Exposure exposure) {
-    exposures_[&node_of(tensor)] = std::make_shared<const Exposure>(std::move(exposure));
-  }
+  void add(CauseSet& set, CauseSet more) { set = result_.sets.unite(set, more); }
 
-  Exposure combined(const Tensors& tensors) const {
+  Exposure combined(const Tensors& tensors) {
     Exposure total;
     for (const Tensor& tensor : tensors) {
       const Exposure& part = exposure_of(tensor);
-      total.lost.add(part.lost);
-      total.skipped_write.add(part.skipped_write);
-      total.skipped_step.add(part.skipped_step);
+      add(total.lost, part.lost);
+      add(total.skipped_write, part.skipped_write);
+      add(total.skipped_step, part.skipped_step);
     }
     return total;
   }
 
-  /// Most nodes have one input that can be harmed, and share its exposure.
-  void inherit(const Tensor& tensor) {
-    const Tensors& inputs = node_of(tensor).inputs;
-    std::shared_ptr<const Exposure> only = none_;
-    for (const Tensor& input : inputs) {
-      const std::shared_ptr<const Exposure>& part = exposures_.at(&node_of(input));
-      if (part == none_ || part == only) continue;
-      if (only != none_) {
-        set_exposure(tensor, combined(inputs));
-        return;
-      }
-      only = part;
-    }
-    exposures_[&node_of(tensor)] = only;
-  }
+  void inherit(const Tensor& tensor) { set_exposure(tensor, combined(node_of(tensor).inputs)); }
 
   void lower(const Tensor& tensor) {
     switch (node_of(tensor).op) {
@@ -130,8 +89,8 @@ class CheckLowering {
   void lower_check(const Tensor& check) {
     const Node& node = node_of(check);
     Exposure exposure = combined(node.inputs);
-    exposure.lost.add(first_check_ + result_.statuses.size());
-    set_exposure(check, std::move(exposure));
+    add(exposure.lost, result_.sets.add_check());
+    set_exposure(check, exposure);
     substitutes_.set(check, result_.statuses.emplace_back(status_of(substitutes_(node.inputs[0]))));
     result_.complaints.push_back(node.get<Complaint>());
   }
@@ -140,19 +99,20 @@ class CheckLowering {
     const Node& node = node_of(failed);
     const Harm harm = harm_of(node);
     Exposure exposure = combined(node.inputs);
-    CauseSet triggers = std::exchange(exposure.lost, {});
-    if (harm == Harm::SkippedStep) triggers.add(std::exchange(exposure.skipped_write, {}));
-    exposure.of(harm).add(triggers);
-    set_exposure(failed, only_peeks(node) ? Exposure() : std::move(exposure));
-    substitutes_.set(failed, any_came_about(triggers.list(), node.device));
+    CauseSet triggers = std::exchange(exposure.lost, kNoCauses);
+    if (harm == Harm::SkippedStep) add(triggers, std::exchange(exposure.skipped_write, kNoCauses));
+    add(exposure.of(harm), triggers);
+    set_exposure(failed, only_peeks(node) ? Exposure() : exposure);
+    substitutes_.set(failed,
+                     any_came_about(result_.sets.list(triggers, inputs_may_fail_), node.device));
   }
 
   void lower_recover(const Tensor& recover) {
     const Tensors& inputs = node_of(recover).inputs;
     Exposure exposure = combined({inputs[1], inputs[2]});
-    exposure.lost = {};
-    exposure.skipped_step.add(exposure_of(inputs[0]).skipped_step);
-    set_exposure(recover, std::move(exposure));
+    exposure.lost = kNoCauses;
+    add(exposure.skipped_step, exposure_of(inputs[0]).skipped_step);
+    set_exposure(recover, exposure);
     const Tensors now = substitutes_(inputs);
     substitutes_.set(
         recover, make_tensor({Op::Where, {broadcast_to(now[2], recover.shape()), now[1], now[0]}}));
@@ -161,9 +121,7 @@ class CheckLowering {
   Tensor any_came_about(const Causes& causes, Device device) {
     const auto checks = std::ranges::lower_bound(causes, first_check_);
     Tensor any;
-    if (inputs_may_fail_ && checks != causes.begin()) {
-      any = flag_for({causes.begin(), checks}, device);
-    }
+    if (checks != causes.begin()) any = flag_for({causes.begin(), checks}, device);
     for (auto check = checks; check != causes.end(); ++check) {
       const Tensor& status = result_.statuses[*check - first_check_];
       any = any.defined() ? any | status : status;
@@ -176,14 +134,14 @@ class CheckLowering {
     if (flag.defined()) return flag;
     flag = make_tensor({.op = Op::Placeholder, .dtype = DType::UInt32}, device);
     result_.flags.push_back(flag);
-    result_.flag_causes.push_back(causes);
+    CauseSet& set = result_.flag_causes.emplace_back(kNoCauses);
+    for (const std::uint32_t cause : causes) add(set, CauseSets::of_input(cause));
     return flag;
   }
 
   std::size_t first_check_;
   bool inputs_may_fail_;
-  std::shared_ptr<const Exposure> none_ = std::make_shared<const Exposure>();
-  std::unordered_map<const Node*, std::shared_ptr<const Exposure>> exposures_;
+  NodeMap<Exposure> exposures_;
   std::map<Causes, Tensor> flags_;
   Substitutes substitutes_;
   LoweredChecks result_;

@@ -5,17 +5,15 @@
 #include <array>
 
 #include "graph/node.hpp"
+#include "ops/cause_sets.hpp"
 
 namespace winesap {
 
-/// Sorted numbers of what can go wrong. Harm `h` of input `i` is `i * kHarmCount + h`, and the
-/// checks follow the inputs.
-using Causes = std::vector<std::uint32_t>;
-
 struct LoweredChecks {
   Tensors outputs;
+  CauseSets sets;
   /// For each output and each harm.
-  std::vector<std::array<Causes, kHarmCount>> causes;
+  std::vector<std::array<CauseSet, kHarmCount>> causes;
 
   /// For each check: a uint32 scalar, which is 0 if it passes and else the bits of an int32 from
   /// its evidence.
@@ -25,7 +23,7 @@ struct LoweredChecks {
   /// Placeholders like the statuses, for which a run must say whether any of these causes, which
   /// lie in the inputs, has come about.
   Tensors flags;
-  std::vector<Causes> flag_causes;
+  std::vector<CauseSet> flag_causes;
 };
 
 /// What a check of `evidence` gives, as among those statuses.

@@ -1,11 +1,12 @@
 #include "runtime/checked_plan.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <map>
-#include <set>
 #include <utility>
 
 #include "graph/shape.hpp"
+#include "support/arithmetic.hpp"
 
 namespace winesap {
 namespace {
@@ -24,6 +25,17 @@ std::shared_ptr<const Complaint> with_current_limit(std::shared_ptr<const Compla
   auto fixed = std::make_shared<Complaint>(*complaint);
   fixed->limit = complaint->limit.current();
   return fixed;
+}
+
+constexpr std::size_t kWordBits = 64;
+
+std::vector<int> numbers_of_bits(std::span<const std::uint64_t> words) {
+  std::vector<int> numbers;
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    for (std::uint64_t word = words[i]; word != 0; word &= word - 1)
+      numbers.push_back(static_cast<int>(i * kWordBits) + std::countr_zero(word));
+  }
+  return numbers;
 }
 
 /// Slots that stay alive while a run that is given their placements starts.
@@ -134,21 +146,36 @@ class CheckedPlan::Run {
     }
   }
 
+  /// For each risk, `words` words with a bit for each of its doubts.
+  std::vector<std::uint64_t> doubt_bits(std::size_t words) {
+    std::vector<std::uint64_t> bits(plan_.risks_.size() * words);
+    for (std::size_t word = 0; word < words; ++word) {
+      const auto bit_of = [&](std::size_t cause) -> std::uint64_t {
+        if (cause < numbers_.size() && numbers_[cause] == kNone) return 0;
+        const std::size_t number =
+            cause < numbers_.size() ? numbers_[cause] : doubts_.size() + cause - numbers_.size();
+        return number / kWordBits == word ? std::uint64_t{1} << (number % kWordBits) : 0;
+      };
+      plan_.sets_.gather_bits(bit_of, set_bits_);
+      for (std::size_t risk = 0; risk < plan_.risks_.size(); ++risk)
+        bits[risk * words + word] = set_bits_[plan_.risks_[risk].second];
+    }
+    return bits;
+  }
+
   void find_unions() {
     unions_.clear();
     union_places_.clear();
-    std::map<std::pair<bool, std::set<int>>, std::size_t> places;
-    for (const auto& [harm, causes] : plan_.risks_) {
-      std::set<int> numbers;
-      for (const std::size_t cause : causes) {
-        const int number = cause < numbers_.size()
-                               ? numbers_[cause]
-                               : static_cast<int>(doubts_.size() + cause - numbers_.size());
-        if (number != kNone) numbers.insert(number);
-      }
-      const auto [entry, is_new] =
-          places.try_emplace({harm == Harm::Lost, numbers}, unions_.size());
-      if (is_new) unions_.push_back({harm == Harm::Lost, {numbers.begin(), numbers.end()}});
+    const std::size_t words = divide_up(doubts_.size() + plan_.complaints_.size(), kWordBits);
+    const std::vector<std::uint64_t> bits = doubt_bits(words);
+    std::pair<bool, std::vector<std::uint64_t>> key;
+    std::map<decltype(key), std::size_t> places;
+    for (std::size_t risk = 0; risk < plan_.risks_.size(); ++risk) {
+      const std::span own = std::span(bits).subspan(risk * words, words);
+      key.first = plan_.risks_[risk].first == Harm::Lost;
+      key.second.assign(own.begin(), own.end());
+      const auto [entry, is_new] = places.try_emplace(key, unions_.size());
+      if (is_new) unions_.push_back({key.first, numbers_of_bits(own)});
       union_places_.push_back(entry->second);
     }
   }
@@ -178,6 +205,7 @@ class CheckedPlan::Run {
   /// For each risk.
   std::vector<std::size_t> union_places_;
   std::vector<Mark> marks_;
+  std::vector<std::uint64_t> set_bits_;
   DoubtList parts_;
   std::map<const Doubt*, std::shared_ptr<Doubt>> renewed_;
 };
@@ -190,14 +218,14 @@ CheckedPlan::CheckedPlan(compiler::Computation computation, Device device, const
   for (Complaint& complaint : lowered.complaints) {
     complaints_.push_back(std::make_shared<const Complaint>(std::move(complaint)));
   }
-  std::map<Risk, std::size_t> places;
-  const auto place_of = [&](Harm harm, Causes& causes) {
-    const auto [entry, is_new] = places.try_emplace({harm, std::move(causes)}, risks_.size());
-    if (is_new) risks_.push_back(entry->first);
-    return entry->second;
+  sets_ = std::move(lowered.sets);
+  const auto place_of = [&](Harm harm, CauseSet causes) {
+    risks_.emplace_back(harm, causes);
+    return risks_.size() - 1;
   };
-  for (Causes& causes : lowered.flag_causes) flag_risks_.push_back(place_of(Harm::Lost, causes));
-  for (std::array<Causes, kHarmCount>& causes : lowered.causes) {
+  for (const CauseSet causes : lowered.flag_causes)
+    flag_risks_.push_back(place_of(Harm::Lost, causes));
+  for (const std::array<CauseSet, kHarmCount>& causes : lowered.causes) {
     auto& own = output_risks_.emplace_back();
     for (std::size_t harm = 0; harm < kHarmCount; ++harm) {
       own[harm] = place_of(static_cast<Harm>(harm), causes[harm]);
@@ -230,17 +258,28 @@ Buffers CheckedPlan::run(Buffers inputs) {
   return outputs;
 }
 
-void CheckedPlan::mark_suspicion(std::size_t output, std::span<const Suspicion> inputs,
-                                 Node& node) const {
-  const auto is_in_doubt = [&](std::size_t cause) {
+void CheckedPlan::suspect_inputs(std::span<const Suspicion> inputs) {
+  bool is_as_before = suspect_causes_.size() == inputs.size() * kHarmCount;
+  suspect_causes_.resize(inputs.size() * kHarmCount);
+  for (std::size_t cause = 0; cause < suspect_causes_.size(); ++cause) {
     const Suspicion& input = inputs[cause / kHarmCount];
-    return static_cast<Harm>(cause % kHarmCount) == Harm::Lost ? input.may_be_lost()
-                                                               : input.may_lack_write();
+    const bool is_suspect = static_cast<Harm>(cause % kHarmCount) == Harm::Lost
+                                ? input.may_be_lost()
+                                : input.may_lack_write();
+    is_as_before &= suspect_causes_[cause] == is_suspect;
+    suspect_causes_[cause] = is_suspect;
+  }
+  if (is_as_before || inputs.empty()) return;
+  const auto bit_of = [&](std::size_t cause) -> std::uint64_t {
+    return cause < suspect_causes_.size() && suspect_causes_[cause] ? 1 : 0;
   };
+  sets_.gather_bits(bit_of, suspect_sets_);
+}
+
+void CheckedPlan::mark_suspicion(std::size_t output, Node& node) const {
   const auto is_possible = [&](Harm harm) {
-    const Causes& causes = risks_[output_risks_[output][static_cast<std::size_t>(harm)]].second;
-    if (!causes.empty() && causes.back() >= first_check_) return true;
-    return !inputs.empty() && std::ranges::any_of(causes, is_in_doubt);
+    const CauseSet causes = risks_[output_risks_[output][static_cast<std::size_t>(harm)]].second;
+    return sets_.has_check(causes) || (!suspect_causes_.empty() && suspect_sets_[causes] != 0);
   };
   node.suspicion = {};
   if (is_possible(Harm::Lost)) node.suspicion.originate_at(node.serial);

@@ -274,17 +274,17 @@ Tensors Trace::replay(const Tensors& arguments) {
   for (const Tensor& tensor : captured_) inputs[id++] = known_node(tensor).buffer;
 
   Buffers outputs = chosen.run(std::move(inputs));
+  chosen.suspect_inputs(suspicions);
   Tensors results;
   results.reserve(result_count_);
   for (std::size_t place = 0; place < result_count_; ++place) {
     const Node& model = node_of(computation_.outputs[place]);
     results.push_back(make_data(std::move(outputs[place]), current_shape(model.shape), model.dtype,
                                 model.device));
-    chosen.mark_suspicion(place, suspicions, node_of(results.back()));
+    chosen.mark_suspicion(place, node_of(results.back()));
   }
   for (const auto& [output, loan] : loan_outputs_) {
-    chosen.mark_suspicion(output, suspicions,
-                          node_of(VariableAccess::state(variables_[loan]).value));
+    chosen.mark_suspicion(output, node_of(VariableAccess::state(variables_[loan]).value));
   }
   return results;
 }
