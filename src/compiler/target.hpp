@@ -80,6 +80,14 @@ struct Target {
   bool has_quick_divide = false;
   /// Whether light arithmetic may be repeated in a matmul's loads. If not, operands are views.
   bool computes_in_operands = true;
+  /// Whether a program whose sizes vary must round exactly as one for fixed sizes does. A choice
+  /// that changes the order of a sum then takes a guard.
+  bool rounds_as_if_fixed = false;
+
+  /// For such a choice.
+  bool exceeds(Size size, std::int64_t limit) const {
+    return rounds_as_if_fixed ? size > limit : size.estimate() > limit;
+  }
 };
 
 }  // namespace winesap::compiler

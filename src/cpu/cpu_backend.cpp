@@ -184,6 +184,7 @@ class HostBackend final : public Backend {
     target_.transform_cost = 60;
     target_.stores_padded_images = true;
     target_.computes_in_operands = false;
+    target_.rounds_as_if_fixed = true;
   }
 
   const DeviceInfo& info() const override { return info_; }

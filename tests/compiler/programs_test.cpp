@@ -163,6 +163,58 @@ TEST_F(Programs, TheMomentsOfABatchNormStartInTheMatmulBeforeIt) {
             "matmul 4096x64x8 with sums; reduce 64x32; map 262144");
 }
 
+TEST_F(Programs, APlainMeanAndVarianceReadTheirInputOnce) {
+  const auto moments = [](const Tensors& x) -> Tensors {
+    return {mean(x[0], {0}), var(x[0], {0})};
+  };
+  EXPECT_EQ(outline(build({{4096, 64}}, moments)), "reduce 2048x128; reduce 64x32");
+  EXPECT_EQ(outline(build({{4000, 64}}, moments)), "reduce 2048x128; reduce 64x32");
+  EXPECT_EQ(outline(build({{400, 64}}, moments)), "reduce 64x400");
+}
+
+TEST_F(Programs, AnEpilogueSkipsRowsThatALastBlockLacksOnlyIfTheirTermsAreZero) {
+  const auto normalized = [](const Tensors& x) -> Tensors {
+    const Tensor y = matmul(x[0], x[1]);
+    return {(y - mean(y, {0}, true)) / sqrt(var(y, {0}, true))};
+  };
+  const std::vector<Shape> shapes{{4000, 8}, {8, 64}};
+  EXPECT_EQ(outline(build(shapes, normalized, {}, folding_target())),
+            "matmul 4000x64x8 with sums; reduce 64x32; map 256000");
+  const auto shifted = [](const Tensors& x) -> Tensors {
+    const Tensor y = matmul(x[0], x[1]);
+    const Tensor blocks = sum(reshape(pad(y, {{0, 96}, {0, 0}}) + 1, {32, 128, 64}), {1});
+    return {matmul(y - sum(blocks, {0}), matrix_transpose(x[1]))};
+  };
+  EXPECT_TRUE(outline(build(shapes, shifted, {}, folding_target()))
+                  .starts_with("matmul 4000x64x8; reduce 2048x128;"));
+}
+
+TEST_F(Programs, LargeSumsOfOneTensorAreOneSweep) {
+  const auto sums = [](const Tensors& x) -> Tensors {
+    return {sum(x[0], {0}), sum(x[0] * x[1], {0})};
+  };
+  EXPECT_EQ(outline(build({{4096, 64}, {4096, 64}}, sums)), "reduce 64x4096");
+  EXPECT_EQ(outline(build({{16, 64}, {16, 64}}, sums)), "reduce 64x16 + reduce 64x16");
+}
+
+TEST_F(Programs, ABarrierKeepsEqualWorkApart) {
+  const Program program = build({{4, 4}}, [](const Tensors& x) -> Tensors {
+    return {matmul(x[0], x[0]), matmul(x[0], make_tensor({Op::Barrier, {x[0]}}))};
+  });
+  EXPECT_EQ(outline(program), "matmul 4x4x4; matmul 4x4x4");
+}
+
+TEST_F(Programs, OnlyTheGroupOfAStatusRefusesToWaitForAVariablesReaders) {
+  const Tensors inputs{make_placeholder(zeros({9})), make_placeholder(zeros({}))};
+  const Tensor word = max(astype(inputs[0], DType::UInt32));
+  const Tensors outputs{word, inputs[0] * inputs[1], where(word > 0, inputs[1], inputs[1] + 1)};
+  const auto outline_with = [&](std::size_t status_count) {
+    return outline(compiler::compile({inputs, outputs, {1}, status_count}, {}, true));
+  };
+  EXPECT_EQ(outline_with(0), "map 9; reduce 1x9");
+  EXPECT_EQ(outline_with(1), "reduce 1x9 + map 9; map 1");
+}
+
 TEST_F(Programs, APoolingGradientIsStoredByTheMatmulBeforeIt) {
   const auto pulled_back = [](const Tensors& x) -> Tensors {
     const auto pool = [](const Tensors& images) -> Tensors {

@@ -23,6 +23,11 @@ bool only_selects(Op op) { return op == Op::Where || op == Op::Maximum || op == 
 
 }  // namespace
 
+const Member* Draft::find(const Node& node) const {
+  const auto found = std::ranges::find(members, &node, &decltype(members)::value_type::first);
+  return found == members.end() ? nullptr : &found->second;
+}
+
 Lowering::Lowering(Draft& draft, const NodeBuffers& buffers) : draft_(draft), buffers_(buffers) {}
 
 ExpressionId Lowering::add(Expression expression) {
@@ -58,13 +63,12 @@ ExpressionId Lowering::result(int number, DType dtype) {
 
 ExpressionId Lowering::value(const Tensor& tensor, const Coordinates& at, const Mask& mask) {
   const Node& node = node_of(tensor);
-  if (buffers_.contains(&node)) return load(node, at, mask);
-  const auto [first, last] = lowered_.equal_range(&node);
-  for (auto entry = first; entry != last; ++entry) {
-    if (entry->second.at == at && entry->second.mask == mask) return entry->second.value;
+  if (buffers_.contains(node)) return load(node, at, mask);
+  for (const Lowered& known : lowered_) {
+    if (known.node == &node && known.at == at && known.mask == mask) return known.value;
   }
   const ExpressionId id = compute(node, at, mask);
-  lowered_.emplace(&node, Lowered{at, mask, id});
+  lowered_.push_back({&node, at, mask, id});
   return id;
 }
 
@@ -79,15 +83,15 @@ ExpressionId Lowering::compute(const Node& node, const Coordinates& at, const Ma
 
 ExpressionId Lowering::load(const Node& node, const Coordinates& at, const Mask& mask) {
   const Index position = flatten_index(at, node.shape);
-  if (const auto member = draft_.members.find(&node); member != draft_.members.end()) {
-    failed_ |= flatten_index(member->second.coordinates, node.shape) != position;
-    return member->second.value;
+  if (const Member* member = draft_.find(node)) {
+    failed_ |= flatten_index(member->coordinates, node.shape) != position;
+    return member->value;
   }
   return add({.kind = Kind::Load,
               .dtype = compute_type(node.dtype),
               .index = position,
               .mask = mask,
-              .buffer = buffers_.at(&node)});
+              .buffer = buffers_.at(node)});
 }
 
 ExpressionId Lowering::view(const Node& node, const Coordinates& at, const Mask& mask) {
@@ -110,7 +114,7 @@ ExpressionId Lowering::view(const Node& node, const Coordinates& at, const Mask&
 
 ExpressionId Lowering::gather(const Node& node, const Coordinates& at, const Mask& mask) {
   const Node& source = beneath_reshapes(node.inputs[0]);
-  failed_ |= draft_.members.contains(&source);
+  failed_ |= draft_.find(source) != nullptr;
   const Shape& shape = node.inputs[0].shape();
   const int axis = node.get<Axes>()[0];
   Coordinates start = at;
@@ -120,7 +124,7 @@ ExpressionId Lowering::gather(const Node& node, const Coordinates& at, const Mas
               .operands = {value(node.inputs[1], at, mask)},
               .index = flatten_index(start, shape),
               .mask = mask,
-              .buffer = buffers_.at(&source),
+              .buffer = buffers_.at(source),
               .stride = element_count(Shape(shape.begin() + axis + 1, shape.end()))});
 }
 

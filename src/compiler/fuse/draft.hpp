@@ -1,17 +1,15 @@
 /// A group while it is being put together, and the lowering of nodes to its expressions.
 #pragma once
 
-#include <unordered_map>
-
 #include "compiler/ir/group.hpp"
-#include "graph/node.hpp"
+#include "graph/node_map.hpp"
 
 namespace winesap::compiler {
 
-/// The buffer of every named node.
-using NodeBuffers = std::unordered_map<const Node*, BufferId>;
+/// The buffer of every materialized value.
+using NodeBuffers = NodeMap<BufferId>;
 
-/// A named node that a group computes.
+/// A materialized value that a group computes.
 struct Member {
   /// Which of its elements each point of the loop nest computes.
   Coordinates coordinates;
@@ -20,26 +18,30 @@ struct Member {
 
 struct Draft {
   Group group;
-  std::unordered_map<const Node*, Member> members;
+  std::vector<std::pair<const Node*, Member>> members;
+
+  /// Null if the node is no member.
+  const Member* find(const Node& node) const;
 };
 
-/// Adds expressions to a draft. Named nodes are loaded, unless they are members of the draft.
+/// Adds expressions to a draft. Materialized values are loaded, unless they are members of it.
 class Lowering {
  public:
   Lowering(Draft& draft, const NodeBuffers& buffers);
 
   /// The element of `tensor` at `at`. Where `mask` fails the value is arbitrary, but harmless.
   ExpressionId value(const Tensor& tensor, const Coordinates& at, const Mask& mask = {});
-  /// The same for a named node that is not an anchor, computed rather than loaded.
+  /// The same for a materialized value that is not an anchor, computed rather than loaded.
   ExpressionId compute(const Node& node, const Coordinates& at, const Mask& mask = {});
   /// The anchor's result `number`, as a value of `dtype`.
   ExpressionId result(int number, DType dtype);
 
-  /// Whether a member was wanted at another point of the nest. The draft is then of no use.
+  /// Whether a member was wanted at another point of the nest. What was added is then of no use.
   bool failed() const { return failed_; }
 
  private:
   struct Lowered {
+    const Node* node;
     Coordinates at;
     Mask mask;
     ExpressionId value;
@@ -57,7 +59,7 @@ class Lowering {
 
   Draft& draft_;
   const NodeBuffers& buffers_;
-  std::unordered_multimap<const Node*, Lowered> lowered_;
+  std::vector<Lowered> lowered_;
   bool failed_ = false;
 };
 

@@ -1,26 +1,15 @@
 #include "compiler/fuse/membership.hpp"
 
 #include <algorithm>
-#include <unordered_set>
+#include <optional>
 
+#include "compiler/fuse/limits.hpp"
 #include "compiler/fuse/native_group.hpp"
 #include "graph/primitive.hpp"
 #include "graph/shape.hpp"
 
 namespace winesap::compiler {
 namespace {
-
-/// These keep a kernel within the registers and the compile time that it is worth.
-constexpr std::size_t kMaxGroupExpressions = 256;
-constexpr std::size_t kMaxGroupBuffers = 32;
-constexpr std::size_t kMaxGroupReductions = 8;
-constexpr int kMaxIndexAtoms = 48;
-
-int atom_count(const Index& index) {
-  int count = 0;
-  for (const Term& term : index.terms()) count += 1 + atom_count(term.atom->numerator);
-  return count;
-}
 
 bool any_depends_on(const Coordinates& coordinates, int axis_id) {
   return std::any_of(coordinates.begin(), coordinates.end(),
@@ -33,14 +22,16 @@ void sweep(Coordinates& at, const Shape& shape, const Axes& axes, const Index& p
   for (std::size_t place = 0; place < axes.size(); ++place) at[axes[place]] = swept[place];
 }
 
-void add_member(Draft& draft, const Node& node, Member member, const NodeBuffers& buffers) {
+/// Returns the list that got the member's store.
+std::vector<Store>& add_member(Draft& draft, const Node& node, Member member,
+                               const NodeBuffers& buffers) {
   Group& group = draft.group;
-  const bool has_row_results = group.anchor == Anchor::Reduce;
   const bool per_element =
-      has_row_results && element_count(node.shape) > group.batches * group.rows;
-  (per_element ? group.element_stores : group.stores)
-      .push_back({buffers.at(&node), flatten_index(member.coordinates, node.shape), member.value});
-  draft.members.emplace(&node, std::move(member));
+      group.anchor == Anchor::Reduce && any_depends_on(member.coordinates, kColumn);
+  std::vector<Store>& stores = per_element ? group.element_stores : group.stores;
+  stores.push_back({buffers.at(node), flatten_index(member.coordinates, node.shape), member.value});
+  draft.members.emplace_back(&node, std::move(member));
+  return stores;
 }
 
 /// `at` holds the coordinates of the reduction's input.
@@ -61,7 +52,7 @@ Member start_reduction(Lowering& lowering, Group& group, const Node& node) {
   const Tensor& input = node.inputs[0];
   group.anchor = Anchor::Reduce;
   group.rows = element_count(node.shape);
-  group.columns = input.size() / group.rows;
+  group.columns = element_count(pick(input.shape(), node.get<Axes>()));
   Coordinates at(input.ndim());
   sweep(at, input.shape(), other_axes(node.get<Axes>(), input.ndim()), group.axis(kRow));
   sweep(at, input.shape(), node.get<Axes>(), group.axis(kColumn));
@@ -70,12 +61,12 @@ Member start_reduction(Lowering& lowering, Group& group, const Node& node) {
 
 /// See `multiply_with_fallback`.
 Fallback lower_fallback(Lowering& lowering, const Group& group, const Node& matmul) {
-  const std::int64_t length = matmul.inputs[2].dim(kInner);
+  const Size length = matmul.inputs[2].length(kInner);
   const auto lower = [&](const Tensor& factor) {
     Coordinates at{group.axis(kBatch), group.axis(kRow), group.axis(kColumn),
                    Index::axis(kInner, length)};
     for (int axis = 0; axis < kAxisCount; ++axis) {
-      if (factor.dim(axis) == 1) at[axis] = 0;
+      if (is_same(factor.length(axis), 1)) at[axis] = 0;
     }
     return lowering.value(factor, at);
   };
@@ -87,7 +78,7 @@ Member start_matmul(Lowering& lowering, Group& group, const Node& node) {
   group.batches = node.shape[0];
   group.rows = node.shape[1];
   group.columns = node.shape[2];
-  group.inner = node.inputs[0].dim(2);
+  group.inner = node.inputs[0].length(2);
   const Index batch = group.axis(kBatch);
   group.left = lowering.value(node.inputs[0], {batch, group.axis(kRow), group.axis(kInner)});
   group.right = lowering.value(node.inputs[1], {batch, group.axis(kInner), group.axis(kColumn)});
@@ -104,7 +95,7 @@ Member start_scatter(Lowering& lowering, Group& group, const Node& node) {
   group.batches = element_count(pick(node.shape, before));
   group.rows = node.shape[axis];
   group.columns = element_count(pick(node.shape, after));
-  group.inner = node.inputs[1].dim(axis);
+  group.inner = node.inputs[1].length(axis);
   Coordinates at(node.shape.size());
   sweep(at, node.shape, before, group.axis(kBatch));
   sweep(at, node.shape, after, group.axis(kColumn));
@@ -122,10 +113,9 @@ class Aligner {
   Aligner(const Draft& draft, const NodeBuffers& buffers) : draft_(draft), buffers_(buffers) {}
 
   std::optional<Coordinates> of_value(const Node& node) {
-    if (const auto member = draft_.members.find(&node); member != draft_.members.end()) {
-      return member->second.coordinates;
-    }
-    if (buffers_.contains(&node) || !visited_.insert(&node).second) return std::nullopt;
+    if (const Member* member = draft_.find(node)) return member->coordinates;
+    if (buffers_.contains(node) || std::ranges::count(visited_, &node) > 0) return std::nullopt;
+    visited_.push_back(&node);
     return from_inputs(node);
   }
 
@@ -152,34 +142,29 @@ class Aligner {
   std::optional<Coordinates> across_columns(const Node& broadcast, Coordinates at) const {
     const Group& group = draft_.group;
     const Tensor& input = broadcast.inputs[0];
-    if (group.anchor != Anchor::Reduce || input.size() != group.rows ||
-        element_count(broadcast.shape) != group.rows * group.columns) {
+    if (group.anchor != Anchor::Reduce || !is_same(element_count(input), group.rows) ||
+        !is_same(element_count(broadcast.shape), group.rows * group.columns)) {
       return std::nullopt;
     }
     Axes stretched = all_axes(input.ndim());
-    std::erase_if(stretched, [&](int axis) { return input.dim(axis) == broadcast.shape[axis]; });
+    std::erase_if(stretched, [&](int axis) {
+      return !is_same(input.length(axis), 1) || is_same(broadcast.shape[axis], 1);
+    });
     sweep(at, broadcast.shape, stretched, group.axis(kColumn));
     return at;
   }
 
   const Draft& draft_;
   const NodeBuffers& buffers_;
-  std::unordered_set<const Node*> visited_;
+  std::vector<const Node*> visited_;
 };
 
 /// Whether a reduction whose input is at `at` runs over exactly the group's columns.
 bool reduces_columns(const Group& group, const Node& node, const Coordinates& at) {
   const auto& axes = node.get<Axes>();
-  return group.anchor == Anchor::Reduce && element_count(node.shape) == group.rows &&
+  return group.anchor == Anchor::Reduce && is_same(element_count(node.shape), group.rows) &&
          !any_depends_on(pick(at, axes), kRow) &&
          !any_depends_on(pick(at, other_axes(axes, node.inputs[0].ndim())), kColumn);
-}
-
-bool within_limits(const Group& group, const Node& node, const Member& member) {
-  return group.expressions.size() <= kMaxGroupExpressions &&
-         group.reductions.size() <= kMaxGroupReductions &&
-         loaded_buffers(group).size() + stored_buffers(group).size() < kMaxGroupBuffers &&
-         atom_count(flatten_index(member.coordinates, node.shape)) <= kMaxIndexAtoms;
 }
 
 }  // namespace
@@ -204,20 +189,27 @@ void join_native(Draft& draft, const Node& node, const NodeBuffers& buffers) {
   add_member(draft, node, native_result(lowering, draft.group, node), buffers);
 }
 
-std::optional<Draft> join_group(const Draft& draft, const Node& node, const NodeBuffers& buffers) {
+bool join_group(Draft& draft, const Node& node, const NodeBuffers& buffers,
+                const std::function<bool(const Index&)>& is_acceptable) {
+  Group& group = draft.group;
   const Fusion fusion = fusion_of(node);
-  if (draft.group.anchor >= Anchor::Scatter || fusion > Fusion::Reduce) return std::nullopt;
+  if (group.anchor >= Anchor::Scatter || fusion > Fusion::Reduce) return false;
   const std::optional<Coordinates> at = Aligner(draft, buffers).from_inputs(node);
-  if (!at || (fusion == Fusion::Reduce && !reduces_columns(draft.group, node, *at))) {
-    return std::nullopt;
-  }
-  Draft joined = draft;
-  Lowering lowering(joined, buffers);
-  Member member = fusion == Fusion::Reduce ? lower_reduction(lowering, joined.group, node, *at)
+  if (!at || (fusion == Fusion::Reduce && !reduces_columns(group, node, *at))) return false;
+
+  const std::size_t old_expressions = group.expressions.size();
+  const std::size_t old_reductions = group.reductions.size();
+  Lowering lowering(draft, buffers);
+  Member member = fusion == Fusion::Reduce ? lower_reduction(lowering, group, node, *at)
                                            : Member{*at, lowering.compute(node, *at)};
-  if (lowering.failed() || !within_limits(joined.group, node, member)) return std::nullopt;
-  add_member(joined, node, std::move(member), buffers);
-  return joined;
+  std::vector<Store>& stores = add_member(draft, node, std::move(member), buffers);
+  if (!lowering.failed() && fits_one_kernel(group) && is_acceptable(stores.back().index))
+    return true;
+  stores.pop_back();
+  draft.members.pop_back();
+  group.expressions.resize(old_expressions);
+  group.reductions.resize(old_reductions);
+  return false;
 }
 
 }  // namespace winesap::compiler

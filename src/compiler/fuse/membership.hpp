@@ -1,7 +1,7 @@
-/// The two ways in which a named node gets into a group.
+/// The two ways in which a materialized value gets into a group.
 #pragma once
 
-#include <optional>
+#include <functional>
 
 #include "compiler/fuse/draft.hpp"
 
@@ -10,9 +10,11 @@ namespace winesap::compiler {
 /// A new group, whose loop nest is that of `node`.
 Draft start_group(const Node& node, const NodeBuffers& buffers);
 
-/// `draft` with `node` added, if each point of its nest can compute one element of `node` from what
-/// the group has at that point.
-std::optional<Draft> join_group(const Draft& draft, const Node& node, const NodeBuffers& buffers);
+/// Adds `node` to the draft if each point of its nest can compute one element of `node` from what
+/// the group has at that point, the group still fits a kernel, and the index of the store
+/// `is_acceptable`. Returns whether it did.
+bool join_group(Draft& draft, const Node& node, const NodeBuffers& buffers,
+                const std::function<bool(const Index&)>& is_acceptable);
 
 /// Adds another result of the native kernel that `draft` calls. See `is_same_call`.
 void join_native(Draft& draft, const Node& node, const NodeBuffers& buffers);

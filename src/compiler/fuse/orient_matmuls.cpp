@@ -1,12 +1,13 @@
 /// Back ends keep a matmul's columns in neighbouring lanes. Where the result is stored transposed,
 /// swapping the operands makes the stores, and the loads beside them, contiguous.
-#include "compiler/fuse/merging.hpp"
+#include "compiler/fuse/embedding.hpp"
+#include "compiler/passes.hpp"
 
 namespace winesap::compiler {
 namespace {
 
 void transpose(Group& matmul) {
-  substitute_axes(matmul, [](int id, std::int64_t extent) {
+  substitute_axes(matmul, [](int id, Size extent) {
     if (id == kRow) return Index::axis(kColumn, extent);
     return Index::axis(id == kColumn ? kRow : id, extent);
   });

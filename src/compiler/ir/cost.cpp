@@ -50,16 +50,22 @@ double anchor_flops(const Group& group) {
 
 }  // namespace
 
+std::vector<double> evaluation_counts(const Group& group) {
+  std::vector<double> counts;
+  for (const std::uint64_t axes : varying_axes(group)) counts.push_back(points_along(group, axes));
+  return counts;
+}
+
 Cost cost_of(const Launch& launch, std::span<const ProgramBuffer> buffers) {
   Cost cost;
   std::map<BufferId, double> loaded;
   std::map<BufferId, double> stored;
   for (const Group& group : launch.groups) {
     cost.flops += anchor_flops(group);
-    const std::vector<std::uint64_t> axes = varying_axes(group);
-    for (std::size_t id = 0; id < axes.size(); ++id) {
+    const std::vector<double> counts = evaluation_counts(group);
+    for (std::size_t id = 0; id < counts.size(); ++id) {
       const Expression& expression = group.expressions[id];
-      const double points = points_along(group, axes[id]);
+      const double points = counts[id];
       if (expression.kind == Expression::Kind::Load) loaded[expression.buffer] += points;
       if (expression.kind == Expression::Kind::Apply && is_floating(expression.dtype))
         cost.flops += points;

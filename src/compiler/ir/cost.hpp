@@ -7,12 +7,18 @@
 
 namespace winesap::compiler {
 
+/// Most devices do about this much arithmetic in the time that they move a byte.
+constexpr double kFlopsPerByte = 10;
+
 struct Cost {
   /// Two for each term of a matmul, and one for every other operation on floats.
   double flops = 0;
   /// Each element that is loaded counts once, and so does each that is stored.
   double bytes = 0;
 };
+
+/// For each expression, at how many points of the nest it has different values.
+std::vector<double> evaluation_counts(const Group& group);
 
 Cost cost_of(const Launch& launch, std::span<const ProgramBuffer> buffers);
 

@@ -46,19 +46,19 @@ Tensor expand_attention(const Operation& attention, const Target& target) {
 }  // namespace
 
 Tensors expand(const Tensors& outputs, const Target& target) {
-  return rewrite(outputs, [&](Operation operation, const Node& old) {
+  return rewrite(outputs, [&](const Tensor& tensor) {
+    const Operation& operation = node_of(tensor);
     switch (operation.op) {
       case Op::Matmul: return multiply_matrices(operation.inputs[0], operation.inputs[1]);
       case Op::QuickDivide:
-        if (!target.has_quick_divide) operation.op = Op::Divide;
-        return make_tensor(std::move(operation));
+        return target.has_quick_divide ? tensor : make_tensor({Op::Divide, operation.inputs});
       case Op::Fold: return expand_fold(operation);
-      case Op::ScatterAdd: return expand_scatter_add(std::move(operation));
+      case Op::ScatterAdd: return expand_scatter_add(operation);
       case Op::Attention: return expand_attention(operation, target);
       case Op::Conv:
       case Op::ConvInputGradient:
       case Op::ConvWeightGradient: return expand_convolution({operation, target});
-      default: return make_tensor(std::move(operation), old.device);
+      default: return tensor;
     }
   });
 }

@@ -24,10 +24,9 @@ class Simplifier {
  public:
   explicit Simplifier(Device device) : device_(device) {}
 
-  Tensor make(Operation operation) {
-    if (operation.op == Op::ReduceFirstMax) operation.op = Op::ReduceMax;
-    const Tensor tensor = make_tensor(std::move(operation), device_);
+  Tensor simplified(const Tensor& tensor) {
     const Node& node = node_of(tensor);
+    if (node.op == Op::ReduceFirstMax) return make({Op::ReduceMax, node.inputs, node.attributes});
     if (node.op == Op::Constant) return shared(tensor);
     if (element_count(tensor) == 0) return constant(0, node.shape, node.dtype);
     Tensor simpler = without_empty_inputs(node);
@@ -36,13 +35,30 @@ class Simplifier {
   }
 
  private:
-  Tensor shared(const Tensor& tensor) {
-    std::string key;
-    append_key(key, node_of(tensor));
-    for (const Tensor& input : node_of(tensor).inputs) {
-      key += std::to_string(node_of(input).serial) + ',';
+  Tensor make(Operation operation) {
+    return simplified(make_tensor(std::move(operation), device_));
+  }
+
+  static void write_key(std::string& key, const Node& node) {
+    key.clear();
+    append_key(key, node);
+    for (const Tensor& input : node.inputs) {
+      const std::uint64_t serial = node_of(input).serial;
+      key.append(reinterpret_cast<const char*>(&serial), sizeof(serial));
     }
-    return known_.try_emplace(std::move(key), tensor).first->second;
+  }
+
+  /// Common subexpression elimination.
+  Tensor shared(const Tensor& tensor) {
+    write_key(key_, node_of(tensor));
+    const std::size_t hash = std::hash<std::string>()(key_);
+    const auto [first, last] = known_.equal_range(hash);
+    for (auto known = first; known != last; ++known) {
+      write_key(other_key_, node_of(known->second));
+      if (other_key_ == key_) return known->second;
+    }
+    known_.emplace(hash, tensor);
+    return tensor;
   }
 
   Tensor constant(Scalar value, const Shape& shape, DType dtype) {
@@ -184,7 +200,10 @@ class Simplifier {
   }
 
   Device device_;
-  std::unordered_map<std::string, Tensor> known_;
+  /// By the hash of their keys.
+  std::unordered_multimap<std::size_t, Tensor> known_;
+  std::string key_;
+  std::string other_key_;
 };
 
 }  // namespace
@@ -192,9 +211,7 @@ class Simplifier {
 Tensors simplify(const Tensors& outputs) {
   if (outputs.empty()) return {};
   Simplifier simplifier(outputs[0].device());
-  return rewrite(outputs, [&](Operation operation, const Node& /*old*/) {
-    return simplifier.make(std::move(operation));
-  });
+  return rewrite(outputs, [&](const Tensor& tensor) { return simplifier.simplified(tensor); });
 }
 
 }  // namespace winesap::compiler

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "compiler/passes.hpp"
+#include "graph/node_map.hpp"
 #include "graph/primitive.hpp"
 #include "graph/scalar.hpp"
 #include "graph/shape.hpp"
@@ -114,16 +115,21 @@ Tensor split_scatter(const Operation& scatter, const Target& target) {
 }  // namespace
 
 Tensors split_reductions(const Tensors& outputs, const Target& target) {
+  if (!target.matmul_parts && !target.reduction_parts && !target.scatter_parts) return outputs;
   const OperandParts operand_parts = find_operand_parts(outputs, target);
-  return rewrite(outputs, [&](Operation operation, const Node& old) {
-    const Fusion fusion = fusion_of(operation);
-    if (fusion == Fusion::Matmul && target.matmul_parts) return split_matmul(operation, target);
-    if (fusion == Fusion::Reduce && target.reduction_parts) {
-      return split_reduction(operation, parts_of_reduction(old, operand_parts, target));
-    }
-    if (operation.op == Op::ScatterAdd && target.scatter_parts)
-      return split_scatter(operation, target);
-    return make_tensor(std::move(operation), old.device);
+  // Rewriting changes the nodes that `operand_parts` knows, so the reductions are decided first.
+  NodeMap<std::int64_t> reduction_parts;
+  for (const Tensor& tensor : target.reduction_parts ? pending_order(outputs) : Tensors()) {
+    const Node& node = node_of(tensor);
+    if (fusion_of(node) == Fusion::Reduce)
+      reduction_parts[node] = parts_of_reduction(node, operand_parts, target);
+  }
+  return rewrite(outputs, [&](const Tensor& tensor) {
+    const Node& node = node_of(tensor);
+    if (const std::int64_t* parts = reduction_parts.find(node))
+      return split_reduction(node, *parts);
+    if (fusion_of(node) == Fusion::Matmul && target.matmul_parts) return split_matmul(node, target);
+    return node.op == Op::ScatterAdd && target.scatter_parts ? split_scatter(node, target) : tensor;
   });
 }
 

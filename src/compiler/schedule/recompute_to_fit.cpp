@@ -14,8 +14,6 @@
 namespace winesap::compiler {
 namespace {
 
-/// Most devices do about this much arithmetic in the time that they move a byte.
-constexpr double kFlopsPerByte = 10;
 /// An input that is this much smaller than the dropped buffer is kept rather than made again.
 constexpr std::uint64_t kSmallInputRatio = 8;
 constexpr int kLongestChain = 32;
@@ -138,12 +136,9 @@ class Fitter {
   }
 
  private:
-  Group storing_only(Group group, BufferId id) const {
-    const auto is_other = [&](const Store& store) { return store.buffer != id; };
-    for (std::vector<Store>* stores : group.store_lists()) std::erase_if(*stores, is_other);
-    GroupGraph graph{program_.buffers, {id}, {std::move(group)}, {}};
-    drop_dead_stores(graph);
-    return std::move(graph.groups[0]);
+  static Group storing_only(Group group, BufferId id) {
+    keep_only_stores(group, [&](BufferId stored) { return stored == id; });
+    return group;
   }
 
   Work describe(Work work) const {

@@ -2,6 +2,7 @@
 /// for the old value's other readers. Where it cannot, the new value is copied over at the end.
 #include <algorithm>
 #include <numeric>
+#include <span>
 #include <utility>
 
 #include "compiler/passes.hpp"
@@ -17,7 +18,7 @@ std::vector<ExpressionId> shared_roots(const Group& group, const std::vector<Sto
   if (group.anchor == Anchor::Scatter) roots = {group.target, group.update, store.value};
   if (group.anchor == Anchor::Matmul) {
     roots = {group.left, group.right};
-    if (group.fallback.length > 0)
+    if (group.fallback.left >= 0)
       roots.insert(roots.end(), {group.fallback.left, group.fallback.right});
     for (const Reduction& reduction : group.reductions) roots.push_back(reduction.value);
   }
@@ -47,17 +48,6 @@ bool can_overwrite(const Group& group, BufferId fresh, BufferId old) {
   });
 }
 
-/// Whether the group gives the status of a check, and so has taken in the guarded updates of a
-/// step's counters. Waiting for their readers would cost it a launch of its own.
-bool gives_status(const GroupGraph& graph, const Group& group) {
-  const auto is_status = [&](const Store& store) {
-    const ProgramBuffer& buffer = graph.buffers[store.buffer];
-    return buffer.role == ProgramBuffer::Role::Output && buffer.dtype == DType::UInt32;
-  };
-  return group.anchor == Anchor::Reduce && group.rows == 1 &&
-         std::ranges::any_of(group.stores, is_status);
-}
-
 Group copy_group(const ProgramBuffer& buffer, BufferId source, BufferId destination) {
   Group copy;
   copy.rows = buffer.elements;
@@ -71,13 +61,20 @@ Group copy_group(const ProgramBuffer& buffer, BufferId source, BufferId destinat
 
 }  // namespace
 
-void update_in_place(GroupGraph& graph, const std::vector<BufferId>& overwritten_inputs) {
-  std::vector<std::set<int>> readers(graph.buffers.size());
-  std::vector<int> writers(graph.buffers.size(), -1);
-  for (int id = 0; id < std::ssize(graph.groups); ++id) {
+void update_in_place(GroupGraph& graph, const Computation& computation) {
+  const std::vector<BufferId>& overwritten_inputs = computation.overwritten_inputs;
+  if (overwritten_inputs.empty()) return;
+  std::vector<GroupSet> readers(graph.buffers.size());
+  std::vector<GroupId> writers(graph.buffers.size(), -1);
+  for (GroupId id = 0; id < std::ssize(graph.groups); ++id) {
     for (const BufferId buffer : loaded_buffers(graph.groups[id])) readers[buffer].insert(id);
     for (const BufferId buffer : stored_buffers(graph.groups[id])) writers[buffer] = id;
   }
+  // The group of a check takes in the guarded updates of a step's counters. Waiting for their
+  // readers would cost it a launch of its own.
+  GroupSet checks;
+  for (const BufferId status : std::span(graph.outputs).first(computation.status_count))
+    checks.insert(writers[status]);
 
   std::vector<BufferId> new_ids(graph.buffers.size());
   std::iota(new_ids.begin(), new_ids.end(), 0);
@@ -86,20 +83,18 @@ void update_in_place(GroupGraph& graph, const std::vector<BufferId>& overwritten
     const BufferId fresh = std::exchange(*output++, old);
     graph.buffers[old].role = ProgramBuffer::Role::State;
     graph.buffers[fresh].role = ProgramBuffer::Role::Temporary;
-    const int writer = writers[fresh];
+    const GroupId writer = writers[fresh];
     if (writer < 0) continue;  // The variable has no elements.
-    std::set<int>& others = readers[old];
+    GroupSet& others = readers[old];
     others.erase(writer);
-    const Group& group = graph.groups[writer];
-    const bool can_wait =
-        others.empty() || (!gives_status(graph, group) && !graph.any_needs(others, writer));
-    if (can_wait && can_overwrite(group, fresh, old)) {
-      graph.predecessors[writer].insert(others.begin(), others.end());
+    const bool can_wait = others.empty() || (!checks.contains(writer) &&
+                                             !graph.dependencies.may_precede(writer, others));
+    if (can_wait && can_overwrite(graph.groups[writer], fresh, old)) {
+      for (const GroupId reader : others) graph.dependencies.add_edge(reader, writer);
       new_ids[fresh] = old;
     } else {
       others.insert(writer);
-      graph.groups.push_back(copy_group(graph.buffers[old], fresh, old));
-      graph.predecessors.push_back(others);
+      graph.add(copy_group(graph.buffers[old], fresh, old), others);
     }
   }
   for (Group& group : graph.groups) rename_buffers(group, new_ids);

@@ -1,0 +1,63 @@
+#include "compiler/fuse/fusion_cost.hpp"
+
+#include <algorithm>
+
+#include "compiler/ir/cost.hpp"
+
+namespace winesap::compiler {
+namespace {
+
+/// Memory bounds the batch, so a byte that is held counts as this many that are moved.
+constexpr double kHeldByteCost = 3;
+
+}  // namespace
+
+int operation_weight(Op op) {
+  constexpr int kLibraryFunction = 5;
+  switch (op) {
+    case Op::Cast:
+    case Op::Negate:
+    case Op::Abs:
+    case Op::Not:
+    case Op::Add:
+    case Op::Subtract:
+    case Op::Multiply:
+    case Op::Maximum:
+    case Op::Minimum:
+    case Op::Equal:
+    case Op::Less:
+    case Op::LessEqual:
+    case Op::And:
+    case Op::Or:
+    case Op::Xor:
+    case Op::Where:
+    case Op::SafeIndex: return 1;
+    default: return kLibraryFunction;
+  }
+}
+
+double write_cost(const ProgramBuffer& buffer) {
+  return is_cached(buffer.elements) ? 0 : static_cast<double>(buffer.estimated_bytes());
+}
+
+double keep_cost(const ProgramBuffer& buffer) { return write_cost(buffer) * (1 + kHeldByteCost); }
+
+double group_cost(const Group& group, std::span<const ProgramBuffer> buffers) {
+  double cost = 0;
+  const std::vector<double> counts = evaluation_counts(group);
+  for (std::size_t id = 0; id < counts.size(); ++id) {
+    const Expression& expression = group.expressions[id];
+    if (counts[id] < kCachedElements) continue;
+    if (expression.kind == Expression::Kind::Apply) {
+      cost += counts[id] * operation_weight(expression.op) / kFlopsPerByte;
+    } else if (expression.kind == Expression::Kind::Load) {
+      const ProgramBuffer& buffer = buffers[expression.buffer];
+      cost +=
+          std::min(counts[id] * static_cast<double>(size_bytes(buffer.dtype)), write_cost(buffer));
+    }
+  }
+  for (const BufferId id : stored_buffers(group)) cost += keep_cost(buffers[id]);
+  return cost;
+}
+
+}  // namespace winesap::compiler

@@ -1,0 +1,34 @@
+#include "compiler/fuse/limits.hpp"
+
+#include <algorithm>
+
+namespace winesap::compiler {
+namespace {
+
+int atom_count(const Index& index) {
+  int count = 0;
+  for (const Term& term : index.terms()) count += 1 + atom_count(term.atom->numerator);
+  return count;
+}
+
+bool has_few_buffers(const Group& group) {
+  // Counting accesses needs no sorting, and nearly always settles it.
+  auto accesses = std::ranges::count(group.expressions, Expression::Kind::Load, &Expression::kind);
+  for (const std::vector<Store>* stores : group.store_lists()) accesses += std::ssize(*stores);
+  return accesses <= kMaxBuffers ||
+         std::ssize(loaded_buffers(group)) + std::ssize(stored_buffers(group)) <= kMaxBuffers;
+}
+
+}  // namespace
+
+bool fits_one_kernel(const Group& group) {
+  const auto has_short_indices = [](const std::vector<Store>* stores) {
+    return std::ranges::all_of(
+        *stores, [](const Store& store) { return atom_count(store.index) <= kMaxIndexAtoms; });
+  };
+  return std::ssize(group.expressions) <= kMaxExpressions &&
+         std::ssize(group.reductions) <= kMaxReductions && has_few_buffers(group) &&
+         std::ranges::all_of(group.store_lists(), has_short_indices);
+}
+
+}  // namespace winesap::compiler
