@@ -108,9 +108,11 @@ BlockSums::BlockSums(const MatmulTile& tile, ReductionTable& table, ThreadPlaces
 
 void BlockSums::accumulate(const Patch& patch, std::size_t reduction) {
   const Values& terms = patch.evaluation->values(tile_.matmul.reductions[reduction].value);
+  const bool is_ragged = !is_known_multiple(tile_.matmul.rows, tile_.tiling.rows);
   for (std::size_t point = 0; point < terms.size(); ++point) {
+    const Value is_row = patch.evaluation->points()[point][compiler::kRow].is_real;
     Value& partial = partials_[reduction][patch.first + point % patch.width];
-    partial = partial + terms[point];
+    partial = partial + (is_ragged ? select(is_row, terms[point], 0) : terms[point]);
   }
 }
 
