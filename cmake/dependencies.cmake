@@ -70,7 +70,32 @@ else()
   target_include_directories(winesap_simd SYSTEM INTERFACE ${highway})
 endif()
 
-# On a Mac, zlib is part of the system.
+# Of the C libraries below only a few files are needed, which compile in seconds. So their source is
+# always taken, and nothing that we ship needs them installed.
+enable_language(C)
+macro(winesap_bundle_c name include_dir)
+  winesap_bundle(${name} ${include_dir} ${ARGN})
+  target_include_directories(winesap_dependencies SYSTEM INTERFACE ${include_dir})
+  # A process that loads one of our shared libraries may have its own copy of these.
+  set_target_properties(winesap_${name} PROPERTIES C_VISIBILITY_PRESET hidden)
+  target_compile_options(winesap_${name} PRIVATE -w $<$<CONFIG:Release>:-O2>)
+endmacro()
+
+winesap_source(mbedtls mbedtls)
+winesap_bundle_c(mbedtls ${mbedtls}/include
+                 ${mbedtls}/library/platform_util.c ${mbedtls}/library/sha256.c)
+
+winesap_source(utf8proc utf8proc)
+winesap_bundle_c(utf8proc ${utf8proc} ${utf8proc}/utf8proc.c)
+target_compile_definitions(winesap_utf8proc PRIVATE UTF8PROC_STATIC)
+
+# minizip comes with zlib's source.
+winesap_source(zlib zlib)
+set(minizip ${zlib}/contrib/minizip)
+winesap_bundle_c(minizip ${zlib}/contrib ${minizip}/ioapi.c ${minizip}/unzip.c ${minizip}/zip.c)
+target_compile_definitions(winesap_minizip PRIVATE NOCRYPT)
+
+# On a Mac, zlib itself is part of the system.
 if(NOT CMAKE_CROSSCOMPILING)
   if(NOT APPLE)
     set(ZLIB_USE_STATIC_LIBS ON)
@@ -79,15 +104,13 @@ if(NOT CMAKE_CROSSCOMPILING)
 endif()
 if(ZLIB_FOUND)
   target_link_libraries(winesap_dependencies INTERFACE ZLIB::ZLIB)
+  target_link_libraries(winesap_minizip PRIVATE ZLIB::ZLIB)
   list(APPEND WINESAP_SYSTEM_LIBRARIES ZLIB::ZLIB)
   list(APPEND WINESAP_SYSTEM_PACKAGES ZLIB)
 else()
-  enable_language(C)
-  winesap_source(zlib zlib)
   file(GLOB zlib_sources ${zlib}/*.c)
-  winesap_bundle(zlib ${zlib} ${zlib_sources})
-  target_include_directories(winesap_dependencies SYSTEM INTERFACE ${zlib})
+  winesap_bundle_c(zlib ${zlib} ${zlib_sources})
+  target_include_directories(winesap_minizip SYSTEM PRIVATE ${zlib})
   # Before 1.3.1, zlib defines fdopen away on a Mac unless it is already a macro.
   target_compile_definitions(winesap_zlib PRIVATE HAVE_UNISTD_H fdopen=fdopen)
-  target_compile_options(winesap_zlib PRIVATE -w)
 endif()

@@ -30,12 +30,18 @@ winesap_pin(highway highway
 winesap_pin(json nlohmann-json3-dev
             nlohmann/json/releases/download/v3.11.2/json.tar.xz
             8c4b26bf4b422252e13f332bc5e388ec0ab5c3443d24399acb675e68278d341f)
+winesap_pin(mbedtls mbedtls
+            Mbed-TLS/mbedtls/archive/refs/tags/v2.28.3.tar.gz
+            bdf7c5bbdc338da3edad89b2885d4f8668f9a6fffeba6ec17a60333e36dade6f)
 winesap_pin(spirv spirv-headers
             KhronosGroup/SPIRV-Headers/archive/refs/tags/sdk-1.3.239.0.tar.gz
             fdaf6670e311cd1c08ae90bf813e89dd31630205bc60030ffd25fb0af39b51fe)
 winesap_pin(stb libstb-dev
             nothings/stb/archive/f0569113c93ad095470c54bf34a17b36646bbbb5.tar.gz
             4d05c96640ae3a8cbdafdad8d344b50ce610802f78aee80154acdb8e266282e0)
+winesap_pin(utf8proc utf8proc
+            JuliaStrings/utf8proc/archive/refs/tags/v2.8.0.tar.gz
+            a0a60a79fe6f6d54e7d411facbfcc867a6e198608f2cd992490e46f04b1bcecc)
 winesap_pin(vulkan libvulkan-dev
             KhronosGroup/Vulkan-Headers/archive/refs/tags/sdk-1.3.239.0.tar.gz
             865fa8e8e8314fcca60777a92f50bd0cf612205a36e719d6975482d3366f619e)

@@ -1,7 +1,7 @@
 # What a wheel holds beside the Python files: the extension module and the program.
 cmake_minimum_required(VERSION 3.25)
 set(CMAKE_OSX_DEPLOYMENT_TARGET 13.0 CACHE STRING "The oldest macOS that the build runs on")
-project(winesap_python LANGUAGES CXX)
+project(winesap_python LANGUAGES C CXX)
 
 cmake_path(SET repository NORMALIZE ${CMAKE_CURRENT_SOURCE_DIR}/../..)
 if(winesap_ROOT)

@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "data/dataset.hpp"
-#include "formats/json.hpp"
 #include "support/text.hpp"
 #include "winesap/error.hpp"
 #include "winesap/ops.hpp"
+#include "support/unicode.hpp"
 
 namespace winesap::data {
 namespace {

@@ -6,7 +6,6 @@
 #include <set>
 
 #include "data/images.hpp"
-#include "formats/json.hpp"
 #include "formats/photo.hpp"
 #include "platform/environment.hpp"
 #include "platform/parallel.hpp"
@@ -15,6 +14,7 @@
 #include "support/strings.hpp"
 #include "support/text.hpp"
 #include "winesap/error.hpp"
+#include "support/unicode.hpp"
 
 namespace winesap::data {
 namespace {

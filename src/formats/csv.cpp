@@ -8,10 +8,10 @@
 
 #include "formats/csv_records.hpp"
 #include "formats/input_file.hpp"
-#include "formats/json.hpp"
 #include "support/strings.hpp"
 #include "support/text.hpp"
 #include "winesap/error.hpp"
+#include "support/unicode.hpp"
 
 namespace winesap::data {
 namespace {
@@ -20,30 +20,6 @@ namespace {
 constexpr std::size_t kSampleRecords = 100;
 constexpr std::size_t kSniffedBytes = 4096;
 constexpr std::uint64_t kLargestCsvBytes = std::numeric_limits<std::uint32_t>::max();
-
-/// The lower case of a letter of two bytes in UTF-8: Latin with accents, Greek or Cyrillic.
-unsigned lower_code(unsigned code) {
-  const auto within = [&](unsigned first, unsigned last) { return code >= first && code <= last; };
-  if ((within(0xC0, 0xDE) && code != 0xD7) || within(0x391, 0x3AB) || within(0x410, 0x42F))
-    return code + 0x20;
-  if (within(0x400, 0x40F)) return code + 0x50;
-  if (within(0x100, 0x12F) || within(0x132, 0x137) || within(0x14A, 0x177)) return code | 1U;
-  return within(0x139, 0x148) || within(0x179, 0x17E) ? code + code % 2 : code;
-}
-
-/// Equal for names that differ only in letter case.
-std::string fold_case(std::string_view name) {
-  std::string folded = lowercase(name);
-  for (std::size_t at = 0; at + 1 < folded.size(); ++at) {
-    const unsigned lead = static_cast<std::uint8_t>(folded[at]);
-    const unsigned trail = static_cast<std::uint8_t>(folded[at + 1]);
-    if (lead >> 5U != 0b110 || trail >> 6U != 0b10) continue;
-    const unsigned code = lower_code((lead & 0x1FU) << 6U | (trail & 0x3FU));
-    folded[at] = static_cast<char>(0xC0U | code >> 6U);
-    folded[++at] = static_cast<char>(0x80U | (code & 0x3FU));
-  }
-  return folded;
-}
 
 std::vector<Record> sample_records(std::string_view content, char separator) {
   RecordReader reader(content, separator);
@@ -83,8 +59,9 @@ std::size_t usual_filling(const std::vector<Record>& sample) {
 /// it. The others are titles, such as "Price, by region".
 const Record* find_record_naming(const std::vector<Record>& sample, const std::string& name) {
   if (name.empty()) return nullptr;
+  // A letter takes at most three times the bytes of its lower case.
   const auto matches = [wanted = fold_case(trim(name))](const std::string& cell) {
-    return cell.size() == wanted.size() && fold_case(cell) == wanted;
+    return cell.size() <= 3 * wanted.size() && fold_case(cell) == wanted;
   };
   // A row ID often has no name.
   const std::size_t usual = usual_filling(sample);

@@ -137,12 +137,4 @@ std::vector<std::string> Json::strings() const {
   return result;
 }
 
-bool is_utf8(std::string_view bytes) {
-  try {
-    return !Value(std::string(bytes)).dump().empty();
-  } catch (const Value::type_error&) {
-    return false;
-  }
-}
-
 }  // namespace winesap::data

@@ -64,7 +64,4 @@ class Json {
   std::string place_;
 };
 
-/// Whether `bytes` can be stored as a JSON string unchanged.
-bool is_utf8(std::string_view bytes);
-
 }  // namespace winesap::data

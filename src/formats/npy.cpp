@@ -8,13 +8,13 @@
 #include <utility>
 
 #include "formats/input_file.hpp"
-#include "formats/json.hpp"
 #include "formats/zip.hpp"
 #include "platform/environment.hpp"
 #include "support/arithmetic.hpp"
 #include "support/strings.hpp"
 #include "support/text.hpp"
 #include "winesap/error.hpp"
+#include "support/unicode.hpp"
 
 namespace winesap::npy {
 namespace {

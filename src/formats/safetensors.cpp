@@ -12,6 +12,7 @@
 #include "support/arithmetic.hpp"
 #include "support/text.hpp"
 #include "winesap/error.hpp"
+#include "support/unicode.hpp"
 
 namespace winesap::safetensors {
 namespace {

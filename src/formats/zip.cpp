@@ -1,80 +1,63 @@
-/// An archive is each member behind a local header, a directory with an entry for each, and an end
-/// record. A 32-bit field of all ones means that the value is in a ZIP64 record.
 #include "formats/zip.hpp"
 
-#include <zlib.h>
+#include <minizip/unzip.h>
+#include <minizip/zip.h>
 
 #include <algorithm>
-#include <initializer_list>
-#include <memory>
-#include <new>
+#include <cerrno>
+#include <system_error>
 #include <utility>
 
 #include "formats/input_file.hpp"
-#include "formats/json.hpp"
 #include "support/text.hpp"
+#include "support/unicode.hpp"
 #include "winesap/error.hpp"
 
 namespace winesap::data {
 namespace {
 
-constexpr std::string_view kLocalHeader = "PK\3\4";
-constexpr std::string_view kDirectoryEntry = "PK\1\2";
-constexpr std::string_view kEndRecord = "PK\5\6";
-constexpr std::string_view kWideEndRecord = "PK\6\6";
-constexpr std::string_view kWideEndLocator = "PK\6\7";
-constexpr std::uint64_t kEndRecordBytes = 22;
-constexpr std::uint64_t kLocatorBytes = 20;
-constexpr std::uint64_t kWideFieldsTag = 1;
-constexpr std::uint64_t kElsewhere = 0xFFFFFFFF;
-constexpr std::uint64_t kWideVersion = 45;
-constexpr std::uint64_t kStored = 0;
-constexpr std::uint64_t kDeflated = 8;
+/// minizip's counts have 32 bits.
+constexpr std::size_t kZipPieceBytes = 1U << 18U;
+constexpr std::size_t kLongestMemberName = 0xFFFF;
+constexpr int kStored = 0;
 
-struct Field {
-  std::uint64_t value;
-  int size_bytes;
+/// Lets minizip read bytes in memory as a file, which it deletes when it closes it.
+struct MemoryStream {
+  std::string_view bytes;
+  std::uint64_t offset = 0;
+
+  static MemoryStream& of(void* stream) { return *static_cast<MemoryStream*>(stream); }
 };
 
-std::string pack(std::initializer_list<Field> fields) {
-  std::string bytes;
-  for (const Field& field : fields) append_little_endian(bytes, field.value, field.size_bytes);
-  return bytes;
-}
-
-std::uint64_t checksum_of(std::string_view bytes) {
-  return crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
-}
-
-/// Runs zlib in pieces, as its counts have 32 bits. Gives up once the output passes `most_bytes`.
-std::optional<HostBytes> run_codec(std::string_view input, bool compress,
-                                   std::uint64_t most_bytes) {
-  constexpr std::size_t kPieceBytes = 1U << 18U;
-  constexpr int kUsualMemoryLevel = 8;
-  z_stream stream{};
-  int status = compress ? deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, -MAX_WBITS,
-                                       kUsualMemoryLevel, Z_DEFAULT_STRATEGY)
-                        : inflateInit2(&stream, -MAX_WBITS);
-  if (status != Z_OK) throw std::bad_alloc();
-  const std::unique_ptr<z_stream, int (*)(z_stream*)> end(&stream,
-                                                          compress ? deflateEnd : inflateEnd);
-  Spool output;
-  std::string piece(kPieceBytes, '\0');
-  for (std::uint64_t made_bytes = 0; status == Z_OK && made_bytes <= most_bytes;) {
-    if (stream.avail_in == 0) {
-      stream.next_in = reinterpret_cast<Bytef*>(const_cast<char*>(input.data()));
-      stream.avail_in = static_cast<uInt>(std::min(input.size(), kPieceBytes));
-      input.remove_prefix(stream.avail_in);
-    }
-    stream.next_out = reinterpret_cast<Bytef*>(piece.data());
-    stream.avail_out = kPieceBytes;
-    status = compress ? deflate(&stream, input.empty() ? Z_FINISH : Z_NO_FLUSH)
-                      : inflate(&stream, Z_NO_FLUSH);
-    output.append(std::string_view(piece).substr(0, kPieceBytes - stream.avail_out));
-    made_bytes += kPieceBytes - stream.avail_out;
-  }
-  if (status != Z_STREAM_END) return std::nullopt;
-  return std::move(output).finish();
+zlib_filefunc64_def memory_stream_functions() {
+  zlib_filefunc64_def functions{};
+  functions.zopen64_file = [](void*, const void* bytes, int) -> void* {
+    return new (std::nothrow) MemoryStream{*static_cast<const std::string_view*>(bytes)};
+  };
+  functions.zread_file = [](void*, void* stream, void* target, uLong size) -> uLong {
+    auto& [bytes, offset] = MemoryStream::of(stream);
+    if (offset >= bytes.size()) return 0;
+    const std::size_t copied = bytes.copy(static_cast<char*>(target), size, offset);
+    offset += copied;
+    return copied;
+  };
+  functions.ztell64_file = [](void*, void* stream) -> ZPOS64_T {
+    return MemoryStream::of(stream).offset;
+  };
+  functions.zseek64_file = [](void*, void* stream, ZPOS64_T distance, int origin) -> long {
+    auto& [bytes, offset] = MemoryStream::of(stream);
+    if (origin == ZLIB_FILEFUNC_SEEK_SET) offset = 0;
+    if (origin == ZLIB_FILEFUNC_SEEK_END) offset = bytes.size();
+    offset += distance;
+    return offset <= bytes.size() ? 0 : -1;
+  };
+  functions.zclose_file = [](void*, void* stream) {
+    delete &MemoryStream::of(stream);
+    return 0;
+  };
+  // A read beyond the end counts as an error.
+  functions.zerror_file = [](void*, void*) { return 1; };
+  return functions;
 }
 
 }  // namespace
@@ -91,55 +74,48 @@ void append_little_endian(std::string& bytes, std::uint64_t value, int size_byte
 }
 
 ZipReader::ZipReader(std::string path) : path_(std::move(path)), file_(HostBytes::map(path_)) {
-  if (!file_.view().starts_with("PK"))
+  const std::string_view bytes = file_.view();
+  if (!bytes.starts_with("PK"))
     throw DataError(text("{} is not an .npz file: it is no ZIP archive", path_));
-  // Only a comment may follow the end record.
-  const std::uint64_t tail = file_.size() - std::min(file_.size(), kEndRecordBytes + 0xFFFF);
-  const std::size_t found = file_.view().substr(tail).rfind(kEndRecord);
-  if (found == std::string_view::npos) refuse_damaged();
-  const std::uint64_t end = tail + found;
-  std::uint64_t count = number(end + 10, 2);
-  std::uint64_t directory_bytes = number(end + 12, 4);
-  std::uint64_t offset = number(end + 16, 4);
-  if (end >= kLocatorBytes && part(end - kLocatorBytes, 4).view() == kWideEndLocator) {
-    const std::uint64_t wide_end = number(end - kLocatorBytes + 8, 8);
-    if (part(wide_end, 4).view() != kWideEndRecord) refuse_damaged();
-    count = number(wide_end + 32, 8);
-    directory_bytes = number(wide_end + 40, 8);
-    offset = number(wide_end + 48, 8);
-  }
-  // No checksum covers the count, and too low a one would drop members in silence.
-  const std::uint64_t directory_end = offset + directory_bytes;
-  for (; count > 0; --count) offset = read_entry(offset);
-  if (offset != directory_end) refuse_damaged();
+  // minizip cannot open an archive that is no more than an empty end record.
+  if (bytes == std::string("PK\5\6").append(18, '\0')) return;
+  zlib_filefunc64_def functions = memory_stream_functions();
+  archive_ = {unzOpen2_64(&bytes, &functions), unzClose};
+  require_whole(archive_ != nullptr);
+  list_members();
 }
 
-std::uint64_t ZipReader::read_entry(std::uint64_t offset) {
-  if (part(offset, 4).view() != kDirectoryEntry) refuse_damaged();
-  Member member{.flags = number(offset + 8, 2),
-                .method = number(offset + 10, 2),
-                .checksum = number(offset + 16, 4),
-                .size_bytes = number(offset + 24, 4),
-                .stored_bytes = number(offset + 20, 4),
-                .header_offset = number(offset + 42, 4)};
-  const HostBytes name = part(offset + 46, number(offset + 28, 2));
-  const std::uint64_t extras = offset + 46 + name.size();
-  const std::uint64_t extras_end = extras + number(offset + 30, 2);
-  for (std::uint64_t extra = extras; extra + 4 <= extras_end; extra += 4 + number(extra + 2, 2)) {
-    if (number(extra, 2) != kWideFieldsTag) continue;
-    std::uint64_t next = extra + 4;
-    for (std::uint64_t* field : {&member.size_bytes, &member.stored_bytes, &member.header_offset}) {
-      if (*field == kElsewhere) *field = number(std::exchange(next, next + 8), 8);
+// No checksum covers the directory. A count that is too low would drop members in silence, and a
+// damaged name would rename one, so both are checked against the rest of the archive.
+void ZipReader::list_members() {
+  constexpr std::uint64_t kEntryBytes = 46;
+  void* const archive = archive_.get();
+  unz_global_info64 whole{};
+  require_whole(unzGetGlobalInfo64(archive, &whole) == UNZ_OK && whole.number_entry > 0);
+  std::string buffer(kLongestMemberName + 1, '\0');
+  std::uint64_t next_entry = 0;
+  for (std::uint64_t number = 0; number < whole.number_entry; ++number) {
+    unz_file_info64 info{};
+    require_whole((number == 0 ? unzGoToFirstFile(archive) : unzGoToNextFile(archive)) == UNZ_OK &&
+                  unzGetCurrentFileInfo64(archive, &info, buffer.data(), buffer.size(), nullptr, 0,
+                                          nullptr, 0) == UNZ_OK);
+    const std::string name = buffer.substr(0, info.size_filename);
+    const bool is_encrypted = (info.flag & 1U) != 0;
+    const Member member{unzGetOffset64(archive),
+                        !is_encrypted && (info.compression_method == kStored ||
+                                          info.compression_method == Z_DEFLATED)};
+    if (member.is_readable) {
+      require_whole(unzOpenCurrentFile(archive) == UNZ_OK);
+      const std::uint64_t name_end =
+          unzGetCurrentFileZStreamPos64(archive) - unzGetLocalExtrafield(archive, nullptr, 0);
+      require_whole(name_end <= file_.size() && file_.view().substr(0, name_end).ends_with(name));
     }
+    members_[name] = member;
+    next_entry = member.entry_offset + kEntryBytes + name.size() + info.size_file_extra +
+                 info.size_file_comment;
   }
-  // Nor does one cover the name, but the archive holds that twice.
-  const std::uint64_t header = member.header_offset;
-  if (part(header, 4).view() != kLocalHeader ||
-      part(header + 30, number(header + 26, 2)).view() != name.view()) {
-    refuse_damaged();
-  }
-  members_[std::string(name.view())] = member;
-  return extras_end + number(offset + 32, 2);
+  const std::string_view rest = file_.view().substr(std::min(next_entry, file_.size()));
+  require_whole(!rest.starts_with("PK\1\2"));
 }
 
 std::vector<std::string> ZipReader::names() const {
@@ -152,91 +128,85 @@ HostBytes ZipReader::read(const std::string& name) const {
   const auto found = members_.find(name);
   if (found == members_.end())
     throw DataError(text("{} has no {}; it has {}", path_, name, join(names())));
-  const Member& member = found->second;
-  if ((member.flags & 1U) != 0 || (member.method != kStored && member.method != kDeflated)) {
+  if (!found->second.is_readable) {
     throw DataError(
         text("{} is encrypted, or compressed in an unusual way; save it with NumPy", path_));
   }
-  if (member.method == kDeflated && member.size_bytes > kLargestFileBytes) {
+  // Taking the view also finds a file that has been cut short, before minizip reads it.
+  const std::uint64_t file_bytes = file_.view().size();
+  void* const archive = archive_.get();
+  unz_file_info64 info{};
+  require_whole(unzSetOffset64(archive, found->second.entry_offset) == UNZ_OK &&
+                unzGetCurrentFileInfo64(archive, &info, nullptr, 0, nullptr, 0, nullptr, 0) == UNZ_OK &&
+                unzOpenCurrentFile(archive) == UNZ_OK);
+  if (info.compression_method == Z_DEFLATED) return inflate_current(name, info.uncompressed_size);
+  const std::uint64_t start = unzGetCurrentFileZStreamPos64(archive);
+  require_whole(start <= file_bytes && info.uncompressed_size <= file_bytes - start);
+  HostBytes content = file_.part(start, info.uncompressed_size);
+  require_whole(crc32_z(0, reinterpret_cast<const Bytef*>(content.view().data()), content.size()) ==
+                info.crc);
+  return content;
+}
+
+HostBytes ZipReader::inflate_current(const std::string& name, std::uint64_t size_bytes) const {
+  if (size_bytes > kLargestFileBytes) {
     throw DataError(
-        text("{}: {} would decompress to {}, beyond the limit of {}; save it "
-             "without compression",
-             path_, name, describe_bytes(member.size_bytes), describe_bytes(kLargestFileBytes)));
+        text("{}: {} would decompress to {}, beyond the limit of {}; save it without compression",
+             path_, name, describe_bytes(size_bytes), describe_bytes(kLargestFileBytes)));
   }
-  const std::uint64_t header = member.header_offset;
-  std::optional<HostBytes> content =
-      part(header + 30 + number(header + 26, 2) + number(header + 28, 2), member.stored_bytes);
-  if (member.method == kDeflated) content = run_codec(content->view(), false, member.size_bytes);
-  if (!content || content->size() != member.size_bytes ||
-      checksum_of(content->view()) != member.checksum) {
-    refuse_damaged();
+  Spool content;
+  std::string piece(std::min<std::uint64_t>(size_bytes, kZipPieceBytes), '\0');
+  while (size_bytes > 0) {
+    const int made = unzReadCurrentFile(archive_.get(), piece.data(), static_cast<unsigned>(piece.size()));
+    require_whole(made > 0 && std::cmp_less_equal(made, size_bytes));
+    content.append({piece.data(), static_cast<std::size_t>(made)});
+    size_bytes -= static_cast<std::uint64_t>(made);
   }
-  return *content;
+  // Closing compares the CRC.
+  require_whole(unzCloseCurrentFile(archive_.get()) == UNZ_OK);
+  return std::move(content).finish();
 }
 
-HostBytes ZipReader::part(std::uint64_t offset, std::uint64_t size_bytes) const {
-  if (offset > file_.size() || size_bytes > file_.size() - offset) refuse_damaged();
-  return file_.part(offset, size_bytes);
+void ZipReader::require_whole(bool holds) const {
+  if (!holds) throw DataError(text("{} is cut off or damaged; copy it again", path_));
 }
 
-std::uint64_t ZipReader::number(std::uint64_t offset, std::uint64_t size_bytes) const {
-  return little_endian(part(offset, size_bytes).view());
+ZipWriter::ZipWriter(const std::string& path)
+    : path_(path),
+      file_(path),
+      archive_(zipOpen64(file_.staging_path().c_str(), APPEND_STATUS_CREATE),
+               [](void* archive) { return zipClose(archive, nullptr); }) {
+  require_written(archive_ != nullptr);
 }
 
-void ZipReader::refuse_damaged() const {
-  throw DataError(text("{} is cut off or damaged; copy it again", path_));
-}
-
-// Always in the ZIP64 form, so that small files take the same path as huge ones.
 void ZipWriter::add(const std::string& name, std::string_view content, bool compressed) {
-  constexpr std::uint64_t kUtf8Names = 1U << 11U;
-  constexpr std::uint64_t kFirstOfJanuary1980 = 0x21;
-  if (name.size() > 0xFFFF || !is_utf8(name))
+  constexpr uLong kUtf8Names = 1U << 11U;
+  constexpr uLong kFirstOfJanuary1980 = 0x21U << 16U;
+  // Deflating can lengthen a member, so the 64-bit sizes start well below 4 GiB.
+  const bool is_large = content.size() >= 1U << 31U;
+  if (name.size() > kLongestMemberName || !is_utf8(name) || name.find('\0') != std::string::npos)
     throw UsageError("the name of an array must be UTF-8 text of less than 64 KiB");
-  const HostBytes deflated =
-      compressed ? run_codec(content, true, UINT64_MAX).value() : HostBytes();
-  const std::string_view stored = compressed ? deflated.view() : content;
-
-  const std::string common = pack({{kWideVersion, 2},
-                                   {kUtf8Names, 2},
-                                   {compressed ? kDeflated : kStored, 2},
-                                   {0, 2},
-                                   {kFirstOfJanuary1980, 2},
-                                   {checksum_of(content), 4},
-                                   {kElsewhere, 4},
-                                   {kElsewhere, 4},
-                                   {name.size(), 2}});
-  const std::string sizes = pack({{content.size(), 8}, {stored.size(), 8}});
-  const std::string header = std::string(kLocalHeader) + common + pack({{20, 2}}) + name +
-                             pack({{kWideFieldsTag, 2}, {16, 2}}) + sizes;
-  directory_ += std::string(kDirectoryEntry) + pack({{kWideVersion, 2}}) + common +
-                pack({{28, 2}, {0, 6}, {0, 4}, {kElsewhere, 4}}) + name +
-                pack({{kWideFieldsTag, 2}, {24, 2}}) + sizes + pack({{written_bytes_, 8}});
-  file_.append(header);
-  file_.append(stored);
-  written_bytes_ += header.size() + stored.size();
-  ++count_;
+  zip_fileinfo info{};
+  info.dosDate = kFirstOfJanuary1980;
+  require_written(zipOpenNewFileInZip4_64(archive_.get(), name.c_str(), &info, nullptr, 0, nullptr, 0,
+                                          nullptr, compressed ? Z_DEFLATED : kStored,
+                                          Z_DEFAULT_COMPRESSION, /*raw=*/0, -MAX_WBITS, DEF_MEM_LEVEL,
+                                          Z_DEFAULT_STRATEGY, nullptr, 0, /*versionMadeBy=*/0,
+                                          kUtf8Names, is_large ? 1 : 0) == ZIP_OK);
+  for (std::size_t done = 0; done < content.size(); done += kZipPieceBytes) {
+    const std::string_view piece = content.substr(done, kZipPieceBytes);
+    require_written(zipWriteInFileInZip(archive_.get(), piece.data(), static_cast<unsigned>(piece.size())) == ZIP_OK);
+  }
+  require_written(zipCloseFileInZip(archive_.get()) == ZIP_OK);
 }
 
 void ZipWriter::commit() {
-  file_.append(directory_);
-  // NumPy knows an empty archive by an end record at its very start.
-  if (count_ > 0) {
-    file_.append(std::string(kWideEndRecord) +
-                 pack({{44, 8}, {kWideVersion, 2}, {kWideVersion, 2}, {0, 8}}) +
-                 pack({{count_, 8}, {count_, 8}, {directory_.size(), 8}, {written_bytes_, 8}}));
-    file_.append(std::string(kWideEndLocator) +
-                 pack({{0, 4}, {written_bytes_ + directory_.size(), 8}, {1, 4}}));
-  }
-  const Field count{std::min<std::uint64_t>(count_, 0xFFFF), 2};
-  file_.append(std::string(kEndRecord) +
-               pack({{0, 4},
-                     count,
-                     count,
-                     {std::min<std::uint64_t>(directory_.size(), kElsewhere), 4},
-                     {std::min(written_bytes_, kElsewhere), 4},
-                     {0, 2}}));
+  require_written(zipClose(archive_.release(), nullptr) == ZIP_OK);
   file_.commit();
+}
+
+void ZipWriter::require_written(bool holds) const {
+  if (!holds) throw Error(text("cannot write {}: {}", path_, std::generic_category().message(errno)));
 }
 
 }  // namespace winesap::data

@@ -1,8 +1,9 @@
-/// The part of the ZIP format that .npz files use: stored or deflated members, of any size.
+/// The ZIP archives that .npz files are, by minizip: stored or deflated members, of any size.
 #pragma once
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,7 +16,7 @@ namespace winesap::data {
 std::uint64_t little_endian(std::string_view bytes);
 void append_little_endian(std::string& bytes, std::uint64_t value, int size_bytes);
 
-/// Every failure is a DataError with the path.
+/// Every failure is a DataError with the path. It is for one thread at a time.
 class ZipReader {
  public:
   explicit ZipReader(std::string path);
@@ -26,38 +27,35 @@ class ZipReader {
 
  private:
   struct Member {
-    std::uint64_t flags = 0;
-    std::uint64_t method = 0;
-    std::uint64_t checksum = 0;
-    std::uint64_t size_bytes = 0;
-    std::uint64_t stored_bytes = 0;
-    std::uint64_t header_offset = 0;
+    /// Where its entry is in the archive's directory.
+    std::uint64_t entry_offset = 0;
+    bool is_readable = false;
   };
 
-  /// Returns the offset of the next entry.
-  std::uint64_t read_entry(std::uint64_t offset);
-  HostBytes part(std::uint64_t offset, std::uint64_t size_bytes) const;
-  std::uint64_t number(std::uint64_t offset, std::uint64_t size_bytes) const;
-  [[noreturn]] void refuse_damaged() const;
+  void list_members();
+  HostBytes inflate_current(const std::string& name, std::uint64_t size_bytes) const;
+  void require_whole(bool holds) const;
 
   std::string path_;
   HostBytes file_;
+  std::shared_ptr<void> archive_;
   std::map<std::string, Member> members_;
 };
 
 /// The same members always give the same bytes. The file appears whole, at `commit`.
 class ZipWriter {
  public:
-  explicit ZipWriter(const std::string& path) : file_(path) {}
+  explicit ZipWriter(const std::string& path);
 
   void add(const std::string& name, std::string_view content, bool compressed);
   void commit();
 
  private:
+  void require_written(bool holds) const;
+
+  std::string path_;
   StagedFile file_;
-  std::string directory_;
-  std::uint64_t count_ = 0;
-  std::uint64_t written_bytes_ = 0;
+  std::unique_ptr<void, int (*)(void*)> archive_;
 };
 
 }  // namespace winesap::data

@@ -1,7 +1,6 @@
 #include "models/generate.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <numeric>
 #include <random>
@@ -9,30 +8,17 @@
 #include "winesap/compile.hpp"
 #include "winesap/error.hpp"
 #include "winesap/ops.hpp"
+#include "support/unicode.hpp"
 
 namespace winesap::nn {
 namespace {
 
-/// Of the UTF-8 character that starts with `lead`.
-std::size_t character_bytes(char lead) {
-  return static_cast<std::size_t>(std::max(std::countl_one(static_cast<std::uint8_t>(lead)), 1));
-}
-
 /// Whether `byte` may follow the unfinished `character`, which may be empty, in UTF-8 text that is
 /// safe to print and has `room_bytes` left after it.
 bool may_follow(std::string_view character, int byte, std::size_t room_bytes) {
-  if (character.empty()) {
-    if (byte < 0x7F) return byte >= ' ' || byte == '\t' || byte == '\n' || byte == '\r';
-    return byte >= 0xC2 && byte <= 0xF4 &&
-           character_bytes(static_cast<char>(byte)) <= room_bytes + 1;
-  }
-  // After these leads, the rest of the range is control characters, overlong forms, surrogates, or
-  // beyond Unicode.
-  const int lowest = character == "\xC2" || character == "\xE0" ? 0xA0
-                     : character == "\xF0"                      ? 0x90
-                                                                : 0x80;
-  const int highest = character == "\xED" ? 0x9F : character == "\xF4" ? 0x8F : 0xBF;
-  return byte >= lowest && byte <= highest;
+  const std::string longer = std::string(character) + static_cast<char>(byte);
+  return data::starts_printable_character(longer) &&
+         data::character_bytes(longer.front()) <= longer.size() + room_bytes;
 }
 
 class ByteSampler {
@@ -106,7 +92,7 @@ void generate(const SavedModel& model, std::string prompt, const SamplingOptions
     }
     seen += static_cast<char>(sampler.draw(logits, std::move(candidates)));
     character += seen.back();
-    if (character.size() == character_bytes(character.front())) character.clear();
+    if (character.size() == data::character_bytes(character.front())) character.clear();
     emit(seen.back());
   }
 }

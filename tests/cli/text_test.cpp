@@ -1,6 +1,8 @@
 /// `train --model gpt` and `generate`.
 #include "cli/program.hpp"
 
+#include "support/unicode.hpp"
+
 namespace winesap::test {
 namespace {
 
