@@ -4,9 +4,9 @@
 
 #include "data/dataset.hpp"
 #include "support/text.hpp"
+#include "support/unicode.hpp"
 #include "winesap/error.hpp"
 #include "winesap/ops.hpp"
-#include "support/unicode.hpp"
 
 namespace winesap::data {
 namespace {

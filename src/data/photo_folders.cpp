@@ -13,8 +13,8 @@
 #include "support/stopwatch.hpp"
 #include "support/strings.hpp"
 #include "support/text.hpp"
-#include "winesap/error.hpp"
 #include "support/unicode.hpp"
+#include "winesap/error.hpp"
 
 namespace winesap::data {
 namespace {

@@ -10,8 +10,8 @@
 #include "formats/input_file.hpp"
 #include "support/strings.hpp"
 #include "support/text.hpp"
-#include "winesap/error.hpp"
 #include "support/unicode.hpp"
+#include "winesap/error.hpp"
 
 namespace winesap::data {
 namespace {

@@ -11,8 +11,8 @@
 #include "formats/json.hpp"
 #include "support/arithmetic.hpp"
 #include "support/text.hpp"
-#include "winesap/error.hpp"
 #include "support/unicode.hpp"
+#include "winesap/error.hpp"
 
 namespace winesap::safetensors {
 namespace {

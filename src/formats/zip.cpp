@@ -137,7 +137,8 @@ HostBytes ZipReader::read(const std::string& name) const {
   void* const archive = archive_.get();
   unz_file_info64 info{};
   require_whole(unzSetOffset64(archive, found->second.entry_offset) == UNZ_OK &&
-                unzGetCurrentFileInfo64(archive, &info, nullptr, 0, nullptr, 0, nullptr, 0) == UNZ_OK &&
+                unzGetCurrentFileInfo64(archive, &info, nullptr, 0, nullptr, 0, nullptr, 0) ==
+                    UNZ_OK &&
                 unzOpenCurrentFile(archive) == UNZ_OK);
   if (info.compression_method == Z_DEFLATED) return inflate_current(name, info.uncompressed_size);
   const std::uint64_t start = unzGetCurrentFileZStreamPos64(archive);
@@ -157,7 +158,8 @@ HostBytes ZipReader::inflate_current(const std::string& name, std::uint64_t size
   Spool content;
   std::string piece(std::min<std::uint64_t>(size_bytes, kZipPieceBytes), '\0');
   while (size_bytes > 0) {
-    const int made = unzReadCurrentFile(archive_.get(), piece.data(), static_cast<unsigned>(piece.size()));
+    const int made =
+        unzReadCurrentFile(archive_.get(), piece.data(), static_cast<unsigned>(piece.size()));
     require_whole(made > 0 && std::cmp_less_equal(made, size_bytes));
     content.append({piece.data(), static_cast<std::size_t>(made)});
     size_bytes -= static_cast<std::uint64_t>(made);
@@ -188,14 +190,15 @@ void ZipWriter::add(const std::string& name, std::string_view content, bool comp
     throw UsageError("the name of an array must be UTF-8 text of less than 64 KiB");
   zip_fileinfo info{};
   info.dosDate = kFirstOfJanuary1980;
-  require_written(zipOpenNewFileInZip4_64(archive_.get(), name.c_str(), &info, nullptr, 0, nullptr, 0,
-                                          nullptr, compressed ? Z_DEFLATED : kStored,
-                                          Z_DEFAULT_COMPRESSION, /*raw=*/0, -MAX_WBITS, DEF_MEM_LEVEL,
-                                          Z_DEFAULT_STRATEGY, nullptr, 0, /*versionMadeBy=*/0,
-                                          kUtf8Names, is_large ? 1 : 0) == ZIP_OK);
+  require_written(
+      zipOpenNewFileInZip4_64(archive_.get(), name.c_str(), &info, nullptr, 0, nullptr, 0, nullptr,
+                              compressed ? Z_DEFLATED : kStored, Z_DEFAULT_COMPRESSION, /*raw=*/0,
+                              -MAX_WBITS, DEF_MEM_LEVEL, Z_DEFAULT_STRATEGY, nullptr, 0,
+                              /*versionMadeBy=*/0, kUtf8Names, is_large ? 1 : 0) == ZIP_OK);
   for (std::size_t done = 0; done < content.size(); done += kZipPieceBytes) {
     const std::string_view piece = content.substr(done, kZipPieceBytes);
-    require_written(zipWriteInFileInZip(archive_.get(), piece.data(), static_cast<unsigned>(piece.size())) == ZIP_OK);
+    require_written(zipWriteInFileInZip(archive_.get(), piece.data(),
+                                        static_cast<unsigned>(piece.size())) == ZIP_OK);
   }
   require_written(zipCloseFileInZip(archive_.get()) == ZIP_OK);
 }
@@ -206,7 +209,8 @@ void ZipWriter::commit() {
 }
 
 void ZipWriter::require_written(bool holds) const {
-  if (!holds) throw Error(text("cannot write {}: {}", path_, std::generic_category().message(errno)));
+  if (!holds)
+    throw Error(text("cannot write {}: {}", path_, std::generic_category().message(errno)));
 }
 
 }  // namespace winesap::data

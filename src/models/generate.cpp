@@ -5,10 +5,10 @@
 #include <numeric>
 #include <random>
 
+#include "support/unicode.hpp"
 #include "winesap/compile.hpp"
 #include "winesap/error.hpp"
 #include "winesap/ops.hpp"
-#include "support/unicode.hpp"
 
 namespace winesap::nn {
 namespace {

@@ -6,22 +6,14 @@
 #include "nn/options.hpp"
 #include "ops/autocast.hpp"
 #include "ops/common.hpp"
+#include "ops/statistics.hpp"
 #include "winesap/ops.hpp"
 
 namespace winesap::nn::functional {
 namespace {
 
-/// In at least 32 bits. Its gradient at zero is zero.
 Tensor vector_length(std::string_view op, const Tensor& x, double p, int dim, bool keepdim) {
-  const Tensor wide = as_wide_floating(x);
-  if (std::isinf(p) && p > 0) return max(abs(wide), {dim}, keepdim);
-  if (nn::positive(op, "p", p) == 1) return sum(abs(wide), {dim}, keepdim);
-  const auto raised = [](const Tensor& base, double power) {
-    const Tensor is_zero = equal(base, 0);
-    const Tensor safe = where(is_zero, 1, base);
-    return where(is_zero, 0, power == 0.5 ? sqrt(safe) : pow(safe, power));
-  };
-  return raised(sum(p == 2 ? square(wide) : raised(abs(wide), p), {dim}, keepdim), 1 / p);
+  return vector_norm(x, std::isinf(p) && p > 0 ? p : nn::positive(op, "p", p), {dim}, keepdim);
 }
 
 /// Unlike `relu`, it keeps the gradient at zero, as PyTorch's losses do.

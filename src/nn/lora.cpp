@@ -1,8 +1,8 @@
 #include "winesap/nn/lora.hpp"
 
+#include "nn/blocks.hpp"
 #include "nn/options.hpp"
 #include "winesap/nn/init.hpp"
-#include "winesap/ops.hpp"
 
 namespace winesap::nn {
 namespace {
@@ -27,14 +27,12 @@ LoRALinear::LoRALinear(const Linear& base_layer, const LoRAOptions& options)
 }
 
 Tensor LoRALinear::forward(const Tensor& input) const {
-  const Tensor plain = base_(input);
-  return plain + astype(up_(down_(dropout_(input)) * scaling_), plain.dtype());
+  return lora_adapt(input, base_(input),
+                    {std::cref(dropout_), std::cref(down_), std::cref(up_), scaling_});
 }
 
 Tensor LoRALinear::merged_weight() const {
-  const AutocastScope exact(DType::Float32);
-  const Tensor change = matmul(up_.weight().value(), down_.weight().value()) * scaling_;
-  return astype(base_.weight().value() + change, base_.weight().dtype());
+  return lora_merge(base_.weight().value(), down_.weight().value(), up_.weight().value(), scaling_);
 }
 
 }  // namespace winesap::nn

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "graph/shape.hpp"
+#include "nn/blocks.hpp"
 #include "nn/options.hpp"
 #include "nn/state.hpp"
 #include "ops/common.hpp"
@@ -225,42 +226,32 @@ TransformerBlock::TransformerBlock(std::int64_t d_model, std::int64_t nhead,
   }
 }
 
-Tensor TransformerBlock::add_branch(const Tensor& input, const LayerNorm& norm,
-                                    const Branch& branch) const {
-  const Tensor change = branch(options_.norm_first ? norm(input) : input);
-  Tensor total = input + functional::dropout(change, options_.dropout, training());
-  return options_.norm_first ? total : norm(total);
-}
-
-Tensor TransformerBlock::add_self_attention(const Tensor& input,
-                                            const AttentionMasks& masks) const {
-  return add_branch(input, norms_[0],
-                    [&](const Tensor& x) { return attentions_[0](x, x, x, masks).output; });
-}
-
-Tensor TransformerBlock::add_memory_attention(const Tensor& input, const Tensor& memory,
-                                              const AttentionMasks& masks) const {
-  return add_branch(input, norms_[1], [&](const Tensor& x) {
-    return attentions_[1](x, memory, memory, masks).output;
-  });
-}
-
-Tensor TransformerBlock::add_feed_forward(const Tensor& input) const {
-  return add_branch(input, norms_.back(), [&](const Tensor& x) {
-    const Tensor hidden = options_.activation(linears_[0](x));
-    return linears_[1](functional::dropout(hidden, options_.dropout, training()));
-  });
+Tensor TransformerBlock::run(const Tensor& input, const AttentionMasks& masks, const Tensor& memory,
+                             const AttentionMasks& memory_masks) const {
+  TransformerParts parts{
+      .attentions = {[&](const Tensor& x) { return attentions_[0](x, x, x, masks).output; }},
+      .norms = {},
+      .linear1 = std::cref(linears_[0]),
+      .activation = options_.activation,
+      .linear2 = std::cref(linears_[1]),
+      .dropout = training() ? options_.dropout : 0,
+      .norm_first = options_.norm_first};
+  if (attentions_.size() > 1) {
+    parts.attentions.emplace_back(
+        [&](const Tensor& x) { return attentions_[1](x, memory, memory, memory_masks).output; });
+  }
+  for (const LayerNorm& norm : norms_) parts.norms.emplace_back(std::cref(norm));
+  return transformer_layer(input, parts);
 }
 
 Tensor TransformerEncoderLayer::operator()(const Tensor& input, const AttentionMasks& masks) const {
-  return add_feed_forward(add_self_attention(input, masks));
+  return run(input, masks, {}, {});
 }
 
 Tensor TransformerDecoderLayer::operator()(const Tensor& target, const Tensor& memory,
                                            const AttentionMasks& target_masks,
                                            const AttentionMasks& memory_masks) const {
-  return add_feed_forward(
-      add_memory_attention(add_self_attention(target, target_masks), memory, memory_masks));
+  return run(target, target_masks, memory, memory_masks);
 }
 
 }  // namespace winesap::nn

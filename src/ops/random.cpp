@@ -7,6 +7,7 @@
 #include "graph/node.hpp"
 #include "graph/scopes.hpp"
 #include "graph/shape.hpp"
+#include "ops/sampling.hpp"
 #include "support/text.hpp"
 #include "winesap/error.hpp"
 #include "winesap/ops.hpp"
@@ -133,10 +134,7 @@ Tensor randint(const Shape& shape, std::int32_t low, std::int32_t high,
   if (low >= high) {
     throw UsageError(text("randint: low ({}) must be less than high ({})", low, high));
   }
-  // 64 bits for a range of at most 32, so that the remainder's bias is below 2^-32.
-  const Tensor upper = bitwise_left_shift(astype(generator.bits(shape), DType::UInt64), 32);
-  const Tensor wide = upper | generator.bits(shape);
-  return astype(astype(wide % (std::int64_t{high} - low), DType::Int64) + low, DType::Int32);
+  return astype(integers(shape, low, std::int64_t{high} - low, generator), DType::Int32);
 }
 
 }  // namespace winesap::random

@@ -7,6 +7,7 @@
 #include "nn/options.hpp"
 #include "nn/state.hpp"
 #include "ops/common.hpp"
+#include "optim/update_rules.hpp"
 #include "transforms/backward.hpp"
 #include "winesap/compile.hpp"
 #include "winesap/error.hpp"
@@ -98,13 +99,10 @@ Tensor GradScaler::step(const Optimizer& optimizer, const Tensors& gradients,
   };
   cond(finite, update, [] { return Tensors{}; });
 
-  const Tensor streak = where(finite, growth_tracker_.value() + 1, 0);
-  const Tensor due = streak >= options_.growth_interval;
-  const Tensor now = scale_.value();
-  const Tensor grown = now * options_.growth_factor;
-  scale_.assign(
-      where(finite, where(due & isfinite(grown), grown, now), now * options_.backoff_factor));
-  growth_tracker_.assign(where(due, 0, streak));
+  const LossScale next =
+      next_loss_scale({scale_.value(), growth_tracker_.value()}, finite, options_);
+  scale_.assign(next.scale);
+  growth_tracker_.assign(next.growth_tracker);
   whole.commit({finite});
   return finite;
 }

@@ -1,10 +1,9 @@
 /// The update rules. Each is one elementwise expression of the gradient, so the compiler can apply
 /// it where the gradient is computed. What all elements share is computed once, as scalars.
-#include <cmath>
-
 #include "nn/state.hpp"
 #include "ops/common.hpp"
 #include "optim/optimizer_state.hpp"
+#include "optim/update_rules.hpp"
 #include "winesap/error.hpp"
 #include "winesap/ops.hpp"
 
@@ -24,15 +23,8 @@ void allow_cycled_momentum(OptimizerState& state) {
   state.add_option("cycle_momentum", 0, Range::Fraction);
 }
 
-Tensor with_decay(const Tensor& gradient, const Tensor& weight, const Hyperparameter& decay) {
-  return decay.is_always_zero() ? gradient : gradient + weight * decay.value();
-}
-
-/// 1 - beta^step, without the cancellation that costs float32 four digits at beta = 0.999.
-Tensor bias_correction(const Hyperparameter& beta, const Tensor& step) {
-  if (beta.is_always_zero()) return ones_like(step);
-  if (beta.tensor.defined()) return -expm1(step * log(beta.tensor));
-  return -expm1(step * std::log(beta.number));
+Tensor value_in(const Variables& slot, std::size_t index, bool is_used) {
+  return is_used ? slot[index].value() : Tensor();
 }
 
 }  // namespace
@@ -54,30 +46,23 @@ SGD::SGD(Variables parameters, const SGDOptions& options)
 
 void SGD::update(const Tensors& gradients) const {
   OptimizerState& state = OptimizerAccess::state(*this);
-  const Tensor rate = lr().value();
-  const Hyperparameter decay = state.hyperparameter("weight_decay");
-  const Hyperparameter momentum = state.hyperparameter("momentum");
+  const SGDRule rule{lr().value(), state.hyperparameter("weight_decay"),
+                     state.hyperparameter("momentum"), state.flag("nesterov")};
   const Hyperparameter dampening = state.hyperparameter("dampening");
-  const bool nesterov = state.flag("nesterov");
+  const bool has_momentum = !rule.momentum.is_always_zero();
   const Variables& buffers = state.slot("momentum_buffer");
   // The first gradient starts the buffer undamped.
   const std::vector<Tensors> intakes = state.map_counts(gradients, [&](const Tensor& count) {
     if (dampening.is_always_zero()) return Tensors{};
-    return Tensors{where(count > 1, dampening.complement(), ones_like(rate))};
+    return Tensors{where(count > 1, dampening.complement(), ones_like(rule.rate))};
   });
   for (std::size_t i = 0; i < gradients.size(); ++i) {
     if (!gradients[i].defined()) continue;
-    const Tensor weight = parameters()[i].value();
-    Tensor direction = with_decay(gradients[i], weight, decay);
-    if (!momentum.is_always_zero()) {
-      const Tensor before = buffers[i].value();
-      const Tensor velocity =
-          before * momentum.value() + (intakes[i].empty() ? direction : direction * intakes[i][0]);
-      assign_converted(buffers[i], momentum.unless_zero(velocity, before));
-      direction = momentum.unless_zero(
-          nesterov ? direction + velocity * momentum.value() : velocity, direction);
-    }
-    assign_converted(parameters()[i], weight - direction * rate);
+    const SGDRule::State next =
+        rule.next({parameters()[i].value(), value_in(buffers, i, has_momentum)}, gradients[i],
+                  intakes[i].empty() ? Tensor() : intakes[i][0]);
+    if (has_momentum) assign_converted(buffers[i], next.momentum_buffer);
+    assign_converted(parameters()[i], next.weight);
   }
 }
 
@@ -97,44 +82,25 @@ Adam::Adam(Variables parameters, const AdamOptions& options)
 
 void Adam::update(const Tensors& gradients) const {
   OptimizerState& state = OptimizerAccess::state(*this);
-  const Hyperparameter beta1 = state.hyperparameter("beta1");
-  const Hyperparameter beta2 = state.hyperparameter("beta2");
-  const Hyperparameter decay = state.hyperparameter("weight_decay");
-  const bool shrinks = state.flag("decoupled_weight_decay") && !decay.is_always_zero();
+  const AdamRule rule({lr().value(), state.hyperparameter("beta1"), state.hyperparameter("beta2"),
+                       state.hyperparameter("eps"), state.hyperparameter("weight_decay"),
+                       state.flag("decoupled_weight_decay")});
   const bool amsgrad = state.flag("amsgrad");
   const Variables& means = state.slot("exp_avg");
   const Variables& squares = state.slot("exp_avg_sq");
   const Variables& largest_squares = state.slot("max_exp_avg_sq");
-  const Tensor rate = lr().value();
-  // Both bias corrections move into the step size and epsilon, which leaves a root and a division
-  // an element.
-  const std::vector<Tensors> corrected = state.map_counts(gradients, [&](const Tensor& count) {
-    const Tensor step_number = astype(count, rate.dtype());
-    const Tensor root_correction = sqrt(bias_correction(beta2, step_number));
-    return Tensors{rate * root_correction / bias_correction(beta1, step_number),
-                   root_correction * state.hyperparameter("eps").value()};
-  });
-  const Tensor shrinkage = 1 - rate * decay.value();
-  const Operand mean_intake = beta1.complement();
-  const Operand square_intake = beta2.complement();
-
+  const std::vector<Tensors> scalars = state.map_counts(
+      gradients, [&](const Tensor& count) { return rule.corrected_scalars(count); });
   for (std::size_t i = 0; i < gradients.size(); ++i) {
     if (!gradients[i].defined()) continue;
-    const Tensor& step_size = corrected[i][0];
-    const Tensor& epsilon = corrected[i][1];
-    const Tensor weight = shrinks ? parameters()[i].value() * shrinkage : parameters()[i].value();
-    const Tensor gradient = shrinks ? gradients[i] : with_decay(gradients[i], weight, decay);
-
-    const Tensor average = means[i].value() * beta1.value() + gradient * mean_intake;
-    Tensor spread = squares[i].value() * beta2.value() + gradient * gradient * square_intake;
-    assign_converted(means[i], average);
-    assign_converted(squares[i], spread);
-    if (amsgrad) {
-      spread = maximum(largest_squares[i].value(), spread);
-      assign_converted(largest_squares[i], spread);
-    }
-    assign_converted(parameters()[i],
-                     weight - step_size * quick_divide(average, sqrt(spread) + epsilon));
+    const AdamRule::State next =
+        rule.next({parameters()[i].value(), means[i].value(), squares[i].value(),
+                   value_in(largest_squares, i, amsgrad)},
+                  gradients[i], scalars[i]);
+    assign_converted(means[i], next.exp_avg);
+    assign_converted(squares[i], next.exp_avg_sq);
+    if (amsgrad) assign_converted(largest_squares[i], next.max_exp_avg_sq);
+    assign_converted(parameters()[i], next.weight);
   }
 }
 

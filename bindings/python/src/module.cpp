@@ -57,6 +57,7 @@ NB_MODULE(_core, module) {
   bind_indexing(module);
   bind_ops(module);
   bind_numerics(module);
+  bind_shared_numerics(module);
   bind_transforms(module);
   bind_traces(module);
   bind_nn(module);

@@ -249,15 +249,10 @@ class Array(_core.Handle):
 
     def __round__(self, ndigits: int | None = None) -> Array:
         """As Python's `round`, halves go to even, and without `ndigits` the result is integral."""
-        if self.dtype not in FLOATING:
-            whole = ndigits is None or ndigits >= 0
-            return +self if whole else _beside(self, np.round(self.numpy(), ndigits or 0))
-        if ndigits is None:
-            return ws.round(self).astype(DType.int64)
-        wide = self.astype(_core.promote_types(self.dtype, DType.float32))
-        scale = 10.0 ** abs(ndigits)
-        rounded = ws.round(wide * scale) / scale if ndigits > 0 else ws.round(wide / scale) * scale
-        return ws.where(ws.isfinite(rounded), rounded, wide).astype(self.dtype)
+        rounded = _core.round_decimals(self, ndigits or 0)
+        return (
+            rounded.astype(DType.int64) if ndigits is None and self.dtype in FLOATING else rounded
+        )
 
     def __index__(self) -> int:
         if self.dtype not in INTEGRAL or self.ndim != 0:

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from winesap import _core
 from winesap._array import Array
-from winesap._core import DType
 from winesap._manipulation import flatten_unless
 from winesap.errors import ShapeError, UsageError
 
@@ -71,14 +70,10 @@ def unique_all(x: Array, /) -> UniqueAll:
     their counts. Each NaN is distinct.
     """
     flat = flatten_unless(None, x)
-    order = argsort(flat)
-    ordered = flat[order]
-    is_new = _core.pad(_core.not_equal(ordered[1:], ordered[:-1]), [(min(x.size, 1), 0)], True)
-    starts = _core.flatnonzero(is_new)
-    groups = _core.cumulative_sum(_core.astype(is_new, DType.int64), 0) - 1
-    inverse = _core.reshape(groups[argsort(order)], x.shape)
+    order, is_first, _, inverse = _core.find_equal_rows(_core.expand_dims(flat, 1))
+    starts = _core.flatnonzero(is_first)
     counts = _core.pad(starts, [(0, 1)], x.size)[1:] - starts
-    return UniqueAll(ordered[starts], order[starts], inverse, counts)
+    return UniqueAll(flat[order[starts]], order[starts], _core.reshape(inverse, x.shape), counts)
 
 
 def unique_values(x: Array, /) -> Array:

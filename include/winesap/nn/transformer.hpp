@@ -101,19 +101,13 @@ struct TransformerOptions {
 /// What the two kinds of block share: attention, a feed-forward network, and the norms.
 class TransformerBlock : public Module {
  protected:
-  using Branch = std::function<Tensor(const Tensor&)>;
-
   TransformerBlock(std::int64_t d_model, std::int64_t nhead, const TransformerOptions& options,
                    bool with_memory);
 
-  Tensor add_self_attention(const Tensor& input, const AttentionMasks& masks) const;
-  Tensor add_memory_attention(const Tensor& input, const Tensor& memory,
-                              const AttentionMasks& masks) const;
-  Tensor add_feed_forward(const Tensor& input) const;
+  Tensor run(const Tensor& input, const AttentionMasks& masks, const Tensor& memory,
+             const AttentionMasks& memory_masks) const;
 
  private:
-  Tensor add_branch(const Tensor& input, const LayerNorm& norm, const Branch& branch) const;
-
   TransformerOptions options_;
   std::vector<MultiheadAttention> attentions_;
   std::vector<Linear> linears_;

@@ -6,10 +6,9 @@ import copy
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+from winesap import _core
 from winesap._array import Array
-from winesap._creation import astype
 from winesap._manipulation import concat
-from winesap.amp import autocast
 from winesap.errors import UsageError
 from winesap.nn import init
 from winesap.nn._layers import Dropout, Linear
@@ -29,13 +28,12 @@ class _LowRank(Module):
         self.r, self.scaling = r, lora_alpha / r
 
     def _adapted(self, input: Array, plain: Array) -> Array:
-        change = self.lora_B(self.lora_A(self.lora_dropout(input)) * self.scaling)
-        return plain + astype(change, plain.dtype)
+        return _core.lora_adapt(
+            input, plain, self.lora_dropout, self.lora_A, self.lora_B, self.scaling
+        )
 
     def _merged_into(self, weight: Array) -> Array:
-        with autocast(enabled=False):
-            merged = weight + self.lora_B.weight @ self.lora_A.weight * self.scaling
-        return astype(merged, weight.dtype)
+        return _core.lora_merge(weight, self.lora_A.weight, self.lora_B.weight, self.scaling)
 
 
 class LoRALinear(_LowRank):

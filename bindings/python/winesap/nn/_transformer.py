@@ -22,7 +22,8 @@ from winesap.nn._layers import Linear
 from winesap.nn._module import Module, ModuleDict, ModuleList, Parameter
 from winesap.nn._normalization import LayerNorm
 
-Activation = str | Callable[[Array], Array]
+_Branch = Callable[[Array], Array]
+Activation = str | _Branch
 
 INPUT_PROJECTIONS = "q_proj", "k_proj", "v_proj"
 
@@ -181,37 +182,29 @@ class _Block(Module):
         self.dropout, self.norm_first = dropout, norm_first
         self.activation = _activation_named(activation)
 
-    def _drop(self, x: Array) -> Array:
-        return functional.dropout(x, self.dropout, self.training)
-
-    def _add_branch(self, x: Array, norm: LayerNorm, branch: Callable[[Array], Array]) -> Array:
-        total = x + self._drop(branch(norm(x) if self.norm_first else x))
-        return total if self.norm_first else norm(total)
-
-    def _add_attention(
-        self,
-        x: Array,
-        norm: LayerNorm,
-        memory: Array | None,
-        mask: Array | None,
-        padding: Array | None,
-        causal: bool,
-    ) -> Array:
-        def attend(query: Array) -> Array:
-            attention, source = (
-                (self.self_attn, query) if memory is None else (self.multihead_attn, memory)
-            )
-            output: Array = attention(
-                query, source, source, padding, False, mask, is_causal=causal
-            )[0]
-            return output
-
-        return self._add_branch(x, norm, attend)
-
-    def _add_feed_forward(self, x: Array, norm: LayerNorm) -> Array:
-        return self._add_branch(
-            x, norm, lambda y: self.linear2(self._drop(self.activation(self.linear1(y))))
+    def _run(self, x: Array, attentions: list[_Branch], norms: list[_Branch]) -> Array:
+        dropout = self.dropout if self.training else 0.0
+        return _core.transformer_layer(
+            x,
+            attentions,
+            norms,
+            self.linear1,
+            self.activation,
+            self.linear2,
+            dropout,
+            bool(self.norm_first),
         )
+
+
+def _attending(
+    attention: Module, memory: Array | None, mask: Array | None, padding: Array | None, causal: bool
+) -> _Branch:
+    def attend(query: Array) -> Array:
+        source = query if memory is None else memory
+        output: Array = attention(query, source, source, padding, False, mask, is_causal=causal)[0]
+        return output
+
+    return attend
 
 
 class TransformerEncoderLayer(_Block):
@@ -224,8 +217,8 @@ class TransformerEncoderLayer(_Block):
         src_key_padding_mask: Array | None = None,
         is_causal: bool = False,
     ) -> Array:
-        x = self._add_attention(src, self.norm1, None, src_mask, src_key_padding_mask, is_causal)
-        return self._add_feed_forward(x, self.norm2)
+        attend = _attending(self.self_attn, None, src_mask, src_key_padding_mask, is_causal)
+        return self._run(src, [attend], [self.norm1, self.norm2])
 
 
 class TransformerDecoderLayer(_Block):
@@ -244,13 +237,13 @@ class TransformerDecoderLayer(_Block):
         tgt_is_causal: bool = False,
         memory_is_causal: bool = False,
     ) -> Array:
-        x = self._add_attention(
-            tgt, self.norm1, None, tgt_mask, tgt_key_padding_mask, tgt_is_causal
-        )
-        x = self._add_attention(
-            x, self.norm2, memory, memory_mask, memory_key_padding_mask, memory_is_causal
-        )
-        return self._add_feed_forward(x, self.norm3)
+        attentions = [
+            _attending(self.self_attn, None, tgt_mask, tgt_key_padding_mask, tgt_is_causal),
+            _attending(
+                self.multihead_attn, memory, memory_mask, memory_key_padding_mask, memory_is_causal
+            ),
+        ]
+        return self._run(tgt, attentions, [self.norm1, self.norm2, self.norm3])
 
 
 class _Stack(Module):

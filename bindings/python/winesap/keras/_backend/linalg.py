@@ -171,17 +171,9 @@ def solve_triangular(a: Data, b: Data, lower: bool = False) -> Array:
 
 
 def _vector_norm(x: Array, order: Any, axes: list[int]) -> Array:
-    if order is None or order == 2:
-        return _core.sqrt(_core.sum(_core.square(x), axes, True))
     if isinstance(order, str):
         raise UsageError(f"Invalid order {order!r} for a vector norm; give a number")
-    if order == 0:
-        return tensor(_core.sum(x != 0, axes, True), x.dtype)
-    if math.isinf(order):
-        return (_core.max if order > 0 else _core.min)(_core.abs(x), axes, True)
-    if order == 1:
-        return _core.sum(_core.abs(x), axes, True)
-    return _core.pow(_core.sum(_core.abs(x) ** order, axes, True), 1 / order)
+    return _core.vector_norm(x, 2 if order is None else order, axes, True)
 
 
 def _matrix_norm(x: Array, order: Any, axes: list[int]) -> Array:

@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 
 import winesap as ws
 from winesap import _core
-from winesap._array import Array, Operand
-from winesap._core import DType
+from winesap._array import Array
+from winesap._core import DType, ScatterReduction
 from winesap._dtypes import FLOATING
-from winesap._shapes import doublings
 from winesap.errors import ShapeError, UsageError
 from winesap.keras._backend.core._tensors import convert_to_indices, whole
-from winesap.keras._backend.gamma import gammainc, lgamma  # noqa: F401
 from winesap.keras._backend.operands import (
     Axis,
     Data,
@@ -37,8 +34,13 @@ from winesap.keras._backend.signal import (  # noqa: F401
 erf = on_floats(_core.erf)
 erfc = on_floats(_core.erfc)
 erfinv = on_floats(_core.erfinv)
-rsqrt = on_floats(lambda x: 1 / _core.sqrt(x))
+rsqrt = on_floats(_core.rsqrt)
+lgamma = on_floats(_core.lgamma)
 logdet = on_floats(lambda x: _core.slogdet(x)[1])
+
+
+def gammainc(x1: Data, x2: Data) -> Array:
+    return _core.gammainc(*map(floating, promoted(x1, x2)))
 
 
 class _Segments:
@@ -55,34 +57,21 @@ class _Segments:
         placed = _core.where((ids >= 0) & (ids < self.count), ids, self.count)
         self.ids = placed.reshape(ids.size, [1] * (self.rows.ndim - 1))
 
-    def filled_with(self, value: float) -> Array:
-        return _core.full([self.count + 1, *self.rows.shape[1:]], value, self.rows.dtype)
-
-    def reduce(self, combine: Callable[[Operand, Operand], Array], neutral: float) -> Array:
-        """Sorts by segment and takes running totals within each, so that its last row has all."""
-        order = _core.argsort(self.ids.reshape(-1), 0, False)
-        ids, totals = self.ids[order], self.rows[order]
-        for distance in doublings(ids.size):
-            widths = [(distance, 0)] + [(0, 0)] * (ids.ndim - 1)
-            same_segment = ids == _core.pad(ids[:-distance], widths, -1)
-            earlier = _core.pad(totals[:-distance], widths, neutral)
-            totals = _core.where(same_segment, combine(totals, earlier), totals)
-        is_last = ids != _core.pad(ids[1:], [(0, min(ids.size, 1))] + [(0, 0)] * (ids.ndim - 1), -1)
-        targets = _core.where(is_last, ids, self.count)
-        return _core.scatter(self.filled_with(neutral), targets, totals, 0)[:-1]
+    def reduce(self, reduction: ScatterReduction, neutral: float) -> Array:
+        blank = _core.full([self.count + 1, *self.rows.shape[1:]], neutral, self.rows.dtype)
+        return _core.scatter_reduce(blank, self.ids, self.rows, 0, reduction, True)[:-1]
 
 
 def segment_sum(
     data: Data, segment_ids: Data, num_segments: int | None = None, sorted: bool = False
 ) -> Array:
-    segments = _Segments(data, segment_ids, num_segments)
-    return _core.scatter_add(segments.filled_with(0), segments.ids, segments.rows, 0)[:-1]
+    return _Segments(data, segment_ids, num_segments).reduce(ScatterReduction.sum, 0)
 
 
 def segment_prod(
     data: Data, segment_ids: Data, num_segments: int | None = None, sorted: bool = False
 ) -> Array:
-    return _Segments(data, segment_ids, num_segments).reduce(_core.multiply, 1)
+    return _Segments(data, segment_ids, num_segments).reduce(ScatterReduction.prod, 1)
 
 
 def segment_max(
@@ -90,7 +79,9 @@ def segment_max(
 ) -> Array:
     segments = _Segments(data, segment_ids, num_segments)
     dtype = segments.rows.dtype
-    return segments.reduce(_core.maximum, -math.inf if dtype in FLOATING else ws.iinfo(dtype).min)
+    return segments.reduce(
+        ScatterReduction.max, -math.inf if dtype in FLOATING else ws.iinfo(dtype).min
+    )
 
 
 def segment_min(
@@ -98,7 +89,9 @@ def segment_min(
 ) -> Array:
     segments = _Segments(data, segment_ids, num_segments)
     dtype = segments.rows.dtype
-    return segments.reduce(_core.minimum, math.inf if dtype in FLOATING else ws.iinfo(dtype).max)
+    return segments.reduce(
+        ScatterReduction.min, math.inf if dtype in FLOATING else ws.iinfo(dtype).max
+    )
 
 
 def top_k(x: Data, k: int, sorted: bool = True, is_stable: bool = True) -> tuple[Array, Array]:
@@ -123,5 +116,4 @@ def cdist(x: Data, y: Data) -> Array:
         raise ShapeError(
             f"cdist: {first.shape} and {second.shape} must have rank >= 2, and one last dimension"
         )
-    gaps = _core.expand_dims(first, -2) - _core.expand_dims(second, -3)
-    return _core.sqrt(_core.sum(_core.square(gaps), [-1], False))
+    return _core.cdist(first, second, 2)

@@ -89,12 +89,8 @@ def truncated_normal(
 def uniform(
     shape: Shape, minval: Any = 0.0, maxval: Any = 1.0, dtype: Any = None, seed: Any = None
 ) -> Array:
-    sample = _core.uniform(as_ints(shape), 0, 1, _generator(seed))
     wanted = to_winesap_dtype(dtype)
-    if wanted in (ws.float16, ws.bfloat16):
-        # Rounding to nearest would let values reach the upper bound.
-        spacing = ws.finfo(wanted).eps / 2
-        sample = ws.floor(sample / spacing) * spacing
+    sample = _core.uniform_for(as_ints(shape), wanted, _generator(seed))
     return _scaled(sample, _parameter(maxval) - _parameter(minval), minval, wanted)
 
 
@@ -103,8 +99,8 @@ def randint(
 ) -> Array:
     generator, lengths = _generator(seed), as_ints(shape)
     low, high = convert_to_tensor(minval, "int64"), convert_to_tensor(maxval, "int64")
-    wide = (generator.bits(lengths).astype(ws.int64) << 31) ^ generator.bits(lengths)
-    return _core.astype(wide % ws.maximum(high - low, 1) + low, to_winesap_dtype(dtype))
+    count = ws.maximum(high - low, 1).astype(ws.uint64)
+    return _core.astype(_core.integers(lengths, low, count, generator), to_winesap_dtype(dtype))
 
 
 def categorical(logits: Any, num_samples: int, dtype: Any = "int32", seed: Any = None) -> Array:
@@ -134,17 +130,17 @@ def shuffle(x: Any, axis: int = 0, seed: Any = None) -> Array:
     return _core.take(x, _core.permutation(x.shape[axis], _generator(seed)), axis)
 
 
-def _log_gamma(shape: Shape, alpha: Any, generator: _core.Generator) -> Array:
-    alphas = ws.broadcast_to(convert_to_tensor(alpha, "float32"), tuple(as_ints(shape)))
-    return _core.log_gamma_variates(alphas, generator)
+def _spread(shape: Shape, parameter: Any) -> Array:
+    return ws.broadcast_to(convert_to_tensor(parameter, "float32"), tuple(as_ints(shape)))
 
 
 def _beta(shape: Shape, a: Any, b: Any, generator: _core.Generator) -> Array:
-    return _core.sigmoid(_log_gamma(shape, a, generator) - _log_gamma(shape, b, generator))
+    return _core.beta_variates(_spread(shape, a), _spread(shape, b), generator)
 
 
 def gamma(shape: Shape, alpha: Any, dtype: Any = None, seed: Any = None) -> Array:
-    return _core.astype(ws.exp(_log_gamma(shape, alpha, _generator(seed))), to_winesap_dtype(dtype))
+    logarithms = _core.log_gamma_variates(_spread(shape, alpha), _generator(seed))
+    return _core.astype(ws.exp(logarithms), to_winesap_dtype(dtype))
 
 
 def beta(shape: Shape, alpha: Any, beta: Any, dtype: Any = None, seed: Any = None) -> Array:
@@ -173,7 +169,7 @@ def binomial(
     lengths, generator = tuple(as_ints(shape)), _generator(seed)
     trials = convert_to_tensor(counts, "int32")
     rounds = 31 if trials._traced else max(int(trials.max()).bit_length(), 1)
-    keys = (generator.bits([rounds]).astype(ws.uint64) << 32) | generator.bits([rounds])
+    keys = _core.wide_bits([rounds], generator)
     start = (ws.zeros((), dtype=ws.int32), trials, convert_to_tensor(probabilities, "float32"))
     last, _ = ws.scan(_halve_trials, tuple(ws.broadcast_to(x, lengths) for x in start), keys)
     return _core.astype(last[0], to_winesap_dtype(dtype))

@@ -19,7 +19,6 @@ import winesap as ws
 from winesap.errors import UsageError
 from winesap.torch._compile import aliases, host
 from winesap.torch._compile.segments import Segment, cut, find_lack, tensors_of
-from winesap.torch._rewrites import DECOMPOSITIONS
 from winesap.torch._strict import announce, strictly
 from winesap.torch._table import TABLE
 
@@ -39,7 +38,7 @@ def _decompositions() -> dict[Any, Callable[..., Any]]:
         if getattr(op, "namespace", None) == "aten"
         and not (op._schema.is_mutable or op.is_view or torch.Tag.core in op.tags)
     }
-    every = others | dict(core_aten_decompositions()) | DECOMPOSITIONS
+    every = others | dict(core_aten_decompositions())
     return {op: f for op, f in every.items() if op not in TABLE and op not in aliases.STRIDED}
 
 

@@ -11,7 +11,6 @@ import torch
 
 from winesap.torch._device.moves import can_take_data
 from winesap.torch._device.tape import tape
-from winesap.torch._rewrites import DECOMPOSITIONS
 from winesap.torch._table.registry import find_ops, is_composite
 
 aten = torch.ops.aten
@@ -43,7 +42,6 @@ def _assert(condition: Any, message: str = "an assertion on a tensor failed") ->
 
 # For an op of the table, these get the arguments that its entry refuses.
 REWRITES: dict[Any, Callable[..., Any]] = {
-    **DECOMPOSITIONS,
     **{
         op: functools.partial(_by_positions, op)
         for op in (

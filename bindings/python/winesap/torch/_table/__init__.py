@@ -18,6 +18,7 @@ from winesap.torch._table import (  # noqa: F401
     recurrent,
     reductions,
     spatial,
+    transformer,
     views,
 )
 from winesap.torch._table.registry import TABLE, Entry, Unsupported

@@ -13,7 +13,6 @@ from winesap.torch._table.common import (
     common_dtype,
     default_float,
     dtype_of,
-    wide,
     working_dtype,
 )
 from winesap.torch._table.registry import implement, implement_all
@@ -73,10 +72,8 @@ def eye(rows: int, columns: int | None = None, dtype: DType | None = None) -> Ar
 
 @implement("linspace.default")
 def linspace(start: float, end: float, count: int, dtype: DType | None) -> Array:
-    """From the nearer end, so that both ends are exact."""
-    places = wide(_core.arange(count, dtype if dtype is DType.float64 else DType.int64))
-    step = (end - start) / max(count - 1, 1)
-    return _core.where(places < count / 2, start + places * step, end - (count - 1 - places) * step)
+    working = DType.float64 if dtype is DType.float64 else DType.float32
+    return _core.linspace(float(start), float(end), count, count - 1, working)
 
 
 implement("logspace.default")(

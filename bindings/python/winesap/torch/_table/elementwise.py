@@ -8,44 +8,20 @@ from collections.abc import Callable
 from winesap import _core
 from winesap._array import Array, Operand
 from winesap._core import DType
-from winesap._dtypes import FLOATING, finfo
+from winesap._dtypes import FLOATING
 from winesap.torch._table.common import (
     as_array,
     common_dtype,
     promoted,
     promoting,
     scaled,
-    wide,
 )
 from winesap.torch._table.registry import implement, implement_all
 
-_OF_FLOATS: dict[str, Callable[..., Array]] = {
-    **{
-        name: getattr(_core, name)
-        for name in (
-            *("acos", "acosh", "asin", "asinh", "atan", "atan2", "atanh", "copysign", "cos"),
-            *(
-                "cosh",
-                "erf",
-                "erfc",
-                "erfinv",
-                "exp",
-                "expm1",
-                "hypot",
-                "i0",
-                "log",
-                "log10",
-                "log1p",
-                "log2",
-            ),
-            *("logaddexp", "reciprocal", "sigmoid", "sin", "sinh", "sqrt", "tan", "tanh"),
-        )
-    },
-    "exp2": lambda x: _core.pow(2.0, x),
-    "rsqrt": lambda x: 1 / _core.sqrt(x),
-    "xlogy": lambda x, y: _core.where((x == 0) & ~_core.isnan(y), 0, x * _core.log(y)),
-}
-implement_all({name: promoting(function, True) for name, function in _OF_FLOATS.items()})
+_OF_FLOATS = """acos acosh asin asinh atan atan2 atanh copysign cos cosh erf erfc erfinv exp exp2
+expm1 hypot i0 log log10 log1p log2 logaddexp reciprocal rsqrt sigmoid sin sinh sqrt tan tanh
+xlogy"""
+implement_all({name: promoting(getattr(_core, name), True) for name in _OF_FLOATS.split()})
 
 
 def _unless_whole(function: Callable[[Array], Array]) -> Callable[[Array], Array]:
@@ -64,8 +40,8 @@ _OF_ANY: dict[str, Callable[..., Array]] = {
     "ceil": _unless_whole(_core.ceil),
     "floor": _unless_whole(_core.floor),
     "floor_divide": _core.floor_divide,
-    "fmax": lambda a, b: _core.where(_core.isnan(b) | (a >= b), a, b),
-    "fmin": lambda a, b: _core.where(_core.isnan(b) | (a <= b), a, b),
+    "fmax": _core.fmax,
+    "fmin": _core.fmin,
     "fmod": _core.fmod,
     "isinf": _core.isinf,
     "isnan": _core.isnan,
@@ -150,20 +126,14 @@ def addcdiv(x: Array, a: Array, b: Array, value: Operand = 1) -> Array:
     return x + scaled(a, value) / b
 
 
-@implement("lerp", takes_data=True)
-def lerp(start: Array, end: Array, weight: Operand) -> Array:
-    """From the nearer end, so that the weights 0 and 1 are exact."""
-    start, end, weight = promoted(start, end, weight)
-    gap = end - start
-    return _core.where(abs(weight) < 0.5, start + weight * gap, end - gap * (1 - weight))
-
+implement("lerp", takes_data=True)(promoting(_core.lerp))
 
 _POWERS: dict[float, Callable[[Array], Array]] = {
     1: lambda x: x,
     2: lambda x: x * x,
     3: lambda x: x * x * x,
     0.5: _core.sqrt,
-    -0.5: lambda x: 1 / _core.sqrt(x),
+    -0.5: _core.rsqrt,
 }
 
 
@@ -181,19 +151,9 @@ def clamp(x: Array, lowest: Operand | None, highest: Operand | None) -> Array:
     return x if highest is None else _core.minimum(*promoted(x, highest))
 
 
-@implement("round.decimals")
-def round_to(x: Array, decimals: int) -> Array:
-    factor = 10.0 ** abs(decimals)
-    if decimals < 0:
-        return _core.round(wide(x) / factor) * factor
-    return _core.round(wide(x) * factor) / factor
-
-
-@implement("nan_to_num")
-def nan_to_num(x: Array, nan: float | None, high: float | None, low: float | None) -> Array:
-    if x.dtype not in FLOATING:
-        return x
-    largest = finfo(x.dtype).max
-    x = _core.where(_core.isnan(x), nan or 0, x)
-    x = _core.where(x == math.inf, largest if high is None else high, x)
-    return _core.where(x == -math.inf, -largest if low is None else low, x)
+implement_all(
+    {
+        "round.decimals": lambda x, decimals: _core.round_decimals(x, decimals),
+        "nan_to_num": lambda x, nan, high, low: _core.nan_to_num(x, nan or 0, high, low),
+    }
+)

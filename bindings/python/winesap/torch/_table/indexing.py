@@ -9,14 +9,12 @@ import winesap as ws
 from winesap import _core
 from winesap._array import Array, Operand
 from winesap._core import DType
-from winesap._dtypes import FLOATING
 from winesap.torch import _strides as strides
 from winesap.torch._table.common import (
     as_array,
     narrow,
     pull_back,
     scaled,
-    wide,
     with_axis,
     with_length,
 )
@@ -24,6 +22,8 @@ from winesap.torch._table.registry import Unsupported, implement, implement_all
 from winesap.torch._table.views import slice_scatter
 
 Key = Sequence[Array | None]
+
+_REDUCTION_NAMES = {"add": "sum", "multiply": "prod", "amax": "max", "amin": "min"}
 
 
 def _flat(x: Array) -> Array:
@@ -58,45 +58,6 @@ def gather(x: Array, dim: int, index: Array, sparse_grad: bool = False) -> Array
     return _core.take_along_axis(source, _from_start(index, x.shape[dim]), dim)
 
 
-def _scatter_extreme(x: Array, dim: int, index: Array, values: Array, largest: bool) -> Array:
-    """Updates land in order, so in sorted order the extreme of each place lands last."""
-    order = _core.argsort(values, dim, not largest)
-    index, values = (_core.take_along_axis(part, order, dim) for part in (index, values))
-    return (_core.maximum if largest else _core.minimum)(x, _core.scatter(x, index, values, dim))
-
-
-def _scatter_product(x: Array, dim: int, index: Array, values: Array) -> Array:
-    dim %= x.ndim
-    # A comparison would pass over an index out of range.
-    index = _core.take(_core.arange(x.shape[dim], index.dtype), index, 0)
-    places = _core.reshape(
-        _core.arange(x.shape[dim], index.dtype), with_length([1] * (x.ndim + 1), dim, -1)
-    )
-    hits = _core.expand_dims(index, dim) == places
-    factors = _core.where(hits, _core.expand_dims(values, dim), 1)
-    return x * _core.astype(_core.prod(factors, [dim + 1], False), x.dtype)
-
-
-def _combine(x: Array, dim: int, index: Array, values: Array, how: str, with_self: bool) -> Array:
-    if not with_self:
-        is_neutral = how not in ("amax", "amin")
-        first = _core.full_like(values, how == "prod") if is_neutral else values
-        x = _core.scatter(x, index, first, dim)
-    if how in ("amax", "amin"):
-        return _scatter_extreme(x, dim, index, values, how == "amax")
-    if how in ("prod", "multiply"):
-        return _scatter_product(x, dim, index, values)
-    if how != "mean":
-        return _core.scatter_add(x, index, values, dim)
-    if x.dtype in FLOATING:
-        # A total or a count may overflow float16 where the mean does not.
-        x, values = wide(x), wide(values)
-    totals = _core.scatter_add(x, index, values, dim)
-    ones = _core.full_like(values, 1)
-    counts = _core.maximum(_core.scatter_add(_core.full_like(x, with_self), index, ones, dim), 1)
-    return totals / counts if x.dtype in FLOATING else totals // counts
-
-
 @implement("scatter scatter_reduce")
 def scatter(
     x: Array,
@@ -114,7 +75,10 @@ def scatter(
     part = _corner(x, with_length(index.shape, dim, x.shape[dim]))
     if reduce is None:
         return _with_corner(x, _core.scatter(part, index, values, dim))
-    return _with_corner(x, _combine(part, dim, index, values, reduce, include_self))
+    how = _core.ScatterReduction.__members__.get(_REDUCTION_NAMES.get(reduce, reduce))
+    if how is None:
+        raise Unsupported(f"the reduction {reduce!r}")
+    return _with_corner(x, _core.scatter_reduce(part, index, values, dim, how, include_self))
 
 
 @implement("index_reduce index_copy")

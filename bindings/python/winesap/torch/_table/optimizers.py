@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from winesap import _core
-from winesap._array import Array, Operand
+from winesap._array import Array
 from winesap.torch._table import creation, elementwise, reductions, views  # noqa: F401
-from winesap.torch._table.common import equals, scaled, wide
+from winesap.torch._table.common import as_array, wide
 from winesap.torch._table.registry import TABLE, find_ops, implement
 
 Arrays = Sequence[Array]
@@ -45,13 +44,6 @@ for _name in _MAPPED.split():
 implement("_foreach_norm")(_for_each(reductions.vector_norm))
 
 
-def _bias_correction(beta: Operand, step: Array) -> Operand:
-    """1 - beta^step, without the cancellation that costs float32 four digits."""
-    if equals(beta, 0):
-        return 1.0
-    return -_core.expm1(step * (_core.log(beta) if isinstance(beta, Array) else math.log(beta)))
-
-
 def _prepare(gradient: Array, options: dict[str, Any]) -> tuple[Array, Array | None]:
     """The gradient to descend, and its new value if it was scaled."""
     unscaled = None if options["grad_scale"] is None else wide(gradient) / options["grad_scale"]
@@ -77,23 +69,17 @@ def _unless_skipped(
 
 def _adam(decoupled: bool, *lists: Arrays, **options: Any) -> tuple[None, object]:
     weights, gradients, means, squares, peaks, steps = lists
-    rate, beta1, beta2, decay = (options[name] for name in ("lr", "beta1", "beta2", "weight_decay"))
+    beta1, beta2, eps, decay = (options[name] for name in ("beta1", "beta2", "eps", "weight_decay"))
     rows = []
     for place, weight in enumerate(map(wide, weights)):
         gradient, unscaled = _prepare(gradients[place], options)
-        if decoupled and not equals(decay, 0):
-            weight = weight * (1 - rate * decay)
-        elif not equals(decay, 0):
-            gradient = gradient + weight * decay
-        mean = wide(means[place]) * beta1 + gradient * (1 - beta1)
-        square = wide(squares[place]) * beta2 + gradient * gradient * (1 - beta2)
-        peak = _core.maximum(peaks[place], square) if options["amsgrad"] else None
-        step = _core.astype(steps[place], weight.dtype)
-        spread = _core.sqrt(
-            (square if peak is None else peak) * (1 / _bias_correction(beta2, step))
+        peak = wide(peaks[place]) if options["amsgrad"] else None
+        state = weight, wide(means[place]), wide(squares[place]), peak
+        rate = as_array(options["lr"], weight.dtype)
+        weight, *moments = _core.adam_update(
+            *state, gradient, steps[place], rate, beta1, beta2, eps, decay, decoupled
         )
-        weight = weight - mean * (rate / _bias_correction(beta1, step)) / (spread + options["eps"])
-        rows.append((weight, unscaled, mean, square, peak))
+        rows.append((weight, unscaled, *moments))
     return _unless_skipped(rows, lists[:5], options["found_inf"])
 
 
@@ -108,17 +94,14 @@ def sgd(weights: Arrays, gradients: Arrays, buffers: Arrays, **options: Any) -> 
     rows = []
     for place, weight in enumerate(map(wide, weights)):
         gradient, unscaled = _prepare(gradients[place], options)
-        if not equals(options["weight_decay"], 0):
-            gradient = gradient + weight * options["weight_decay"]
-        velocity = gradient if buffers else None
-        if buffers and not options["is_first_step"]:
-            damped = scaled(gradient, 1 - options["dampening"])
-            velocity = wide(buffers[place]) * options["momentum"] + damped
-        if velocity is not None:
-            gradient = (
-                gradient + velocity * options["momentum"] if options["nesterov"] else velocity
-            )
-        rows.append((weight - gradient * options["lr"], unscaled, velocity))
+        buffer = wide(buffers[place]) if buffers else None
+        intake = as_array(1 - options["dampening"], weight.dtype)
+        if buffers and options["is_first_step"]:
+            buffer, intake = _core.full_like(weight, 0), as_array(1, weight.dtype)
+        rate = as_array(options["lr"], weight.dtype)
+        settings = options["weight_decay"], options["momentum"], options["nesterov"]
+        weight, buffer = _core.sgd_update(weight, buffer, gradient, intake, rate, *settings)
+        rows.append((weight, unscaled, buffer))
     return _unless_skipped(rows, (weights, gradients, buffers), options["found_inf"])
 
 
@@ -135,10 +118,5 @@ def unscale(gradients: Arrays, found_inf: Array, factor: Array) -> tuple[None, o
 def update_scale(
     scale: Array, streak: Array, found_inf: Array, growth: float, backoff: float, interval: int
 ) -> tuple[None, object]:
-    failed = _core.reshape(found_inf, []) != 0
-    is_due = streak + 1 == interval
-    grown = _core.where(is_due & _core.isfinite(scale * growth), scale * growth, scale)
-    return None, (
-        _core.where(failed, scale * backoff, grown),
-        _core.where(failed | is_due, 0, streak + 1),
-    )
+    is_finite = _core.reshape(found_inf, []) == 0
+    return None, _core.next_loss_scale(scale, streak, is_finite, growth, backoff, interval)

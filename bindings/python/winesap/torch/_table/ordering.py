@@ -25,26 +25,20 @@ def topk(x: Array, count: int, dim: int, largest: bool, ordered: bool) -> Pair:
     return _core.topk(with_axis(x), count, dim, largest)
 
 
-def _ranked(x: Array, rank: Array, dim: int, keepdim: bool) -> Pair:
-    value, place = (_core.take_along_axis(part, rank, dim) for part in sort(x, dim, False))
-    return (value, place) if keepdim else (_core.squeeze(value, dim), _core.squeeze(place, dim))
+def _kept(found: Pair, dim: int, keepdim: bool) -> Pair:
+    return found if keepdim else (_core.squeeze(found[0], dim), _core.squeeze(found[1], dim))
 
 
 @implement("kthvalue")
 def kthvalue(x: Array, rank: int, dim: int, keepdim: bool) -> Pair:
-    return _ranked(x, _core.full([1] * max(x.ndim, 1), rank - 1, DType.int64), dim, keepdim)
+    return _kept(_core.kth_smallest(with_axis(x), rank - 1, dim), dim, keepdim)
 
 
 def _median(skips_nan: bool) -> Callable[..., Pair | Array]:
     def entry(x: Array, dim: int | None = None, keepdim: bool = False) -> Pair | Array:
         if dim is None:
             return entry(_core.reshape(x, [x.size]), 0)[0]
-        x = with_axis(x)
-        # NaNs sort to the end, and the first of them is at the count of the numbers.
-        numbers = _core.sum(_core.astype(~_core.isnan(x), DType.int64), [dim], True)
-        middle = _core.maximum(numbers - 1, 0) // 2
-        rank = middle if skips_nan else _core.where(numbers < x.shape[dim], numbers, middle)
-        return _ranked(x, rank, dim, keepdim)
+        return _kept(_core.lower_median(with_axis(x), dim, skips_nan), dim, keepdim)
 
     return entry
 

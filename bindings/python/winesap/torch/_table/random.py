@@ -26,10 +26,7 @@ def drawing_from(generator: _core.Generator) -> Iterator[None]:
 
 
 def _unit(shape: Sequence[int], dtype: DType = DType.float32) -> Array:
-    """Below 1 even after it is rounded to `dtype`."""
-    values = _core.uniform(shape, 0, 1, _generator.get())
-    steps = 2 / finfo(dtype).eps
-    return values if _core.size_bytes(dtype) > 2 else _core.floor(values * steps) / steps
+    return _core.uniform_for(shape, dtype, _generator.get())
 
 
 def _gauss(shape: Sequence[int]) -> Array:
@@ -37,9 +34,9 @@ def _gauss(shape: Sequence[int]) -> Array:
 
 
 def _integers(low: int, high: int, shape: Sequence[int], dtype: object = None) -> Array:
-    upper, lower = (_core.astype(_generator.get().bits(shape), DType.uint64) for _ in range(2))
-    bits = upper << 32 | lower
-    return _core.astype(bits % (high - low) if high - low < 2**64 else bits, DType.int64) + low
+    if high - low < 2**64:
+        return _core.integers(shape, low, high - low, _generator.get())
+    return _core.astype(_core.wide_bits(shape, _generator.get()), DType.int64) + low
 
 
 def _refill(x: Array, low: int, high: int | None) -> Array:
@@ -74,8 +71,11 @@ implement_all(
         "normal_functional": lambda x, mean, deviation: _gauss(x.shape) * deviation + mean,
         "normal.Tensor_float normal.float_Tensor normal.Tensor_Tensor": _normal,
         "normal.float_float": lambda mean, spread, shape, dtype: _gauss(shape) * spread + mean,
-        "bernoulli.default": lambda chance: _unit(chance.shape) < chance,
-        "bernoulli.p bernoulli.Tensor": lambda x, chance: _unit(x.shape) < chance,
+        "bernoulli.default": lambda chance: _core.bernoulli_variates(chance, _generator.get()),
+        "bernoulli.p": lambda x, chance: _core.bernoulli(x.shape, chance, _generator.get()),
+        "bernoulli.Tensor": lambda x, chance: _core.bernoulli_variates(
+            _core.broadcast_to(chance, x.shape), _generator.get()
+        ),
         "exponential": lambda x, rate: _core.exponential(x.shape, rate, _generator.get()),
         "multinomial": lambda weights, count, replacement: _core.multinomial(
             weights, count, replacement, _generator.get()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Sequence
 
 from winesap import _core
@@ -104,10 +103,4 @@ implement_all(
 def vector_norm(
     x: Array, order: float, dim: Dims = None, keepdim: bool = False, dtype: DType | None = None
 ) -> Array:
-    sizes, axes = abs(_accumulable(x, dtype)), axes_of(x, dim)
-    if math.isinf(order):
-        return (_core.max if order > 0 else _core.min)(sizes, axes, keepdim)
-    if order in (0, 1):
-        return _core.sum(sizes if order else sizes != 0, axes, keepdim)
-    total = _core.sum(sizes**order, axes, keepdim)
-    return _core.sqrt(total) if order == 2 else total ** (1 / order)
+    return _core.vector_norm(_accumulable(x, dtype), order, axes_of(x, dim), keepdim)

@@ -8,11 +8,10 @@ from typing import Any
 
 import winesap as ws
 from winesap import Array, _core
-from winesap._shapes import doublings
 from winesap.errors import OutOfRangeError, ShapeError, UsageError
 from winesap.keras._backend.core._tensors import convert_to_indices, convert_to_tensor, whole
 
-_COMBINE = {"max": ws.maximum, "min": ws.minimum, "mul": ws.multiply}
+_REDUCTIONS = {"add": "sum", "max": "max", "min": "min", "mul": "prod"}
 
 
 def _row_numbers(indices: Array, lengths: Sequence[int]) -> Array:
@@ -23,19 +22,8 @@ def _row_numbers(indices: Array, lengths: Sequence[int]) -> Array:
     return numbers.reshape(numbers.size)
 
 
-def _combine_repeats(numbers: Array, updates: Array, reduction: str) -> tuple[Array, Array]:
-    """Sorts the updates, and folds each run of one row into its last, which a scatter keeps."""
-    order = ws.argsort(numbers)
-    numbers, updates = numbers[order], updates[order]
-    for reach in doublings(numbers.size):
-        same = (numbers[reach:] == numbers[:-reach])[:, None]
-        combined = _COMBINE[reduction](updates[:-reach], updates[reach:])
-        updates = ws.concat([updates[:reach], ws.where(same, combined, updates[reach:])])
-    return numbers, updates
-
-
 def scatter_update(inputs: Any, indices: Any, updates: Any, reduction: str | None = None) -> Array:
-    if reduction not in (None, "add", *_COMBINE):
+    if reduction not in (None, *_REDUCTIONS):
         raise UsageError(f"Unsupported reduction: {reduction}; use add, max, min, mul or None")
     inputs, indices = convert_to_tensor(inputs), convert_to_indices(indices)
     outer, inner = inputs.shape[: indices.shape[-1]], inputs.shape[indices.shape[-1] :]
@@ -43,12 +31,10 @@ def scatter_update(inputs: Any, indices: Any, updates: Any, reduction: str | Non
     rows = inputs.reshape(math.prod(outer), math.prod(inner))
     updates = ws.broadcast_to(convert_to_tensor(updates, inputs.dtype), indices.shape[:-1] + inner)
     updates = updates.reshape(numbers.size, rows.shape[1])
-    if reduction in _COMBINE:
-        numbers, updates = _combine_repeats(numbers, updates, reduction)
-        updates = _COMBINE[reduction](rows[numbers], updates)
-    write = _core.scatter_add if reduction == "add" else _core.scatter
-    places = ws.broadcast_to(numbers[:, None], updates.shape)
-    return write(rows, places, updates, 0).reshape(inputs.shape)
+    if reduction is None:
+        return _core.scatter(rows, numbers[:, None], updates, 0).reshape(inputs.shape)
+    how = _core.ScatterReduction[_REDUCTIONS[reduction]]
+    return _core.scatter_reduce(rows, numbers[:, None], updates, 0, how, True).reshape(inputs.shape)
 
 
 def scatter(indices: Any, values: Any, shape: Sequence[int]) -> Array:

@@ -8,8 +8,6 @@ from collections.abc import Callable
 import winesap as ws
 from winesap import _core
 from winesap._array import Array
-from winesap._core import DType
-from winesap._shapes import with_length
 from winesap.errors import ShapeError
 from winesap.keras._backend.operands import (
     Axis,
@@ -19,7 +17,6 @@ from winesap.keras._backend.operands import (
     on_floats,
     on_tensor,
     tensor,
-    widened,
 )
 
 relu = on_tensor(_core.relu)
@@ -104,16 +101,5 @@ def log_softmax(x: Data, axis: Axis = -1) -> Array:
     return _jointly(_core.log_softmax, x, axis)
 
 
-def _project_on_simplex(x: Array, axis: int) -> Array:
-    scores = widened(x)
-    length = x.shape[axis]
-    counts = _core.arange(length, DType.int32).reshape(
-        with_length([1] * x.ndim, axis % x.ndim, length)
-    )
-    # Each prefix of the largest scores gives a lower bound on the cut, and the best one is exact.
-    cuts = (_core.cumulative_sum(_core.sort(scores, axis, True), axis) - 1) / (counts + 1)
-    return tensor(_core.relu(scores - _core.max(cuts, [axis], True)), x.dtype)
-
-
 def sparsemax(x: Data, axis: Axis = -1) -> Array:
-    return _jointly(_project_on_simplex, x, axis)
+    return _jointly(_core.sparsemax, x, axis)

@@ -21,7 +21,6 @@ from winesap.keras._backend.operands import (
     pair,
     promoted,
     tensor,
-    widened,
 )
 
 _Op = Callable[[Operand, Operand], Array]
@@ -91,26 +90,19 @@ true_divide = divide
 
 
 def divide_no_nan(x1: Data, x2: Data) -> Array:
-    numerator, denominator = map(floating, promoted(x1, x2))
-    is_zero = _core.equal(denominator, 0)
-    return _core.where(is_zero, 0, numerator / _core.where(is_zero, 1, denominator))
+    return _core.divide_no_nan(*map(floating, promoted(x1, x2)))
 
 
 def fmod(x1: Data, x2: Data) -> Array:
     return _core.fmod(*map(_as_number, promoted(x1, x2)))
 
 
-def _ignoring_nan(choose: _Op) -> Binary:
-    def apply(x1: Data, x2: Data) -> Array:
-        first, second = promoted(x1, x2)
-        chosen = _core.where(_core.isnan(second), first, choose(first, second))
-        return _core.where(_core.isnan(first), second, chosen)
-
-    return apply
+def fmax(x1: Data, x2: Data) -> Array:
+    return _core.fmax(*promoted(x1, x2))
 
 
-fmax = _ignoring_nan(_core.maximum)
-fmin = _ignoring_nan(_core.minimum)
+def fmin(x1: Data, x2: Data) -> Array:
+    return _core.fmin(*promoted(x1, x2))
 
 
 def clip(x: Data, x_min: Data, x_max: Data) -> Array:
@@ -128,24 +120,7 @@ def trunc(x: Data) -> Array:
 
 
 def round(x: Data, decimals: int = 0) -> Array:
-    array = tensor(x)
-    if array.dtype not in FLOATING and decimals >= 0:
-        return +array
-    if decimals == 0:
-        return _core.round(array)
-    if array.dtype in INTEGRAL:
-        return _round_integers(array, 10**-decimals)
-    wide, unit = widened(array), 10.0 ** max(decimals, -decimals)
-    rounded = _core.round(wide * unit) / unit if decimals > 0 else _core.round(wide / unit) * unit
-    return tensor(rounded, array.dtype)
-
-
-def _round_integers(x: Array, unit: int) -> Array:
-    wide = tensor(x, DType.int64)
-    units = wide // unit
-    # An odd count tips a tie upwards, so that halves go to the even neighbour.
-    rounds_up = wide % unit * 2 + units % 2 > unit
-    return tensor((units + tensor(rounds_up, DType.int64)) * unit, x.dtype)
+    return _core.round_decimals(tensor(x), decimals)
 
 
 def _integers(op: str, x1: Data, x2: Data) -> list[Array]:
@@ -172,18 +147,10 @@ def lcm(x1: Data, x2: Data) -> Array:
 
 
 def heaviside(x1: Data, x2: Data) -> Array:
-    x, at_zero = map(floating, promoted(x1, x2))
-    return _core.where(x == 0, at_zero, _core.maximum(_core.sign(x), 0))
+    return _core.heaviside(*map(floating, promoted(x1, x2)))
 
 
 def nan_to_num(
     x: Data, nan: float = 0.0, posinf: float | None = None, neginf: float | None = None
 ) -> Array:
-    array = tensor(x)
-    if array.dtype not in FLOATING:
-        return +array
-    limits = ws.finfo(array)
-    highest = limits.max if posinf is None else posinf
-    lowest = limits.min if neginf is None else neginf
-    finite = _core.where(array == ws.inf, highest, _core.where(array == -ws.inf, lowest, array))
-    return _core.where(_core.isnan(array), nan, finite)
+    return _core.nan_to_num(tensor(x), nan, posinf, neginf)

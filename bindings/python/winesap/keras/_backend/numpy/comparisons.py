@@ -8,7 +8,6 @@ import winesap as ws
 from winesap import _core
 from winesap._array import Array, Operand
 from winesap._core import DType
-from winesap._dtypes import FLOATING
 from winesap.errors import UsageError
 from winesap.keras._backend.numpy.counting import nonzero
 from winesap.keras._backend.operands import (
@@ -19,7 +18,6 @@ from winesap.keras._backend.operands import (
     pair,
     promoted,
     tensor,
-    widened,
 )
 
 
@@ -56,11 +54,7 @@ def isclose(
     x1: Data, x2: Data, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
 ) -> Array:
     first, second = promoted(x1, x2)
-    gap = _core.abs(widened(first) - widened(second))
-    close = (first == second) | (gap <= atol + rtol * _core.abs(widened(second))) & isfinite(gap)
-    if equal_nan and first.dtype in FLOATING:
-        return close | isnan(first) & isnan(second)
-    return close
+    return _core.isclose(first, second, float(rtol), float(atol), bool(equal_nan))
 
 
 def allclose(

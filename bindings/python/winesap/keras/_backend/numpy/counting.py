@@ -70,13 +70,6 @@ def histogram(x: Data, bins: Any = 10, range: Sequence[float] | None = None) -> 
     return tensor(counts[1:-1], given.dtype), tensor(edges, given.dtype)
 
 
-def _lexical_order(rows: Array) -> Array:
-    order = _core.arange(len(rows), DType.int64)
-    for column in reversed(range(rows.shape[1])):
-        order = order[_core.argsort(rows[:, column][order], 0, False)]
-    return order
-
-
 def unique(
     x: Data,
     sorted: bool = True,
@@ -91,10 +84,8 @@ def unique(
     array = tensor(x)
     items = ws.moveaxis(flatten_unless(axis, array), axis or 0, 0)
     rows = items.reshape(len(items), math.prod(items.shape[1:]))
-    order = _lexical_order(rows)
-    ordered = rows[order]
-    is_new = _core.pad(ws.any(ordered[1:] != ordered[:-1], axis=1), [(min(len(rows), 1), 0)], True)
-    groups = _core.cumulative_sum(is_new, 0) - 1
+    order, is_new, groups, inverse = _core.find_equal_rows(rows)
+    groups, inverse = tensor(groups, DType.int32), tensor(inverse, DType.int32)
 
     length = int(is_new.sum()) if size is None else size
     counts = _tally(_core.minimum(groups, length), ws.ones_like(groups), length + 1)[:length]
@@ -105,7 +96,6 @@ def unique(
         found = (counts > 0).reshape(length, [1] * (items.ndim - 1))
         values = _core.where(found, values, tensor(fill_value, values.dtype))
 
-    inverse = groups[_core.argsort(order, 0, False)]
     extras = (firsts, inverse.reshape(array.shape) if axis is None else inverse, counts)
     wanted = zip(extras, (return_index, return_inverse, return_counts), strict=True)
     results = (ws.moveaxis(values, 0, axis or 0), *(extra for extra, asked in wanted if asked))

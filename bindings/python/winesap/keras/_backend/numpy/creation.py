@@ -88,9 +88,7 @@ def _spaced(start: Data, stop: Data, num: int, endpoint: bool, axis: int) -> tup
     first, last = ws.broadcast_arrays(*map(widened, promoted(start, stop)))
     intervals = num - 1 if endpoint else num
     step = (last - first) / (intervals if intervals > 0 else math.nan)
-    places = _core.arange(num, first.dtype).reshape(num, [1] * first.ndim)
-    values = _core.where(places == intervals, last, first + places * step)
-    return ws.moveaxis(_core.where(places == 0, first, values), 0, axis), step
+    return ws.moveaxis(_core.linspace(first, last, num, intervals, first.dtype), 0, axis), step
 
 
 def _range_dtype(dtype: DTypeName, *bounds: Data) -> DType:

@@ -17,6 +17,7 @@ from winesap.keras._backend.operands import (
     floating_pair,
     on_floats,
     on_tensor,
+    promoted,
     tensor,
     widened,
 )
@@ -51,8 +52,9 @@ sqrt = on_floats(_core.sqrt)
 tan = on_floats(_core.tan)
 tanh = on_floats(_core.tanh)
 
-exp2 = on_floats(lambda x: _core.pow(2.0, x))
-cbrt = _rounded_once(lambda x: _core.copysign(_core.abs(x) ** (1 / 3), x))
+exp2 = on_floats(_core.exp2)
+cbrt = on_floats(_core.cbrt)
+sinc = on_floats(_core.sinc)
 deg2rad = _rounded_once(lambda x: x * (math.pi / 180))
 rad2deg = _rounded_once(lambda x: x * (180 / math.pi))
 
@@ -60,19 +62,14 @@ arctan2 = _on_two_floats(_core.atan2)
 hypot = _on_two_floats(_core.hypot)
 logaddexp = _on_two_floats(_core.logaddexp)
 nextafter = _on_two_floats(_core.nextafter)
-logaddexp2 = _on_two_floats(
-    lambda a, b: _core.logaddexp(a * math.log(2), b * math.log(2)) / math.log(2)
-)
 
 real = conj = conjugate = on_tensor(ws.positive)
 imag = on_tensor(ws.imag)
 angle = on_floats(lambda x: _core.atan2(0.0, x))
 
 
-@_rounded_once
-def sinc(x: Array) -> Array:
-    turned = _core.where(x == 0, 1, x * math.pi)
-    return _core.where(x == 0, 1, _core.sin(turned) / turned)
+def logaddexp2(x1: Data, x2: Data) -> Array:
+    return _core.logaddexp2(*map(floating, promoted(x1, x2)))
 
 
 def ldexp(x1: Data, x2: Data) -> Array:

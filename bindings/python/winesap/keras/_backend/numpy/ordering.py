@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable
-
 import winesap as ws
 from winesap import _core
 from winesap._array import Array
@@ -21,15 +18,6 @@ from winesap.keras._backend.operands import (
     tensor,
     widened,
 )
-
-# Where among the sorted values each method reads, given the exact place.
-_PLACES: dict[str, Callable[[Array], Array]] = {
-    "linear": ws.positive,
-    "lower": _core.floor,
-    "higher": _core.ceil,
-    "midpoint": lambda place: (_core.floor(place) + _core.ceil(place)) / 2,
-    "nearest": _core.round,
-}
 
 
 def sort(x: Data, axis: int | None = -1) -> Array:
@@ -69,28 +57,12 @@ def digitize(x: Data, bins: Data) -> Array:
 def _quantiles(
     x: Data, q: Data, axis: Axis, method: str, keepdims: bool, *, skips_nan: bool
 ) -> Array:
-    require_choice("method", method, _PLACES)
+    require_choice("method", method, _core.QuantileMethod.__members__)
     array = floating(x)
     axes = axes_of("quantile", axis, array.ndim)
-    kept = [length for one, length in enumerate(array.shape) if one not in axes]
-    length = math.prod(array.shape[one] for one in axes)
-    rows = ws.moveaxis(widened(array), axes, range(len(kept), array.ndim)).reshape(kept, length)
-    shares = tensor(q, rows.dtype)
-
-    # NaN sorts last, so the numbers of a row are its first `count` elements.
-    count = _core.sum(~_core.isnan(rows), [-1], True)
-    place = _PLACES[method](shares.reshape(shares.size) * _core.maximum(count - 1, 0))
-    ordered = _core.sort(rows, -1, False)
-    below, above = (
-        _core.take_along_axis(ordered, tensor(rounded(place), DType.int32), -1)
-        for rounded in (_core.floor, _core.ceil)
-    )
-    blend = _core.where(below == above, below, below + (above - below) * (place % 1))
-    found = blend if skips_nan else _core.where(count < length, math.nan, blend)
-
-    if keepdims:
-        kept = [1 if one in axes else length for one, length in enumerate(array.shape)]
-    return tensor(ws.moveaxis(found, -1, 0).reshape(shares.shape, kept), array.dtype)
+    fractions = tensor(q, widened(array).dtype)
+    found = _core.quantile(array, fractions, axes, _core.QuantileMethod[method], skips_nan)
+    return found if keepdims else ws.squeeze(found, [one + fractions.ndim for one in axes])
 
 
 def quantile(
