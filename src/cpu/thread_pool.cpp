@@ -17,8 +17,8 @@
 
 #include "platform/environment.hpp"
 #include "platform/forks.hpp"
-#include "platform/launcher.hpp"
 #include "platform/processor.hpp"
+#include "ranks/launcher.hpp"
 #include "support/interruption.hpp"
 #include "support/text.hpp"
 #include "winesap/error.hpp"

@@ -1,6 +1,7 @@
 #include "data/dataset.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <limits>
 #include <utility>
 
@@ -9,7 +10,6 @@
 #include "formats/npy.hpp"
 #include "graph/node.hpp"
 #include "ops/indexing.hpp"
-#include "platform/disk_cache.hpp"
 #include "platform/environment.hpp"
 #include "platform/memory.hpp"
 #include "support/text.hpp"
@@ -26,6 +26,18 @@ struct Dataset::Store {
 };
 
 namespace {
+
+/// Checkpoints of the first release hold this hash of their data, so it can never change.
+std::string first_release_hash(std::string_view bytes) {
+  std::uint64_t hash = bytes.size();
+  for (std::size_t start = 0; start < bytes.size(); start += sizeof(hash)) {
+    std::uint64_t word = 0;
+    std::memcpy(&word, bytes.data() + start, std::min(sizeof(word), bytes.size() - start));
+    hash = (hash ^ word) * 0x9E3779B97F4A7C15ULL;
+    hash = (hash ^ (hash >> 29U)) + 1;
+  }
+  return text("{:016x}", hash);
+}
 
 void require_samples(const Shape& inputs, const Shape& targets) {
   if (inputs.empty()) throw ShapeError("Dataset: the inputs are a scalar, with no axis of samples");
@@ -158,7 +170,7 @@ bool DatasetAccess::has_sampled_fingerprint(const Dataset& dataset, const std::s
     for (std::uint64_t offset = 0; offset < total_bytes; offset += step) {
       std::string excerpt(std::min(kExcerptBytes, total_bytes - offset), '\0');
       read(offset, excerpt);
-      hashes += content_name(excerpt);
+      hashes += first_release_hash(excerpt);
     }
   };
   for (const HostArray& array : dataset.store_->streamed) {
@@ -174,7 +186,7 @@ bool DatasetAccess::has_sampled_fingerprint(const Dataset& dataset, const std::s
           .read({&buffer, offset}, std::as_writable_bytes(std::span(part)));
     });
   }
-  return stored == text("{} samples with the hash {}", dataset.size(), content_name(hashes));
+  return stored == text("{} samples with the hash {}", dataset.size(), first_release_hash(hashes));
 }
 
 Tensors DatasetAccess::fetch(const Dataset& dataset, std::span<const std::int32_t> rows) {

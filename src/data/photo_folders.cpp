@@ -8,7 +8,7 @@
 #include "data/images.hpp"
 #include "formats/photo.hpp"
 #include "platform/environment.hpp"
-#include "platform/parallel.hpp"
+#include "support/parallel.hpp"
 #include "support/shuffle.hpp"
 #include "support/stopwatch.hpp"
 #include "support/strings.hpp"

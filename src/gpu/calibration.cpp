@@ -6,8 +6,8 @@
 #include <sstream>
 
 #include "gpu/trial.hpp"
-#include "platform/disk_cache.hpp"
 #include "platform/environment.hpp"
+#include "support/disk_cache.hpp"
 #include "support/text.hpp"
 #include "winesap/error.hpp"
 

@@ -5,9 +5,9 @@
 #include <map>
 #include <utility>
 
-#include "platform/parallel.hpp"
 #include "support/arithmetic.hpp"
 #include "support/interruption.hpp"
+#include "support/parallel.hpp"
 #include "winesap/error.hpp"
 
 namespace winesap::gpu {

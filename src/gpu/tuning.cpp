@@ -4,8 +4,8 @@
 
 #include "gpu/calibration.hpp"
 #include "gpu/trial.hpp"
-#include "platform/disk_cache.hpp"
 #include "platform/environment.hpp"
+#include "support/disk_cache.hpp"
 #include "support/text.hpp"
 #include "winesap/error.hpp"
 

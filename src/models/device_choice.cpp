@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <thread>
 
-#include "platform/disk_cache.hpp"
 #include "platform/environment.hpp"
+#include "support/disk_cache.hpp"
 #include "support/stopwatch.hpp"
 #include "support/text.hpp"
 #include "winesap/profile.hpp"

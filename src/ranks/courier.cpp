@@ -13,9 +13,10 @@
 
 #include "platform/environment.hpp"
 #include "platform/forks.hpp"
-#include "platform/launcher.hpp"
 #include "platform/stop_signals.hpp"
+#include "ranks/launcher.hpp"
 #include "ranks/open_mpi.hpp"
+#include "support/hash.hpp"
 #include "support/interruption.hpp"
 #include "support/stopwatch.hpp"
 #include "support/text.hpp"
@@ -43,7 +44,7 @@ std::uint64_t signature_of(const Transfer& transfer) {
   for (const std::uint64_t field :
        {static_cast<std::uint64_t>(transfer.collective), static_cast<std::uint64_t>(transfer.dtype),
         static_cast<std::uint64_t>(transfer.root), std::uint64_t{transfer.bytes.size()}}) {
-    hash = (hash ^ field) * 0x9E3779B97F4A7C15U + 1;
+    hash = mix_hash(hash, field);
   }
   return hash == kFarewell ? 1 : hash;
 }

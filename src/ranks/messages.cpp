@@ -2,8 +2,8 @@
 
 #include <sstream>
 
-#include "platform/launcher.hpp"
 #include "ranks/courier.hpp"
+#include "ranks/launcher.hpp"
 #include "support/text.hpp"
 #include "winesap/error.hpp"
 

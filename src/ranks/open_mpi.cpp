@@ -2,7 +2,7 @@
 
 #include "graph/scalar.hpp"
 #include "platform/environment.hpp"
-#include "platform/launcher.hpp"
+#include "ranks/launcher.hpp"
 #include "support/text.hpp"
 #include "winesap/error.hpp"
 

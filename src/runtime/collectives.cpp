@@ -5,8 +5,8 @@
 #include <optional>
 
 #include "graph/scopes.hpp"
-#include "platform/launcher.hpp"
 #include "ranks/courier.hpp"
+#include "ranks/launcher.hpp"
 #include "support/text.hpp"
 #include "winesap/autodiff.hpp"
 #include "winesap/error.hpp"

@@ -10,7 +10,7 @@
 #include "graph/node.hpp"
 #include "platform/environment.hpp"
 #include "platform/forks.hpp"
-#include "platform/launcher.hpp"
+#include "ranks/launcher.hpp"
 #include "runtime/diagnostics.hpp"
 #include "runtime/ledger.hpp"
 #include "support/text.hpp"

@@ -6,7 +6,7 @@
 #include "graph/shape.hpp"
 #include "graph/subgraph.hpp"
 #include "ops/lower_checks.hpp"
-#include "platform/launcher.hpp"
+#include "ranks/launcher.hpp"
 #include "ranks/transfer.hpp"
 #include "winesap/ops.hpp"
 

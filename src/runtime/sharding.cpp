@@ -7,7 +7,7 @@
 #include "graph/attention.hpp"
 #include "graph/primitive.hpp"
 #include "graph/shape.hpp"
-#include "platform/launcher.hpp"
+#include "ranks/launcher.hpp"
 #include "winesap/ops.hpp"
 
 namespace winesap {

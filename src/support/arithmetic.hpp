@@ -4,6 +4,8 @@
 #include <concepts>
 #include <cstdint>
 
+#include "support/hash.hpp"
+
 namespace winesap {
 
 /// The divisor is positive.
@@ -19,11 +21,6 @@ constexpr T divide_up(T value, T divisor) {
 template <std::integral T>
 constexpr T round_up(T value, T multiple) {
   return divide_up(value, multiple) * multiple;
-}
-
-constexpr std::uint64_t mix_hash(std::uint64_t hash, std::uint64_t value) {
-  hash = (hash ^ value) * 0x9E3779B97F4A7C15ULL;
-  return (hash ^ (hash >> 29U)) + 1;
 }
 
 }  // namespace winesap

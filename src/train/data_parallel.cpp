@@ -2,9 +2,9 @@
 
 #include "graph/scopes.hpp"
 #include "nn/state.hpp"
-#include "platform/disk_cache.hpp"
 #include "platform/environment.hpp"
-#include "platform/launcher.hpp"
+#include "ranks/launcher.hpp"
+#include "support/hash.hpp"
 #include "support/text.hpp"
 #include "train/whole_batch.hpp"
 #include "winesap/distributed.hpp"

@@ -6,7 +6,7 @@
 #include "graph/guards.hpp"
 #include "nn/options.hpp"
 #include "nn/state.hpp"
-#include "platform/disk_cache.hpp"
+#include "support/hash.hpp"
 #include "support/text.hpp"
 #include "train/data_parallel.hpp"
 #include "transforms/backward.hpp"

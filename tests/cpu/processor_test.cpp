@@ -5,8 +5,8 @@
 
 #include <map>
 
-#include "platform/disk_cache.hpp"
 #include "platform/memory.hpp"
+#include "support/disk_cache.hpp"
 #include "support/paths.hpp"
 
 namespace winesap {

@@ -2,8 +2,8 @@
 #include <filesystem>
 #include <future>
 
-#include "platform/disk_cache.hpp"
 #include "support/devices.hpp"
+#include "support/disk_cache.hpp"
 #include "support/files.hpp"
 #include "support/paths.hpp"
 #include "winesap/autodiff.hpp"

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
-#include "platform/disk_cache.hpp"
 #include "platform/environment.hpp"
+#include "support/disk_cache.hpp"
+#include "support/hash.hpp"
 #include "support/text.hpp"
 #include "winesap/error.hpp"
 

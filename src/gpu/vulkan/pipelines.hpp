@@ -7,7 +7,7 @@
 #include "gpu/driver.hpp"
 #include "gpu/vulkan/arguments.hpp"
 #include "gpu/vulkan/context.hpp"
-#include "platform/disk_cache.hpp"
+#include "support/disk_cache.hpp"
 
 namespace winesap::gpu::vulkan {
 

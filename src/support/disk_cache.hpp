@@ -33,9 +33,6 @@ class DiskCache {
   std::optional<std::uint64_t> used_bytes_;
 };
 
-/// Sixteen hexadecimal digits that depend on all of `bytes`, for file names.
-std::string content_name(std::string_view bytes);
-
 /// Makes the folder if need be, and writes the file whole or not at all. Says whether it did.
 bool replace_file(const std::string& path, std::string_view bytes);
 

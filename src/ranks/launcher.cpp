@@ -1,9 +1,9 @@
-#include "platform/launcher.hpp"
+#include "ranks/launcher.hpp"
 
 #include <algorithm>
 #include <charconv>
 
-#include "platform/environment.hpp"
+#include "support/environment.hpp"
 
 namespace winesap {
 namespace {

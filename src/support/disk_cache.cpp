@@ -1,20 +1,17 @@
-#include "platform/disk_cache.hpp"
+#include "support/disk_cache.hpp"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
 #include <zlib.h>
 
 #include <algorithm>
 #include <cstdio>
-#include <cstring>
 #include <filesystem>
+#include <fstream>
 #include <random>
 #include <utility>
 #include <vector>
 
-#include "platform/environment.hpp"
-#include "support/arithmetic.hpp"
+#include "support/environment.hpp"
+#include "support/hash.hpp"
 #include "support/text.hpp"
 
 namespace winesap {
@@ -34,31 +31,17 @@ std::string cache_entry_header(std::string_view key, std::string_view value) {
 
 /// Also marks the file as just used. What is not a plain file of a plausible size gives nothing.
 std::string read_cache_entry(const std::string& path, std::uint64_t limit_bytes) {
-  const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-  if (file < 0) return {};
-  std::string bytes;
-  struct stat status = {};
-  if (fstat(file, &status) == 0 && S_ISREG(status.st_mode) &&
-      std::cmp_less_equal(status.st_size, limit_bytes)) {
-    bytes.resize(static_cast<std::size_t>(status.st_size));
-    if (read(file, bytes.data(), bytes.size()) != status.st_size) bytes.clear();
-    futimens(file, nullptr);
-  }
-  close(file);
+  namespace fs = std::filesystem;
+  std::error_code error;
+  const std::uint64_t size_bytes = fs::file_size(path, error);
+  if (error || size_bytes > limit_bytes) return {};
+  std::string bytes(size_bytes, '\0');
+  if (!std::ifstream(path, std::ios::binary).read(bytes.data(), std::ssize(bytes))) return {};
+  fs::last_write_time(path, fs::file_time_type::clock::now(), error);
   return bytes;
 }
 
 }  // namespace
-
-std::string content_name(std::string_view bytes) {
-  std::uint64_t hash = bytes.size();
-  for (std::size_t start = 0; start < bytes.size(); start += sizeof(hash)) {
-    std::uint64_t word = 0;
-    std::memcpy(&word, bytes.data() + start, std::min(sizeof(word), bytes.size() - start));
-    hash = mix_hash(hash, word);
-  }
-  return text("{:016x}", hash);
-}
 
 bool replace_file(const std::string& path, std::string_view bytes) {
   std::error_code ignored;
