@@ -200,3 +200,10 @@ def test_python_values() -> None:
     assert [10, 20][ws.asarray(1)] == 20
     assert [row.shape for row in x.T] == [(1,), (1,)]
     assert copy.deepcopy(x).tolist() == x.tolist()
+
+
+def test_rounding_to_more_digits_than_a_dtype_has(device: ws.Device) -> None:
+    x = ws.asarray([0.0, 1.5, 3e38])
+    assert (round(x, 45).tolist(), round(x, -45).tolist()) == (x.tolist(), [0, 0, 0])
+    assert round(ws.asarray([2**62 + 46, -15]), -1).tolist() == [round(2**62 + 46, -1), -20]
+    assert round(ws.asarray(7), -30).item() == 0

@@ -127,3 +127,30 @@ def test_a_refused_save_leaves_nothing(
     with pytest.raises(ws.errors.UsageError, match=words):
         ws.save(tmp_path / name, arrays)
     assert not list(tmp_path.iterdir())
+
+
+def test_an_npz_with_zip64_records_opens(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    for limit in ("ZIP64_LIMIT", "ZIP_FILECOUNT_LIMIT"):
+        monkeypatch.setattr(zipfile, limit, 1)
+    for save in (np.savez, np.savez_compressed):
+        save(tmp_path / "a.npz", a=np.arange(3), b=np.ones(2, np.float32))
+        assert b"PK\6\6" in (tmp_path / "a.npz").read_bytes()
+        loaded = ws.load(tmp_path / "a.npz", device="cpu")
+        assert {name: x.tolist() for name, x in loaded.items()} == {"a": [0, 1, 2], "b": [1, 1]}
+
+
+@pytest.mark.parametrize("compressed", [False, True])
+def test_no_damage_to_an_npz_changes_what_is_read(tmp_path: Path, compressed: bool) -> None:
+    path, arrays = tmp_path / "a.npz", {"a": [1, 2], "b": [3]}
+    ws.save(path, {name: np.array(x) for name, x in arrays.items()}, compressed=compressed)
+    whole = path.read_bytes()
+    flipped = [whole[:i] + bytes([whole[i] ^ 3]) + whole[i + 1 :] for i in range(len(whole))]
+    one_member_less = whole[:-14] + b"\1\0\1\0" + whole[-10:]
+    for damaged in (*flipped, one_member_less, whole[:-1], whole[: len(whole) // 2]):
+        path.write_bytes(damaged)
+        try:
+            loaded = ws.load(path, device="cpu")
+        except ws.errors.DataError as error:
+            assert "a.npz" in str(error)
+        else:
+            assert {name: x.tolist() for name, x in loaded.items()} == arrays

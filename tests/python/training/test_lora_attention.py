@@ -50,3 +50,27 @@ def test_targets_reach_a_transformers_attention(targets, expected):
     layer = nn.TransformerEncoderLayer(8, 2, 16)
     assert nn.apply_lora(layer, targets, r=2) == expected
     assert sum(x.requires_grad for x in layer.parameters()) == 2 * len(expected)
+
+
+def test_blocks_call_the_parts_that_a_user_has_put_in(device):
+    calls = []
+
+    class Noting(nn.Module):
+        def __init__(self, name, inner):
+            self.name, self.inner = name, inner
+
+        def forward(self, *args, **kwargs):
+            calls.append(self.name)
+            return self.inner(*args, **kwargs)
+
+    layer, x = nn.TransformerEncoderLayer(4, 2, 8).eval(), ws.random.normal((3, 1, 4))
+    nn.apply_lora(layer, ["linear2"])
+    expected = layer(x).tolist()
+    order = ["self_attn", "norm1", "linear1", "lora_A", "lora_B", "norm2"]
+    for name in order:
+        owner = layer.linear2 if name.startswith("lora") else layer
+        setattr(owner, name, Noting(name, getattr(owner, name)))
+    assert (layer(x).tolist(), calls) == (expected, order)
+    layer.norm2.inner = None
+    with pytest.raises(TypeError, match="not callable"):
+        layer(x)

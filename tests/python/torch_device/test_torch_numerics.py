@@ -1,0 +1,81 @@
+"""What PyTorch's table takes from the core, at inputs that `op_db` leaves out."""
+
+import math
+
+import pytest
+import torch
+import winesap.torch
+from torch import nn
+
+pytestmark = pytest.mark.usefixtures("torch_device")
+DEVICE = "winesap"
+
+
+@pytest.mark.parametrize("chance", [2.0, -0.5, math.nan])
+def test_bernoulli_refuses_what_is_no_probability(chance):
+    chances = torch.tensor([0.0, 1.0, chance], device=DEVICE)
+    assert torch.bernoulli(chances[:2]).tolist() == [0, 1]
+    with pytest.raises(ValueError, match="not from 0 to 1"):
+        torch.bernoulli(chances).tolist()
+    winesap.torch.set_strict(False)
+    with pytest.raises(RuntimeError, match="p to be in"):
+        chances.bernoulli_(chance)
+
+
+@pytest.mark.parametrize("reduction", ["amin", "amax", "prod", "mean", "sum"])
+@pytest.mark.parametrize("include_self", [False, True])
+def test_a_reducing_scatter_keeps_a_nan(reduction, include_self):
+    def run(device):
+        index = torch.tensor([0, 2, 0, 2, 0, 2, 2], device=device)
+        values = torch.tensor([1, 5, math.nan, -2, 3, 4, 0.5], device=device)
+        start = torch.full((4,), 2.0, device=device)
+        return start.scatter_reduce(0, index, values, reduction, include_self=include_self).cpu()
+
+    torch.testing.assert_close(run(DEVICE), run("cpu"), equal_nan=True)
+
+
+@pytest.mark.parametrize("norm_first", [False, True])
+def test_the_fused_layers_of_evaluation_agree_with_the_cpu(norm_first):
+    torch.manual_seed(0)
+    layer = nn.TransformerEncoderLayer(8, 2, 16, batch_first=True, norm_first=norm_first).eval()
+    x, padding = torch.randn(3, 3, 8), torch.tensor([[False, False, True]] * 2 + [[False] * 3])
+    causal = torch.ones(3, 3, dtype=torch.bool).triu(1)
+    attention = layer.self_attn
+
+    @torch.no_grad()
+    def run(device):
+        layer.to(device)
+        y, results = x.to(device), []
+        weights = [
+            attention.in_proj_weight,
+            attention.in_proj_bias,
+            *attention.out_proj.parameters(),
+        ]
+        for masks in ((None, None), (None, padding), (causal, None), (causal, padding)):
+            masks = [None if mask is None else mask.to(device) for mask in masks]
+            mask, kind = attention.merge_masks(*masks, y)
+            results += torch._native_multi_head_attention(
+                y, y, y, 8, 2, *weights, mask, True, True, kind
+            )
+            results.append(
+                torch._transformer_encoder_layer_fwd(
+                    y,
+                    8,
+                    2,
+                    *weights,
+                    False,
+                    norm_first,
+                    1e-5,
+                    *(
+                        p
+                        for part in (layer.norm1, layer.norm2, layer.linear1, layer.linear2)
+                        for p in part.parameters()
+                    ),
+                    mask,
+                    kind,
+                )
+            )
+        return results
+
+    expected = run("cpu")
+    torch.testing.assert_close(run(DEVICE), expected, check_device=False)
