@@ -60,6 +60,9 @@ PUBLIC_LAYERS = {
 # Derivatives, branch conditions and guards are themselves graphs, written with the public ops.
 BUILDS_GRAPHS = re.compile(r"graph/(primitives/\w+|scopes|checks)\.cpp")
 
+# A composite's decomposition may hold a loop, or be a derivative.
+DECOMPOSES = re.compile(r"ops/composites/\w+\.cpp")
+
 INCLUDE = re.compile(r'\s*#\s*include\s+"([^"]+)"')
 
 
@@ -79,6 +82,8 @@ def find_fault(source: str, included: str) -> str | None:
     if source.startswith("winesap/") and not included.startswith("winesap/"):
         return f"a public header includes {included}, which is not installed"
     if BUILDS_GRAPHS.fullmatch(source) and included.startswith("winesap/ops"):
+        return None
+    if DECOMPOSES.fullmatch(source) and included in ("winesap/autodiff.hpp", "winesap/compile.hpp"):
         return None
     if own != other and RANK_OF[other] >= RANK_OF[own]:
         return f"{own} includes {included}, but {other} is not below it"

@@ -64,8 +64,9 @@ class CompiledFunction {
 /// Reading a tensor that depends on an argument or a variable inside `function` throws UsageError.
 CompiledFunction compile(Function function, CompileOptions options = {});
 
-/// The results of the branch that `predicate`, a single bool, chooses on the device. Both branches
-/// are traced and computed. Only the chosen one writes variables and raises index errors.
+/// The results of the branch that `predicate`, a single bool, chooses. Both branches are traced.
+/// Only the chosen one writes variables and raises index errors, and the other is not computed,
+/// unless that is cheaper than reading the predicate.
 Tensors cond(const Tensor& predicate, const std::function<Tensors()>& if_true,
              const std::function<Tensors()>& if_false);
 
@@ -79,7 +80,7 @@ using ScanBody = std::function<ScanResult(const Tensors& carry, const Tensors& r
 
 struct ScanOptions {
   /// Needed only if there are no sequences.
-  std::optional<std::int64_t> length = std::nullopt;
+  std::optional<Size> length = std::nullopt;
   /// Goes from the last row to the first. Each output still lands in the row of its input.
   bool reverse = false;
 };
@@ -91,9 +92,9 @@ ScanResult scan(const ScanBody& body, const Tensors& initial, const Tensors& seq
                 const ScanOptions& options = {});
 
 /// Replaces the state by `body(state)` while `condition(state)`, a single bool, holds. The host
-/// waits for the device after each turn. The loop has a derivative only with `maximum_iterations`,
-/// and under `grad` it then costs that many turns.
+/// waits for the device after each iteration. The loop has a derivative only with
+/// `maximum_iterations`, and under `grad` it then costs that many iterations.
 Tensors while_loop(const ScalarFunction& condition, const Function& body, const Tensors& initial,
-                   std::optional<std::int64_t> maximum_iterations = std::nullopt);
+                   std::optional<Size> maximum_iterations = std::nullopt);
 
 }  // namespace winesap

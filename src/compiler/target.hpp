@@ -6,6 +6,7 @@
 #include <span>
 
 #include "compiler/ir/program.hpp"
+#include "graph/composite.hpp"
 #include "winesap/dtype.hpp"
 
 namespace winesap::compiler {
@@ -28,13 +29,7 @@ struct AttentionSize {
   bool is_causal = false;
 };
 
-/// How a back end's kernels for attention compare with matmuls and a softmax.
-enum class Fit : std::uint8_t {
-  None,  ///< It has none.
-  Slow,
-  Lean,  ///< Faster, unless the matmuls can keep all their scores for the gradient.
-  Fast,
-};
+using winesap::Fit;
 
 struct Target {
   /// The length of a part is rounded up to a multiple of this.
@@ -49,6 +44,8 @@ struct Target {
   /// and the length of the updates.
   std::function<std::int64_t(std::int64_t, std::int64_t)> scatter_parts;
 
+  /// The outputs of a composite from native kernels, or none if its decomposition is to run.
+  std::function<Tensors(const Composite&, const Tensors& inputs)> lower_natively = nullptr;
   /// Unset, or None, has attention composed from matmuls.
   std::function<Fit(const AttentionSize&)> attention_fit;
 
@@ -59,6 +56,10 @@ struct Target {
   std::int64_t largest_summing_matmul = 0;
   /// Whether a matmul may store each of its results to several places of one buffer.
   bool has_epilogue_broadcast = false;
+
+  /// What it costs the host to wait for a value from the device, in elements of elementwise work.
+  /// 0 where the host does not run ahead of the device.
+  double wait_cost = 0;
 
   /// The most reductions that share a launch.
   std::size_t most_shared_reductions = SIZE_MAX;

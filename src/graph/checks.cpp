@@ -15,16 +15,6 @@ std::vector<std::weak_ptr<Node>>& made_checks() {
   return *checks;
 }
 
-void remember(const Tensor& check) {
-  const std::scoped_lock lock(graph_mutex());
-  auto& checks = made_checks();
-  if (checks.size() == checks.capacity()) {
-    std::erase_if(checks, [](const auto& made) { return made.expired(); });
-    checks.reserve(2 * checks.size());
-  }
-  checks.push_back(TensorAccess::pointer(check));
-}
-
 const Suspicion& suspicion_of(const Tensor& tensor) { return node_of(tensor).suspicion; }
 
 /// `unless_failed` makes a sound value. If the old one was lost, keeping it must keep that too.
@@ -59,12 +49,23 @@ Tensors guard_step(const Tensors& old, const Tensors& fresh, const Tensors& resu
 
 }  // namespace
 
+void remember_check(const Tensor& check) {
+  if (node_of(check).traced || TransformScope::is_tracing()) return;
+  const std::scoped_lock lock(graph_mutex());
+  auto& checks = made_checks();
+  if (checks.size() == checks.capacity()) {
+    std::erase_if(checks, [](const auto& made) { return made.expired(); });
+    checks.reserve(2 * checks.size());
+  }
+  checks.push_back(TensorAccess::pointer(check));
+}
+
 Tensor make_check(const Tensor& evidence, Complaint complaint) {
   const Tensor chosen = BranchScope::active_condition();
   const Tensor counted =
       chosen.defined() ? where(chosen, evidence, zeros_like(evidence)) : evidence;
   Tensor check = make_tensor({Op::Check, {counted}, std::move(complaint), {}, DType::UInt32});
-  if (!node_of(check).traced && !TransformScope::is_tracing()) remember(check);
+  remember_check(check);
   return check;
 }
 
@@ -74,11 +75,11 @@ Tensor checked(const Tensor& value, const Tensor& evidence, Complaint complaint)
 }
 
 Tensor has_failed(const Tensors& values, Harm harm) {
-  return make_tensor({Op::Failed, values, Axes{static_cast<int>(harm), 0}, {}, DType::Bool});
+  return make_tensor({Op::Failed, values, FailureQuery{harm, false}, {}, DType::Bool});
 }
 
 Tensor peek_failed(const Tensors& values, Harm harm) {
-  return make_tensor({Op::Failed, values, Axes{static_cast<int>(harm), 1}, {}, DType::Bool});
+  return make_tensor({Op::Failed, values, FailureQuery{harm, true}, {}, DType::Bool});
 }
 
 Tensor unless_failed(const Tensor& failed, const Tensor& old, const Tensor& fresh) {

@@ -34,6 +34,8 @@ Tensors written_by_step(const Tensors& old, const Tensors& fresh, const Tensors&
 Tensors stored_by_step(const Variables& variables, const Tensors& old, const Tensors& fresh,
                        const Tensors& results = {});
 
+/// Lists a check, or an output of a node that holds one, among the pending checks.
+void remember_check(const Tensor& check);
 /// The checks that are alive and have not run.
 Tensors pending_checks();
 

@@ -3,6 +3,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "graph/outputs.hpp"
 #include "graph/primitive.hpp"
 #include "graph/scopes.hpp"
 #include "winesap/error.hpp"
@@ -35,15 +36,10 @@ bool carries_gradient(const Tensor& tensor) {
   while (!pending.empty()) {
     const Node& node = *pending.back();
     pending.pop_back();
-    if (!GradientScope::covers(node) || !is_floating(node.dtype) || !seen.insert(&node).second) {
-      continue;
-    }
+    const bool may_carry = is_floating(node.dtype) || has_outputs(node.op);
+    if (!GradientScope::covers(node) || !may_carry || !seen.insert(&node).second) continue;
     if (source_depths.contains(node.serial) || node.op == Op::Placeholder) return true;
-    const CustomDerivative* custom = GradientScope::custom_derivative(node);
-    if (custom == nullptr && primitive_of(node.op).vjp == nullptr) continue;
-    for (const Tensor& input : custom != nullptr ? custom->inputs : node.inputs) {
-      pending.push_back(&node_of(input));
-    }
+    for (const Tensor& input : gradient_inputs(node)) pending.push_back(&node_of(input));
   }
   return false;
 }

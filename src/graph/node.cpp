@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "graph/composite.hpp"
 #include "graph/kernel_call.hpp"
-#include "graph/loop.hpp"
 #include "graph/primitive.hpp"
+#include "graph/regions.hpp"
 #include "graph/scalar.hpp"
-#include "graph/scopes.hpp"
 #include "graph/shape.hpp"
 #include "graph/symbols.hpp"
 #include "platform/forks.hpp"
@@ -62,10 +62,29 @@ void note_pending_inputs(Node& node) {
   }
 }
 
+// Which inputs reach which output of a `cond` is found only when its checks are lowered.
+void note_suspicion_of_cond_output(Node& node) {
+  const auto note = [&](const Suspicion& source) {
+    if (source.may_lack_write()) node.suspicion.add_skipped_write();
+    if (source.may_be_lost()) node.suspicion.originate_at(node.serial);
+  };
+  note(producer_of(node).suspicion);
+  for (const Region& branch : regions_of(producer_of(node)))
+    note(node_of(branch.results[output_index(node)]).suspicion);
+}
+
 void note_suspicion(Node& node) {
   if (node.op == Op::Failed) {
-    if (harm_of(node) == Harm::SkippedWrite && !only_peeks(node))
-      node.suspicion.add_skipped_write();
+    const auto& query = node.get<FailureQuery>();
+    if (query.harm == Harm::SkippedWrite && !query.only_peeks) node.suspicion.add_skipped_write();
+    return;
+  }
+  if (node.op == Op::Output && producer_of(node).op == Op::Cond) {
+    note_suspicion_of_cond_output(node);
+    return;
+  }
+  if (const Tensor* renamed = renamed_by(node)) {
+    node.suspicion = node_of(*renamed).suspicion;
     return;
   }
   for (const Tensor& tensor : std::span(node.inputs).subspan(node.op == Op::Recover ? 1 : 0)) {
@@ -78,7 +97,6 @@ void note_suspicion(Node& node) {
 
 /// A large node is left to wait for its readers, as fusion may mean that it is never stored.
 bool is_overdue(const Node& node) {
-  if (node.op == Op::Loop || (node.op == Op::LoopResult && !is_last_result(node))) return false;
   if (node.pending_depth > kMaxPendingDepth) return true;
   const std::uint64_t waited_bytes = data_bytes_made - node.pending_since_bytes;
   if (node.pending_depth == 0 || waited_bytes <= kMaxPendingBytesIfSmall) return false;
@@ -129,6 +147,26 @@ class KeyWriter {
   void operator()(const KernelResult& result) const {
     key_ += to_key(*result.call) + static_cast<char>(result.number);
   }
+  void operator()(const FailureQuery& query) const {
+    (*this)(Axes{static_cast<int>(query.harm), query.only_peeks ? 1 : 0});
+  }
+  void operator()(const Exchange& exchange) const {
+    (*this)(
+        Axes{static_cast<int>(exchange.collective), exchange.root, exchange.order, exchange.tag});
+  }
+  void operator()(OutputIndex output) const { (*this)(static_cast<std::int64_t>(output.index)); }
+  void operator()(const std::shared_ptr<const Composite>& composite) const {
+    key_.append(composite->name()).push_back('\0');
+    for (const Composite::Field& field : composite->fields()) {
+      if (const auto* size = std::get_if<Size>(&field.value)) (*this)(*size);
+      if (const auto* real = std::get_if<double>(&field.value)) (*this)(Scalar(*real));
+      if (const auto* axes = std::get_if<Axes>(&field.value)) (*this)(*axes);
+    }
+  }
+  void operator()(const std::shared_ptr<CustomVjp>& custom) const {
+    (*this)(static_cast<std::int64_t>(custom->result_count));
+  }
+  void operator()(const std::shared_ptr<const Cond>& cond) const { key_ += cond->key; }
   void operator()(const std::shared_ptr<const Loop>& loop) const { key_ += loop->key; }
 
  private:
@@ -173,7 +211,7 @@ Node::Node(Operation operation, Device home)
 // recursion, a long chain would overflow the stack.
 Node::~Node() {
   thread_local Tensors* orphans = nullptr;
-  if (condition.defined()) inputs.push_back(std::move(condition));
+  if (gradient_presence.defined()) inputs.push_back(std::move(gradient_presence));
   if (orphans != nullptr) {
     for (Tensor& input : inputs) orphans->push_back(std::move(input));
     return;
@@ -250,11 +288,22 @@ Tensor make_tensor(Operation operation, std::optional<Device> device) {
   // Running a node pins its sizes, so one with formulas waits until it is read.
   if (!node->traced && !node->symbols) note_pending_inputs(*node);
   note_suspicion(*node);
-  if (!node->inputs.empty()) node->condition = BranchScope::active_condition();
+  const bool is_output = node->op == Op::Output;
+  if (is_output) node_of(node->inputs[0]).outputs.push_back(node);
 
   Tensor tensor = handle_of(std::move(node));
-  if (is_overdue(node_of(tensor))) evaluate({tensor});
+  if (!is_output && !has_outputs(node_of(tensor).op)) evaluate_if_overdue(tensor);
   return tensor;
+}
+
+void evaluate_if_overdue(const Tensor& tensor) {
+  if (is_overdue(node_of(tensor))) evaluate({tensor});
+}
+
+TensorTypes types_of(const Tensors& tensors) {
+  TensorTypes types;
+  for (const Tensor& tensor : tensors) types.push_back(type_of(tensor));
+  return types;
 }
 
 Tensor make_constant(Scalar value, Shape shape, DType dtype, Device device) {

@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -10,6 +11,7 @@
 #include <variant>
 #include <vector>
 
+#include "graph/collective.hpp"
 #include "graph/op.hpp"
 #include "graph/sizes.hpp"
 #include "graph/suspicion.hpp"
@@ -20,6 +22,9 @@ namespace winesap {
 class Buffer;
 class Symbols;
 struct KernelCall;
+class Composite;
+struct Cond;
+struct CustomVjp;
 struct Loop;
 
 /// A start and a positive step for every axis.
@@ -58,8 +63,60 @@ struct KernelResult {
   int number = 0;
 };
 
+/// What Op::Failed asks about.
+struct FailureQuery {
+  Harm harm = Harm::Lost;
+  /// Whether the answer is a plain value, which no failure harms.
+  bool only_peeks = false;
+};
+
+struct Exchange {
+  Collective collective = Collective::Sum;
+  /// The rank that a broadcast comes from.
+  int root = 0;
+  /// Of the exchanges that are ready together, those with a lower order leave first.
+  int order = 0;
+  /// Ranks whose tags differ get an error.
+  int tag = 0;
+};
+
+struct OutputIndex {
+  std::size_t index = 0;
+};
+
 using Attributes = std::variant<std::monostate, Scalar, Axes, Strided, Window, Convolution,
-                                Complaint, KernelResult, std::shared_ptr<const Loop>>;
+                                Complaint, FailureQuery, Exchange, KernelResult, OutputIndex,
+                                std::shared_ptr<const Composite>, std::shared_ptr<CustomVjp>,
+                                std::shared_ptr<const Cond>, std::shared_ptr<const Loop>>;
+
+struct TensorType {
+  Shape shape;
+  DType dtype = DType::Float32;
+};
+using TensorTypes = std::vector<TensorType>;
+
+inline TensorType type_of(const Tensor& tensor) { return {tensor.shape(), tensor.dtype()}; }
+TensorTypes types_of(const Tensors& tensors);
+
+/// What the derivative of a node with several outputs sees.
+struct VjpArguments {
+  const Tensors& inputs;
+  const Tensors& outputs;
+  /// The gradient of each output. An undefined one stands for zeros.
+  const Tensors& cotangents;
+  /// For each input, whether its gradient is asked for. Those that are asked for are floating.
+  const std::vector<bool>& wanted;
+};
+
+/// A derivative that takes the place of those of the nodes behind the results.
+struct CustomVjp {
+  /// Gives a gradient for each input, or an undefined tensor where none flows.
+  using Rule = std::function<Tensors(const VjpArguments&)>;
+
+  std::size_t result_count = 0;
+  /// It is dropped, with all that it holds, when no gradient can reach the node any more.
+  Rule rule;
+};
 
 /// Everything that defines a node. `shape` and `dtype` are arguments of the primitives that cannot
 /// work them out, such as Reshape and Cast, and are filled in for the others.
@@ -76,7 +133,7 @@ struct Operation {
   }
 };
 
-/// `buffer`, `inputs` and `condition` change when the node runs, under the graph lock.
+/// `buffer` and `inputs` change when the node runs, under the graph lock.
 struct Node : Operation {
   Node(Operation operation, Device home);
   ~Node();
@@ -105,8 +162,10 @@ struct Node : Operation {
   /// The row-major elements, once the node has run. It then drops its inputs, unless a gradient
   /// in progress needs them.
   std::shared_ptr<Buffer> buffer;
-  /// For a node made in a branch of `cond`: whether that branch is the chosen one.
-  Tensor condition;
+  /// Set on a gradient that only some branches of a `cond` give: a bool scalar, true if one did.
+  Tensor gradient_presence;
+  /// The Op::Output nodes that have been made of this one.
+  std::vector<std::weak_ptr<Node>> outputs;
 };
 
 /// Held while work runs, and while the changing parts of nodes and variables are touched.
@@ -136,10 +195,6 @@ inline bool same_node(const Tensor& a, const Tensor& b) {
   return TensorAccess::pointer(a) == TensorAccess::pointer(b);
 }
 
-/// What a Failed node asks about.
-inline Harm harm_of(const Operation& failed) { return static_cast<Harm>(failed.get<Axes>()[0]); }
-inline bool only_peeks(const Operation& failed) { return failed.get<Axes>()[1] != 0; }
-
 /// An upper bound on the bytes of all the pending nodes behind this one.
 std::uint64_t pending_work_bytes(const Node& node);
 
@@ -156,6 +211,10 @@ void append_key(std::string& key, const Operation& operation);
 /// Checks `operation` against its primitive's rules and makes its node, on the device of its
 /// inputs. A source goes to `device`, or else to the default device.
 Tensor make_tensor(Operation operation, std::optional<Device> device = std::nullopt);
+
+/// Runs the tensor if too much work has piled up behind it. `make_tensor` does so for all but
+/// the nodes that have several outputs, and those outputs.
+void evaluate_if_overdue(const Tensor& tensor);
 
 Tensor make_constant(Scalar value, Shape shape, DType dtype, Device device);
 /// A scalar that holds `size`, with no pin. A float is rounded from the exact integer.

@@ -95,23 +95,25 @@ enum class Op : std::uint8_t {
   /// Updates land in order along the axis.
   ScatterSet,
   ScatterAdd,
-  Attention,  ///< Axes, which hold an `AttentionPart`. See graph/attention.hpp.
   /// KernelResult: one result of a native kernel. Only lowering makes it. See
   /// graph/kernel_call.hpp.
   Kernel,
 
-  // Loops. The runtime takes them out of a graph before the compiler sees it.
-  Loop,        ///< Loop: an input for each parameter of the body. It has no value of its own.
-  LoopResult,  ///< One axis, which is a place among the results: (loop).
+  // Nodes with several outputs. See graph/outputs.hpp. None of these reaches fusion.
+  Composite,  ///< Composite. See graph/composite.hpp.
+  /// CustomVjp: (results..., inputs...). The outputs are the results, and the rule sends their
+  /// gradients to the inputs.
+  CustomVjp,
+  Cond,    ///< Cond: an input for each parameter of the branches. See graph/regions.hpp.
+  Loop,    ///< Loop: an input for each parameter of the body.
+  Output,  ///< OutputIndex: (one of the four above).
 
-  /// Axes, which hold a `Collective` and its root: the inputs of all ranks, combined. The runtime
-  /// takes it out too.
-  Exchange,
+  Exchange,  ///< Exchange: the inputs of all ranks, combined. The runtime runs it between programs.
 
   // Checks, which are lowered before the compiler sees a graph. See graph/checks.hpp.
   Check,    ///< Complaint: (evidence), of any shape. A uint32 scalar, which is 0 if all of that is.
   Depend,   ///< (value, checks...): the value, which is lost if a check fails.
-  Failed,   ///< Axes, which hold a `Harm` and whether it only peeks: (values...), as `has_failed`.
+  Failed,   ///< FailureQuery: (values...), as `has_failed`.
   Recover,  ///< (fresh, old, bool scalar failed), as `unless_failed`.
 };
 

@@ -15,10 +15,13 @@ constexpr std::array kSources{
     Primitive{Op::Iota, "arange", given_shape, given_dtype, Fusion::Source},
 };
 
-/// The runtime runs these between programs. Their derivatives are custom ones.
-constexpr std::array kCuts{
+/// Lowering and the runtime take these out of a graph. The reverse pass knows their derivatives.
+constexpr std::array kStructural{
+    Primitive{Op::Composite, "composite", given_shape, given_dtype, Fusion::Expanded},
+    Primitive{Op::CustomVjp, "custom_vjp", given_shape, given_dtype, Fusion::Expanded},
+    Primitive{Op::Cond, "cond", given_shape, given_dtype, Fusion::Expanded},
     Primitive{Op::Loop, "loop", given_shape, given_dtype, Fusion::Expanded},
-    Primitive{Op::LoopResult, "loop_result", given_shape, given_dtype, Fusion::Expanded},
+    Primitive{Op::Output, "output", given_shape, given_dtype, Fusion::Expanded},
     Primitive{Op::Exchange, "exchange", first_shape, first_dtype, Fusion::Expanded},
 };
 
@@ -28,8 +31,8 @@ PrimitiveTable collect_primitives() {
   PrimitiveTable table{};
   for (const auto family :
        {std::span<const Primitive>(kSources), elementwise_primitives(), view_primitives(),
-        reduction_primitives(), product_primitives(), indexing_primitives(), attention_primitives(),
-        kernel_primitives(), check_primitives(), std::span<const Primitive>(kCuts)}) {
+        reduction_primitives(), product_primitives(), indexing_primitives(), kernel_primitives(),
+        check_primitives(), std::span<const Primitive>(kStructural)}) {
     for (const Primitive& primitive : family) {
       table[static_cast<std::size_t>(primitive.op)] = &primitive;
     }
@@ -46,6 +49,17 @@ const Primitive& primitive_of(Op op) {
     throw InternalError(text("primitive {} is not in the table", static_cast<int>(op)));
   }
   return *primitive;
+}
+
+std::span<const Tensor> gradient_inputs(const Node& node) {
+  const std::span<const Tensor> inputs = node.inputs;
+  if (node.op == Op::Composite) return inputs;
+  if (node.op == Op::CustomVjp) {
+    const CustomVjp& custom = *node.get<std::shared_ptr<CustomVjp>>();
+    return custom.rule ? inputs.subspan(custom.result_count) : inputs.first(0);
+  }
+  const bool flows = node.op == Op::Output || primitive_of(node.op).vjp != nullptr;
+  return flows && is_floating(node.dtype) ? inputs : inputs.first(0);
 }
 
 std::string_view to_string(Op op) { return primitive_of(op).name; }

@@ -43,7 +43,12 @@ struct Primitive {
   Fusion fusion;
   /// Unset where no gradient flows.
   Tensor (*vjp)(const Backward&) = nullptr;
+  /// Set on a step function. No gradient flows, yet its input counts as used, and gets zeros.
+  bool is_piecewise_constant = false;
 };
+
+/// The inputs to which the gradient of a node goes on.
+std::span<const Tensor> gradient_inputs(const Node& node);
 
 const Primitive& primitive_of(Op op);
 inline Fusion fusion_of(const Operation& operation) { return primitive_of(operation.op).fusion; }
@@ -54,7 +59,6 @@ std::span<const Primitive> view_primitives();
 std::span<const Primitive> reduction_primitives();
 std::span<const Primitive> product_primitives();
 std::span<const Primitive> indexing_primitives();
-std::span<const Primitive> attention_primitives();
 std::span<const Primitive> kernel_primitives();
 std::span<const Primitive> check_primitives();
 

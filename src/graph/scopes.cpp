@@ -49,6 +49,15 @@ void TransformScope::write(const Variable& variable, const Tensor& value) {
   }
 }
 
+Tensor BodyScope::read(const Variable& variable) {
+  const Tensor* value = values.find(variable);
+  return value != nullptr ? *value : TransformScope::read(variable);
+}
+
+void BodyScope::write(const Variable& variable, const Tensor& value) {
+  values.set(variable, value);
+}
+
 BranchScope::BranchScope(const Tensor& taken, VariableValues& writes)
     : writes_(writes),
       condition_(innermost_condition == nullptr ? taken : *innermost_condition & taken),
@@ -81,6 +90,7 @@ GradientScope::~GradientScope() {
   forget_closed_gradient_sources();
   if (outermost_gradient != this) return;
   outermost_gradient = nullptr;
+  for (const std::shared_ptr<CustomVjp>& custom : expiring_) custom->rule = nullptr;
   const std::scoped_lock lock(graph_mutex());
   for (const Tensor& tensor : kept_) release_inputs(tensor);
 }
@@ -96,23 +106,18 @@ void GradientScope::release_inputs(const Tensor& tensor) {
     return;
   }
   node.inputs.clear();
-  node.condition = {};
 }
 
 int GradientScope::depth() { return open_gradients; }
 
-void GradientScope::add_custom_derivative(CustomDerivative derivative) {
-  const auto shared = std::make_shared<const CustomDerivative>(std::move(derivative));
-  for (const Tensor& output : shared->outputs) {
-    outermost_gradient->custom_derivatives_.emplace(&node_of(output), shared);
-  }
+void GradientScope::keep_alive(const Tensors& tensors) {
+  if (outermost_gradient == nullptr) return;
+  Tensors& alive = outermost_gradient->alive_;
+  alive.insert(alive.end(), tensors.begin(), tensors.end());
 }
 
-const CustomDerivative* GradientScope::custom_derivative(const Node& node) {
-  if (outermost_gradient == nullptr || node.op != Op::Identity) return nullptr;
-  const auto& known = outermost_gradient->custom_derivatives_;
-  const auto found = known.find(&node);
-  return found == known.end() ? nullptr : found->second.get();
+void GradientScope::expire_later(std::shared_ptr<CustomVjp> custom) {
+  outermost_gradient->expiring_.push_back(std::move(custom));
 }
 
 Tensor GradientScope::read(const Variable& variable) {

@@ -74,7 +74,20 @@ class TransformScope {
   TransformScope* outer_;
 };
 
-/// One branch of `cond`. It holds back the branch's writes.
+/// Holds back writes, in a graph that is to be replayed or compiled.
+class BodyScope : public TransformScope {
+ public:
+  Tensor read(const Variable& variable) override;
+  void write(const Variable& variable, const Tensor& value) override;
+
+  VariableValues values;
+
+ private:
+  bool traces() const override { return true; }
+};
+
+/// One branch of `cond`. It holds back the branch's writes. Lowering may compute a branch that is
+/// not chosen, so checks and `while_loop` ask for the condition.
 class BranchScope : public TransformScope {
  public:
   BranchScope(const Tensor& taken, VariableValues& writes);
@@ -92,16 +105,6 @@ class BranchScope : public TransformScope {
   const Tensor* outer_condition_;
 };
 
-/// A derivative that takes the place of those of the nodes behind `outputs`.
-struct CustomDerivative {
-  /// From the gradients of the outputs to one for each input. An undefined one stands for zeros.
-  using Rule = std::function<Tensors(const Tensors& outputs, const Tensors& cotangents)>;
-
-  Tensors inputs;
-  Tensors outputs;
-  Rule rule;
-};
-
 /// A gradient in progress. Nodes made under it keep their inputs when they run, until the outermost
 /// such scope ends.
 class GradientScope : public TransformScope {
@@ -116,10 +119,10 @@ class GradientScope : public TransformScope {
 
   /// How many gradients are in progress on this thread.
   static int depth();
-  /// It holds until the outermost gradient ends.
-  static void add_custom_derivative(CustomDerivative derivative);
-  /// Null unless the node is an output of one.
-  static const CustomDerivative* custom_derivative(const Node& node);
+  /// Until the outermost gradient ends, if one is in progress.
+  static void keep_alive(const Tensors& tensors);
+  /// Drops the node's rule when the outermost gradient ends. A rule may hold a front end's objects.
+  static void expire_later(std::shared_ptr<CustomVjp> custom);
 
   /// Makes reads of `variable` give `alias`, until it is written.
   void watch(const Variable& variable, Tensor alias) { aliases_.set(variable, std::move(alias)); }
@@ -130,7 +133,8 @@ class GradientScope : public TransformScope {
   std::uint64_t first_serial_;
   VariableValues aliases_;
   Tensors kept_;
-  std::unordered_map<const Node*, std::shared_ptr<const CustomDerivative>> custom_derivatives_;
+  Tensors alive_;
+  std::vector<std::shared_ptr<CustomVjp>> expiring_;
 };
 
 }  // namespace winesap

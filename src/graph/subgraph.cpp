@@ -1,7 +1,8 @@
 #include "graph/subgraph.hpp"
 
 #include <algorithm>
-#include <unordered_set>
+
+#include "graph/outputs.hpp"
 
 namespace winesap {
 
@@ -17,6 +18,29 @@ Tensors reachable(const Tensors& roots, const std::function<Tensors(const Node&)
   for (std::size_t next = 0; next < found.size();) enter(edges(node_of(found[next++])));
   std::ranges::sort(found, {}, [](const Tensor& tensor) { return node_of(tensor).serial; });
   return found;
+}
+
+std::unordered_set<const Node*> dependents_of(const Tensors& sources, const Tensors& results) {
+  std::unordered_set<const Node*> dependents;
+  std::uint64_t oldest = UINT64_MAX;
+  for (const Tensor& source : sources) {
+    dependents.insert(&node_of(source));
+    oldest = std::min(oldest, node_of(source).serial);
+  }
+  const auto edges = [&](const Node& node) {
+    return node.serial > oldest && !dependents.contains(&node) ? node.inputs : Tensors();
+  };
+  const auto is_dependent = [&](const Tensor& x) { return dependents.contains(&node_of(x)); };
+  for (const Tensor& tensor : reachable(results, edges)) {
+    const Node& node = node_of(tensor);
+    if (std::ranges::any_of(edges(node), is_dependent)) dependents.insert(&node);
+  }
+  return dependents;
+}
+
+void Substitutes::set_outputs(const Tensor& producer, Tensors outputs) {
+  set(producer, producer);
+  outputs_.insert_or_assign(&node_of(producer), std::move(outputs));
 }
 
 void Substitutes::set(const Tensor& original, Tensor substitute) {
@@ -36,6 +60,16 @@ Tensors Substitutes::operator()(const Tensors& originals) const {
 
 void Substitutes::copy(const Tensor& original) {
   const Node& node = node_of(original);
+  if (node.op == Op::CustomVjp) {
+    set_outputs(original, (*this)(node.inputs));
+    return;
+  }
+  if (node.op == Op::Output) {
+    if (const auto known = outputs_.find(&producer_of(node)); known != outputs_.end()) {
+      set(original, known->second[output_index(node)]);
+      return;
+    }
+  }
   set(original,
       make_tensor({node.op, (*this)(node.inputs), node.attributes, node.shape, node.dtype},
                   node.device));

@@ -2,10 +2,12 @@
 
 #include <unordered_map>
 
+#include "graph/composite.hpp"
 #include "graph/kernel_call.hpp"
-#include "graph/loop.hpp"
 #include "graph/node_map.hpp"
+#include "graph/regions.hpp"
 #include "graph/scalar.hpp"
+#include "graph/sizes.hpp"
 #include "support/text.hpp"
 
 namespace winesap {
@@ -27,14 +29,35 @@ struct AttributePrinter {
                 to_string(convolution.padding), to_string(convolution.dilations),
                 convolution.groups);
   }
+  std::string operator()(const Complaint& complaint) const { return " " + complaint.message; }
+  std::string operator()(const FailureQuery& query) const {
+    return text(" harm {}{}", static_cast<int>(query.harm), query.only_peeks ? ", peeking" : "");
+  }
+  std::string operator()(const Exchange& exchange) const {
+    return text(" collective {} root {}", static_cast<int>(exchange.collective), exchange.root);
+  }
   std::string operator()(const KernelResult& result) const {
     return text(" {} {}", result.call->spec.name, result.number);
   }
-  std::string operator()(const Complaint& complaint) const { return " " + complaint.message; }
+  std::string operator()(OutputIndex output) const { return text(" {}", output.index); }
+  std::string operator()(const std::shared_ptr<const Composite>& composite) const {
+    std::string line = text(" {}", composite->name());
+    for (const auto& [name, value] : composite->fields()) {
+      if (const auto* size = std::get_if<Size>(&value)) line += text(" {} {}", name, *size);
+      if (const auto* real = std::get_if<double>(&value)) line += text(" {} {}", name, *real);
+      if (const auto* axes = std::get_if<Axes>(&value)) line += text(" {} [{}]", name, join(*axes));
+    }
+    return line;
+  }
+  std::string operator()(const std::shared_ptr<CustomVjp>& /*custom*/) const { return ""; }
+  std::string operator()(const std::shared_ptr<const Cond>& cond) const {
+    return text(" {{\n{}}} else {{\n{}}}", describe_graph(cond->branches[0].results),
+                describe_graph(cond->branches[1].results));
+  }
   std::string operator()(const std::shared_ptr<const Loop>& loop) const {
-    const std::optional<std::int64_t>& length = loop->iterations.length;
+    const std::optional<Size>& length = loop->iterations.length;
     return text(" {} {{\n{}}}", length ? text("{} times", *length) : "while",
-                describe_graph(loop->results));
+                describe_graph(loop->body.results));
   }
 };
 
@@ -80,7 +103,8 @@ std::string describe_graph(const Tensors& tensors) {
   for (const Tensor& tensor : pending_order(tensors)) {
     const Node& node = node_of(tensor);
     numbers.emplace(&node, numbers.size());
-    lines += text("{}: {}{} = ", name(tensor), to_string(node.dtype), to_string(node.shape));
+    const std::string type = text(": {}{}", to_string(node.dtype), to_string(node.shape));
+    lines += text("{}{} = ", name(tensor), has_outputs(node.op) ? "" : type);
     lines += node.buffer ? "data\n"
                          : text("{}({}){}\n", to_string(node.op), join(node.inputs, ", ", name),
                                 std::visit(AttributePrinter{}, node.attributes));

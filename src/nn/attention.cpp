@@ -3,8 +3,9 @@
 #include <cmath>
 
 #include "graph/shape.hpp"
-#include "nn/fused_attention.hpp"
+#include "nn/options.hpp"
 #include "ops/common.hpp"
+#include "ops/composites/attention.hpp"
 #include "ops/indexing.hpp"
 #include "support/text.hpp"
 #include "winesap/error.hpp"
@@ -25,23 +26,24 @@ void check_attention(const Tensor& query, const Tensor& key, const Tensor& value
     if (x.ndim() < (grouped ? 3 : 2))
       refuse("an axis of [..., heads, length, features] is missing");
   }
-  if (query.dim(-1) != key.dim(-1)) refuse("the query and the key differ in features");
-  if (key.dim(-2) != value.dim(-2)) refuse("the key and the value differ in length");
+  if (query.length(-1) != key.length(-1)) refuse("the query and the key differ in features");
+  if (key.length(-2) != value.length(-2)) refuse("the key and the value differ in length");
   for (const Tensor& x : {key, value}) {
-    if (query.ndim() < 3 || x.ndim() < 3 || x.dim(-3) == query.dim(-3)) continue;
-    if (grouped ? x.dim(-3) == 0 || query.dim(-3) % x.dim(-3) != 0
-                : x.dim(-3) != 1 && query.dim(-3) != 1) {
+    if (query.ndim() < 3 || x.ndim() < 3 || x.length(-3) == query.length(-3)) continue;
+    if (grouped ? x.length(-3) == 0 || query.length(-3) % x.length(-3) != 0
+                : x.length(-3) != 1 && query.length(-3) != 1) {
       refuse("the heads differ; with enable_gqa, those of the key need only divide the query's");
     }
   }
 }
 
-Tensor repeat_heads(const Tensor& x, std::int64_t heads) {
-  if (x.dim(-3) == heads) return x;
+Tensor repeat_heads(const Tensor& x, Size heads) {
+  if (x.length(-3) == heads) return x;
   const int axis = x.ndim() - 3;
   const Tensor single = expand_dims(x, axis + 1);
-  return reshape(broadcast_to(single, with_length(single.shape(), axis + 1, heads / x.dim(axis))),
-                 with_length(x.shape(), axis, heads));
+  return reshape(
+      broadcast_to(single, with_length(single.shape(), axis + 1, heads / x.length(axis))),
+      with_length(x.shape(), axis, heads));
 }
 
 void check_attention_mask(const Tensor& mask, const Tensor& query, const Tensor& key) {
@@ -50,7 +52,7 @@ void check_attention_mask(const Tensor& mask, const Tensor& query, const Tensor&
         text("attention: the mask is {}, but must be bool or floating", to_string(mask.dtype())));
   }
   Shape keys = with_length(key.shape(), key.ndim() - 2, 1);
-  keys.back() = key.dim(-2);
+  keys.back() = key.length(-2);
   const Shape scores =
       broadcast_for("attention", with_length(query.shape(), query.ndim() - 1, 1), keys);
   if (broadcast_for("attention", mask.shape(), scores) != scores) {
@@ -88,19 +90,15 @@ Tensor functional::scaled_dot_product_attention(const Tensor& query, const Tenso
                                                 const AttentionOptions& options) {
   check_attention(query, key, value, options.enable_gqa);
   const auto for_each_head = [&](const Tensor& x) {
-    return options.enable_gqa ? repeat_heads(x, query.dim(-3)) : x;
+    return options.enable_gqa ? repeat_heads(x, query.length(-3)) : x;
   };
-  const double scale = options.scale.value_or(1 / std::sqrt(static_cast<double>(query.dim(-1))));
+  const double scale =
+      options.scale ? *options.scale : 1 / std::sqrt(static_cast<double>(query.dim(-1)));
   const Tensor keys = for_each_head(key);
   if (options.attn_mask.defined()) check_attention_mask(options.attn_mask, query, keys);
-  const AttentionProblem problem{query,
-                                 keys,
-                                 for_each_head(value),
-                                 options.attn_mask,
-                                 scale,
-                                 options.dropout_p,
-                                 options.is_causal};
-  return fusing_pays(problem) ? attend_fused(problem) : attend_in_tiles(problem);
+  const double dropout = fraction("dropout", "p", options.dropout_p);
+  return attend(
+      {query, keys, for_each_head(value), options.attn_mask, {scale, dropout, options.is_causal}});
 }
 
 Embedding::Embedding(std::int64_t num_embeddings, std::int64_t embedding_dim)

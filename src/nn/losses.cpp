@@ -1,5 +1,3 @@
-/// Losses. Labels select through a mask and not a gather, so that a loss and its gradient fuse
-/// with the row-wise kernel that computes the log-softmax.
 #include <cmath>
 #include <limits>
 #include <string_view>
@@ -8,6 +6,7 @@
 #include "nn/options.hpp"
 #include "ops/autocast.hpp"
 #include "ops/common.hpp"
+#include "ops/composites/cross_entropy.hpp"
 #include "ops/indexing.hpp"
 #include "support/text.hpp"
 #include "winesap/error.hpp"
@@ -34,7 +33,7 @@ Tensor classes_last(std::string_view op, const Tensor& input, const Tensor& weig
   if (input.ndim() == 0)
     throw ShapeError(text("{}: the input is a scalar, with no class axis", op));
   Tensor scores = autocast_wide(input.ndim() > 2 ? moveaxis(input, 1, -1) : input);
-  if (weight.defined() && weight.shape() != Shape{scores.dim(-1)}) {
+  if (weight.defined() && weight.shape() != Shape{scores.length(-1)}) {
     throw ShapeError(text("{}: the weight {} must hold one value for each of {} classes", op,
                           to_string(weight.shape()), scores.dim(-1)));
   }
@@ -56,10 +55,10 @@ Tensor weigh(const Tensor& values, const Tensor& weight) {
   return weight.defined() ? values * weight : values;
 }
 
-/// The loss of `labels` under log-probabilities whose last axis is the class.
-Tensor label_loss(const Tensor& log_probabilities, const Tensor& labels,
-                  const CrossEntropyOptions& options) {
-  const std::int64_t classes = log_probabilities.dim(-1);
+/// The loss of `labels` under scores whose last axis is the class.
+Tensor label_loss(Tensor (*per_sample)(const Tensor&, const LabelLoss&), const Tensor& scores,
+                  const Tensor& labels, const CrossEntropyOptions& options) {
+  const Size classes = scores.length(-1);
   // Compared as int64, since a narrower type may not hold the ignored label.
   const Tensor counted = options.ignore_index
                              ? not_equal(astype(labels, DType::Int64), *options.ignore_index)
@@ -68,20 +67,16 @@ Tensor label_loss(const Tensor& log_probabilities, const Tensor& labels,
     return counted.defined() ? where(counted, x, 0) : x;
   };
 
-  const Tensor chosen = label_mask("loss", if_counted(labels), classes);
-  const Tensor weighted = weigh(log_probabilities, options.weight);
-  Tensor likelihoods = sum(where(chosen, weighted, 0), {-1});
-  if (options.label_smoothing > 0) {
-    likelihoods = likelihoods * (1 - options.label_smoothing) +
-                  mean(weighted, {-1}) * options.label_smoothing;
-  }
-  const Tensor losses = if_counted(-likelihoods);
+  const LabelLoss loss{checked_indices("loss", if_counted(labels), classes, IndexKind::Label),
+                       options.weight, options.label_smoothing};
+  const Tensor losses = if_counted(per_sample(scores, loss));
 
   if (options.reduction != Reduction::Mean || (!counted.defined() && !options.weight.defined())) {
     return reduce(losses, options.reduction);
   }
-  const Tensor shares =
-      options.weight.defined() ? sum(where(chosen, options.weight, 0), {-1}) : ones_like(losses);
+  const Tensor shares = options.weight.defined()
+                            ? sum(where(loss.mask(classes), options.weight, 0), {-1})
+                            : ones_like(losses);
   return astype(sum(as_wide_floating(losses)) / sum(as_wide_floating(if_counted(shares))),
                 losses.dtype());
 }
@@ -92,7 +87,10 @@ Tensor probability_loss(const Tensor& log_probabilities, const Tensor& probabili
     throw UsageError(
         "cross_entropy: ignore_index needs integer labels, and the target is floating");
   }
-  const double even_share = options.label_smoothing / static_cast<double>(probabilities.dim(-1));
+  const double even_share =
+      options.label_smoothing > 0
+          ? options.label_smoothing / static_cast<double>(probabilities.dim(-1))
+          : 0;
   const Tensor smoothed = probabilities * (1 - options.label_smoothing) + even_share;
   return reduce(-sum(weigh(log_probabilities, options.weight) * smoothed, {-1}), options.reduction);
 }
@@ -111,13 +109,13 @@ Tensor cross_entropy(const Tensor& input, const Tensor& target,
     return probability_loss(log_softmax(logits), classes_last(kOp, target, {}), options);
   }
   check_labels(kOp, logits, target);
-  return label_loss(log_softmax(logits), target, options);
+  return label_loss(cross_entropies, logits, target, options);
 }
 
 Tensor nll_loss(const Tensor& input, const Tensor& target, const NLLLossOptions& options) {
   const Tensor log_probabilities = classes_last("nll_loss", input, options.weight);
   check_labels("nll_loss", log_probabilities, target);
-  return label_loss(log_probabilities, target,
+  return label_loss(negative_log_likelihoods, log_probabilities, target,
                     {options.weight, options.ignore_index, options.reduction});
 }
 

@@ -4,9 +4,10 @@
 #include <limits>
 
 #include "graph/shape.hpp"
-#include "nn/standardize.hpp"
 #include "nn/state.hpp"
 #include "ops/common.hpp"
+#include "ops/composites/rms_norm.hpp"
+#include "ops/composites/standardize.hpp"
 #include "support/text.hpp"
 #include "winesap/error.hpp"
 #include "winesap/ops.hpp"
@@ -108,8 +109,8 @@ Tensor functional::rms_norm(const Tensor& input, const Shape& normalized_shape,
   const Tensor x = as_wide_floating(input);
   const double machine_eps = x.dtype() == DType::Float64 ? std::numeric_limits<double>::epsilon()
                                                          : std::numeric_limits<float>::epsilon();
-  const Tensor power = mean(square(x), trailing_axes("rms_norm", input, normalized_shape), true);
-  const Tensor scaled = x * (1 / sqrt(power + eps.value_or(machine_eps)));
+  const Tensor scaled = rms_normalize(x, trailing_axes("rms_norm", input, normalized_shape),
+                                      eps.value_or(machine_eps));
   return astype(scale_and_shift("rms_norm", scaled, normalized_shape, weight, {}),
                 floating_dtype(input));
 }

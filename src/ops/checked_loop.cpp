@@ -13,21 +13,22 @@ void carry_status(Loop& loop, Tensors& inputs, const Tensor& status) {
   inputs.insert(inputs.begin() + place, make_constant(0, {}, DType::UInt32, status.device()));
   const SymbolicScope symbolic;
   const Tensor before = make_placeholder(status);
-  loop.parameters.insert(loop.parameters.begin() + place, before);
-  loop.results.insert(loop.results.begin() + place, where(equal(before, 0), status, before));
+  loop.body.parameters.insert(loop.body.parameters.begin() + place, before);
+  loop.body.results.insert(loop.body.results.begin() + place,
+                           where(equal(before, 0), status, before));
   // On made-up values a while_loop might never end.
-  if (!loop.iterations.length) loop.results[0] = loop.results[0] & equal(status, 0);
+  if (!loop.iterations.length) loop.body.results[0] = loop.body.results[0] & equal(status, 0);
 }
 
 }  // namespace
 
-Tensors make_checked_loop_results(Loop loop, Tensors inputs) {
-  const Device device = loop.results[0].device();
+Tensors make_checked_loop(Loop loop, Tensors inputs) {
+  const Device device = loop.body.results[0].device();
   const auto first_status = static_cast<std::ptrdiff_t>(loop.carry_count);
-  LoweredChecks lowered = lower_checks(loop.parameters, loop.results, false);
-  loop.results = lowered.outputs;
+  LoweredChecks lowered = lower_checks(loop.body.parameters, loop.body.results, false);
+  loop.body.results = lowered.outputs;
   for (const Tensor& status : lowered.statuses) carry_status(loop, inputs, status);
-  Tensors results = make_loop_results(std::move(loop), std::move(inputs), device);
+  Tensors results = make_loop_node(std::move(loop), std::move(inputs), device);
   if (lowered.statuses.empty()) return results;
 
   Tensors operands(1);

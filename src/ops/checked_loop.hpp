@@ -1,11 +1,11 @@
-/// A loop's body holds no checks. Their statuses are carried, and checked once after the last turn.
+/// A loop's body holds no checks. Their statuses are carried, and checked once at the end.
 #pragma once
 
-#include "graph/loop.hpp"
+#include "graph/regions.hpp"
 
 namespace winesap {
 
-/// As `make_loop_results`. All results are lost if a check fails in any turn.
-Tensors make_checked_loop_results(Loop loop, Tensors inputs);
+/// As `make_loop_node`. All outputs are lost if a check fails in any iteration.
+Tensors make_checked_loop(Loop loop, Tensors inputs);
 
 }  // namespace winesap

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "graph/node_map.hpp"
+#include "graph/regions.hpp"
 #include "graph/subgraph.hpp"
 #include "graph/walk.hpp"
 #include "winesap/ops.hpp"
@@ -40,9 +41,7 @@ class CheckLowering {
   }
 
   LoweredChecks run(const Tensors& outputs) && {
-    for (const Tensor& tensor : pending_order(outputs)) {
-      if (!exposures_.contains(node_of(tensor))) lower(tensor);
-    }
+    lower_all(outputs);
     result_.outputs = substitutes_(outputs);
     for (const Tensor& output : outputs) {
       const Exposure& exposure = exposure_of(output);
@@ -73,17 +72,68 @@ class CheckLowering {
 
   void inherit(const Tensor& tensor) { set_exposure(tensor, combined(node_of(tensor).inputs)); }
 
+  void lower_all(const Tensors& roots) {
+    const auto is_done = [this](const Node& node) { return exposures_.contains(node); };
+    const auto is_leaf = [&](const Node& node) { return node.buffer || is_done(node); };
+    for (const Tensor& tensor : topological_order(roots, is_leaf)) {
+      if (!is_done(node_of(tensor))) lower(tensor);
+    }
+  }
+
   void lower(const Tensor& tensor) {
     switch (node_of(tensor).op) {
       case Op::Check: lower_check(tensor); break;
       case Op::Failed: lower_failed(tensor); break;
       case Op::Recover: lower_recover(tensor); break;
+      case Op::Cond: lower_cond(tensor); break;
+      case Op::Output: lower_output(tensor); break;
       case Op::Depend:
         inherit(tensor);
         substitutes_.set(tensor, substitutes_(node_of(tensor).inputs[0]));
         break;
       default: inherit(tensor); substitutes_.follow(tensor);
     }
+  }
+
+  // The branches are opened, lowered as any other nodes are, and closed again. The status of each
+  // check in them becomes one more output, which is 0 if its branch is not chosen.
+  void lower_cond(const Tensor& tensor) {
+    const Node& node = node_of(tensor);
+    const std::uint64_t first_serial = next_serial();
+    const std::size_t first_status = result_.statuses.size();
+    std::array<Tensors, 2>& opened = opened_branches_[node];
+    std::array<Tensors, 2> results;
+    std::size_t first_if_false = 0;
+    for (const std::size_t side : {0, 1}) {
+      first_if_false = result_.statuses.size();
+      opened[side] = inline_region(cond_of(node).branches[side], node.inputs);
+      lower_all(opened[side]);
+      results[side] = substitutes_(opened[side]);
+    }
+    const Tensor passed = make_constant(0, {}, DType::UInt32, node.device);
+    for (std::size_t check = first_status; check < result_.statuses.size(); ++check) {
+      const std::size_t side = check < first_if_false ? 0 : 1;
+      results[side].push_back(result_.statuses[check]);
+      results[1 - side].push_back(passed);
+    }
+    const Tensors outputs = close_cond(substitutes_(node.inputs[0]), results,
+                                       [&](const Node& x) { return x.serial >= first_serial; });
+    std::copy(outputs.begin() + std::ssize(opened[0]), outputs.end(),
+              result_.statuses.begin() + static_cast<std::ptrdiff_t>(first_status));
+    substitutes_.set_outputs(tensor, outputs);
+    set_exposure(tensor, {});
+  }
+
+  void lower_output(const Tensor& output) {
+    const Node& producer = producer_of(node_of(output));
+    if (producer.op == Op::Cond) {
+      const auto& [if_true, if_false] = opened_branches_.at(producer);
+      const std::size_t index = output_index(node_of(output));
+      set_exposure(output, combined({producer.inputs[0], if_true[index], if_false[index]}));
+    } else {
+      inherit(output);
+    }
+    substitutes_.follow(output);
   }
 
   void lower_check(const Tensor& check) {
@@ -97,12 +147,12 @@ class CheckLowering {
 
   void lower_failed(const Tensor& failed) {
     const Node& node = node_of(failed);
-    const Harm harm = harm_of(node);
+    const auto [harm, only_peeks] = node.get<FailureQuery>();
     Exposure exposure = combined(node.inputs);
     CauseSet triggers = std::exchange(exposure.lost, kNoCauses);
     if (harm == Harm::SkippedStep) add(triggers, std::exchange(exposure.skipped_write, kNoCauses));
     add(exposure.of(harm), triggers);
-    set_exposure(failed, only_peeks(node) ? Exposure() : exposure);
+    set_exposure(failed, only_peeks ? Exposure() : exposure);
     substitutes_.set(failed,
                      any_came_about(result_.sets.list(triggers, inputs_may_fail_), node.device));
   }
@@ -143,6 +193,8 @@ class CheckLowering {
   bool inputs_may_fail_;
   NodeMap<Exposure> exposures_;
   std::map<Causes, Tensor> flags_;
+  /// The results of copies of each `cond`'s branches, on its inputs.
+  NodeMap<std::array<Tensors, 2>> opened_branches_;
   Substitutes substitutes_;
   LoweredChecks result_;
 };

@@ -49,12 +49,6 @@ Operand degrees_of_freedom(Size count, double correction, const Tensor& model) {
   return maximum(size_as_tensor(count, model.dtype(), model.device()) - correction, 0);
 }
 
-/// Subtracts each row's largest element, after which no exponential overflows.
-Tensor below_maximum(const Tensor& x, int axis) {
-  const Tensor wide = as_wide_floating(x);
-  return x.size() == 0 ? wide : wide - stop_gradient(max(wide, {axis}, true));
-}
-
 }  // namespace
 
 Tensor sum(const Tensor& x, const Axes& axes, bool keepdims) {
@@ -116,16 +110,6 @@ Tensor logsumexp(const Tensor& x, const Axes& axes, bool keepdims) {
   const Tensor shift = where(isfinite(largest), largest, 0);
   const Tensor total = sum(exp(wide - shift), axes, keepdims);
   return astype(log(total) + reshape(shift, total.shape()), floating_dtype(x));
-}
-
-Tensor softmax(const Tensor& x, int axis) {
-  const Tensor powers = exp(below_maximum(x, normalize_axis("softmax", axis, x.ndim())));
-  return astype(powers / sum(powers, {axis}, true), floating_dtype(x));
-}
-
-Tensor log_softmax(const Tensor& x, int axis) {
-  const Tensor shifted = below_maximum(x, normalize_axis("log_softmax", axis, x.ndim()));
-  return astype(shifted - log(sum(exp(shifted), {axis}, true)), floating_dtype(x));
 }
 
 }  // namespace winesap

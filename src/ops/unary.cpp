@@ -33,7 +33,8 @@ Tensor square(const Tensor& x) { return x * x; }
 
 Tensor sign(const Tensor& x) {
   if (is_unsigned(x.dtype())) return minimum(x, 1);
-  return stop_gradient(where(x > 0, 1, where(x < 0, -1, x)));
+  // The floor leaves zeros and NaN as they are, and makes the gradient zero.
+  return where(x > 0, 1, where(x < 0, -1, floor(x)));
 }
 
 Tensor floor(const Tensor& x) { return is_floating(x.dtype()) ? unary(Op::Floor, x) : x; }

@@ -20,7 +20,7 @@ using Transform = std::function<Tensor(const Tensor&)>;
 
 Tensors transform_defined(Tensors tensors, const Transform& transform) {
   for (Tensor& tensor : tensors) {
-    if (has_gradient(tensor)) tensor = transform(tensor);
+    if (has_gradient(tensor)) tensor = with_presence(transform(tensor), presence_of(tensor));
   }
   return tensors;
 }

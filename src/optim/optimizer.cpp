@@ -93,11 +93,14 @@ void Optimizer::step(const Tensors& gradients, const Tensors& conditions) const 
   const std::scoped_lock lock(graph_mutex());
   require_one_device(parameters_);
   Tensors checked;
+  Tensors updates_if = conditions.empty() ? Tensors(count) : conditions;
   for (std::size_t i = 0; i < count; ++i) {
     checked.push_back(checked_gradient(gradients[i], parameters_[i], i));
+    if (const Tensor presence = presence_of(gradients[i]); presence.defined())
+      updates_if[i] = updates_if[i].defined() ? updates_if[i] & presence : presence;
   }
   AtomicStep whole;
-  apply(std::move(checked), conditions.empty() ? Tensors(count) : conditions);
+  apply(std::move(checked), updates_if);
   whole.commit();
 }
 

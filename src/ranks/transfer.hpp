@@ -6,11 +6,10 @@
 #include <memory>
 #include <span>
 
+#include "graph/collective.hpp"
 #include "winesap/dtype.hpp"
 
 namespace winesap::ranks {
-
-enum class Collective : std::uint8_t { Sum, Max, Min, Broadcast };
 
 struct Transfer {
   Collective collective = Collective::Sum;

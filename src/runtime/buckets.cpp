@@ -13,14 +13,13 @@ namespace {
 constexpr std::uint64_t kBucketBytes = std::uint64_t{8} << 20U;
 
 ranks::Transfer transfer_of(const Node& node) {
-  const Axes& attributes = node.get<Axes>();
-  return {static_cast<ranks::Collective>(attributes[0]), node.dtype, attributes[1]};
+  const auto& exchange = node.get<Exchange>();
+  return {exchange.collective, node.dtype, exchange.root};
 }
 
 /// Passes that copy a graph renumber its nodes, so a gradient's exchange states its own order.
 std::pair<int, std::uint64_t> order_of(const Tensor& exchange) {
-  const Axes& attributes = node_of(exchange).get<Axes>();
-  return {attributes.size() > 2 ? attributes[2] : 0, node_of(exchange).serial};
+  return {node_of(exchange).get<Exchange>().order, node_of(exchange).serial};
 }
 
 void add_to_bucket(Bucket& bucket, const Tensor& exchange) {
@@ -28,8 +27,9 @@ void add_to_bucket(Bucket& bucket, const Tensor& exchange) {
   bucket.members.push_back(exchange);
   bucket.offsets_bytes.push_back(bucket.size_bytes);
   bucket.size_bytes += round_up(bytes, compiler::kBufferAlignment);
-  const Axes& attributes = node_of(exchange).get<Axes>();
-  for (const std::int64_t number : joined(exchange.shape(), {attributes.begin(), attributes.end()}))
+  const auto& [collective, root, order, tag] = node_of(exchange).get<Exchange>();
+  for (const std::int64_t number :
+       joined(exchange.shape(), Shape{static_cast<int>(collective), root, order, tag}))
     bucket.transfer.label = bucket.transfer.label * 1'000'003 + static_cast<std::uint64_t>(number);
 }
 
@@ -54,10 +54,11 @@ std::vector<Bucket> fill_buckets(Tensors exchanges) {
   return buckets;
 }
 
-Shipment::Shipment(Backend& backend, std::shared_ptr<Buffer> buffer, ranks::Transfer transfer)
+CollectiveInFlight::CollectiveInFlight(Backend& backend, std::shared_ptr<Buffer> buffer,
+                                       ranks::Transfer transfer)
     : backend_(backend), buffer_(std::move(buffer)), delivery_(start(std::move(transfer))) {}
 
-ranks::Delivery Shipment::start(ranks::Transfer transfer) {
+ranks::Delivery CollectiveInFlight::start(ranks::Transfer transfer) {
   const auto size = static_cast<std::size_t>(buffer_->size_bytes());
   // The host may see a discrete GPU's memory too, but reads it very slowly.
   const bool is_shared = backend_.info().kind != DeviceKind::Discrete;
@@ -74,7 +75,7 @@ ranks::Delivery Shipment::start(ranks::Transfer transfer) {
   return ranks::send(std::move(transfer));
 }
 
-void Shipment::receive() {
+void CollectiveInFlight::receive() {
   delivery_.wait();
   if (staging_ && !staging_->empty()) backend_.write({buffer_.get()}, *staging_);
 }

@@ -21,10 +21,10 @@ struct Bucket {
 std::vector<Bucket> fill_buckets(Tensors exchanges);
 
 /// A bucket on its way. MPI works in the buffer itself if the device shares the host's memory.
-class Shipment {
+class CollectiveInFlight {
  public:
   /// Waits for the device.
-  Shipment(Backend& backend, std::shared_ptr<Buffer> buffer, ranks::Transfer transfer);
+  CollectiveInFlight(Backend& backend, std::shared_ptr<Buffer> buffer, ranks::Transfer transfer);
   /// Waits until the buffer holds the result.
   void receive();
 

@@ -5,6 +5,7 @@
 #include <map>
 #include <utility>
 
+#include "compiler/lower/lower_graph.hpp"
 #include "graph/shape.hpp"
 #include "support/arithmetic.hpp"
 
@@ -213,6 +214,8 @@ class CheckedPlan::Run {
 CheckedPlan::CheckedPlan(compiler::Computation computation, Device device, const Options& options)
     : ledger_(Ledger::of(DeviceAccess::backend(device))),
       first_check_(computation.inputs.size() * kHarmCount) {
+  computation.outputs =
+      compiler::lower_graph(computation.outputs, DeviceAccess::backend(device).target());
   LoweredChecks lowered =
       lower_checks(computation.inputs, computation.outputs, options.inputs_may_fail);
   for (Complaint& complaint : lowered.complaints) {

@@ -15,8 +15,6 @@
 namespace winesap::distributed {
 namespace {
 
-using ranks::Collective;
-
 thread_local int whole_batch_scopes = 0;
 
 /// What MPI can combine.
@@ -35,7 +33,7 @@ Tensors exchange(const Tensors& tensors, Collective collective, int root = 0) {
   Tensors results;
   for (const Tensor& tensor : tensors) {
     const Tensor sent = astype(tensor, travelling_dtype(tensor.dtype(), collective));
-    const Axes attributes{static_cast<int>(collective), root};
+    const Exchange attributes{collective, root};
     results.push_back(astype(make_tensor({Op::Exchange, {sent}, attributes}), tensor.dtype()));
   }
   if (!symbolic) evaluate(results);

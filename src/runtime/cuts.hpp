@@ -1,25 +1,28 @@
-/// Takes out of a graph what the compiler does not know: loops, and exchanges with other ranks.
+/// Takes out of a graph what the host must run between programs: loops, branches, and exchanges
+/// with other ranks.
 #pragma once
 
 #include "runtime/buckets.hpp"
-#include "runtime/loop_plan.hpp"
+#include "runtime/region_plan.hpp"
 
 namespace winesap {
 
-/// A loop, or else exchanges that do not depend on each other.
+/// A loop or a `cond`, or else exchanges that do not depend on each other.
 struct Cut {
-  Tensor loop = {};
+  Tensor node = {};
   LiveParts live = {};
   std::vector<Bucket> buckets = {};
-  /// The loop's live parameters, padded as LoopPlan wants them, or what each member of each bucket
-  /// sends.
+  /// The node's live parameters, with sequences padded, or what each member of each bucket sends.
   Tensors inputs = {};
-  /// These stand for the loop's live results, padded too, or for the whole buckets.
+  /// These stand for the node's live results, padded too, or for the whole buckets.
   Tensors placeholders = {};
 };
 
 bool is_cut(const Node& node);
-bool only_renames(const Node& node);
+
+/// Merges equal nodes. The compiler does so within a program, and this does so before the graph is
+/// cut, so that a gradient which repeats a part of the forward pass reads it instead.
+Tensors share_equal_nodes(const Tensors& outputs);
 
 /// Makes `outputs` depend on placeholders in place of the cuts, and returns those in their order.
 std::vector<Cut> take_out_cuts(Tensors& outputs);

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "graph/loop.hpp"
+#include "compiler/lower/lower_graph.hpp"
+#include "graph/outputs.hpp"
 #include "graph/primitive.hpp"
 #include "graph/scopes.hpp"
 #include "graph/walk.hpp"
@@ -48,7 +49,7 @@ Tensors results_to_keep(const Tensors& roots, const Tensors& order) {
     const Use use = uses[&node];
     const bool wanted = use.wanted || TensorAccess::pointer(*tensor).use_count() > use.references;
     const bool keep = use.root || (wanted && fusion_of(node) != Fusion::View &&
-                                   !node.inputs.empty() && node.op != Op::Loop);
+                                   !node.inputs.empty() && !has_outputs(node.op));
     if (keep) kept.push_back(*tensor);
     for (const Tensor& input : node.inputs) {
       Use& input_use = uses[&node_of(input)];
@@ -83,10 +84,19 @@ std::string structure_key(const Tensors& order, const Tensors& outputs) {
   return key;
 }
 
+std::shared_ptr<CheckedPlan> make_plan(compiler::Computation computation) {
+  const Device device = computation.outputs[0].device();
+  computation.outputs =
+      compiler::lower_graph(computation.outputs, DeviceAccess::backend(device).target());
+  const Tier tier = choose_uncompiled_tier(pending_order(computation.outputs));
+  return std::make_shared<CheckedPlan>(std::move(computation), device,
+                                       CheckedPlan::Options{.tier = tier});
+}
+
 void run_pending(Tensors roots) {
   Tensors order = pending_order(roots);
-  // A result that was left out would run its whole loop again.
-  if (const Tensors others = pending_loop_results(order); !others.empty()) {
+  // An output that was left out would run its whole node again.
+  if (const Tensors others = pending_outputs(order); !others.empty()) {
     roots.insert(roots.end(), others.begin(), others.end());
     order = pending_order(roots);
   }
@@ -100,14 +110,9 @@ void run_pending(Tensors roots) {
   }
 
   std::string key = structure_key(order, computation.outputs);
-  const Tier tier = choose_uncompiled_tier(order);
-  key += static_cast<char>(tier);
+  key += AsIfHeavy::is_active() ? 'h' : ' ';
   const std::shared_ptr<CheckedPlan>* plan = plan_cache().find(key);
-  if (plan == nullptr) {
-    plan = &plan_cache().insert(std::move(key),
-                                std::make_shared<CheckedPlan>(computation, roots[0].device(),
-                                                              CheckedPlan::Options{.tier = tier}));
-  }
+  if (plan == nullptr) plan = &plan_cache().insert(std::move(key), make_plan(computation));
   Buffers outputs = (*plan)->run(std::move(inputs));
   for (std::size_t place = 0; place < outputs.size(); ++place) {
     settle(computation.outputs[place], std::move(outputs[place]));
@@ -116,11 +121,7 @@ void run_pending(Tensors roots) {
 
 /// The tensor whose buffer `tensor` can share.
 Tensor storage_owner(Tensor tensor) {
-  const auto shares = [](const Node& node) {
-    return !node.buffer &&
-           (node.op == Op::Reshape || node.op == Op::Identity || node.op == Op::StopGradient);
-  };
-  while (shares(node_of(tensor))) tensor = Tensor(node_of(tensor).inputs[0]);
+  while (const Tensor* renamed = renamed_by(node_of(tensor))) tensor = Tensor(*renamed);
   return tensor;
 }
 

@@ -8,8 +8,9 @@
 #include "platform/environment.hpp"
 #include "runtime/budget.hpp"
 #include "runtime/diagnostics.hpp"
+#include "runtime/forked_plan.hpp"
 #include "runtime/pace.hpp"
-#include "runtime/prelude.hpp"
+#include "runtime/partitioned_plan.hpp"
 #include "runtime/profiler.hpp"
 #include "support/text.hpp"
 #include "winesap/error.hpp"
@@ -61,26 +62,39 @@ compiler::Target target_for(const Backend& backend, Tier tier) {
 
 }  // namespace
 
-Plan::Plan(compiler::Computation computation, Device device, Tier tier, bool fuse)
-    : backend_(DeviceAccess::backend(device)), tier_(tier) {
+Plan::Plan(compiler::Computation computation, Device device, Tier tier, bool fuse, int most_forks)
+    : backend_(DeviceAccess::backend(device)), tier_(tier), overwrites_(computation.inputs.size()) {
+  for (const compiler::BufferId input : computation.overwritten_inputs) overwrites_[input] = 1;
   bool has_cuts = false;
   for (const Tensor& tensor : pending_order(computation.outputs)) {
     require_dtype(backend_, tensor.dtype());
     has_cuts |= !node_of(tensor).buffer && is_cut(node_of(tensor));
   }
-  if (has_cuts) prelude_ = std::make_unique<Prelude>(computation, device, tier, fuse);
+  if (has_cuts && most_forks > 0)
+    fork_ = ForkedPlan::make(computation, device, tier, fuse, most_forks - 1);
+  if (fork_) return;
+  if (has_cuts) stages_ = std::make_unique<PartitionedPlan>(computation, device, tier, fuse);
   program_ = std::make_shared<const compiler::Program>(
       compiler::compile(computation, target_for(backend_, tier), fuse));
 }
 
 Plan::~Plan() = default;
 
+const compiler::Program& Plan::program() const {
+  return fork_ ? fork_->larger_branch().program() : *program_;
+}
+
 Executable& Plan::executable() {
+  if (fork_) return fork_->larger_branch().executable();
   if (!executable_) executable_ = backend_.prepare(program_, tier_);
   return *executable_;
 }
 
 void Plan::make_room(std::uint64_t other_bytes) {
+  if (fork_) {
+    fork_->make_room(other_bytes);
+    return;
+  }
   compiler::Program fitted = fit_or_refuse(*program_, backend_, other_bytes);
   if (fitted.arena_bytes() == program_->arena_bytes()) return;
   program_ = std::make_shared<const compiler::Program>(std::move(fitted));
@@ -113,14 +127,15 @@ void Plan::require_room() {
 
 Buffers Plan::run(Buffers inputs, std::span<const Placement> last_inputs,
                   std::span<const Placement> first_outputs) {
+  if (fork_) return fork_->run(std::move(inputs), last_inputs, first_outputs);
   Buffers buffers = std::move(inputs);
   std::vector<Placement> placements(program_->buffers.size());
   auto next = placements.begin();
   for (const std::shared_ptr<Buffer>& buffer : buffers) (next++)->buffer = buffer.get();
   next = std::ranges::copy(last_inputs, next).out;
-  if (prelude_) {
+  if (stages_) {
     buffers.resize(next - placements.begin());
-    for (std::shared_ptr<Buffer>& added : prelude_->run({placements.begin(), next})) {
+    for (std::shared_ptr<Buffer>& added : stages_->run({placements.begin(), next})) {
       (next++)->buffer = buffers.emplace_back(std::move(added)).get();
     }
   }
@@ -155,7 +170,7 @@ void Plan::run_at(std::span<const Placement> inputs, std::span<const Placement> 
                   const std::function<void(std::size_t)>& on_started) {
   const std::vector<compiler::ProgramBuffer>& declared = program_->buffers;
   std::vector<Placement> placements(inputs.begin(), inputs.end());
-  const Buffers added = prelude_ ? prelude_->run(inputs) : Buffers();
+  const Buffers added = stages_ ? stages_->run(inputs) : Buffers();
   for (const std::shared_ptr<Buffer>& buffer : added) placements.push_back({buffer.get()});
   const std::shared_ptr<Buffer> arena = backend_.allocate(layout().arena_bytes);
   for (std::size_t id = placements.size(); id < declared.size(); ++id) {
@@ -208,21 +223,24 @@ std::size_t Plan::launches_until(std::size_t group) const {
 }
 
 std::int64_t Plan::launch_count() const {
-  return std::ssize(program_->launches) + (prelude_ ? prelude_->launch_count() : 0);
+  if (fork_) return fork_->launch_count();
+  return std::ssize(program_->launches) + (stages_ ? stages_->launch_count() : 0);
 }
 
 std::uint64_t Plan::peak_bytes() const {
-  // The last program's outputs and arena are allocated only when the prelude is over.
+  if (fork_) return fork_->peak_bytes();
+  // The last program's outputs and arena are allocated only when the stages are over.
   return std::max(compiler::peak_bytes(*program_),
-                  prelude_ ? prelude_->input_bytes() + prelude_->peak_bytes() : 0);
+                  stages_ ? stages_->input_bytes() + stages_->peak_bytes() : 0);
 }
 
 std::uint64_t Plan::scratch_bytes() const {
-  return program_->arena_bytes() + (prelude_ ? prelude_->peak_bytes() : 0);
+  return program_->arena_bytes() + (stages_ ? stages_->peak_bytes() : 0);
 }
 
 std::string Plan::describe() const {
-  return (prelude_ ? prelude_->describe() : "") + compiler::to_string(*program_);
+  if (fork_) return fork_->describe();
+  return (stages_ ? stages_->describe() : "") + compiler::to_string(*program_);
 }
 
 void Plan::start(std::span<const Placement> placements) {

@@ -13,16 +13,20 @@ namespace winesap {
 
 using Buffers = std::vector<std::shared_ptr<Buffer>>;
 
-class Prelude;
+class ForkedPlan;
+class PartitionedPlan;
 
 /// A compiled computation. Its kernels are made when they are first needed.
 class Plan {
  public:
-  Plan(compiler::Computation computation, Device device, Tier tier, bool fuse);
+  /// The computation has been lowered. `most_forks` bounds the depth of ForkedPlans, each of which
+  /// doubles the work of compiling.
+  Plan(compiler::Computation computation, Device device, Tier tier, bool fuse, int most_forks = 3);
   ~Plan();
 
   /// If there are cuts, this is what follows the last of them.
-  const compiler::Program& program() const { return *program_; }
+  const compiler::Program& program() const;
+  bool overwrites(std::size_t input) const { return overwrites_[input] != 0; }
   Executable& executable();
 
   /// Has the program recompute until it fits the budget beside `other_bytes` of other tensors.
@@ -74,8 +78,12 @@ class Plan {
 
   Backend& backend_;
   Tier tier_;
-  /// Null unless there are loops or exchanges.
-  std::unique_ptr<Prelude> prelude_;
+  /// For each input.
+  std::vector<std::uint8_t> overwrites_;
+  /// If there is one, it does all the work, and the members below are not used.
+  std::unique_ptr<ForkedPlan> fork_;
+  /// Null unless there are loops, branches or exchanges.
+  std::unique_ptr<PartitionedPlan> stages_;
   std::shared_ptr<const compiler::Program> program_;
   std::unique_ptr<Executable> executable_;
   /// Empty, or one for each group of `divide` and one for the rest.

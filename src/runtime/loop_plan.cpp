@@ -1,14 +1,9 @@
-#include "runtime/loop_plan.hpp"
-
+#include <algorithm>
 #include <atomic>
-#include <numeric>
-#include <set>
-#include <unordered_set>
 
-#include "graph/shape.hpp"
-#include "graph/walk.hpp"
+#include "graph/sizes.hpp"
 #include "runtime/interrupt.hpp"
-#include "support/arithmetic.hpp"
+#include "runtime/region_plan.hpp"
 #include "support/stopwatch.hpp"
 #include "support/text.hpp"
 
@@ -24,125 +19,103 @@ void offer_interrupt(Stopwatch& since_last_offer) {
   if (const auto check = interrupt_check.load()) check();
 }
 
-std::uint64_t tensor_bytes(const Tensor& tensor) {
-  return static_cast<std::uint64_t>(tensor.size()) * size_bytes(tensor.dtype());
+Size row_stride_bytes(const Tensor& row) {
+  return padded_row_length(row) * size_bytes(row.dtype());
 }
 
-std::uint64_t row_stride_bytes(const Tensor& row) {
-  return round_up(tensor_bytes(row), compiler::kBufferAlignment);
-}
+class LoopPlan final : public RegionPlan {
+ public:
+  LoopPlan(const Node& node, const LiveParts& live, Tier tier, bool fuse)
+      : backend_(DeviceAccess::backend(node.device)), iterations_(loop_of(node).iterations) {
+    const Loop& loop = loop_of(node);
+    compiler::Computation computation;
+    for (const std::size_t i : live.parameters) {
+      const Tensor& parameter = computation.inputs.emplace_back(loop.body.parameters[i]);
+      if (i < loop.carry_count) carry_bytes_.push_back(tensor_bytes(parameter));
+      if (loop.is_sequence(i)) sequence_stride_bytes_.push_back(row_stride_bytes(parameter));
+    }
+    for (const std::size_t i : live.results) {
+      const Tensor& result = computation.outputs.emplace_back(loop.body.results[i]);
+      if (i >= loop.carry_count) stacked_stride_bytes_.push_back(row_stride_bytes(result));
+    }
+    body_ = std::make_unique<Plan>(computation, node.device, tier, fuse);
+  }
+
+  // Each iteration reads the carries from one set of buffers and writes them to the other.
+  Buffers run(std::vector<Placement> inputs) override {
+    const std::size_t carries = carry_bytes_.size();
+    const std::int64_t length = iterations_.length.value_or(0).current();
+    Buffers results;
+    Buffers spare;
+    for (const Size bytes : carry_bytes_) {
+      results.push_back(backend_.allocate(bytes.current()));
+      spare.push_back(backend_.allocate(bytes.current()));
+    }
+    for (const Size stride : stacked_stride_bytes_)
+      results.push_back(backend_.allocate(stride.current() * length));
+
+    const std::vector<Placement> given = inputs;
+    std::vector<Placement> outputs(results.size());
+    Stopwatch stopwatch;
+    std::int64_t done = 0;
+    for (; iterations_.length ? done < length : read_predicate(backend_, inputs[0]); ++done) {
+      if (!iterations_.length) offer_interrupt(stopwatch);
+      const std::int64_t row = iterations_.reverse ? length - 1 - done : done;
+      const auto offset = [row](Size stride) -> std::uint64_t { return row * stride.current(); };
+      for (std::size_t i = 0; i < carries; ++i) {
+        std::swap(results[i], spare[i]);
+        outputs[i] = {results[i].get()};
+      }
+      for (std::size_t i = 0; i < sequence_stride_bytes_.size(); ++i) {
+        inputs[carries + i].offset_bytes =
+            given[carries + i].offset_bytes + offset(sequence_stride_bytes_[i]);
+      }
+      for (std::size_t i = 0; i < stacked_stride_bytes_.size(); ++i)
+        outputs[carries + i] = {results[carries + i].get(), offset(stacked_stride_bytes_[i])};
+      body_->run_at(inputs, outputs);
+      std::copy_n(outputs.begin(), carries, inputs.begin());
+    }
+    for (std::size_t i = 0; done == 0 && i < carries; ++i) {
+      const std::uint64_t bytes = carry_bytes_[i].current();
+      if (bytes > 0) backend_.copy(given[i], {results[i].get()}, bytes);
+    }
+    return results;
+  }
+
+  std::int64_t launch_count() const override {
+    return body_->launch_count() * iterations_.length.value_or(1).current();
+  }
+
+  std::uint64_t scratch_bytes() const override {
+    std::uint64_t total = body_->scratch_bytes();
+    for (const Size bytes : carry_bytes_) total += bytes.current();
+    return total;
+  }
+
+  std::string describe() const override {
+    const std::string count = iterations_.length ? to_formula(*iterations_.length) + " times"
+                                                 : "while the first input holds";
+    return text("repeat {}{}:\n{}end of the loop\n", count,
+                iterations_.reverse ? ", backwards" : "", body_->describe());
+  }
+
+ private:
+  Backend& backend_;
+  Iterations iterations_;
+  std::vector<Size> carry_bytes_;
+  /// From one row to the next.
+  std::vector<Size> sequence_stride_bytes_;
+  std::vector<Size> stacked_stride_bytes_;
+  std::unique_ptr<Plan> body_;
+};
 
 }  // namespace
 
 void set_interrupt_check(void (*check)()) { interrupt_check = check; }
 
-// A live carry needs its next value, which may bring further carries to life.
-LiveParts find_live_parts(const Loop& loop, const std::vector<std::size_t>& wanted_results) {
-  std::set<std::size_t> results(wanted_results.begin(), wanted_results.end());
-  if (!loop.iterations.length) results.insert(0);
-  LiveParts live;
-  while (live.results.size() < results.size()) {
-    live = {{}, {results.begin(), results.end()}};
-    Tensors roots;
-    for (const std::size_t place : results) roots.push_back(loop.results[place]);
-    std::unordered_set<const Node*> used;
-    for (const Tensor& tensor : pending_order(roots)) used.insert(&node_of(tensor));
-    for (std::size_t place = 0; place < loop.parameters.size(); ++place) {
-      const bool is_carry = place < loop.carry_count;
-      if (!used.contains(&node_of(loop.parameters[place])) &&
-          !(is_carry && results.contains(place))) {
-        continue;
-      }
-      live.parameters.push_back(place);
-      if (is_carry) results.insert(place);
-    }
-  }
-  return live;
-}
-
-Shape padded_sequence_shape(std::int64_t length, const Tensor& row) {
-  return {length, static_cast<std::int64_t>(row_stride_bytes(row) / size_bytes(row.dtype()))};
-}
-
-LoopPlan::LoopPlan(const Loop& loop, const LiveParts& live, Device device, Tier tier, bool fuse)
-    : backend_(DeviceAccess::backend(device)), iterations_(loop.iterations) {
-  compiler::Computation computation;
-  for (const std::size_t place : live.parameters) {
-    const Tensor& parameter = computation.inputs.emplace_back(loop.parameters[place]);
-    if (place < loop.carry_count) {
-      carry_bytes_.push_back(tensor_bytes(parameter));
-    } else if (place < loop.carry_count + loop.sequence_count) {
-      sequence_stride_bytes_.push_back(row_stride_bytes(parameter));
-    }
-  }
-  for (const std::size_t place : live.results) {
-    const Tensor& result = computation.outputs.emplace_back(loop.results[place]);
-    if (place >= loop.carry_count) stacked_stride_bytes_.push_back(row_stride_bytes(result));
-  }
-  body_ = std::make_unique<Plan>(computation, device, tier, fuse);
-}
-
-bool LoopPlan::goes_on(std::int64_t turn, const std::vector<Placement>& inputs) const {
-  if (iterations_.length) return turn < *iterations_.length;
-  std::byte flag{};
-  backend_.read(inputs[0], {&flag, 1});
-  return flag != std::byte{0};
-}
-
-// Each turn reads the carries from one set of buffers and writes them to the other.
-Buffers LoopPlan::run(std::vector<Placement> inputs) {
-  const std::size_t carries = carry_bytes_.size();
-  const auto length = static_cast<std::uint64_t>(iterations_.length.value_or(0));
-  Buffers results;
-  Buffers spare;
-  for (const std::uint64_t bytes : carry_bytes_) {
-    results.push_back(backend_.allocate(bytes));
-    spare.push_back(backend_.allocate(bytes));
-  }
-  for (const std::uint64_t stride : stacked_stride_bytes_) {
-    results.push_back(backend_.allocate(stride * length));
-  }
-
-  const std::vector<Placement> given = inputs;
-  std::vector<Placement> outputs(results.size());
-  Stopwatch stopwatch;
-  std::int64_t turn = 0;
-  for (; goes_on(turn, inputs); ++turn) {
-    if (!iterations_.length) offer_interrupt(stopwatch);
-    const std::uint64_t row = iterations_.reverse ? length - 1 - turn : turn;
-    for (std::size_t i = 0; i < carries; ++i) {
-      std::swap(results[i], spare[i]);
-      outputs[i] = {results[i].get()};
-    }
-    for (std::size_t i = 0; i < sequence_stride_bytes_.size(); ++i) {
-      inputs[carries + i].offset_bytes =
-          given[carries + i].offset_bytes + row * sequence_stride_bytes_[i];
-    }
-    for (std::size_t i = 0; i < stacked_stride_bytes_.size(); ++i) {
-      outputs[carries + i] = {results[carries + i].get(), row * stacked_stride_bytes_[i]};
-    }
-    body_->run_at(inputs, outputs);
-    std::copy_n(outputs.begin(), carries, inputs.begin());
-  }
-  for (std::size_t i = 0; turn == 0 && i < carries; ++i) {
-    if (carry_bytes_[i] > 0) backend_.copy(given[i], {results[i].get()}, carry_bytes_[i]);
-  }
-  return results;
-}
-
-std::int64_t LoopPlan::launch_count() const {
-  return body_->launch_count() * iterations_.length.value_or(1);
-}
-
-std::uint64_t LoopPlan::scratch_bytes() const {
-  return std::accumulate(carry_bytes_.begin(), carry_bytes_.end(), body_->scratch_bytes());
-}
-
-std::string LoopPlan::describe() const {
-  const std::string turns =
-      iterations_.length ? text("{} times", *iterations_.length) : "while the first input holds";
-  return text("repeat {}{}:\n{}end of the loop\n", turns, iterations_.reverse ? ", backwards" : "",
-              body_->describe());
+std::unique_ptr<RegionPlan> plan_loop(const Node& node, const LiveParts& live, Tier tier,
+                                      bool fuse) {
+  return std::make_unique<LoopPlan>(node, live, tier, fuse);
 }
 
 }  // namespace winesap

@@ -2,12 +2,13 @@
 
 #include <algorithm>
 
+#include "backend/backend.hpp"
+#include "compiler/lower/lower_graph.hpp"
 #include "graph/primitive.hpp"
 #include "graph/shape.hpp"
 #include "graph/subgraph.hpp"
 #include "ops/lower_checks.hpp"
 #include "ranks/launcher.hpp"
-#include "ranks/transfer.hpp"
 #include "winesap/ops.hpp"
 
 namespace winesap {
@@ -50,8 +51,13 @@ Partition::Form shift_axis(Partition::Form form, int shift) {
   return form;
 }
 
-bool is_sequence(const Loop& loop, std::size_t parameter) {
-  return parameter >= loop.carry_count && parameter < loop.carry_count + loop.sequence_count;
+/// What computes the outputs of a node that ranks cannot share out as it is. A `cond` becomes a
+/// selection, as every rank must take part in the exchanges of both branches.
+Tensors opened(const Node& node) {
+  if (node.op == Op::CustomVjp) return node.inputs;
+  if (node.op == Op::Cond) return inline_as_select(cond_of(node), node.inputs);
+  return compiler::decompose_for(composite_of(node), node.inputs,
+                                 DeviceAccess::backend(node.device).target());
 }
 
 }  // namespace
@@ -62,12 +68,15 @@ void Partition::bind(const Tensor& original, Tensor held, Form form) {
 
 void Partition::follow(const Tensors& roots) {
   const auto edges = [this](const Node& node) {
-    return node.serial >= first_serial_ && !node.buffer ? node.inputs : Tensors();
+    const bool is_done = node.serial < first_serial_ || node.buffer || values_.contains(&node);
+    return is_done ? Tensors() : node.inputs;
   };
   const auto has_value = [this](const Tensor& x) { return values_.contains(&node_of(x)); };
   for (const Tensor& tensor : reachable(roots, edges)) {
     const Node& node = node_of(tensor);
-    if (std::ranges::any_of(edges(node), has_value)) values_.emplace(&node, partition(node));
+    if (std::ranges::none_of(edges(node), has_value)) continue;
+    values_.emplace(&node, partition(node));
+    originals_.push_back(tensor);
   }
 }
 
@@ -107,7 +116,7 @@ Tensor Partition::sum_over_ranks(const Tensor& addend, DType precision, int orde
   DType dtype = addend.dtype();
   if (size_bytes(dtype) < 4) dtype = is_floating(dtype) ? DType::Float32 : DType::Int32;
   if (precision == DType::BFloat16) dtype = precision;
-  const Axes attributes{static_cast<int>(ranks::Collective::Sum), 0, order, tag_};
+  const Exchange attributes{Collective::Sum, 0, order, tag_};
   return astype(make_tensor({Op::Exchange, {astype(addend, dtype)}, attributes}), addend.dtype());
 }
 
@@ -163,10 +172,9 @@ Tensor Partition::compute_part(const Tensor& whole, const Split& split, int dept
 }
 
 Partition::Value Partition::partition(const Node& node) {
-  if (node.op == Op::LoopResult)
-    return loop_results_.at(&node_of(node.inputs[0]))[result_place(node)];
-  if (node.op == Op::Loop) {
-    loop_results_.emplace(&node, partition_loop(node));
+  if (node.op == Op::Output) return outputs_.at(&producer_of(node))[output_index(node)];
+  if (has_outputs(node.op)) {
+    outputs_.emplace(&node, partition_outputs(node));
     return {};
   }
   if (node.op == Op::Check && form_of(node.inputs[0]).split)
@@ -216,23 +224,54 @@ Partition::Value Partition::apply_to_whole(const Node& node) {
   return {{}, result};
 }
 
+std::vector<Partition::Value> Partition::partition_outputs(const Node& node) {
+  if (node.op == Op::Loop) return partition_loop(node);
+  if (node.op == Op::Composite) {
+    if (auto batched = partition_batched(node)) return *std::move(batched);
+  }
+  const Tensors outputs = opened(node);
+  follow(outputs);
+  std::vector<Value> values;
+  for (const Tensor& output : outputs) {
+    const auto found = values_.find(&node_of(output));
+    values.push_back(found != values_.end() ? found->second : Value{{}, output});
+  }
+  return values;
+}
+
+std::optional<std::vector<Partition::Value>> Partition::partition_batched(const Node& node) {
+  const auto is_split = [this](const Tensor& x) { return form_of(x).split.has_value(); };
+  const auto first = std::ranges::find_if(node.inputs, is_split);
+  const Form form = first == node.inputs.end() ? Form() : form_of(*first);
+  if (form.split && !composite_of(node).is_batched_along(form.split->axis, node.inputs))
+    return std::nullopt;
+  const auto is_addend = [this](const Tensor& x) { return form_of(x).is_addend; };
+  if (!form.split && std::ranges::any_of(node.inputs, is_addend)) return std::nullopt;
+  Tensors inputs;
+  for (const Tensor& x : node.inputs) inputs.push_back(in_form(x, x.ndim() > 0 ? form : Form()));
+  std::vector<Value> values;
+  for (Tensor& output : make_composite(node.get<std::shared_ptr<const Composite>>(), inputs))
+    values.push_back({form, std::move(output)});
+  return values;
+}
+
 // A carry that starts whole takes the form that the body gives it: a state that starts as zeros
 // becomes split, and the gradient of a weight an addend. Splits go first, as they cause the others.
 Partition Partition::partition_body(const Loop& loop, std::vector<Form>& forms) const {
   for (;;) {
     Partition body(0, tag_);
     for (std::size_t place = 0; place < forms.size(); ++place) {
-      const Node& parameter = node_of(loop.parameters[place]);
+      const Node& parameter = node_of(loop.body.parameters[place]);
       const std::optional<Split>& split = forms[place].split;
       const Shape shape = split ? own_shape(parameter.shape, *split) : parameter.shape;
-      body.bind(loop.parameters[place], with_inputs(parameter, {}, shape), forms[place]);
+      body.bind(loop.body.parameters[place], with_inputs(parameter, {}, shape), forms[place]);
     }
-    body.follow(loop.results);
+    body.follow(loop.body.results);
     const auto adopt = [&](bool addends) {
       bool changed = false;
       for (std::size_t place = 0; place < loop.carry_count; ++place) {
-        const Form next = body.form_of(loop.results[place]);
-        const bool is_float = is_floating(loop.results[place].dtype());
+        const Form next = body.form_of(loop.body.results[place]);
+        const bool is_float = is_floating(loop.body.results[place].dtype());
         const bool is_wanted = addends ? next.is_addend && is_float : next.split.has_value();
         if (!is_wanted || !forms[place].is_whole()) continue;
         forms[place] = next;
@@ -248,25 +287,24 @@ std::vector<Partition::Value> Partition::partition_loop(const Node& node) {
   const Loop& loop = loop_of(node);
   std::vector<Form> forms;
   for (const Tensor& input : node.inputs)
-    forms.push_back(shift_axis({form_of(input).split}, is_sequence(loop, forms.size()) ? -1 : 0));
+    forms.push_back(shift_axis({form_of(input).split}, loop.is_sequence(forms.size()) ? -1 : 0));
   Partition body = partition_body(loop, forms);
 
   Loop own = loop;
-  own.made_results.clear();
   Tensors inputs;
   for (std::size_t place = 0; place < forms.size(); ++place) {
-    own.parameters[place] = body.in_form(loop.parameters[place], forms[place]);
-    const Form outside = shift_axis(forms[place], is_sequence(loop, place) ? 1 : 0);
+    own.body.parameters[place] = body.in_form(loop.body.parameters[place], forms[place]);
+    const Form outside = shift_axis(forms[place], loop.is_sequence(place) ? 1 : 0);
     inputs.push_back(in_form(node.inputs[place], outside));
   }
   std::vector<Value> results;
-  for (std::size_t place = 0; place < loop.results.size(); ++place) {
+  for (std::size_t place = 0; place < loop.body.results.size(); ++place) {
     const bool is_carry = place < loop.carry_count;
-    const Form form = is_carry ? forms[place] : body.form_of(loop.results[place]);
-    own.results[place] = body.in_form(loop.results[place], form);
+    const Form form = is_carry ? forms[place] : body.form_of(loop.body.results[place]);
+    own.body.results[place] = body.in_form(loop.body.results[place], form);
     results.push_back({shift_axis(form, is_carry ? 0 : 1), {}});
   }
-  const Tensors held = make_loop_results(std::move(own), std::move(inputs), node.device);
+  const Tensors held = make_loop_node(std::move(own), std::move(inputs), node.device);
   for (std::size_t place = 0; place < held.size(); ++place) results[place].held = held[place];
   return results;
 }

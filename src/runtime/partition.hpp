@@ -8,7 +8,7 @@
 
 #include <unordered_map>
 
-#include "graph/loop.hpp"
+#include "graph/regions.hpp"
 #include "runtime/sharding.hpp"
 
 namespace winesap {
@@ -29,7 +29,7 @@ class Partition {
 
   /// Has `held` stand for `original`, which is a tensor of the whole batch's graph.
   void bind(const Tensor& original, Tensor held, Form form);
-  /// Partitions all that lies between the bound tensors and `roots`. Call it once.
+  /// Partitions all that lies between the bound tensors and `roots`.
   void follow(const Tensors& roots);
 
   /// These take tensors of the whole batch's graph, and give ones of this rank's.
@@ -63,6 +63,8 @@ class Partition {
   Value partition(const Node& node);
   Value apply_rule(const Node& node, const ShardingRule& rule);
   Value apply_to_whole(const Node& node);
+  std::vector<Value> partition_outputs(const Node& node);
+  std::optional<std::vector<Value>> partition_batched(const Node& node);
   std::vector<Value> partition_loop(const Node& node);
   Partition partition_body(const Loop& loop, std::vector<Form>& forms) const;
 
@@ -70,7 +72,9 @@ class Partition {
   int tag_;
   /// A node without a value depends on no bound tensor, and stands for itself.
   std::unordered_map<const Node*, Value> values_;
-  std::unordered_map<const Node*, std::vector<Value>> loop_results_;
+  std::unordered_map<const Node*, std::vector<Value>> outputs_;
+  /// Keeps the keys alive, of which some are made while the graph is followed.
+  Tensors originals_;
   std::unordered_multimap<const Node*, Value> parts_;
 };
 

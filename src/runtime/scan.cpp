@@ -1,4 +1,5 @@
 /// `scan` and `while_loop`: their checks, and the tracing of their bodies.
+#include <algorithm>
 #include "graph/atomic_step.hpp"
 #include "graph/scopes.hpp"
 #include "graph/shape.hpp"
@@ -10,23 +11,6 @@
 
 namespace winesap {
 namespace {
-
-/// Holds back the writes of a loop's body.
-class BodyScope : public TransformScope {
- public:
-  Tensor read(const Variable& variable) override {
-    const Tensor* value = values.find(variable);
-    return value != nullptr ? *value : TransformScope::read(variable);
-  }
-  void write(const Variable& variable, const Tensor& value) override {
-    values.set(variable, value);
-  }
-
-  VariableValues values;
-
- private:
-  bool traces() const override { return true; }
-};
 
 std::string describe_carry(const Tensors& carry) {
   return join(carry, ", ", [](const Tensor& x) {
@@ -64,7 +48,10 @@ struct Tracing {
   }
 
   static void check_carry(std::string_view name, const Tensors& given, const Tensors& returned) {
-    if (describe_carry(given) == describe_carry(returned)) return;
+    const auto are_alike = [](const Tensor& a, const Tensor& b) {
+      return a.dtype() == b.dtype() && a.shape() == b.shape();
+    };
+    if (std::ranges::equal(given, returned, are_alike)) return;
     throw ShapeError(text("{}: the body takes ({}) and returns ({}); they must be alike", name,
                           describe_carry(given), describe_carry(returned)));
   }
@@ -90,14 +77,14 @@ ScanResult run_loop(const ScanBody& body, const Tensors& initial, const Tensors&
   return result;
 }
 
-std::int64_t scan_length(const Tensors& sequences, std::optional<std::int64_t> length) {
+Size scan_length(const Tensors& sequences, std::optional<Size> length) {
   for (const Tensor& sequence : sequences) {
     if (sequence.ndim() == 0) throw ShapeError("scan: a sequence has no axis to run along");
-    if (length && *length != sequence.dim(0)) {
+    if (length && *length != sequence.length(0)) {
       throw ShapeError(text("scan: a sequence is {}, but the length is {}; first axes must agree",
                             to_string(sequence.shape()), *length));
     }
-    length = sequence.dim(0);
+    length = sequence.length(0);
   }
   if (length.value_or(-1) < 0) {
     throw UsageError("scan: with no sequences, give a length of 0 or more");
@@ -107,7 +94,7 @@ std::int64_t scan_length(const Tensors& sequences, std::optional<std::int64_t> l
 
 Tensor test_state(const ScalarFunction& condition, const Tensors& state) {
   const Tensor holds = condition(state);
-  if (holds.size() != 1 || holds.dtype() != DType::Bool) {
+  if (element_count(holds.shape()) != 1 || holds.dtype() != DType::Bool) {
     throw TypeError(text("while_loop: the condition returns {}, but must return one bool",
                          describe_carry({holds})));
   }
@@ -122,32 +109,33 @@ ScanResult scan(const ScanBody& body, const Tensors& initial, const Tensors& seq
                   {scan_length(sequences, options.length), options.reverse});
 }
 
-// The carry is whether to go on, the turns that are left, and then the state.
+// The carry is whether to go on, the iterations that are left, and then the state.
 Tensors while_loop(const ScalarFunction& condition, const Function& body, const Tensors& initial,
-                   std::optional<std::int64_t> maximum_iterations) {
-  const std::int64_t most = maximum_iterations.value_or(INT64_MAX);
+                   std::optional<Size> maximum_iterations) {
+  const Size most = maximum_iterations.value_or(INT64_MAX);
   if (most < 0) throw UsageError(text("while_loop: maximum_iterations is {}, below 0", most));
-  const auto turn = [&](const Tensors& carry) {
+  const auto iterate = [&](const Tensors& carry) {
     const Tensors state(carry.begin() + 2, carry.end());
     const Tensors next = body(state);
     Tracing::check_carry("while_loop", state, next);
     const Tensor left = carry[1] - 1;
     return joined({test_state(condition, next) & (left > 0), left}, next);
   };
-  // A derivative needs a length, so every turn is taken, and the late ones change nothing.
+  // A derivative needs a length, so every iteration is run, and the late ones change nothing.
   const bool masked = maximum_iterations && GradientScope::depth() > 0;
   const auto step = [&](const Tensors& carry, const Tensors& /*rows*/) {
-    if (!masked) return ScanResult{turn(carry), {}};
-    return ScanResult{cond(carry[0], [&] { return turn(carry); }, [&] { return carry; }), {}};
+    if (!masked) return ScanResult{iterate(carry), {}};
+    return ScanResult{cond(carry[0], [&] { return iterate(carry); }, [&] { return carry; }), {}};
   };
 
-  Tensor starts = test_state(condition, initial) & (most > 0);
-  // A branch that was not chosen runs too, on values for which its loop might never end.
+  Tensor starts = test_state(condition, initial);
+  const Tensor allowed = size_as_tensor(most, DType::Int64, starts.device());
+  starts = starts & (allowed > 0);
+  // A branch that was not chosen may run too, on values for which its loop might never end.
   if (const Tensor chosen = BranchScope::active_condition(); chosen.defined()) {
     starts = starts & chosen;
   }
-  const Tensors first =
-      joined({starts, make_constant(most, {}, DType::Int64, starts.device())}, initial);
+  const Tensors first = joined({starts, allowed}, initial);
   const Tensors last =
       run_loop(step, first, {}, {masked ? maximum_iterations : std::nullopt}).carry;
   return {last.begin() + 2, last.end()};

@@ -4,7 +4,6 @@
 #include <array>
 #include <numeric>
 
-#include "graph/attention.hpp"
 #include "graph/primitive.hpp"
 #include "graph/shape.hpp"
 #include "ranks/launcher.hpp"
@@ -97,9 +96,6 @@ AxisMap map_axis(const Node& node, std::size_t which, int axis) {
     case Op::Gather: return is_indexed() ? AxisMap{kNoAxis, axis, axis} : everywhere;
     case Op::ScatterAdd: return is_indexed() ? AxisMap{kNoAxis, axis, axis, kNoAxis} : everywhere;
     case Op::ScatterSet: return is_indexed() ? AxisMap{} : everywhere;
-    case Op::Attention:
-      everywhere[kScaleInput] = kNoAxis;
-      return axis == 0 ? everywhere : AxisMap{};
     case Op::Depend:
       std::fill(everywhere.begin() + 1, everywhere.end() - 1, kNoAxis);
       return everywhere;

@@ -20,7 +20,7 @@ bool is_light_work(const Tensor& tensor) {
   const Node& node = node_of(tensor);
   if (node.buffer) return true;
   const std::int64_t size = std::max<std::int64_t>(tensor.size(), 1);
-  if (size > kElements || node.op == Op::Loop) return false;
+  if (size > kElements) return false;
   if (node.op == Op::Matmul) {
     const std::int64_t terms = node.inputs[0].dim(-1);
     return terms <= kTerms && size * terms <= kProducts;
@@ -41,6 +41,7 @@ Tier choose_uncompiled_tier(const Tensors& order) {
                                                                         : Tier::Generic;
 }
 
+bool AsIfHeavy::is_active() { return heavy_scopes > 0; }
 AsIfHeavy::AsIfHeavy() { ++heavy_scopes; }
 AsIfHeavy::~AsIfHeavy() { --heavy_scopes; }
 

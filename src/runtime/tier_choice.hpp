@@ -13,6 +13,8 @@ Tier choose_uncompiled_tier(const Tensors& order);
 /// large work can make. The choices of the Light tier are among them.
 class AsIfHeavy {
  public:
+  static bool is_active();
+
   AsIfHeavy();
   ~AsIfHeavy();
   AsIfHeavy(const AsIfHeavy&) = delete;

@@ -257,7 +257,7 @@ Tensors Trace::replay(const Tensors& arguments) {
   const Symbols::Scope open(symbols_.get());
   CheckedPlan& chosen = plan_for(!suspicions.empty());
 
-  const std::vector<compiler::ProgramBuffer>& declared = plan().program().buffers;
+  const Plan& chosen_plan = chosen.plan();
   const bool is_in_step = AtomicStep::is_any_open();
   Buffers inputs(computation_.inputs.size());
   std::size_t id = 0;
@@ -265,7 +265,7 @@ Tensors Trace::replay(const Tensors& arguments) {
   for (const Variable& variable : variables_) {
     Tensor& value = VariableAccess::state(variable).value;
     if (may_stop_step(value) && !is_loan(variable)) clear_suspicion(value);
-    if (declared[id].role == compiler::ProgramBuffer::Role::State) {
+    if (chosen_plan.overwrites(id)) {
       if (is_in_step) AtomicStep::note_write(variable);
       make_exclusive(value);
     }

@@ -24,18 +24,48 @@ std::atomic<std::int64_t> traces_made = 0;
 
 bool is_fixed(const std::shared_ptr<TraceCache::Entry>& entry) { return !entry->sizes.symbols(); }
 
-/// The zeros that stand for an absent gradient stay such, as arguments and as results.
+/// The arguments, and then the presence of each that has one.
+Tensors with_presences(const Tensors& arguments) {
+  Tensors all = arguments;
+  for (const Tensor& argument : arguments) {
+    if (const Tensor presence = presence_of(argument); presence.defined()) all.push_back(presence);
+  }
+  return all;
+}
+
+/// Gradients that are absent, or may be, stay such, as arguments and as results.
 Tensors call_with_absent_gradients(const TraceCache::TracedFunction& function, Tensors placeholders,
                                    const TraceCache::Call& call, TraceCache::Entry& entry) {
-  for (std::size_t i = 0; i < placeholders.size(); ++i) {
+  std::size_t next = call.arguments.size();
+  entry.takes_presences = placeholders.size() > next;
+  for (std::size_t i = 0; i < call.arguments.size(); ++i) {
     if (!has_gradient(call.arguments[i])) placeholders[i] = absent_gradient_like(placeholders[i]);
+    if (presence_of(call.arguments[i]).defined())
+      placeholders[i] = with_presence(placeholders[i], placeholders[next++]);
   }
+  placeholders.resize(call.arguments.size());
   const Shape& sizes = entry.sizes.sizes();
-  Tensors results = function(placeholders, {sizes.end() - std::ssize(call.integers), sizes.end()});
+  const Tensors results =
+      function(placeholders, {sizes.end() - std::ssize(call.integers), sizes.end()});
   for (std::size_t i = 0; i < results.size(); ++i) {
     if (!has_gradient(results[i])) entry.absent_gradients.push_back(i);
+    if (presence_of(results[i]).defined()) entry.results_with_presence.push_back(i);
   }
-  return results;
+  return with_presences(results);
+}
+
+void restore_absent_gradients(const TraceCache::Entry& entry, Tensors& results) {
+  for (const std::size_t i : entry.absent_gradients) results[i] = absent_gradient_like(results[i]);
+  const std::size_t count = results.size() - entry.results_with_presence.size();
+  std::size_t next = count;
+  for (const std::size_t i : entry.results_with_presence)
+    results[i] = with_presence(results[i], results[next++]);
+  results.resize(count);
+}
+
+char gradient_kind(const Node& argument) {
+  if (argument.absent_gradient) return '!';
+  return argument.gradient_presence.defined() ? '?' : ' ';
 }
 
 }  // namespace
@@ -54,7 +84,7 @@ void TraceCache::describe_call(const Call& call) {
   integers_.clear();
   for (const Tensor& argument : call.arguments) {
     const Node& node = node_of(argument);
-    key_.append(node.device.id()).push_back(has_gradient(argument) ? ' ' : '!');
+    key_.append(node.device.id()).push_back(gradient_kind(node));
     key_.push_back(static_cast<char>(node.dtype));
     key_.push_back(static_cast<char>(node.shape.size()));
     for (const Size length : node.shape) integers_.push_back(length);
@@ -130,8 +160,8 @@ std::shared_ptr<TraceCache::Entry> TraceCache::add(const Call& call, const Trace
     return call_with_absent_gradients(function, placeholders, call, *entry);
   };
   entry->guards.record([&] {
-    entry->trace = std::make_unique<Trace>(traced, call.arguments, options_, entry->sizes.symbols(),
-                                           entry->sizes.sizes());
+    entry->trace = std::make_unique<Trace>(traced, with_presences(call.arguments), options_,
+                                           entry->sizes.symbols(), entry->sizes.sizes());
   });
   ++traces_made;
   entry->last_use = ++calls_;
@@ -203,9 +233,9 @@ void TraceCache::forget(const Entry& entry) {
 Tensors TraceCache::run(Entry& entry, const Call& call, const TracedFunction& function) {
   ++entry.uses;
   try {
-    Tensors results = entry.trace->replay(call.arguments);
-    for (const std::size_t i : entry.absent_gradients)
-      results[i] = absent_gradient_like(results[i]);
+    Tensors results = entry.takes_presences ? entry.trace->replay(with_presences(call.arguments))
+                                            : entry.trace->replay(call.arguments);
+    restore_absent_gradients(entry, results);
     entry.guards.repeat_effects();
     return results;
   } catch (const MemoryError& error) {

@@ -44,6 +44,9 @@ class TraceCache {
     std::unique_ptr<Trace> trace;
     /// The results that are zeros in place of a gradient.
     std::vector<std::size_t> absent_gradients;
+    /// The trace's last arguments and results are the presences of gradients among the others.
+    std::vector<std::size_t> results_with_presence;
+    bool takes_presences = false;
     /// Where a front end saw a size being pinned, for the log.
     std::string pin_origin;
     std::uint64_t last_use = 0;

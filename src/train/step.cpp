@@ -121,7 +121,10 @@ void Step::accumulate(Tensors gradients) const {
       continue;
     }
     // A parameter that this call does not use is updated only if an earlier call did.
-    if (!has_gradient(gradients[i])) conditions[i] = any(not_equal(gathered_[i].value(), 0));
+    const Tensor presence = presence_of(gradients[i]);
+    if (!has_gradient(gradients[i]) || presence.defined())
+      conditions[i] = any(not_equal(gathered_[i].value(), 0));
+    if (presence.defined()) conditions[i] = conditions[i] | presence;
     gradients[i] = gathered_[i].value() + astype(gradients[i], gathered_[i].dtype()) * share;
     gathered_[i].assign(where(due, 0, gradients[i]));
   }

@@ -195,7 +195,11 @@ ValuesAndGradients differentiate_whole_batch(const Peers::Differentiate& differe
   const AutocastScope as_written(DType::Float32);
   const std::vector<std::size_t> places = order_of_making(found.gradients);
   Tensors roots = found.values;
-  for (const std::size_t place : places) roots.push_back(found.gradients[place]);
+  for (const std::size_t place : places) {
+    roots.push_back(found.gradients[place]);
+    if (const Tensor presence = presence_of(roots.back()); presence.defined())
+      roots.push_back(presence);
+  }
   for (const Variable& variable : writes.variables()) roots.push_back(*writes.find(variable));
   partition.follow(roots);
 
@@ -209,7 +213,12 @@ ValuesAndGradients differentiate_whole_batch(const Peers::Differentiate& differe
   for (Tensor& other : std::span(found.values).subspan(1)) other = partition.part_or_whole(other);
   for (int order = 0; order < std::ssize(places); ++order) {
     Tensor& gradient = found.gradients[places[order]];
+    const Tensor presence = presence_of(gradient);
     gradient = guard(partition.sum_over_ranks(partition.addend(gradient), precision, order));
+    if (!presence.defined()) continue;
+    // With no split batch, each rank may choose its own branch.
+    gradient = with_presence(
+        gradient, is_split ? partition.whole(presence) : partition.sum_over_ranks(presence));
   }
   return found;
 }

@@ -1,4 +1,4 @@
-/// The reverse pass: builds the graph of the gradients from the primitives' derivative rules.
+/// The reverse pass: builds the graph of the gradients from the derivative rules of the nodes.
 #pragma once
 
 #include "graph/scopes.hpp"
@@ -11,16 +11,22 @@ Tensor absent_gradient_like(const Tensor& source);
 /// Whether `gradient` is defined, and is not such zeros.
 bool has_gradient(const Tensor& gradient);
 
+/// A source that only some branches of a `cond` use has a gradient only when one of them is chosen.
+/// This is a bool scalar that says so, or undefined for any other gradient.
+Tensor presence_of(const Tensor& gradient);
+/// `gradient`, with `presence` in place of its own.
+Tensor with_presence(const Tensor& gradient, const Tensor& presence);
+
 /// The gradient of each of `sources`, given one for each of `results`; an undefined one stands for
 /// zeros. The graph between them must have been made under a GradientScope that is still open.
 /// Gradients stop at a source, even one that was computed from another.
 Tensors backward(const Tensors& results, const Tensors& cotangents, const Tensors& sources);
+/// The same for the inputs that a rule is asked about. The others get undefined tensors.
+Tensors backward_to_wanted(const Tensors& results, const Tensors& cotangents,
+                           const VjpArguments& call);
 
 /// Tensors with the values of `results`, whose gradients go to `inputs` by `rule` alone.
 /// A gradient must be in progress.
-Tensors with_derivative(const Tensors& inputs, const Tensors& results, CustomDerivative::Rule rule);
-
-/// The inputs of a node, and those of its custom derivative.
-Tensors value_and_gradient_inputs(const Node& node);
+Tensors with_derivative(const Tensors& inputs, const Tensors& results, CustomVjp::Rule rule);
 
 }  // namespace winesap

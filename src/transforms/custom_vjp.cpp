@@ -33,10 +33,10 @@ Tensors matched_gradients(const Tensors& inputs, Tensors gradients) {
   return gradients;
 }
 
-Tensors apply_rule(const Function& pull_back, const Tensors& inputs, const Tensors& outputs,
-                   Tensors cotangents) {
-  for (std::size_t place = 0; place < outputs.size(); ++place) {
-    if (!cotangents[place].defined()) cotangents[place] = zeros_like(outputs[place]);
+Tensors apply_rule(const Function& pull_back, const Tensors& inputs, const VjpArguments& call) {
+  Tensors cotangents = call.cotangents;
+  for (std::size_t i = 0; i < cotangents.size(); ++i) {
+    if (!cotangents[i].defined()) cotangents[i] = zeros_like(call.outputs[i]);
   }
   const ReadPermit permit;
   return matched_gradients(inputs, pull_back(cotangents));
@@ -46,24 +46,12 @@ Tensors apply_rule(const Function& pull_back, const Tensors& inputs, const Tenso
 /// part of the graph that depends on `inputs`.
 Tensors captured_by(const Tensors& results, const Tensors& inputs) {
   const std::scoped_lock lock(graph_mutex());
-  std::unordered_set<const Node*> given;
-  std::uint64_t oldest = UINT64_MAX;
-  for (const Tensor& input : inputs) {
-    given.insert(&node_of(input));
-    oldest = std::min(oldest, node_of(input).serial);
-  }
-  const auto operands = [&](const Node& node) {
-    const bool is_edge = node.serial < oldest || given.contains(&node);
-    return is_edge ? Tensors() : value_and_gradient_inputs(node);
-  };
-  std::unordered_set<const Node*> dependents = given;
+  const std::unordered_set<const Node*> dependents = dependents_of(inputs, results);
   const auto is_dependent = [&](const Tensor& x) { return dependents.contains(&node_of(x)); };
-  for (const Tensor& tensor : reachable(results, operands)) {
-    const Node& node = node_of(tensor);
-    if (std::ranges::any_of(operands(node), is_dependent)) dependents.insert(&node);
-  }
   Tensors captured = reachable(results, [&](const Node& node) {
-    return dependents.contains(&node) ? operands(node) : Tensors();
+    const auto is_node = [&](const Tensor& input) { return &node_of(input) == &node; };
+    return dependents.contains(&node) && std::ranges::none_of(inputs, is_node) ? node.inputs
+                                                                               : Tensors();
   });
   std::erase_if(captured, [&](const Tensor& x) { return is_dependent(x) || !carries_gradient(x); });
   return captured;
@@ -73,8 +61,8 @@ Tensors captured_by(const Tensors& results, const Tensors& inputs) {
 
 Tensors replace_vjp(const Tensors& inputs, const Tensors& results, const Function& pull_back) {
   if (GradientScope::depth() == 0) return results;
-  const auto rule = [inputs, pull_back](const Tensors& outputs, const Tensors& cotangents) {
-    return apply_rule(pull_back, inputs, outputs, cotangents);
+  const auto rule = [pull_back](const VjpArguments& call) {
+    return apply_rule(pull_back, call.inputs, call);
   };
   return with_derivative(inputs, results, rule);
 }
@@ -83,10 +71,10 @@ Tensors custom_vjp(const Tensors& inputs, const Tensors& results, const Function
   if (GradientScope::depth() == 0) return results;
   const Tensors sources = joined(inputs, captured_by(results, inputs));
   if (sources.size() == inputs.size()) return replace_vjp(inputs, results, pull_back);
-  const auto rule = [=](const Tensors& outputs, const Tensors& cotangents) {
+  const auto rule = [=](const VjpArguments& call) {
     // The inputs are sources too, so that no gradient reaches a captured tensor through them.
-    Tensors gradients = backward(results, cotangents, sources);
-    std::ranges::copy(apply_rule(pull_back, inputs, outputs, cotangents), gradients.begin());
+    Tensors gradients = backward(results, call.cotangents, sources);
+    std::ranges::copy(apply_rule(pull_back, inputs, call), gradients.begin());
     return gradients;
   };
   return with_derivative(sources, results, rule);

@@ -1,5 +1,5 @@
 /// The derivative of a loop is a loop that runs the other way. Only the carries are saved from the
-/// forward pass; each turn computes the rest of its body again.
+/// forward pass; each iteration computes the rest of its body again.
 #include "transforms/traced_loop.hpp"
 
 #include <algorithm>
@@ -18,37 +18,8 @@
 namespace winesap {
 namespace {
 
-/// Everything that the value or the gradient of a node reads.
-Tensors dependencies(const Node& node) {
-  if (node.buffer) return {};
-  Tensors tensors = value_and_gradient_inputs(node);
-  if (node.condition.defined()) tensors.push_back(node.condition);
-  return tensors;
-}
-
-std::unordered_set<const Node*> dependents_of(const Tensors& placeholders, const Tensors& results) {
-  std::unordered_set<const Node*> dependents;
-  std::uint64_t oldest = UINT64_MAX;
-  for (const Tensor& placeholder : placeholders) {
-    dependents.insert(&node_of(placeholder));
-    oldest = std::min(oldest, node_of(placeholder).serial);
-  }
-  const auto edges = [&](const Node& node) {
-    return node.serial > oldest ? dependencies(node) : Tensors();
-  };
-  const auto is_dependent = [&](const Tensor& x) { return dependents.contains(&node_of(x)); };
-  for (const Tensor& tensor : reachable(results, edges)) {
-    const Node& node = node_of(tensor);
-    if (std::ranges::any_of(edges(node), is_dependent)) dependents.insert(&node);
-  }
-  return dependents;
-}
-
-/// Storing these before the loop would cost more than repeating them in it.
-bool is_free_to_repeat(const Node& node) {
-  return !node.buffer &&
-         (node.op == Op::Constant || node.op == Op::Iota || node.op == Op::Broadcast);
-}
+/// What the gradient of a node may go to.
+Tensors dependencies(const Node& node) { return node.buffer ? Tensors() : node.inputs; }
 
 struct ClosedLoop {
   Loop loop;
@@ -60,43 +31,21 @@ ClosedLoop close_loop(const TracedLoop& traced) {
   const std::scoped_lock lock(graph_mutex());
   const Tensors placeholders = joined(traced.carries, traced.rows);
   const auto changing = dependents_of(placeholders, traced.results);
-  const auto edges = [&](const Node& node) {
-    if (changing.contains(&node)) return dependencies(node);
-    return is_free_to_repeat(node) ? node.inputs : Tensors();
-  };
-
-  const SymbolicScope symbolic;
-  Substitutes inside;
-  Tensors captured;
-  for (const Tensor& tensor : reachable(joined(placeholders, traced.results), edges)) {
-    const Node& node = node_of(tensor);
-    if (changing.contains(&node) || is_free_to_repeat(node)) {
-      inside.copy(tensor);
-      node_of(inside(tensor)).condition = {};
-    } else {
-      inside.set(tensor, make_placeholder(tensor));
-      captured.push_back(tensor);
-    }
-  }
-  return {{inside(joined(placeholders, captured)),
-           traced.carries.size(),
-           traced.rows.size(),
-           inside(traced.results),
-           traced.iterations,
-           {},
-           {}},
-          captured};
+  auto [body, captured] = close_region(placeholders, traced.results,
+                                       [&](const Node& node) { return changing.contains(&node); });
+  return {{std::move(body), traced.carries.size(), traced.rows.size(), traced.iterations},
+          std::move(captured)};
 }
 
 Tensors loop_results(ClosedLoop closed, const Tensors& given) {
-  if (closed.loop.results.empty()) return {};
-  return make_checked_loop_results(std::move(closed.loop), joined(given, closed.captured));
+  if (closed.loop.body.results.empty()) return {};
+  return make_checked_loop(std::move(closed.loop), joined(given, closed.captured));
 }
 
 Tensors build_loop(const TracedLoop& traced, const Tensors& initial, const Tensors& sequences,
                    bool differentiable);
 
-/// The rule of a loop whose last stacked results are the carries with which each turn began.
+/// The rule of a loop whose last stacked results are the carries with which each iteration began.
 class LoopDerivative {
  public:
   LoopDerivative(TracedLoop forward, Tensors sequences, const Tensors& captured)
@@ -104,26 +53,37 @@ class LoopDerivative {
         sequences_(std::move(sequences)),
         sources_(joined(joined(forward_.carries, forward_.rows), captured)) {}
 
-  Tensors operator()(const Tensors& outputs, const Tensors& cotangents) const {
-    const Tensors saved(outputs.end() - std::ssize(forward_.carries), outputs.end());
+  Tensors operator()(const VjpArguments& call) const {
+    const Tensors saved(call.outputs.end() - std::ssize(forward_.carries), call.outputs.end());
     Reversed reversed{{{},
                        joined(forward_.carries, forward_.rows),
                        {},
                        {forward_.iterations.length, !forward_.iterations.reverse}},
                       {},
                       joined(saved, sequences_)};
-    const Tensors parts = turn_gradients(reversed, cotangents);
-    const std::vector<std::size_t> places = collect(reversed, parts);
+    Tensors gradients = iteration_gradients(reversed, call.cotangents);
+    const std::vector<Destination> destinations = collect(reversed, gradients);
     const Tensors results = build_loop(reversed.traced, reversed.initial, reversed.sequences,
                                        GradientScope::depth() > 1);
-    Tensors gradients(sources_.size());
-    for (std::size_t i = 0; i < places.size(); ++i) {
-      gradients[places[i]] = astype(results[i], sources_[places[i]].dtype());
+    // What is left of a part is zeros, or nothing.
+    for (std::size_t i = 0; i < gradients.size(); ++i)
+      gradients[i] = has_gradient(gradients[i]) ? zeros_like(call.inputs[i]) : Tensor();
+    for (std::size_t i = 0; i < destinations.size(); ++i) {
+      Tensor& gradient = gradients[destinations[i].source];
+      gradient = destinations[i].is_presence
+                     ? with_presence(gradient, results[i])
+                     : astype(results[i], sources_[destinations[i].source].dtype());
     }
     return gradients;
   }
 
  private:
+  /// What a result of the reversed loop is: the gradient of a source, or its presence.
+  struct Destination {
+    std::size_t source;
+    bool is_presence = false;
+  };
+
   struct Reversed {
     TracedLoop traced;
     Tensors initial;
@@ -139,8 +99,8 @@ class LoopDerivative {
     }
   };
 
-  /// What the results with cotangents are computed from, over any number of turns. A carry that is
-  /// not among it gets no gradient, so that a weight which only it uses counts as unused.
+  /// What the results with cotangents are computed from, over any number of iterations. A carry
+  /// that is not among it gets no gradient, so that a weight which only it uses counts as unused.
   std::unordered_set<const Node*> needed_nodes(const Tensors& cotangents) const {
     std::uint64_t oldest = UINT64_MAX;
     std::unordered_map<const Node*, Tensor> carried;
@@ -165,8 +125,8 @@ class LoopDerivative {
     return needed;
   }
 
-  /// What one turn gives to each source. It adds the cotangents to the reversed loop.
-  Tensors turn_gradients(Reversed& reversed, const Tensors& cotangents) const {
+  /// What one iteration gives to each source. It adds the cotangents to the reversed loop.
+  Tensors iteration_gradients(Reversed& reversed, const Tensors& cotangents) const {
     Tensors incoming(cotangents.size());
     Tensors totals(forward_.carries.size());
     const auto needed = needed_nodes(cotangents);
@@ -180,7 +140,7 @@ class LoopDerivative {
         if (cotangent.defined()) incoming[i] = reversed.add_sequence(cotangent);
       } else if (has_part(i)) {
         const Tensor last = cotangent.defined() ? cotangent : zeros_like(sources_[i]);
-        // A carry that never changes gathers a part from each turn, as a captured tensor does.
+        // A carry that never changes gathers a part from each iteration, as a captured tensor does.
         if (same_node(forward_.results[i], sources_[i])) {
           totals[i] = reversed.add_carry(as_wide_floating(last));
         } else {
@@ -205,24 +165,30 @@ class LoopDerivative {
   }
 
   /// Carries the parts of the carries on, sums those of captured tensors, and stacks those of rows.
-  /// Returns the source that each result of the reversed loop belongs to.
-  std::vector<std::size_t> collect(Reversed& reversed, const Tensors& parts) const {
+  std::vector<Destination> collect(Reversed& reversed, const Tensors& parts) const {
     const std::size_t first_row = forward_.carries.size();
     const std::size_t first_captured = first_row + forward_.rows.size();
-    std::vector<std::size_t> places;
-    const auto add_results = [&](std::size_t begin, std::size_t end, bool summed) {
-      for (std::size_t place = begin; place < end; ++place) {
-        Tensor part = parts[place];
-        if (!part.defined() || (place >= first_row && is_constant(part, 0))) continue;
-        if (summed) part = reversed.add_carry(zeros_like(as_wide_floating(part))) + part;
-        reversed.traced.results.push_back(part);
-        places.push_back(place);
-      }
+    std::vector<Destination> destinations;
+    const auto add_result = [&](const Tensor& result, Destination destination) {
+      reversed.traced.results.push_back(result);
+      destinations.push_back(destination);
     };
-    add_results(0, first_row, false);
-    add_results(first_captured, parts.size(), true);
-    add_results(first_row, first_captured, false);
-    return places;
+    const auto is_nonzero = [&](std::size_t i) {
+      return parts[i].defined() && !is_constant(parts[i], 0);
+    };
+    for (std::size_t i = 0; i < first_row; ++i) {
+      if (parts[i].defined()) add_result(parts[i], {i});
+    }
+    for (std::size_t i = first_captured; i < parts.size(); ++i) {
+      if (!is_nonzero(i)) continue;
+      add_result(reversed.add_carry(zeros_like(as_wide_floating(parts[i]))) + parts[i], {i});
+      if (const Tensor presence = presence_of(parts[i]); presence.defined())
+        add_result(reversed.add_carry(zeros_like(presence)) | presence, {i, true});
+    }
+    for (std::size_t i = first_row; i < first_captured; ++i) {
+      if (is_nonzero(i)) add_result(parts[i], {i});
+    }
+    return destinations;
   }
 
   TracedLoop forward_;
@@ -231,7 +197,7 @@ class LoopDerivative {
   Tensors sources_;
 };
 
-Tensors refuse_gradient(const Tensors& /*outputs*/, const Tensors& /*cotangents*/) {
+Tensors refuse_gradient(const VjpArguments& /*call*/) {
   throw UsageError(
       "grad: a while_loop has no derivative unless it is bounded; give it maximum_iterations, or "
       "use scan or stop_gradient");
@@ -245,7 +211,7 @@ Tensors build_loop(const TracedLoop& traced, const Tensors& initial, const Tenso
   TracedLoop saving = traced;
   if (traced.iterations.length) saving.results = joined(traced.results, traced.carries);
   const ClosedLoop closed = close_loop(saving);
-  CustomDerivative::Rule rule = refuse_gradient;
+  CustomVjp::Rule rule = refuse_gradient;
   if (traced.iterations.length) rule = LoopDerivative(saving, sequences, closed.captured);
   Tensors outputs =
       with_derivative(joined(given, closed.captured), loop_results(closed, given), std::move(rule));

@@ -1,7 +1,7 @@
 /// From a traced body to a loop node that has a derivative.
 #pragma once
 
-#include "graph/loop.hpp"
+#include "graph/regions.hpp"
 
 namespace winesap {
 

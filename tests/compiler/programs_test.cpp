@@ -1,8 +1,9 @@
 /// The shape of compiled programs: what is fused, what is stored, and where. Nothing runs here.
 
 #include "compiler/compile.hpp"
+#include "compiler/lower/lower_graph.hpp"
 #include "graph/node.hpp"
-#include "nn/fused_attention.hpp"
+#include "ops/composites/attention.hpp"
 #include "support/devices.hpp"
 #include "winesap/autodiff.hpp"
 #include "winesap/nn/normalization.hpp"
@@ -17,8 +18,9 @@ class Programs : public test::OnCpu {
                        std::vector<BufferId> overwritten_inputs = {}, const Target& target = {}) {
     Tensors inputs;
     for (const Shape& shape : shapes) inputs.push_back(make_placeholder(zeros(shape)));
-    return compiler::compile({inputs, function(inputs), std::move(overwritten_inputs)}, target,
-                             true);
+    return compiler::compile(
+        {inputs, lower_graph(function(inputs), target), std::move(overwritten_inputs)}, target,
+        true);
   }
 
   /// Launches are set apart by "; ", and the groups of one launch by " + ".
@@ -231,7 +233,7 @@ TEST_F(Programs, AttentionIsOneGroupForwardAndTwoBackward) {
   target.attention_fit = [](const AttentionSize& /*size*/) { return Fit::Fast; };
   const auto gradients = [](const Tensors& x) -> Tensors {
     const auto attend = [](const Tensors& y) -> Tensors {
-      return {nn::attend_fused({y[0], y[1], y[2], {}})};
+      return {winesap::attend({y[0], y[1], y[2], {}})};
     };
     return vjp(attend, {x[0], x[1], x[2]}, {x[3]}).gradients;
   };

@@ -2,7 +2,7 @@
 /// definition, values and gradients.
 #include <cmath>
 
-#include "nn/fused_attention.hpp"
+#include "ops/composites/attention.hpp"
 #include "support/devices.hpp"
 #include "winesap/winesap.hpp"
 
@@ -75,7 +75,7 @@ TEST_P(FusedAttention, SkipsOnlyWhatIsMasked) {
     const Tensor given = causal ? mask : where(mask, 0.0, -HUGE_VAL);
     expect_same_function(
         [&](const Tensors& x) -> Tensors {
-          return {attend_fused({x[0], x[1], x[2], given, 0.5, 0, causal})};
+          return {attend({x[0], x[1], x[2], given, {0.5, 0, causal, true}})};
         },
         [&](const Tensors& x) -> Tensors { return {plain_attention(x, visible)}; },
         {random::normal({2, 83, 4}), random::normal({2, 100, 4}), random::normal({2, 100, 4})});

@@ -6,9 +6,9 @@
 #include "binding.hpp"
 #include "callback.hpp"
 #include "graph/atomic_step.hpp"
+#include "graph/regions.hpp"
 #include "graph/walk.hpp"
 #include "platform/environment.hpp"
-#include "runtime/cuts.hpp"
 #include "runtime/ledger.hpp"
 #include "winesap/error.hpp"
 
@@ -38,14 +38,18 @@ std::optional<Tensor> would_stop_step(Tensors arrays) {
   return arrays.empty() ? std::nullopt : std::optional(peek_failed(arrays, Harm::SkippedStep));
 }
 
-/// A loop or an exchange might never end, and much work would hold up the exit.
+bool may_not_end(const Tensor& tensor) {
+  const Node& node = node_of(tensor);
+  if (node.op == Op::Exchange) return !node.buffer;
+  if (node.op == Op::Loop && !loop_of(node).iterations.length) return true;
+  return std::ranges::any_of(regions_of(node), [](const Region& region) {
+    return std::ranges::any_of(pending_order(region.results), may_not_end);
+  });
+}
+
+/// A `while_loop` or an exchange might never end, and much work would hold up the exit.
 bool is_quick(const Tensor& check) {
   constexpr std::uint64_t kMostWorkBytes = std::uint64_t{256} << 20U;
-  const auto may_not_end = [](const Tensor& x) {
-    const Node& node = node_of(x);
-    return !node.buffer && is_cut(node) &&
-           (node.op != Op::Loop || !loop_of(node).iterations.length);
-  };
   return pending_work_bytes(node_of(check)) <= kMostWorkBytes &&
          std::ranges::none_of(pending_order({check}), may_not_end);
 }

@@ -21,12 +21,12 @@ void bind_control(nb::module_& module) {
   using FlatBody = std::function<CarryAndOutputs(const Tensors&, const Tensors&)>;
   define_waiting(module, "scan",
                  [](const FlatBody& body, const Tensors& initial, const Tensors& sequences,
-                    std::optional<std::int64_t> length, bool reverse) {
-                   const auto turn = [&](const Tensors& carry, const Tensors& rows) -> ScanResult {
+                    std::optional<Size> length, bool reverse) {
+                   const auto step = [&](const Tensors& carry, const Tensors& rows) -> ScanResult {
                      const CarryAndOutputs next = body(carry, rows);
                      return {next.first, next.second};
                    };
-                   const ScanResult result = scan(turn, initial, sequences, {length, reverse});
+                   const ScanResult result = scan(step, initial, sequences, {length, reverse});
                    return CarryAndOutputs(result.carry, result.outputs);
                  });
   define_waiting(module, "while_loop", while_loop);

@@ -4,7 +4,7 @@
 #include "binding.hpp"
 #include "graph/node.hpp"
 #include "graph/shape.hpp"
-#include "nn/standardize.hpp"
+#include "ops/composites/standardize.hpp"
 #include "platform/environment.hpp"
 #include "winesap/ops/linalg.hpp"
 #include "winesap/ops/signal.hpp"
@@ -51,8 +51,8 @@ void bind_numerics(nb::module_& module) {
   define(
       module, "standardize",
       [](const Tensor& x, const Axes& axes, double eps, const std::optional<Tensor>& factor) {
-        const nn::Standardized found = nn::standardize(x, normalize_axes("moments", axes, x.ndim()),
-                                                       eps, or_undefined(factor));
+        const Standardized found =
+            standardize(x, normalize_axes("moments", axes, x.ndim()), eps, or_undefined(factor));
         return std::tuple(found.values, found.average, found.variance);
       },
       nb::arg(), nb::arg(), nb::arg(), nb::arg().none());

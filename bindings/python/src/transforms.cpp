@@ -7,6 +7,7 @@
 #include "graph/gradient_sources.hpp"
 #include "graph/scopes.hpp"
 #include "graph/walk.hpp"
+#include "runtime/cond.hpp"
 #include "transforms/backward.hpp"
 #include "winesap/compile.hpp"
 
@@ -19,18 +20,22 @@ class Pullback {
  public:
   Pullback(const Function& function, const Tensors& inputs) {
     const GradientScope scope;
-    Tensors sources;
-    for (const Tensor& input : inputs) sources.push_back(make_gradient_source(input));
-    values_ = function(sources);
+    for (const Tensor& input : inputs) sources_.push_back(make_gradient_source(input));
+    values_ = function(sources_);
     first_serial_ = next_serial();
     for (const Tensor& value : values_) placeholders_.push_back(make_placeholder(value));
-    gradients_ = backward(values_, placeholders_, sources);
+    gradients_ = backward(values_, placeholders_, sources_);
   }
 
   const Tensors& values() const { return values_; }
 
   /// The cotangents have the shapes and dtypes of the values.
   Tensors apply(const Tensors& cotangents) const {
+    // A copy of a loop or of a `cond` has no derivative, which a gradient around this one needs.
+    if (!sources_.empty() && GradientScope::covers(node_of(sources_[0]))) {
+      const GradientScope scope;
+      return backward(values_, cotangents, sources_);
+    }
     std::unordered_map<const Node*, Tensor> replaced;
     for (std::size_t i = 0; i < placeholders_.size(); ++i) {
       replaced.emplace(&node_of(placeholders_[i]), cotangents.at(i));
@@ -55,6 +60,7 @@ class Pullback {
   }
 
  private:
+  Tensors sources_;
   Tensors values_;
   std::uint64_t first_serial_ = 0;
   Tensors placeholders_;
@@ -97,7 +103,15 @@ void bind_transforms(nb::module_& module) {
                    const ValueAndGradients result = value_and_grad(function, variables);
                    return std::pair(result.value, result.gradients);
                  });
-  define_waiting(module, "cond", cond);
+  define_waiting(module, "cond",
+                 [](const Tensor& predicate, const std::function<Tensors()>& if_true,
+                    const std::function<Tensors()>& if_false,
+                    const std::function<std::pair<Tensors, Tensors>()>& held) {
+                   return cond_with_held_values(predicate, if_true, if_false, [&] {
+                     auto [first, second] = held();
+                     return std::array{std::move(first), std::move(second)};
+                   });
+                 });
 
   nb::class_<Pullback> pullback(module, "Pullback");
   define(pullback, "values", &Pullback::values);

@@ -46,26 +46,51 @@ def cond(
     false_fun: Callable[..., Returned],
     *operands: object,
 ) -> Returned:
-    """The result of the branch that `pred` chooses on the device. Both are computed, but only the
-    chosen one writes into variables and arrays, and raises index errors.
+    """The result of the branch that `pred` chooses. Both are traced. Only the chosen one writes
+    into variables and arrays, and raises index errors. The other is not computed, unless that is
+    cheaper than reading `pred`.
     """
-    structures: list[Structure] = []
-    scopes = {True: _core.ArrayScope(), False: _core.ArrayScope()}
-    choice = asarray(pred)._value()
+    return cond_with_held(pred, lambda: true_fun(*operands), lambda: false_fun(*operands))[0]
 
-    def run(branch: Callable[..., Returned], side: bool) -> list[Array]:
-        with scopes[side]:
-            returned = branch(*operands)
+
+def cond_with_held(
+    pred: Array | bool,
+    true_fun: Callable[[], Returned],
+    false_fun: Callable[[], Returned],
+    held: Callable[[], Sequence[Sequence[Array]]] = tuple,
+) -> tuple[Returned, list[Array]]:
+    """`cond`, which also chooses from each of the pairs that `held` gives once both are traced."""
+    structures: list[Structure] = []
+    scopes = _core.ArrayScope(), _core.ArrayScope()
+    written: dict[int, Array] = {}
+
+    def run(branch: Callable[[], Returned], scope: _core.ArrayScope) -> list[Array]:
+        with scope:
+            returned = branch()
             structures.append(flatten(returned)[1])
             leaves = flatten_like(structures[0], returned, "cond: the results of the branches")
             return _values_of([asarray(leaf) for leaf in leaves])
 
-    chosen = _core.cond(choice, lambda: run(true_fun, True), lambda: run(false_fun, False))
-    for side, scope in scopes.items():
-        for array, value in scope.writes():
-            array._assign(_core.where(choice.reshape() == side, value, array))
-    result: Returned = unflatten(structures[0], chosen)
-    return result
+    def values_after(scope: _core.ArrayScope) -> list[Array]:
+        values = {id(array): value for array, value in scope.writes()}
+        return [values[key] if key in values else x._value() for key, x in written.items()]
+
+    def all_held() -> tuple[list[Array], list[Array]]:
+        written.update((id(array), array) for scope in scopes for array, _ in scope.writes())
+        pairs = held()
+        first, second = (values_after(scopes[i]) + [pair[i] for pair in pairs] for i in (0, 1))
+        return first, second
+
+    chosen = _core.cond(
+        asarray(pred)._value(),
+        lambda: run(true_fun, scopes[0]),
+        lambda: run(false_fun, scopes[1]),
+        all_held,
+    )
+    count = _leaf_count(structures[0])
+    for array, value in zip(written.values(), chosen[count:], strict=False):
+        array._assign(value)
+    return unflatten(structures[0], chosen[:count]), chosen[count + len(written) :]
 
 
 @contextmanager
@@ -122,8 +147,8 @@ def while_loop(
 ) -> Carry:
     """Replaces the value by `body_fun(value)` while `cond_fun(value)` holds, inside `compile` too.
 
-    The host waits for the device after each turn. The loop has a derivative only with
-    `maximum_iterations`, and under `grad` it then costs that many turns.
+    The host waits for the device after each iteration. The loop has a derivative only with
+    `maximum_iterations`, and under `grad` it then costs that many iterations.
     """
     initial, structure = _arrays_of(init_val)
 

@@ -1,8 +1,6 @@
 /// Rewrites the compound primitives in terms of views, matmuls and reductions.
 #include "compiler/lower/convolutions.hpp"
-#include "compiler/lower/flash_attention.hpp"
 #include "compiler/passes.hpp"
-#include "graph/attention.hpp"
 #include "graph/scalar.hpp"
 #include "support/arithmetic.hpp"
 #include "winesap/ops.hpp"
@@ -27,22 +25,6 @@ Tensor expand_scatter_add(Operation scatter) {
   return astype(make_tensor(std::move(scatter)), dtype);
 }
 
-Tensor expand_attention(const Operation& attention, const Target& target) {
-  const Tensor& query = attention.inputs[kQueryInput];
-  const AttentionSize size{query.dim(0), query.dim(1), attention.inputs[kKeyInput].dim(1),
-                           query.dim(2), query.dtype()};
-  const bool has_kernel = target.attention_fit && target.attention_fit(size) != Fit::None;
-  if (!has_kernel) return define_attention(attention);
-  const AttentionPart part = attention_part(attention);
-  const auto number = static_cast<std::size_t>(part);
-  if (part < AttentionPart::QueryGradient)
-    return flash_attention(AttentionPass::Forward, attention.inputs)[number];
-  if (!has_key_rows(part))
-    return flash_attention(AttentionPass::QueryGradient, attention.inputs)[0];
-  return flash_attention(AttentionPass::KeyValueGradients,
-                         attention.inputs)[part == AttentionPart::KeyGradient ? 0 : 1];
-}
-
 }  // namespace
 
 Tensors expand(const Tensors& outputs, const Target& target) {
@@ -54,7 +36,6 @@ Tensors expand(const Tensors& outputs, const Target& target) {
         return target.has_quick_divide ? tensor : make_tensor({Op::Divide, operation.inputs});
       case Op::Fold: return expand_fold(operation);
       case Op::ScatterAdd: return expand_scatter_add(operation);
-      case Op::Attention: return expand_attention(operation, target);
       case Op::Conv:
       case Op::ConvInputGradient:
       case Op::ConvWeightGradient: return expand_convolution({operation, target});

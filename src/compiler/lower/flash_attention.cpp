@@ -3,7 +3,6 @@
 #include <array>
 #include <utility>
 
-#include "graph/attention.hpp"
 #include "graph/scalar.hpp"
 
 namespace winesap::compiler {

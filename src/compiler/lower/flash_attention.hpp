@@ -1,22 +1,12 @@
 /// The calls of FlashAttention's kernels, which keep no score in memory.
 #pragma once
 
-#include <cstdint>
-
 #include "graph/kernel_call.hpp"
+#include "ops/composites/flash_attention.hpp"
 
 namespace winesap::compiler {
 
-/// A pass gives each of its rows to some threads, which loop over the inner axis. The columns are
-/// the features.
-enum class AttentionPass : std::uint8_t {
-  /// The rows are queries. Gives the output, the row max, and one over the row sum.
-  Forward,
-  /// The rows are queries. Gives their gradient.
-  QueryGradient,
-  /// The rows are keys. Gives the gradients of the keys and of the values.
-  KeyValueGradients,
-};
+using winesap::AttentionPass;
 
 /// The matmuls of rows x columns x inner that a pass amounts to.
 constexpr int matmul_count(AttentionPass pass) { return 2 + static_cast<int>(pass); }

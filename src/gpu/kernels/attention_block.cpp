@@ -4,8 +4,8 @@
 
 #include "gpu/kernels/lane_sums.hpp"
 #include "gpu/kernels/maths.hpp"
-#include "graph/attention.hpp"
 #include "graph/sizes.hpp"
+#include "ops/composites/flash_attention.hpp"
 
 namespace winesap::gpu::kernels {
 namespace {
@@ -186,7 +186,7 @@ ScorePoints AttentionBlock::at_scores(Value first, std::uint32_t grain,
   Evaluation points(group_, frame, spread(rows_, kInner, places));
   points.preload({input(kMaskInput)});
   if (pass_ != AttentionPass::Forward)
-    points.preload({input(kPeakInput), input(kNormalizerInput), input(kDriftInput)});
+    points.preload({input(kRowMaxInput), input(kInverseRowSumInput), input(kDeltaInput)});
   return {points, positions};
 }
 
@@ -209,9 +209,9 @@ Values AttentionBlock::scores(ScorePoints& at, const Values& dots) const {
 
 ScoreGradients AttentionBlock::score_gradients(ScorePoints& at, const Values& scores,
                                                const Values& probability_gradients) const {
-  const Values& row_maxes = at.points.values(input(kPeakInput));
-  const Values& inverse_sums = at.points.values(input(kNormalizerInput));
-  const Values& deltas = at.points.values(input(kDriftInput));
+  const Values& row_maxes = at.points.values(input(kRowMaxInput));
+  const Values& inverse_sums = at.points.values(input(kInverseRowSumInput));
+  const Values& deltas = at.points.values(input(kDeltaInput));
   ScoreGradients found;
   for (std::size_t point = 0; point < scores.size(); ++point) {
     const Value probability = maths::exp(scores[point] - row_maxes[point]) * inverse_sums[point];

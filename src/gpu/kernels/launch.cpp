@@ -74,6 +74,8 @@ compiler::Target describe_target(const Machine& machine) {
       // Beside a larger one, a launch for the sum is hidden, and costs less than summing would.
       .largest_summing_matmul = 1 << 28,
       .has_epilogue_broadcast = true,
+      // About 150 microseconds. A software device runs no faster for being left alone.
+      .wait_cost = machine.unrolls ? double{1 << 25} : 0,
       .transform_cost = 100,
       // Software drivers end a thread's loops after 65,535 iterations in all.
       .longest_fallback = machine.unrolls ? INT64_MAX : 8192,

@@ -74,6 +74,10 @@ constexpr Primitive map(Op op, std::string_view name, DType (*dtype)(const Opera
   return {op, name, first_shape, dtype, Fusion::Elementwise, vjp};
 }
 
+constexpr Primitive step_function(Op op, std::string_view name) {
+  return {op, name, first_shape, floating_only, Fusion::Elementwise, nullptr, true};
+}
+
 constexpr std::array kElementwise{
     map(Op::Identity, "identity", first_dtype, [](const Backward& b) { return b.grad; }),
     map(Op::StopGradient, "stop_gradient", first_dtype),
@@ -97,8 +101,8 @@ constexpr std::array kElementwise{
         [](const Backward& b) {
           return b.grad * exp(-square(b.input())) * (2 * std::numbers::inv_sqrtpi);
         }),
-    map(Op::Floor, "floor", floating_only),
-    map(Op::Round, "round", floating_only),
+    step_function(Op::Floor, "floor"),
+    step_function(Op::Round, "round"),
     map(Op::Add, "add", numbers_only, [](const Backward& b) { return b.grad; }),
     map(Op::Subtract, "subtract", numbers_only,
         [](const Backward& b) { return b.which == 0 ? b.grad : -b.grad; }),

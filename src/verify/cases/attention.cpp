@@ -1,17 +1,17 @@
 /// The kernels of fused attention. A GPU would choose them only for sizes too large to check here.
 
-#include "nn/fused_attention.hpp"
+#include "ops/composites/attention.hpp"
 #include "verify/cases/table.hpp"
 
 namespace winesap::verify {
 namespace {
 
 Tensors attend_causally(const Tensors& x) {
-  return {nn::attend_fused({x[0], x[1], x[2], {}, 0.3, 0, true})};
+  return {attend({x[0], x[1], x[2], {}, {.scale = 0.3, .is_causal = true, .forces_flash = true}})};
 }
 
 Tensors attend_with_mask(const Tensors& x) {
-  return {nn::attend_fused({x[0], x[1], x[2], x[3], 0.3})};
+  return {attend({x[0], x[1], x[2], x[3], {.scale = 0.3, .forces_flash = true}})};
 }
 
 void add_mask_cases(const Family& family) {

@@ -5,8 +5,8 @@
 
 #include "graph/scalar.hpp"
 #include "support/text.hpp"
-#include "verify/reference/loops.hpp"
 #include "verify/reference/primitives.hpp"
+#include "verify/reference/to_primitives.hpp"
 #include "winesap/error.hpp"
 
 namespace winesap::verify {
@@ -94,7 +94,7 @@ void compute_node(const Operation& node, const Operands& operands, bool inputs_a
 
 Reference compute_reference(const Tensors& tensors) {
   Reference reference;
-  const Tensors roots = unroll_loops(tensors);
+  const Tensors roots = to_primitives(tensors);
   Entries entries = collect_nodes(roots);
   const auto entry_of = [&](const Tensor& tensor) -> Entry& {
     return entries.at(node_of(tensor).serial);

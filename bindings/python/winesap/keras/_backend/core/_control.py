@@ -10,10 +10,16 @@ from keras.src import tree
 
 import winesap as ws
 from winesap import Array, _core
+from winesap._control import cond_with_held
 from winesap._shapes import doublings
 from winesap.errors import ShapeError, UsageError
 from winesap.keras._backend.core._tensors import convert_to_tensor, whole
-from winesap.keras._backend.core._updates import CarriedVariables, HeldUpdates, settle_branches
+from winesap.keras._backend.core._updates import (
+    CarriedVariables,
+    HeldUpdates,
+    held_pairs,
+    settle_branches,
+)
 
 Function = Callable[..., Any]
 
@@ -43,10 +49,13 @@ def cond(pred: Any, true_fn: Function, false_fn: Function) -> Any:
         return true_fn() if chosen else false_fn()
     chosen = convert_to_tensor(chosen).reshape(())
     first, second = HeldUpdates(), HeldUpdates()
-    result = ws.cond(
-        chosen, lambda: as_tensors(first.run(true_fn)), lambda: as_tensors(second.run(false_fn))
+    result, values = cond_with_held(
+        chosen,
+        lambda: as_tensors(first.run(true_fn)),
+        lambda: as_tensors(second.run(false_fn)),
+        lambda: held_pairs(first, second),
     )
-    settle_branches(chosen, first, second)
+    settle_branches(first, second, values)
     return result
 
 

@@ -70,13 +70,25 @@ class HeldUpdates(StatelessScope):
             held_losses.reset(token)
 
 
-def settle_branches(chosen: Array, first: HeldUpdates, second: HeldUpdates) -> None:
+def held_pairs(first: HeldUpdates, second: HeldUpdates) -> list[tuple[Array, Array]]:
+    """After either branch: each variable that one of them updates, then each loss that one adds."""
+    variables = (first.written | second.written).values()
+    pairs = [(first.run(stored_value, x), second.run(stored_value, x)) for x in variables]
+    for branch in first, second:
+        for _, added in branch.added_losses:
+            loss = convert_to_tensor(added)
+            none = ws.zeros_like(loss)
+            pairs.append((loss, none) if branch is first else (none, loss))
+    return pairs
+
+
+def settle_branches(first: HeldUpdates, second: HeldUpdates, chosen: Sequence[Array]) -> None:
+    """`chosen` has a value from each of `held_pairs`."""
+    values = iter(chosen)
     for variable in (first.written | second.written).values():
-        values = [branch.run(stored_value, variable) for branch in (first, second)]
-        variable.assign(ws.where(chosen, *values))
-    for branch, taken in ((first, chosen), (second, ~chosen)):
-        for layer, loss in branch.added_losses:
-            layer.add_loss(ws.where(taken, convert_to_tensor(loss), 0))
+        variable.assign(next(values))
+    for layer, _ in first.added_losses + second.added_losses:
+        layer.add_loss(next(values))
 
 
 class _MoreVariables(Exception):
