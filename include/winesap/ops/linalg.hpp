@@ -1,7 +1,8 @@
 /// Linear systems, on the last two axes. The others broadcast, and results have at least 32 bits.
 ///
 /// Each column is a few whole-matrix steps, so these run on every device, and can be compiled and
-/// differentiated. The graph grows with the order: they suit many small matrices, not a large one.
+/// differentiated. They loop over the columns, and suit many small matrices better than a large
+/// one.
 #pragma once
 
 #include "winesap/tensor.hpp"

@@ -6,6 +6,7 @@ transpose, by its strides, which an entry does not see.
 
 from __future__ import annotations
 
+import winesap as ws
 from winesap import _core
 from winesap._array import Array
 from winesap._core import DType
@@ -60,11 +61,14 @@ def solve_triangular(a: Array, b: Array, upper: bool, left: bool, unitriangular:
 def _permutation(pivots: Array, dtype: DType) -> Array:
     """The matrix that makes the swaps of rows."""
     places = positions(pivots, -1)
-    order = _core.broadcast_to(places, pivots.shape)
-    for step in range(pivots.shape[-1]):
-        other = pivots[..., step : step + 1] - 1
+
+    def swap(order: Array, row: tuple[Array, Array]) -> tuple[Array, None]:
+        step, other = row[0], row[1][..., None] - 1
         moved = _core.where(places == step, other, _core.where(places == other, step, places))
-        order = _core.take_along_axis(order, moved, -1)
+        return _core.take_along_axis(order, moved, -1), None
+
+    rows = _core.reshape(places, [pivots.shape[-1]]), ws.moveaxis(pivots, -1, 0)
+    order, _ = ws.scan(swap, _core.broadcast_to(places, pivots.shape), rows)
     return _core.one_hot(order, pivots.shape[-1], dtype)
 
 
