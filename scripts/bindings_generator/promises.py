@@ -9,7 +9,9 @@ from bindings_generator.declarations import Declarations
 from bindings_generator.description import Description
 
 OP_HEADERS = ["ops/*.hpp", "nn/*.hpp", "random.hpp", "autodiff.hpp", "compile.hpp"]
-FREE_FUNCTION = re.compile(r"^(?!Shape |DType |NamedVariables )\w+ (\w+)\(", re.MULTILINE)
+FREE_FUNCTION = re.compile(
+    r"^(?!Shape |Size |DType |NamedVariables |CompileStats )\w+ (\w+)\(", re.MULTILINE
+)
 
 
 def undescribed_ops(description: Description, include: Path) -> list[str]:

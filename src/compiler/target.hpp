@@ -20,17 +20,6 @@ struct MatmulSize {
   DType dtype = DType::Float32;
 };
 
-struct AttentionSize {
-  std::int64_t batches = 1;
-  std::int64_t queries = 1;
-  std::int64_t keys = 1;
-  std::int64_t features = 1;
-  DType dtype = DType::Float32;
-  bool is_causal = false;
-};
-
-using winesap::Fit;
-
 struct Target {
   /// The length of a part is rounded up to a multiple of this.
   static constexpr std::int64_t kPartMultiple = 32;
@@ -46,8 +35,8 @@ struct Target {
 
   /// The outputs of a composite from native kernels, or none if its decomposition is to run.
   std::function<Tensors(const Composite&, const Tensors& inputs)> lower_natively = nullptr;
-  /// Unset, or None, has attention composed from matmuls.
-  std::function<Fit(const AttentionSize&)> attention_fit;
+  /// For a composite that has such kernels. Unset, they are taken to be fast.
+  KernelFit native_fit = nullptr;
 
   /// Whether a matmul is better off with its epilogue reduction than without. Unset, it never has
   /// any.

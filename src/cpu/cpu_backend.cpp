@@ -10,6 +10,7 @@
 #include "cpu/allocator.hpp"
 #include "cpu/job.hpp"
 #include "cpu/kernels/instruction_set.hpp"
+#include "cpu/native/native.hpp"
 #include "platform/forks.hpp"
 #include "platform/memory.hpp"
 #include "platform/processor.hpp"
@@ -182,6 +183,7 @@ class HostBackend final : public Backend {
         accelerate_(options.accelerate, pool_) {
     // Jobs cut long sums into parts themselves. Operands that are plain loads are read in place.
     target_.transform_cost = 60;
+    target_.lower_natively = lower_natively;
     target_.stores_padded_images = true;
     target_.computes_in_operands = false;
     target_.rounds_as_if_fixed = true;

@@ -1,6 +1,6 @@
 #include "cpu/job.hpp"
 
-#include "winesap/error.hpp"
+#include "cpu/native/native.hpp"
 
 namespace winesap::cpu {
 namespace {
@@ -21,7 +21,7 @@ std::unique_ptr<Job> make_job(const Source& source, const Machine& machine) {
     case compiler::Anchor::Reduce: return make_reduce_job(source);
     case compiler::Anchor::Matmul: return make_matmul_job(source, machine);
     case compiler::Anchor::Scatter: return make_scatter_job(source);
-    case compiler::Anchor::Native: throw InternalError("the CPU has no native kernels");
+    case compiler::Anchor::Native: return make_native_job(source);
     case compiler::Anchor::Map: break;
   }
   return make_map_job(source, {compiler::kRow},

@@ -3,7 +3,7 @@
 #include <array>
 #include <cmath>
 
-#include "compiler/lower/flash_attention.hpp"
+#include "gpu/kernels/attention.hpp"
 #include "graph/scalar.hpp"
 #include "support/arithmetic.hpp"
 
@@ -145,7 +145,7 @@ Probe scatter_probe() {
 
 Probe attention_probe(const compiler::MatmulSize& size, bool is_forward) {
   using compiler::kColumn, compiler::kInner, compiler::kRow;
-  using enum compiler::AttentionPass;
+  using enum AttentionPass;
   Probe probe = start_probe(compiler::Anchor::Native, size);
   compiler::Group& group = probe.group;
   const Index place = matrix_index(group, kRow, kColumn, false);
@@ -155,7 +155,7 @@ Probe attention_probe(const compiler::MatmulSize& size, bool is_forward) {
   const auto add = [&](const compiler::Expression& value) { return add_expression(group, value); };
   const compiler::ExpressionId statistic = add({.constant = kProbeStatistic});
   const compiler::ExpressionId query = is_forward ? 0 : 1;
-  group.native = compiler::attention_spec(is_forward ? Forward : KeyValueGradients, size.dtype);
+  group.native = kernels::attention_spec(is_forward ? Forward : KeyValueGradients, size.dtype);
   group.native_operands = {
       query,
       1 - query,

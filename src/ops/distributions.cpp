@@ -93,6 +93,22 @@ void require_classes(std::string_view op, const Tensor& scores, std::int64_t sam
                         op, samples, to_string(scores.shape())));
 }
 
+/// Classes with replacement, by a binary search in the running sum of the weights. That is taken in
+/// fixed point: in float32 it would lose small weights, and could give a chance to a weight of
+/// zero.
+Tensor draw_by_inverse_cdf(const Tensor& weights, Size samples, const Generator& generator) {
+  const Tensor wide = as_wide_floating(stop_gradient(weights));
+  const Tensor scaled = wide / max(wide, {-1}, true);
+  const Tensor ticks = astype(scaled * (0x1p44 / sum(scaled, {-1}, true)), DType::Int64);
+  const Shape shape = with_length(weights.shape(), weights.ndim() - 1, samples);
+  const Tensor upper = astype(bitwise_right_shift(generator.bits(shape), 1), DType::Int64);
+  const Tensor bits = bitwise_left_shift(upper, 32) | astype(generator.bits(shape), DType::Int64);
+  const Tensor targets = remainder(bits, sum(ticks, {-1}, true));
+  const Tensor classes = searchsorted(cumulative_sum(ticks, -1), targets, true);
+  // Only a row that is no distribution goes past its end.
+  return minimum(classes, size_as_tensor(weights.shape().back() - 1, DType::Int64, wide.device()));
+}
+
 }  // namespace
 
 Tensor truncated_normal(const Shape& shape, double mean, double deviation, double low, double high,
@@ -183,21 +199,22 @@ Tensor categorical(const Tensor& logits, const Generator& generator) {
       {"categorical: a row of logits has a NaN, or is all -inf, so no class can be drawn", false});
 }
 
-// The largest few of the noisy logarithms are a sample without replacement.
+// The largest few of the noisy logarithms are a sample without replacement: the Gumbel top-k trick.
 Tensor multinomial(const Tensor& weights, std::int64_t samples, bool replacement,
                    const Generator& generator) {
   require_classes("multinomial", weights, samples);
-  if (!replacement && samples > weights.dim(-1)) {
+  if (!replacement && samples > weights.length(-1)) {
     throw ShapeError(
         text("multinomial: {} samples of {} classes need replacement", samples, weights.dim(-1)));
   }
   const Tensor logits = log(as_wide_floating(weights));
-  const Tensor row = expand_dims(logits, -2);
-  const Shape shape =
-      replacement ? with_length(row.shape(), row.ndim() - 2, samples) : logits.shape();
-  const Tensor noisy = (replacement ? row : logits) + gumbel(shape, generator);
+  const auto draw = [&] {
+    if (replacement && samples > 1) return draw_by_inverse_cdf(weights, samples, generator);
+    const Tensor noisy = logits + gumbel(logits.shape(), generator);
+    return samples == 1 ? argmax(noisy, -1, true) : topk(noisy, samples).indices;
+  };
   return checked(
-      replacement ? argmax(noisy, -1) : topk(noisy, samples).indices, ~isfinite(max(logits, {-1})),
+      draw(), ~isfinite(max(logits, {-1})),
       {"multinomial: a row of weights has a NaN, an infinity or a negative number, or is "
        "all zeros; give finite weights of 0 or more, with a sum above 0",
        false});

@@ -1,9 +1,12 @@
-/// Each algorithm here is a fixed network of whole-tensor steps, so it runs on every device and can
-/// be compiled and differentiated like any other graph.
-#include <algorithm>
+/// Brings tensors of any shape to the composites for sorting and for running totals.
+#include <bit>
 
+#include "graph/scalar.hpp"
 #include "graph/shape.hpp"
+#include "graph/sizes.hpp"
 #include "ops/common.hpp"
+#include "ops/composites/prefix_scan.hpp"
+#include "ops/composites/sort.hpp"
 #include "ops/indexing.hpp"
 #include "support/text.hpp"
 #include "winesap/error.hpp"
@@ -12,109 +15,108 @@
 namespace winesap {
 namespace {
 
-/// Up to this length, comparing all pairs in two launches beats a network of many.
-constexpr std::int64_t kLongestCountedSort = 64;
+bool has_no_elements(const Tensor& x) { return element_count(x.shape()) == 0; }
 
-/// Each round joins every element with the one twice as far back as in the round before.
-Tensor running(std::string_view op, const Tensor& x, int axis,
-               Tensor (*combine)(const Operand&, const Operand&), Scalar neutral) {
+/// Totals are kept in 32 bits or more, and come back in `dtype`.
+Tensor running(std::string_view op, ScanKind kind, const Tensor& x, int axis, DType dtype) {
+  const Shape& shape = x.shape();
+  const auto along = shape.begin() + normalize_axis(op, axis, x.ndim());
+  if (has_no_elements(x) || is_same(*along, 1)) return astype(x, dtype);
+  const Shape lines{element_count(Shape(shape.begin(), along)), *along,
+                    element_count(Shape(along + 1, shape.end()))};
+  const Tensor wide = astype(x, dtype == DType::Bool ? DType::Int32 : compute_type(dtype));
+  return astype(reshape(apply_composite(PrefixScan(kind), {reshape(wide, lines)})[0], shape),
+                dtype);
+}
+
+/// A sum over no axes only widens the dtype.
+DType running_total_dtype(const Tensor& x) {
+  return is_floating(x.dtype()) ? x.dtype() : sum(x, {}).dtype();
+}
+
+/// The first `count` elements along `axis` in sorted order.
+TopK sorted_prefix(std::string_view op, const Tensor& x, int axis, Size count, bool descending) {
   const int along = normalize_axis(op, axis, x.ndim());
-  // A sum over no axes only widens the dtype.
-  Tensor totals = is_floating(x.dtype()) ? as_wide_floating(x) : sum(x, {});
-  for (std::int64_t distance = 1; distance < x.dim(along); distance *= 2) {
-    Padding widths(x.ndim());
-    widths[along].first = distance;
-    totals = combine(totals, pad(slice(totals, along, 0, -distance), widths, neutral));
+  if (has_no_elements(x) || count == 0) {
+    const Tensor values = slice(x, along, 0, count);
+    return {values, make_constant(0, values.shape(), DType::Int64, x.device())};
   }
-  return is_floating(x.dtype()) ? astype(totals, x.dtype()) : totals;
+  const Tensor moved = moveaxis(x, along, -1);
+  const Shape shape = with_length(moved.shape(), x.ndim() - 1, count);
+  const Size lines = element_count(Shape(shape.begin(), shape.end() - 1));
+  const Tensors sorted =
+      apply_composite(Sort(count, descending), {reshape(moved, {lines, x.shape()[along]})});
+  return {moveaxis(reshape(sorted[0], shape), -1, along),
+          moveaxis(reshape(sorted[1], shape), -1, along)};
 }
 
-Tensor sorts_before(const Tensor& a, const Tensor& b) {
-  return is_floating(a.dtype()) ? (a < b) | (isnan(b) & ~isnan(a)) : a < b;
+TopK fully_sorted(const Tensor& x, int axis, bool descending) {
+  const Size length = x.shape()[normalize_axis("sort", axis, x.ndim())];
+  return sorted_prefix("sort", x, axis, length, descending);
 }
 
-/// Keys with their first positions, which break ties.
-struct Ranked {
-  Tensor keys;
-  Tensor places;
-
-  Tensor precedes(const Ranked& other, bool descending) const {
-    const Tensor& first = descending ? other.keys : keys;
-    const Tensor& second = descending ? keys : other.keys;
-    return sorts_before(first, second) | (~sorts_before(second, first) & (places < other.places));
-  }
-  Ranked expanded(int axis) const { return {expand_dims(keys, axis), expand_dims(places, axis)}; }
-};
-
-Tensor order_by_counting(const Ranked& items, bool descending) {
-  const Tensor ranks = sum(items.expanded(-2).precedes(items.expanded(-1), descending), {-1});
-  const Tensor lands_here = equal(expand_dims(ranks, -2), expand_dims(items.places, -1));
-  return sum(where(lands_here, expand_dims(items.places, -2), 0), {-1});
-}
-
-/// A bitonic network in which every comparison points the same way. Partners beyond the end would
-/// never move, so they are left out, and the length need not be a power of two.
-Tensor order_by_network(Ranked items, bool descending) {
-  const std::int64_t length = items.keys.dim(-1);
-  const Tensor own = reshape(items.places, {length});
-  items.places = broadcast_to(items.places, items.keys.shape());
-  const auto exchange = [&](std::int64_t mask) {
-    const Tensor partner = where((own ^ mask) < length, own ^ mask, own);
-    const Ranked other{take_unchecked(items.keys, partner, -1),
-                       take_unchecked(items.places, partner, -1)};
-    const Tensor swaps = items.precedes(other, descending) ^ (own < partner);
-    items = {where(swaps, other.keys, items.keys), where(swaps, other.places, items.places)};
+void check_search_shapes(const Tensor& sorted, const Tensor& values) {
+  const auto leading = [](const Tensor& x) {
+    return Shape(x.shape().begin(), x.shape().end() - 1);
   };
-  for (std::int64_t half = 1; half < length; half *= 2) {
-    exchange(2 * half - 1);
-    for (std::int64_t distance = half / 2; distance > 0; distance /= 2) exchange(distance);
-  }
-  return items.places;
+  if (sorted.ndim() == 1) return;
+  if (sorted.ndim() > 1 && sorted.ndim() == values.ndim() && leading(sorted) == leading(values))
+    return;
+  throw ShapeError(
+      text("searchsorted: {} is not a vector, and differs from the values {} before the last axis",
+           to_string(sorted.shape()), to_string(values.shape())));
 }
 
 }  // namespace
 
 Tensor cumulative_sum(const Tensor& x, int axis) {
-  return running("cumulative_sum", x, axis, add, 0);
+  return running("cumulative_sum", ScanKind::Sum, x, axis, running_total_dtype(x));
 }
 
 Tensor cumulative_prod(const Tensor& x, int axis) {
-  return running("cumulative_prod", x, axis, multiply, 1);
+  return running("cumulative_prod", ScanKind::Product, x, axis, running_total_dtype(x));
+}
+
+Tensor cumulative_max(const Tensor& x, int axis) {
+  return running("cumulative_max", ScanKind::Maximum, x, axis, x.dtype());
+}
+
+Tensor cumulative_min(const Tensor& x, int axis) {
+  return running("cumulative_min", ScanKind::Minimum, x, axis, x.dtype());
+}
+
+Tensor cumulative_logsumexp(const Tensor& x, int axis) {
+  return running("cumulative_logsumexp", ScanKind::LogSumExp, x, axis, floating_dtype(x));
 }
 
 Tensor argsort(const Tensor& x, int axis, bool descending) {
-  const Tensor keys = moveaxis(stop_gradient(x), normalize_axis("sort", axis, x.ndim()), -1);
-  const DType counter = keys.dim(-1) > INT32_MAX / 2 ? DType::Int64 : DType::Int32;
-  const Ranked items{keys, positions_along(keys, keys.ndim() - 1, counter)};
-  const Tensor order = keys.dim(-1) <= kLongestCountedSort ? order_by_counting(items, descending)
-                                                           : order_by_network(items, descending);
-  return moveaxis(astype(order, DType::Int64), -1, axis);
+  return fully_sorted(stop_gradient(x), axis, descending).indices;
 }
 
 Tensor sort(const Tensor& x, int axis, bool descending) {
-  const Tensor order = argsort(x, axis, descending);
-  return x.size() == 0 ? x : take_along_axis_unchecked(x, order, axis);
+  return fully_sorted(x, axis, descending).values;
 }
 
-TopK topk(const Tensor& x, std::int64_t k, int axis, bool largest) {
-  if (k < 0 || k > x.dim(normalize_axis("topk", axis, x.ndim()))) {
+TopK topk(const Tensor& x, Size k, int axis, bool largest) {
+  if (k < 0 || k > x.shape()[normalize_axis("topk", axis, x.ndim())]) {
     throw ShapeError(
         text("topk: axis {} of {} does not have {} elements", axis, to_string(x.shape()), k));
   }
-  const Tensor indices = slice(argsort(x, axis, largest), axis, 0, k);
-  return {take_along_axis_unchecked(x, indices, axis), indices};
+  return sorted_prefix("topk", x, axis, k, largest);
 }
 
+// A binary search with no branches, and with steps enough for the longest length of the range.
 Tensor searchsorted(const Tensor& sorted, const Tensor& values, bool right) {
-  if (sorted.ndim() != 1) {
-    throw ShapeError(text("searchsorted: {} is not a vector", to_string(sorted.shape())));
-  }
-  const std::int64_t length = sorted.size();
+  check_search_shapes(sorted, values);
   Tensor passed = astype(zeros_like(values), DType::Int64);
-  for (auto step = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(length)));
-       step > 0; step /= 2) {
-    const Tensor further = minimum(passed + step, length);
-    const Tensor last = take_unchecked(sorted, further - 1, 0);
+  if (has_no_elements(sorted)) return passed;
+  const Size length = sorted.shape().back();
+  const Tensor end = size_as_tensor(length, DType::Int64, sorted.device());
+  const auto longest = static_cast<std::uint64_t>(length.upper_bound());
+  for (auto step = static_cast<std::int64_t>(std::bit_floor(longest)); step > 0; step /= 2) {
+    const Tensor further = minimum(passed + step, end);
+    const Tensor last = sorted.ndim() == 1 ? take_unchecked(sorted, further - 1, 0)
+                                           : take_along_axis_unchecked(sorted, further - 1, -1);
     passed =
         where(right ? ~sorts_before(values, last) : sorts_before(last, values), further, passed);
   }

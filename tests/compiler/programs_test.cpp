@@ -2,6 +2,7 @@
 
 #include "compiler/compile.hpp"
 #include "compiler/lower/lower_graph.hpp"
+#include "gpu/kernels/templates.hpp"
 #include "graph/node.hpp"
 #include "ops/composites/attention.hpp"
 #include "support/devices.hpp"
@@ -230,7 +231,9 @@ TEST_F(Programs, APoolingGradientIsStoredByTheMatmulBeforeIt) {
 
 TEST_F(Programs, AttentionIsOneGroupForwardAndTwoBackward) {
   Target target;
-  target.attention_fit = [](const AttentionSize& /*size*/) { return Fit::Fast; };
+  target.lower_natively = [](const Composite& composite, const Tensors& inputs) {
+    return gpu::kernels::lower_natively({}, composite, inputs);
+  };
   const auto gradients = [](const Tensors& x) -> Tensors {
     const auto attend = [](const Tensors& y) -> Tensors {
       return {winesap::attend({y[0], y[1], y[2], {}})};

@@ -1577,6 +1577,18 @@ WINESAP_API winesap_status winesap_cumulative_sum(winesap_tensor* x, int64_t axi
 WINESAP_API winesap_status winesap_cumulative_prod(winesap_tensor* x, int64_t axis,
                                                    winesap_tensor** result);
 
+/// The running maxima along one axis. From a NaN on, all is NaN.
+WINESAP_API winesap_status winesap_cumulative_max(winesap_tensor* x, int64_t axis,
+                                                  winesap_tensor** result);
+
+/// The running minima along one axis. From a NaN on, all is NaN.
+WINESAP_API winesap_status winesap_cumulative_min(winesap_tensor* x, int64_t axis,
+                                                  winesap_tensor** result);
+
+/// The logarithms of the running sums of `exp(x)` along one axis, with no overflow.
+WINESAP_API winesap_status winesap_cumulative_logsumexp(winesap_tensor* x, int64_t axis,
+                                                        winesap_tensor** result);
+
 /// The elements in order along one axis. NaN is the largest. Usual values: axis -1, descending
 /// false.
 WINESAP_API winesap_status winesap_sort(winesap_tensor* x, int64_t axis, bool descending,

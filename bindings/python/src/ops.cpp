@@ -91,8 +91,10 @@ void bind_along_axes(nb::module_& module) {
   define_all<Tensor(const Tensor&, int, bool)>(
       module, {WINESAP_OP(argmax), WINESAP_OP(argmin), WINESAP_OP(argsort), WINESAP_OP(sort)});
   define_all<Tensor(const Tensor&, int)>(
-      module, {WINESAP_OP(cumulative_prod), WINESAP_OP(cumulative_sum), WINESAP_OP(expand_dims),
-               WINESAP_OP(log_softmax), WINESAP_OP(softmax), WINESAP_OP(squeeze)});
+      module,
+      {WINESAP_OP(cumulative_logsumexp), WINESAP_OP(cumulative_max), WINESAP_OP(cumulative_min),
+       WINESAP_OP(cumulative_prod), WINESAP_OP(cumulative_sum), WINESAP_OP(expand_dims),
+       WINESAP_OP(log_softmax), WINESAP_OP(softmax), WINESAP_OP(squeeze)});
   define_all<Tensor(const Tensor&, const Axes&)>(module,
                                                  {WINESAP_OP(flip), WINESAP_OP(permute_dims)});
   define_all<Tensor(const Tensors&, int)>(module, {WINESAP_OP(concat), WINESAP_OP(stack)});
@@ -101,7 +103,7 @@ void bind_along_axes(nb::module_& module) {
   define_all<Tensor(const Tensor&, const Tensor&, const Tensor&, int)>(
       module, {WINESAP_OP(scatter), WINESAP_OP(scatter_add)});
   define(module, "var", var);
-  define(module, "topk", [](const Tensor& x, std::int64_t k, int axis, bool largest) {
+  define(module, "topk", [](const Tensor& x, Size k, int axis, bool largest) {
     const TopK found = topk(x, k, axis, largest);
     return std::pair(found.values, found.indices);
   });

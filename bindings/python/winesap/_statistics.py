@@ -135,6 +135,21 @@ def cumulative_prod(
     return _with_initial(totals, along, 1) if include_initial else totals
 
 
+def cumulative_max(x: Array, /, *, axis: int | None = None) -> Array:
+    """The running maximum along an axis. From a NaN on, all is NaN."""
+    return _core.cumulative_max(x, only_axis("cumulative_max", axis, x.ndim))
+
+
+def cumulative_min(x: Array, /, *, axis: int | None = None) -> Array:
+    """The running minimum along an axis. From a NaN on, all is NaN."""
+    return _core.cumulative_min(x, only_axis("cumulative_min", axis, x.ndim))
+
+
+def cumulative_logsumexp(x: Array, /, *, axis: int | None = None) -> Array:
+    """The logarithm of the running sum of `exp(x)` along an axis, with no overflow."""
+    return _core.cumulative_logsumexp(x, only_axis("cumulative_logsumexp", axis, x.ndim))
+
+
 def diff(
     x: Array,
     /,

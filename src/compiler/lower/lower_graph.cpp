@@ -3,12 +3,10 @@
 #include <algorithm>
 
 #include "compiler/lower/branch_choice.hpp"
-#include "compiler/lower/flash_attention.hpp"
 #include "graph/regions.hpp"
 #include "graph/scopes.hpp"
 #include "graph/subgraph.hpp"
 #include "graph/walk.hpp"
-#include "ops/composites/flash_attention.hpp"
 #include "support/text.hpp"
 #include "winesap/error.hpp"
 #include "winesap/ops/autocast.hpp"
@@ -16,28 +14,15 @@
 namespace winesap::compiler {
 namespace {
 
-Fit kernel_fit(const Composite& composite, const Tensors& inputs, const Target& target) {
-  const auto* flash = dynamic_cast<const FlashAttention*>(&composite);
-  if (flash == nullptr) {
-    const bool has_kernel =
-        target.lower_natively && !target.lower_natively(composite, inputs).empty();
-    return has_kernel ? Fit::Fast : Fit::None;
-  }
-  if (!target.attention_fit) return Fit::None;
-  const Tensor& query = inputs[kQueryInput];
-  return target.attention_fit({query.length(0).estimate(), query.length(1).estimate(),
-                               inputs[kKeyInput].length(1).estimate(), query.dim(2), query.dtype(),
-                               flash->is_causal()});
-}
-
 /// Empty if the device has no kernel.
 Tensors call_native_kernel(const Composite& composite, const Tensors& inputs,
                            const Target& target) {
-  if (const auto* flash = dynamic_cast<const FlashAttention*>(&composite)) {
-    const bool has_kernel = kernel_fit(composite, inputs, target) != Fit::None;
-    return has_kernel ? flash_attention(flash->pass(), inputs) : Tensors();
-  }
   return target.lower_natively ? target.lower_natively(composite, inputs) : Tensors();
+}
+
+Fit kernel_fit(const Composite& composite, const Tensors& inputs, const Target& target) {
+  if (call_native_kernel(composite, inputs, target).empty()) return Fit::None;
+  return target.native_fit ? target.native_fit(composite, inputs) : Fit::Fast;
 }
 
 void require_declared_types(const Composite& composite, const Tensors& inputs,

@@ -1,26 +1,76 @@
-/// Chooses between the templates of attention, and says where they beat matmuls and a softmax.
+/// Calls FlashAttention's kernels, chooses between their templates, and says where they beat
+/// matmuls and a softmax.
+#include "gpu/kernels/attention.hpp"
+
 #include <algorithm>
+#include <array>
+#include <utility>
 
 #include "gpu/kernels/attention_block.hpp"
-#include "gpu/kernels/templates.hpp"
+#include "graph/scalar.hpp"
 
 namespace winesap::gpu::kernels {
 namespace {
 
-bool has_kernels(const Machine& machine, const compiler::AttentionSize& size) {
+bool has_attention_kernels(const Machine& machine, const Tensors& inputs) {
   constexpr std::int64_t kMostFeatures = 128;
   // Software drivers end a loop that runs much longer.
   const std::int64_t longest = machine.unrolls ? std::int64_t{1} << 30 : 1 << 13;
-  return machine.allows(Variant::FusedAttention) && is_floating(size.dtype) &&
-         size.dtype != DType::Float64 && size.features > 0 && size.features % 4 == 0 &&
-         size.features <= kMostFeatures && std::max(size.queries, size.keys) <= longest &&
-         can_attend_in_registers(machine, size.features);
+  const Tensor& query = inputs[kQueryInput];
+  const Size features = query.length(2);
+  return machine.allows(Variant::FusedAttention) && is_floating(query.dtype()) &&
+         query.dtype() != DType::Float64 && query.length(1).upper_bound() <= longest &&
+         inputs[kKeyInput].length(1).upper_bound() <= longest && features > 0 &&
+         features <= kMostFeatures && features % 4 == 0 &&
+         can_attend_in_registers(machine, features);
+}
+
+// The features are pinned, as they decide how many registers a kernel takes.
+Tensors call_attention(AttentionPass pass, const Tensors& inputs) {
+  const bool by_key = pass == AttentionPass::KeyValueGradients;
+  const DType dtype = inputs[kQueryInput].dtype();
+  const Shape& own = inputs[by_key ? kKeyInput : kQueryInput].shape();
+  KernelCall call{.spec = attention_spec(pass, dtype),
+                  .batches = own[0],
+                  .rows = own[1],
+                  .columns = static_cast<std::int64_t>(own[2]),
+                  .inner = inputs[by_key ? kQueryInput : kKeyInput].shape()[1],
+                  .results = {{"brc", dtype}}};
+  if (by_key) {
+    call.operand_axes = {"bic", "brc", "brc", "bir", "", "br", "br", "bic", "bi", "bi", "bi"};
+    call.results.push_back({"brc", dtype});
+  } else {
+    call.operand_axes = {"brc", "bic", "bic", "bri", "", "br", "br", "brc", "br", "br", "br"};
+  }
+  if (pass == AttentionPass::Forward) call.results.resize(3, {"br", compute_type(dtype)});
+  return call_kernel(std::move(call), inputs);
 }
 
 }  // namespace
 
+KernelSpec attention_spec(AttentionPass pass, DType dtype) {
+  constexpr std::array kNames{"attention", "query gradient", "key gradients"};
+  return {.family = "flash_attention",
+          .name = kNames.at(static_cast<std::size_t>(pass)),
+          .options = {static_cast<std::int64_t>(pass), static_cast<std::int64_t>(dtype)},
+          .cost_axes = "brci",
+          .cost_per_point = matmul_count(pass),
+          .flops_per_point = 2 * matmul_count(pass)};
+}
+
+AttentionPass attention_pass(const KernelSpec& spec) {
+  return static_cast<AttentionPass>(spec.options[0]);
+}
+
+DType attention_dtype(const KernelSpec& spec) { return static_cast<DType>(spec.options[1]); }
+
+Tensors lower_attention(const Machine& machine, const Composite& composite, const Tensors& inputs) {
+  if (!has_attention_kernels(machine, inputs)) return {};
+  return call_attention(static_cast<const FlashAttention&>(composite).pass(), inputs);
+}
+
 LaunchKernel write_attention(const Request& request) {
-  for (const DType dtype : {compiler::attention_dtype(request.groups[0].native), DType::Float32}) {
+  for (const DType dtype : {attention_dtype(request.groups[0].native), DType::Float32}) {
     if (can_attend_in_matrix_tiles(*request.machine, feature_count(request.groups[0]), dtype))
       return attend_in_matrix_tiles(request, dtype);
   }
@@ -29,18 +79,21 @@ LaunchKernel write_attention(const Request& request) {
 
 // The gradients compute the scores twice more, which storing none has to pay for. The bounds are
 // where the two ways took equally long on an H100.
-compiler::Fit judge_attention(const Machine& machine, const compiler::AttentionSize& size) {
-  using compiler::Fit;
-  if (!has_kernels(machine, size)) return Fit::None;
+Fit judge_attention(const Machine& machine, const Composite& composite, const Tensors& inputs) {
+  const Tensor& query = inputs[kQueryInput];
+  const std::int64_t batches = query.length(0).estimate();
+  const std::int64_t features = query.length(2).estimate();
   // Only rows run side by side, and the gradients take both the queries and the keys as rows.
-  const std::int64_t rows = std::min(size.queries, size.keys);
-  if (rows < 32 || size.batches * rows < std::int64_t{machine.capabilities.compute_units} * 48)
+  const std::int64_t rows =
+      std::min(query.length(1).estimate(), inputs[kKeyInput].length(1).estimate());
+  if (rows < 32 || batches * rows < std::int64_t{machine.capabilities.compute_units} * 48)
     return Fit::Slow;
   const bool has_matrix_units =
-      has_tiles_for(machine, size.dtype) && machine.capabilities.tile_shape.depth >= 16;
+      has_tiles_for(machine, query.dtype()) && machine.capabilities.tile_shape.depth >= 16;
   const std::int64_t fewest_rows =
-      has_matrix_units ? std::max<std::int64_t>(8 * size.features, 256) : 128;
-  return size.is_causal && size.features <= 64 && rows >= fewest_rows ? Fit::Fast : Fit::Lean;
+      has_matrix_units ? std::max<std::int64_t>(8 * features, 256) : 128;
+  const bool is_causal = static_cast<const FlashAttention&>(composite).is_causal();
+  return is_causal && features <= 64 && rows >= fewest_rows ? Fit::Fast : Fit::Lean;
 }
 
 }  // namespace winesap::gpu::kernels

@@ -5,7 +5,6 @@
 #include "gpu/kernels/lane_sums.hpp"
 #include "gpu/kernels/maths.hpp"
 #include "graph/sizes.hpp"
-#include "ops/composites/flash_attention.hpp"
 
 namespace winesap::gpu::kernels {
 namespace {
@@ -23,7 +22,7 @@ Value finite_row_max(Value row_max) { return select(equal(row_max, -HUGE_VAL), 0
 
 AttentionBlock::AttentionBlock(const Request& request, const BlockShape& shape)
     : group_(request.groups[0]),
-      pass_(compiler::attention_pass(group_.native)),
+      pass_(attention_pass(group_.native)),
       shape_(shape),
       writer_(request, "attention", shape.threads),
       code_(writer_.code()),

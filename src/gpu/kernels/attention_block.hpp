@@ -7,12 +7,10 @@
 
 #include <functional>
 
-#include "compiler/lower/flash_attention.hpp"
+#include "gpu/kernels/attention.hpp"
 #include "gpu/kernels/evaluation.hpp"
 
 namespace winesap::gpu::kernels {
-
-using compiler::AttentionPass;
 
 struct BlockShape {
   std::uint32_t threads = 128;

@@ -40,7 +40,7 @@ std::uint32_t widest_team(const Machine& machine) {
 
 RegisterLayout lay_out_registers(const Machine& machine, const compiler::Group& group) {
   const auto features = feature_count(group);
-  const bool is_forward = compiler::attention_pass(group.native) == AttentionPass::Forward;
+  const bool is_forward = attention_pass(group.native) == AttentionPass::Forward;
   const std::uint32_t members =
       std::min(std::bit_ceil(divide_up(features, kFewestThreadFeatures)), widest_team(machine));
   RegisterLayout layout;

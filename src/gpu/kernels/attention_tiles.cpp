@@ -49,7 +49,7 @@ class TileAttention {
         member_(code_.thread_id() % across_),
         first_row_(code_.thread_id() / (across_ * side_) * side_),
         dots_(add_table(ir::Element::F32, sides_)),
-        weights_(add_table(shape.element, compiler::matmul_count(block_.pass()) / 2)) {
+        weights_(add_table(shape.element, matmul_count(block_.pass()) / 2)) {
     code_.set_tile_shape(request.machine->capabilities.tile_shape);
     block_.take_rows(row_, 1);
   }

@@ -1,5 +1,7 @@
 #include "gpu/kernels/launch.hpp"
 
+#include <functional>
+
 #include "gpu/kernels/templates.hpp"
 #include "support/recent_cache.hpp"
 #include "support/text.hpp"
@@ -62,10 +64,8 @@ compiler::Target describe_target(const Machine& machine) {
           [&machine](std::int64_t elements, std::int64_t updates) {
             return choose_scatter_parts(machine, elements, updates);
           },
-      .attention_fit =
-          [&machine](const compiler::AttentionSize& size) {
-            return judge_attention(machine, size);
-          },
+      .lower_natively = std::bind_front(lower_natively, std::cref(machine)),
+      .native_fit = std::bind_front(native_fit, std::cref(machine)),
       .affords_epilogue_reduction =
           [&machine](std::span<const compiler::ProgramBuffer> buffers,
                      const compiler::Group& matmul) {

@@ -26,9 +26,9 @@ LaunchKernel write_scatter(const Request& request);
 std::int64_t choose_scatter_parts(const Machine& machine, std::int64_t elements,
                                   std::int64_t updates);
 
-/// Finds the template in the table of native.cpp.
+/// These three go by the table of native.cpp. See `compiler::Target` for the last two.
 LaunchKernel write_native(const Request& request);
-/// See `compiler::Target::attention_fit`.
-compiler::Fit judge_attention(const Machine& machine, const compiler::AttentionSize& size);
+Tensors lower_natively(const Machine& machine, const Composite& composite, const Tensors& inputs);
+Fit native_fit(const Machine& machine, const Composite& composite, const Tensors& inputs);
 
 }  // namespace winesap::gpu::kernels

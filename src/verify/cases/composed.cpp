@@ -34,27 +34,7 @@ void add_math_cases(const Family& family) {
       .gives({{1 + 0x1p-23, 1 - 0x1p-24, -3 + 0x1p-22, 0x1.FFFFFEp127}});
 }
 
-void add_ordering_cases(const Family& family) {
-  family
-      .add("known order", {listed({2, kNan, -1, 2, kInfinity})},
-           [](const Tensors& x) -> Tensors {
-             return {argsort(x[0]), argsort(x[0], 0, true),
-                     searchsorted(sort(x[0]), slice(x[0], 0, 2, 5), true)};
-           })
-      .gives({{2, 0, 3, 4, 1}, {1, 4, 0, 3, 2}, {1, 3, 4}});
-  family.add("sorting network", {wholes({2, 70}, 0, 30)},
-             [](const Tensors& x) -> Tensors { return {argsort(x[0])}; });
-  family
-      .add("top k", {reals({9, 4})},
-           [](const Tensors& x) -> Tensors { return {topk(x[0], 3, 0).values}; })
-      .with_gradients();
-  family
-      .add("running totals", {listed({1, 2, 0, 4, 5})},
-           [](const Tensors& x) -> Tensors {
-             return {cumulative_sum(x[0], 0), cumulative_prod(x[0], 0)};
-           })
-      .with_gradients()
-      .gives({{1, 3, 3, 7, 12}, {1, 2, 0, 0, 0}, {8, 5, 53, 2, 1}});
+void add_einsum_cases(const Family& family) {
   family
       .add("einsum", {reals({2, 3, 3, 5}), reals({5, 4})},
            [](const Tensors& x) -> Tensors { return {einsum("...iij,jk->k...i", x)}; })
@@ -129,7 +109,7 @@ void add_layer_cases(const Family& family) {
 
 void add_composed_cases(const Family& family) {
   add_math_cases(family);
-  add_ordering_cases(family);
+  add_einsum_cases(family);
   add_spatial_cases(family);
   add_layer_cases(family);
 }

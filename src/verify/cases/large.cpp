@@ -34,6 +34,11 @@ void add_large_cases(const Family& family) {
                                                                   {.is_causal = true})};
            })
       .with_gradients();
+  family.add("sort and top k", {wholes({3, 20011}, 0, 5000)},
+             [](const Tensors& x) -> Tensors { return {argsort(x[0]), topk(x[0], 300).indices}; });
+  family.add("running sums", {wholes({300001}, -9, 9)}, [](const Tensors& x) -> Tensors {
+    return {cumulative_sum(x[0], 0), cumulative_sum(reshape(x[0], {23077, 13}), 0)};
+  });
   family
       .add("embedding", {exact_reals({256, 384}), wholes({4096}, 0, 256)},
            [](const Tensors& x) -> Tensors { return {take(x[0], x[1])}; })

@@ -28,6 +28,7 @@ std::vector<Case> all_cases() {
   add_convolution_cases({"convolution/", cases});
   add_pooling_cases({"pooling/", cases});
   add_indexing_cases({"indexing/", cases});
+  add_ordering_cases({"ordering/", cases});
   add_random_cases({"random/", cases});
   add_autodiff_cases({"autodiff/", cases});
   add_composed_cases({"composed/", cases});

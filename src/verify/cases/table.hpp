@@ -41,6 +41,7 @@ void add_matmul_cases(const Family& family);
 void add_convolution_cases(const Family& family);
 void add_pooling_cases(const Family& family);
 void add_indexing_cases(const Family& family);
+void add_ordering_cases(const Family& family);
 void add_random_cases(const Family& family);
 void add_autodiff_cases(const Family& family);
 void add_composed_cases(const Family& family);

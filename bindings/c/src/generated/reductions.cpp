@@ -170,6 +170,28 @@ winesap_status winesap_cumulative_prod(winesap_tensor* x, int64_t axis, winesap_
   });
 }
 
+winesap_status winesap_cumulative_max(winesap_tensor* x, int64_t axis, winesap_tensor** result) {
+  return guard(__func__, [&] {
+    clear_result(result, "result");
+    give(result, winesap::cumulative_max(required(x, "x"), narrowed(axis, "axis")));
+  });
+}
+
+winesap_status winesap_cumulative_min(winesap_tensor* x, int64_t axis, winesap_tensor** result) {
+  return guard(__func__, [&] {
+    clear_result(result, "result");
+    give(result, winesap::cumulative_min(required(x, "x"), narrowed(axis, "axis")));
+  });
+}
+
+winesap_status winesap_cumulative_logsumexp(winesap_tensor* x, int64_t axis,
+                                            winesap_tensor** result) {
+  return guard(__func__, [&] {
+    clear_result(result, "result");
+    give(result, winesap::cumulative_logsumexp(required(x, "x"), narrowed(axis, "axis")));
+  });
+}
+
 winesap_status winesap_sort(winesap_tensor* x, int64_t axis, bool descending,
                             winesap_tensor** result) {
   return guard(__func__, [&] {

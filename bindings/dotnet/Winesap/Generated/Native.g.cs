@@ -388,6 +388,9 @@ internal static unsafe class Native
     [DllImport(Library)] internal static extern int winesap_log_softmax(nint @x, long @axis, nint* @result);
     [DllImport(Library)] internal static extern int winesap_cumulative_sum(nint @x, long @axis, nint* @result);
     [DllImport(Library)] internal static extern int winesap_cumulative_prod(nint @x, long @axis, nint* @result);
+    [DllImport(Library)] internal static extern int winesap_cumulative_max(nint @x, long @axis, nint* @result);
+    [DllImport(Library)] internal static extern int winesap_cumulative_min(nint @x, long @axis, nint* @result);
+    [DllImport(Library)] internal static extern int winesap_cumulative_logsumexp(nint @x, long @axis, nint* @result);
     [DllImport(Library)] internal static extern int winesap_sort(nint @x, long @axis, bool @descending, nint* @result);
     [DllImport(Library)] internal static extern int winesap_argsort(nint @x, long @axis, bool @descending, nint* @result);
     [DllImport(Library)] internal static extern int winesap_topk(nint @x, long @k, long @axis, bool @largest, nint* @values, nint* @indices);

@@ -247,6 +247,39 @@ public static unsafe partial class torch
     public static Tensor cumprod(Tensor x, long dim) =>
         torch.cumulative_prod(x, dim);
 
+    /// <summary>The running maxima along one axis. From a NaN on, all is NaN.</summary>
+    public static Tensor cumulative_max(Tensor x, long dim)
+    {
+        using var call = Call.Begin();
+        nint result_0;
+        Errors.Check(Native.winesap_cumulative_max(call.Hold(x), dim, &result_0));
+        return new Tensor(result_0);
+    }
+
+    /// <summary>The running minima along one axis. From a NaN on, all is NaN.</summary>
+    public static Tensor cumulative_min(Tensor x, long dim)
+    {
+        using var call = Call.Begin();
+        nint result_0;
+        Errors.Check(Native.winesap_cumulative_min(call.Hold(x), dim, &result_0));
+        return new Tensor(result_0);
+    }
+
+    /// <summary>The logarithms of the running sums of <c>exp(x)</c> along one axis, with no
+    /// overflow.</summary>
+    public static Tensor cumulative_logsumexp(Tensor x, long dim)
+    {
+        using var call = Call.Begin();
+        nint result_0;
+        Errors.Check(Native.winesap_cumulative_logsumexp(call.Hold(x), dim, &result_0));
+        return new Tensor(result_0);
+    }
+
+    /// <summary>The logarithms of the running sums of <c>exp(x)</c> along one axis, with no
+    /// overflow.</summary>
+    public static Tensor logcumsumexp(Tensor x, long dim) =>
+        torch.cumulative_logsumexp(x, dim);
+
     /// <summary>The elements in order along one axis. NaN is the largest.</summary>
     public static Tensor sort(Tensor x, long dim = -1, bool descending = false)
     {
@@ -431,6 +464,24 @@ public unsafe partial class Tensor
     /// <summary>The running products along one axis.</summary>
     public Tensor cumprod(long dim) =>
         torch.cumulative_prod(this, dim);
+
+    /// <summary>The running maxima along one axis. From a NaN on, all is NaN.</summary>
+    public Tensor cumulative_max(long dim) =>
+        torch.cumulative_max(this, dim);
+
+    /// <summary>The running minima along one axis. From a NaN on, all is NaN.</summary>
+    public Tensor cumulative_min(long dim) =>
+        torch.cumulative_min(this, dim);
+
+    /// <summary>The logarithms of the running sums of <c>exp(x)</c> along one axis, with no
+    /// overflow.</summary>
+    public Tensor cumulative_logsumexp(long dim) =>
+        torch.cumulative_logsumexp(this, dim);
+
+    /// <summary>The logarithms of the running sums of <c>exp(x)</c> along one axis, with no
+    /// overflow.</summary>
+    public Tensor logcumsumexp(long dim) =>
+        torch.cumulative_logsumexp(this, dim);
 
     /// <summary>The elements in order along one axis. NaN is the largest.</summary>
     public Tensor sort(long dim = -1, bool descending = false) =>

@@ -1660,6 +1660,21 @@ unsafe extern "C" {
         axis: i64,
         result: *mut *mut winesap_tensor,
     ) -> winesap_status;
+    pub fn winesap_cumulative_max(
+        x: *mut winesap_tensor,
+        axis: i64,
+        result: *mut *mut winesap_tensor,
+    ) -> winesap_status;
+    pub fn winesap_cumulative_min(
+        x: *mut winesap_tensor,
+        axis: i64,
+        result: *mut *mut winesap_tensor,
+    ) -> winesap_status;
+    pub fn winesap_cumulative_logsumexp(
+        x: *mut winesap_tensor,
+        axis: i64,
+        result: *mut *mut winesap_tensor,
+    ) -> winesap_status;
     pub fn winesap_sort(
         x: *mut winesap_tensor,
         axis: i64,

@@ -8,7 +8,7 @@ import winesap as ws
 from winesap import _core
 from winesap._array import Array, Operand
 from winesap._core import DType
-from winesap.torch._table.common import narrow, positions, promoted, wide, with_axis
+from winesap.torch._table.common import positions, promoted, with_axis
 from winesap.torch._table.registry import Unsupported, implement, implement_all
 
 Pair = tuple[Array, Array]
@@ -16,8 +16,8 @@ Pair = tuple[Array, Array]
 
 @implement("sort")
 def sort(x: Array, dim: int, descending: bool, stable: bool | None = None) -> Pair:
-    order = _core.argsort(with_axis(x), dim, descending)
-    return _core.take_along_axis(with_axis(x), order, dim), order
+    x = with_axis(x)
+    return _core.topk(x, x.shape[dim], dim, descending)
 
 
 @implement("topk")
@@ -43,22 +43,12 @@ def _median(skips_nan: bool) -> Callable[..., Pair | Array]:
     return entry
 
 
-def _scan(combine: Callable[[Array, Array], Array], x: Array, dim: int) -> Array:
-    """Combines each element with all before it, in steps that double."""
-    length, reach = x.shape[dim], 1
-    while reach < length:
-        later = combine(narrow(x, dim, 0, length - reach), narrow(x, dim, reach, length - reach))
-        x = _core.concat([narrow(x, dim, 0, reach), later], dim)
-        reach *= 2
-    return x
-
-
-def _running(extreme: Callable[[Array, Array], Array]) -> Callable[[Array, int], Pair]:
+def _running(extreme: Callable[[Array, int], Array]) -> Callable[[Array, int], Pair]:
     def entry(x: Array, dim: int) -> Pair:
         x = with_axis(x)
-        values = _scan(extreme, x, dim)
+        values = extreme(x, dim)
         records = _core.where((x == values) | _core.isnan(x), positions(x, dim), 0)
-        return values, _scan(_core.maximum, records, dim)
+        return values, _core.cumulative_max(records, dim)
 
     return entry
 
@@ -67,24 +57,15 @@ implement_all(
     {
         "median": _median(skips_nan=False),
         "nanmedian": _median(skips_nan=True),
-        "cummax": _running(_core.maximum),
-        "cummin": _running(_core.minimum),
+        "cummax": _running(_core.cumulative_max),
+        "cummin": _running(_core.cumulative_min),
     }
 )
 
 
 @implement("logcumsumexp")
 def logcumsumexp(x: Array, dim: int) -> Array:
-    """Carries each sum as its peak and a factor, so that a large result is rounded only once."""
-
-    def combine(a: Array, b: Array) -> Array:
-        peak = _core.maximum(a[0], b[0])
-        parts = [_core.where(p[0] == peak, 1, _core.exp(p[0] - peak)) * p[1] for p in (a, b)]
-        return _core.stack([peak, parts[0] + parts[1]], 0)
-
-    x = wide(with_axis(x))
-    peaks, factors = _scan(combine, _core.stack([x, _core.full_like(x, 1)], 0), dim % x.ndim + 1)
-    return peaks + _core.log(factors)
+    return _core.cumulative_logsumexp(with_axis(x), dim)
 
 
 @implement("searchsorted")
@@ -99,11 +80,7 @@ def searchsorted(
     if sorter is not None:
         ordered = _core.take_along_axis(ordered, sorter, -1)
     ordered, values = promoted(ordered, values)
-    right = right or side == "right"
-    if ordered.ndim == 1:
-        return _core.searchsorted(ordered, values, right)
-    ordered, values = _core.expand_dims(ordered, -2), _core.expand_dims(values, -1)
-    return _core.sum(~(ordered > values if right else ordered >= values), [-1], False)
+    return _core.searchsorted(ordered, values, right or side == "right")
 
 
 implement("bucketize")(lambda values, ordered, **options: searchsorted(ordered, values, **options))

@@ -336,6 +336,37 @@ pub fn cumulative_prod(x: &Tensor, axis: i64) -> Result<Tensor> {
     }
 }
 
+/// The running maxima along one axis. From a NaN on, all is NaN.
+pub fn cumulative_max(x: &Tensor, axis: i64) -> Result<Tensor> {
+    unsafe {
+        let mut result_0 = zeroed();
+        check(sys::winesap_cumulative_max(x.raw(), axis, &mut result_0))?;
+        Ok(Tensor::from_raw(result_0))
+    }
+}
+
+/// The running minima along one axis. From a NaN on, all is NaN.
+pub fn cumulative_min(x: &Tensor, axis: i64) -> Result<Tensor> {
+    unsafe {
+        let mut result_0 = zeroed();
+        check(sys::winesap_cumulative_min(x.raw(), axis, &mut result_0))?;
+        Ok(Tensor::from_raw(result_0))
+    }
+}
+
+/// The logarithms of the running sums of `exp(x)` along one axis, with no overflow.
+pub fn cumulative_logsumexp(x: &Tensor, axis: i64) -> Result<Tensor> {
+    unsafe {
+        let mut result_0 = zeroed();
+        check(sys::winesap_cumulative_logsumexp(
+            x.raw(),
+            axis,
+            &mut result_0,
+        ))?;
+        Ok(Tensor::from_raw(result_0))
+    }
+}
+
 /// The elements in order along one axis. NaN is the largest. `sort_with` also takes
 /// `descending`.
 pub fn sort(x: &Tensor, axis: i64) -> Result<Tensor> {
@@ -592,6 +623,21 @@ impl Tensor {
     /// The running products along one axis.
     pub fn cumulative_prod(&self, axis: i64) -> Result<Tensor> {
         cumulative_prod(self, axis)
+    }
+
+    /// The running maxima along one axis. From a NaN on, all is NaN.
+    pub fn cumulative_max(&self, axis: i64) -> Result<Tensor> {
+        cumulative_max(self, axis)
+    }
+
+    /// The running minima along one axis. From a NaN on, all is NaN.
+    pub fn cumulative_min(&self, axis: i64) -> Result<Tensor> {
+        cumulative_min(self, axis)
+    }
+
+    /// The logarithms of the running sums of `exp(x)` along one axis, with no overflow.
+    pub fn cumulative_logsumexp(&self, axis: i64) -> Result<Tensor> {
+        cumulative_logsumexp(self, axis)
     }
 
     /// The elements in order along one axis. NaN is the largest. `sort_with` also takes
