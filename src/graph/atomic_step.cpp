@@ -34,7 +34,7 @@ AtomicStep::~AtomicStep() {
 bool AtomicStep::is_any_open() { return open_step != nullptr; }
 
 bool AtomicStep::note_write(const Variable& variable) {
-  if (open_step == nullptr || VariableAccess::state(variable).is_loan) return false;
+  if (open_step == nullptr) return false;
   VariableValues& old_values = open_step->old_values_;
   if (old_values.find(variable) == nullptr) {
     old_values.set(variable, VariableAccess::state(variable).value);

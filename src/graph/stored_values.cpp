@@ -60,10 +60,6 @@ void store_value(const Variable& variable, const Tensor& value) {
   static auto* const waiting = new WaitingVariables;  // Outlives variables in static storage.
   const std::scoped_lock lock(graph_mutex());
   Tensor& stored = VariableAccess::state(variable).value;
-  if (VariableAccess::state(variable).is_loan) {
-    stored = value;
-    return;
-  }
   waiting->before_write(VariableAccess::pointer(variable));
   const bool is_safe =
       AtomicStep::note_write(variable) || !node_of(value).suspicion.may_stop_step();

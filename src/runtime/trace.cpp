@@ -89,22 +89,30 @@ Device only_device(const Tensors& outputs) {
 /// `node_of` with no test, for the loops of each replay.
 const Node& known_node(const Tensor& defined) { return *TensorAccess::pointer(defined); }
 
-/// Makes sure that nothing but the variable can see its buffer, which is about to be overwritten.
-void make_exclusive(Tensor& value) {
-  const Node& node = known_node(value);
-  if (TensorAccess::pointer(value).use_count() == 1 && node.buffer.use_count() == 1 &&
-      !node.buffer->is_borrowed()) {
-    if (node.op == Op::Data) return;
-    // The node must stop being, say, the constant that it began as.
-    value = make_data(node.buffer, node.shape, node.dtype, node.device);
-    return;
-  }
+/// Whether nothing but this handle can see the buffer.
+bool is_exclusive(const Tensor& value) {
+  const std::shared_ptr<Buffer>& buffer = known_node(value).buffer;
+  return TensorAccess::pointer(value).use_count() == 1 && buffer.use_count() == 1 &&
+         !buffer->is_borrowed();
+}
+
+std::shared_ptr<Buffer> copy_of_buffer(const Node& node) {
   Backend& backend = DeviceAccess::backend(node.device);
   const std::uint64_t size_bytes = node.buffer->size_bytes();
   std::shared_ptr<Buffer> copy = backend.allocate(size_bytes);
   if (size_bytes > 0) backend.copy({node.buffer.get()}, {copy.get()}, size_bytes);
   copy->doubts = node.buffer->doubts;
-  value = make_data(std::move(copy), node.shape, node.dtype, node.device);
+  return copy;
+}
+
+/// Makes sure that nothing but the variable can see its buffer, which is about to be overwritten.
+void make_exclusive(Tensor& value) {
+  const Node& node = known_node(value);
+  const bool is_own = is_exclusive(value);
+  // The node must stop being, say, the constant that it began as.
+  if (is_own && node.op == Op::Data) return;
+  value =
+      make_data(is_own ? node.buffer : copy_of_buffer(node), node.shape, node.dtype, node.device);
 }
 
 bool may_stop_step(const Tensor& tensor) { return known_node(tensor).suspicion.may_stop_step(); }
@@ -116,15 +124,14 @@ void clear_suspicion(Tensor& value) {
   value = make_data(node.buffer, node.shape, node.dtype, node.device);
 }
 
-bool is_loan(const Variable& variable) { return VariableAccess::state(variable).is_loan; }
-
 }  // namespace
 
 std::int64_t Trace::program_count() { return programs_made; }
 
 Trace::Trace(const Function& function, const Tensors& arguments, const CompileOptions& options,
-             std::shared_ptr<Symbols> symbols, std::span<const Size> lengths)
-    : symbols_(std::move(symbols)), options_(options) {
+             std::shared_ptr<Symbols> symbols, std::span<const Size> lengths,
+             std::span<const std::size_t> donated)
+    : symbols_(std::move(symbols)), donated_(donated.begin(), donated.end()), options_(options) {
   const Symbols::Scope open(symbols_.get());
   const std::uint64_t first_serial = next_serial();
   compiler::Computation computation;
@@ -140,15 +147,14 @@ Trace::Trace(const Function& function, const Tensors& arguments, const CompileOp
     TraceScope scope;
     computation.outputs = function(computation.inputs);
     result_count_ = computation.outputs.size();
+    for (const std::size_t index : donated) {
+      computation.overwritten_inputs.push_back(static_cast<int>(index));
+    }
     variables_ = scope.placeholders.variables();
     for (const Variable& variable : variables_) {
       const Tensor& before = *scope.placeholders.find(variable);
       const Tensor* after = scope.written.find(variable);
       if (after != nullptr && !same_node(before, *after)) {
-        if (is_loan(variable)) {
-          loan_outputs_.emplace_back(computation.outputs.size(),
-                                     computation.inputs.size() - arguments.size());
-        }
         computation.outputs.push_back(*after);
         computation.overwritten_inputs.push_back(static_cast<int>(computation.inputs.size()));
       }
@@ -163,41 +169,34 @@ Trace::Trace(const Function& function, const Tensors& arguments, const CompileOp
   plan_for(!suspicions_of(arguments).empty());
 }
 
-// Other variables are sound, as every write to them is guarded.
+// Variables are sound, as every write to them is guarded.
 std::vector<Suspicion> Trace::suspicions_of(const Tensors& arguments) const {
-  const auto is_suspect_loan = [](const Variable& variable) {
-    return is_loan(variable) && may_stop_step(VariableAccess::state(variable).value);
-  };
   std::vector<Suspicion> all;
   if (std::ranges::none_of(arguments, may_stop_step) &&
-      std::ranges::none_of(captured_, may_stop_step) &&
-      std::ranges::none_of(variables_, is_suspect_loan)) {
+      std::ranges::none_of(captured_, may_stop_step)) {
     return all;
   }
   all.reserve(computation_.inputs.size());
   for (const Tensor& argument : arguments) all.push_back(node_of(argument).suspicion);
-  for (const Variable& variable : variables_) {
-    const Node& value = node_of(VariableAccess::state(variable).value);
-    all.push_back(is_loan(variable) ? value.suspicion : Suspicion());
-  }
+  all.resize(all.size() + variables_.size());
   for (const Tensor& tensor : captured_) all.push_back(node_of(tensor).suspicion);
   return all;
 }
 
-// Every variable keeps its value if any output has failed a check.
+// Every variable keeps its value if any output has failed a check. Whoever donates an argument
+// guards the write to it.
 compiler::Computation Trace::as_one_step() const {
   compiler::Computation step = computation_;
-  if (step.overwritten_inputs.empty()) return step;
+  const auto stored = std::span(step.overwritten_inputs).subspan(donated_.size());
+  if (stored.empty()) return step;
   const SymbolicScope symbolic;
   const Tensor failed = has_failed(step.outputs, Harm::SkippedStep);
   const Tensor peeked = peek_failed(step.outputs, Harm::SkippedStep);
   const std::size_t first_variable = step.inputs.size() - captured_.size() - variables_.size();
-  auto output = step.outputs.end() - std::ssize(step.overwritten_inputs);
-  for (const compiler::BufferId input : step.overwritten_inputs) {
+  auto output = step.outputs.end() - std::ssize(stored);
+  for (const compiler::BufferId input : stored) {
     const VariableState& state = VariableAccess::state(variables_[input - first_variable]);
-    if (!state.is_loan) {
-      *output = unless_failed(state.reports_skips ? failed : peeked, step.inputs[input], *output);
-    }
+    *output = unless_failed(state.reports_skips ? failed : peeked, step.inputs[input], *output);
     ++output;
   }
   return step;
@@ -260,11 +259,16 @@ Tensors Trace::replay(const Tensors& arguments) {
   const Plan& chosen_plan = chosen.plan();
   const bool is_in_step = AtomicStep::is_any_open();
   Buffers inputs(computation_.inputs.size());
+  for (const std::size_t index : donated_) {
+    if (!is_exclusive(arguments[index])) inputs[index] = copy_of_buffer(node_of(arguments[index]));
+  }
   std::size_t id = 0;
-  for (const Tensor& argument : arguments) inputs[id++] = node_of(argument).buffer;
+  for (; id < arguments.size(); ++id) {
+    if (!inputs[id]) inputs[id] = known_node(arguments[id]).buffer;
+  }
   for (const Variable& variable : variables_) {
     Tensor& value = VariableAccess::state(variable).value;
-    if (may_stop_step(value) && !is_loan(variable)) clear_suspicion(value);
+    if (may_stop_step(value)) clear_suspicion(value);
     if (chosen_plan.overwrites(id)) {
       if (is_in_step) AtomicStep::note_write(variable);
       make_exclusive(value);
@@ -282,9 +286,6 @@ Tensors Trace::replay(const Tensors& arguments) {
     results.push_back(make_data(std::move(outputs[place]), current_shape(model.shape), model.dtype,
                                 model.device));
     chosen.mark_suspicion(place, node_of(results.back()));
-  }
-  for (const auto& [output, loan] : loan_outputs_) {
-    chosen.mark_suspicion(output, node_of(VariableAccess::state(variables_[loan]).value));
   }
   return results;
 }

@@ -10,9 +10,11 @@ namespace winesap {
 class Trace {
  public:
   /// Calls `function` on placeholders shaped like `arguments`, and compiles what it built. If there
-  /// are `symbols`, `lengths` has the formula of each length of each argument in turn.
+  /// are `symbols`, `lengths` has the formula of each length of each argument in turn. The last
+  /// results overwrite the arguments at the indices `donated`, where nothing else refers to those.
   Trace(const Function& function, const Tensors& arguments, const CompileOptions& options,
-        std::shared_ptr<Symbols> symbols = nullptr, std::span<const Size> lengths = {});
+        std::shared_ptr<Symbols> symbols = nullptr, std::span<const Size> lengths = {},
+        std::span<const std::size_t> donated = {});
 
   /// How many programs all traces have made.
   static std::int64_t program_count();
@@ -42,8 +44,7 @@ class Trace {
   /// Its outputs are the results, then the new values of variables.
   compiler::Computation computation_;
   std::size_t result_count_ = 0;
-  /// The outputs that go to loans, and the places of those among the variables.
-  std::vector<std::pair<std::size_t, std::size_t>> loan_outputs_;
+  std::vector<std::size_t> donated_;
   CompileOptions options_;
   /// For sound inputs, and for those that may have failed a check. Each is made when it is needed.
   std::array<std::unique_ptr<CheckedPlan>, 2> plans_;

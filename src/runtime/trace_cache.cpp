@@ -160,8 +160,9 @@ std::shared_ptr<TraceCache::Entry> TraceCache::add(const Call& call, const Trace
     return call_with_absent_gradients(function, placeholders, call, *entry);
   };
   entry->guards.record([&] {
-    entry->trace = std::make_unique<Trace>(traced, with_presences(call.arguments), options_,
-                                           entry->sizes.symbols(), entry->sizes.sizes());
+    entry->trace =
+        std::make_unique<Trace>(traced, with_presences(call.arguments), options_,
+                                entry->sizes.symbols(), entry->sizes.sizes(), call.donated);
   });
   ++traces_made;
   entry->last_use = ++calls_;
@@ -250,7 +251,8 @@ Tensors TraceCache::run(Entry& entry, const Call& call, const TracedFunction& fu
 /// Takes the first axis of the first argument for the batch, and traces smaller ones.
 std::string TraceCache::advise_on_batch(const Call& call, const TracedFunction& function) const {
   const Tensors& arguments = call.arguments;
-  if (arguments.empty() || arguments[0].ndim() == 0 || arguments[0].dim(0) < 2) return "";
+  if (!function || arguments.empty() || arguments[0].ndim() == 0 || arguments[0].dim(0) < 2)
+    return "";
   const std::int64_t batch_size = arguments[0].dim(0);
   const Shape integers(call.integers.begin(), call.integers.end());
   return name_largest_batch(batch_size, [&](std::int64_t smaller_size) {

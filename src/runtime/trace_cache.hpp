@@ -27,6 +27,9 @@ class TraceCache {
     bool fixes_sizes = false;
     /// Like the key, but calls that differ in it still learn from each other which sizes vary.
     std::string_view variant = {};
+    /// The indices of the arguments that the last results overwrite. The caller must drop those.
+    /// They are the same for all calls with the key.
+    std::span<const std::size_t> donated = {};
   };
 
   /// Gets placeholders for a call's arguments, and its integers.
@@ -72,7 +75,7 @@ class TraceCache {
   std::shared_ptr<Entry> add(const Call& call, const TracedFunction& function,
                              std::shared_ptr<void> record = nullptr);
   /// Starts the work of the entry that was last found or added for the call, and does not wait.
-  /// `function` is only used to name a batch that fits, when memory runs out.
+  /// `function`, which may be null, is only used to name a batch that fits, when memory runs out.
   Tensors run(Entry& entry, const Call& call, const TracedFunction& function);
   /// Notes the integers of a call that runs uncompiled, so that the first trace knows what varies.
   void observe(const Call& call);

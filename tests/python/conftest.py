@@ -72,14 +72,12 @@ def torch_device(device: ws.Device) -> Iterator[None]:
     """
     import torch
     import winesap.torch
-    from winesap.torch._device import dispatch, memory, tape
-    from winesap.torch._program import Programs
+    from winesap.torch._device import memory, tape
 
     def forget_the_device() -> None:
         memory.home.cache_clear()
-        memory.layout_of.cache_clear()
-        dispatch._calls.clear()
-        tape.tape._programs = Programs()
+        memory.element_of.cache_clear()
+        tape.tape.reset()
 
     torch.compiler.reset()
     forget_the_device()
@@ -88,5 +86,4 @@ def torch_device(device: ws.Device) -> Iterator[None]:
     yield
     winesap.torch.set_strict(False)
     winesap.torch.synchronize()
-    tape.tape.has_differentiated = False
     forget_the_device()

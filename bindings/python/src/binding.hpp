@@ -108,7 +108,7 @@ void bind_optim(nb::module_& module);
 void bind_saved_model(nb::module_& module);
 void bind_sizes(nb::module_& module);
 void bind_shared_numerics(nb::module_& module);
-void bind_torch_calls(nb::module_& module);
+void bind_torch(nb::module_& module);
 void bind_traces(nb::module_& module);
 void bind_training(nb::module_& module);
 void bind_transforms(nb::module_& module);

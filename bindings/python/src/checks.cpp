@@ -22,17 +22,6 @@ Tensors as_one_step(const std::function<Tensors()>& body) {
   return results;
 }
 
-/// A byte for each array. Graphs that guard arrays with equal bytes have the same structure.
-nb::bytes suspicion_key(const Tensors& arrays) {
-  std::string key;
-  for (const Tensor& array : arrays) {
-    const Suspicion& suspicion = node_of(array).suspicion;
-    key +=
-        static_cast<char>((suspicion.may_be_lost() ? 1 : 0) + (suspicion.may_lack_write() ? 2 : 0));
-  }
-  return nb::bytes(key.data(), key.size());
-}
-
 std::optional<Tensor> would_stop_step(Tensors arrays) {
   std::erase_if(arrays, [](const Tensor& x) { return !node_of(x).suspicion.may_stop_step(); });
   return arrays.empty() ? std::nullopt : std::optional(peek_failed(arrays, Harm::SkippedStep));
@@ -78,7 +67,6 @@ void bind_checks(nb::module_& module) {
   define(module, "written_in_place", written_in_place);
   define(module, "written_by_step", written_by_step);
   define(module, "would_stop_step", would_stop_step);
-  define(module, "suspicion_key", suspicion_key);
   nb::module_::import_("atexit").attr("register")(
       nb::cpp_function(run_pending_checks, nb::call_guard<nb::gil_scoped_release>()));
 }

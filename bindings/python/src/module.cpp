@@ -68,5 +68,5 @@ NB_MODULE(_core, module) {
   bind_layers(module);
   bind_training(module);
   bind_distributed(module);
-  bind_torch_calls(module);
+  bind_torch(module);
 }

@@ -39,6 +39,7 @@ OPTIMIZERS = {
     "SGD": lambda x: torch.optim.SGD(x, 0.1, momentum=0.9, weight_decay=0.1),
     "AdamW": lambda x: torch.optim.AdamW(x, 0.1),
     "fused Adam": lambda x: torch.optim.Adam(x, 0.1, fused=True),
+    "Adamax": lambda x: torch.optim.Adamax(x, 0.1),
     "NAdam": lambda x: torch.optim.NAdam(x, 0.1),
     # It reads norms in the middle of its step.
     "Adafactor": lambda x: torch.optim.Adafactor(x, 0.1, weight_decay=0.1),
@@ -80,7 +81,7 @@ def assert_same(actual, expected):
     torch.testing.assert_close(actual, expected, rtol=0, atol=0)
 
 
-ON_THE_HOST = ("NAdam", "Adafactor", "functional")
+ON_THE_HOST = ("Adamax", "NAdam", "Adafactor", "functional")
 
 
 @pytest.mark.parametrize(
@@ -128,6 +129,35 @@ def test_late_steps_wait_for_nothing_and_are_counted_right_in_the_end(device):
     with pytest.raises(IndexError):
         training.model.spare.tolist()
     assert count == 1002
+
+
+@pytest.mark.parametrize("name", ["AdamW", "Adamax"])
+def test_steps_that_are_queued_behind_a_skipped_one_have_the_right_bias_correction(name):
+    training, reference = Training(name), Training(name, "cpu")
+    for one in (training, reference):
+        one.step(GOOD)
+        # Here a count that is one too high changes Adam's update by 1%.
+        for state in one.optimizer.state.values():
+            state["step"].fill_(40)
+    for batch in (GOOD, BAD_LABEL, GOOD, BAD_SYMBOL, GOOD, GOOD):
+        training.step(batch)
+        if batch is GOOD:
+            reference.step(batch)
+    with pytest.raises(IndexError):
+        winesap.torch.synchronize()
+    torch.testing.assert_close(training.state(), reference.state(), check_device=False)
+
+
+def test_a_parameter_that_sat_out_a_skipped_step_keeps_its_count():
+    training, reference = Training("AdamW"), Training("AdamW", "cpu")
+    for batch in (GOOD, GOOD, BAD_LABEL, GOOD, GOOD):
+        training.model.spare.requires_grad_(batch is GOOD)
+        training.step(batch)
+        if batch is GOOD:
+            reference.step(batch)
+    with pytest.raises(IndexError):
+        winesap.torch.synchronize()
+    torch.testing.assert_close(training.state(), reference.state(), check_device=False)
 
 
 def test_a_bad_part_of_an_accumulated_gradient_stops_the_step():

@@ -13,7 +13,8 @@ from torch import nn
 from torch.nn import functional
 from torch.utils.checkpoint import checkpoint
 from winesap.torch import _strict
-from winesap.torch._program import Program
+from winesap.torch._device import replay
+from winesap.torch._device.tape import tape
 
 pytestmark = pytest.mark.usefixtures("torch_device")
 DEVICE = "winesap"
@@ -47,12 +48,8 @@ def train(model, optimizer, steps, after_backward=lambda: None, after_step=lambd
 @pytest.fixture
 def graphs_built(monkeypatch):
     """Grows whenever a tape is turned into a graph, which a replay does not need."""
-    built, original = [], Program.__init__
-
-    def counting(program, function, *args):
-        original(program, lambda *given: built.append(1) or function(*given), *args)
-
-    monkeypatch.setattr(Program, "__init__", counting)
+    built, original = [], replay._storages
+    monkeypatch.setattr(replay, "_storages", lambda tape: built.append(1) or original(tape))
     return built
 
 
@@ -112,7 +109,7 @@ def test_repeated_steps_build_no_more_graphs_though_numbers_and_batches_change(g
 
 
 def test_a_loop_with_no_optimizer_and_no_read_is_cut_into_equal_programs(graphs_built, monkeypatch):
-    monkeypatch.setattr(winesap.torch._device.tape, "_LONG", 30)
+    monkeypatch.setattr(tape, "long_weight", 30)
     weight = torch.ones(3, device=DEVICE, requires_grad=True)
     for _ in range(100):
         (weight * weight).sum().backward()

@@ -94,7 +94,7 @@ class _CompiledGraph:
             return None
         if self._on_host:
             return host.HostRunner(step, self._device, saved)
-        from winesap.torch._device.segments import runner
+        from winesap.torch._device.compiled import runner
 
         return runner(step)
 

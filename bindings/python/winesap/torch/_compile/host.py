@@ -6,9 +6,9 @@ pass saves stays there, and a GPU with memory of its own keeps each input until 
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import torch
@@ -16,15 +16,12 @@ from torch.fx import Node
 
 import winesap as ws
 from winesap import _core
-from winesap._array import Array
+from winesap._array import Array, Operand
 from winesap.torch import _exchange as exchange
 from winesap.torch import _strides as strides
 from winesap.torch._compile.segments import Segment
 from winesap.torch._dtypes import TO_TORCH
-from winesap.torch._program import Program, Programs
 from winesap.torch._table.random import drawing_from
-
-_programs = Programs()
 
 
 def _stand_in(array: Array) -> Any:
@@ -66,7 +63,7 @@ def _bring(tensor: Any, device: ws.Device) -> tuple[Array, tuple[int, ...]]:
     """The elements in the order of their memory, and the permutation that undoes that."""
     if tensor.is_meta:
         return tensor.untyped_storage().winesap_array, tuple(range(tensor.ndim))
-    order = strides.memory_order(strides.Geometry.of(tensor).packed().strides)
+    order = strides.order_of(tensor)
     ordered = tensor.detach().permute(order).contiguous()
     if ordered.numel() == 0 or device.kind not in ("cpu", "discrete"):
         array = exchange.upload(ordered)
@@ -77,74 +74,75 @@ def _bring(tensor: Any, device: ws.Device) -> tuple[Array, tuple[int, ...]]:
     return array, tuple(strides.inverse(order))
 
 
-@dataclass(frozen=True)
-class _Form:
-    """The shape of an array that comes in, and the permutation that makes the tensor of it."""
-
-    shape: tuple[int, ...]
-    order: tuple[int, ...]
-
-
-class _Work:
-    """A segment for arguments of one form, from arrays to arrays in the given orders of axes."""
-
-    def __init__(self, segment: Segment, forms: Sequence[Any], orders: Sequence[Any]) -> None:
-        self._segment, self._forms, self._orders = segment, forms, orders
-        # The outputs that are not arrays, and None for the others.
-        self.sizes: list[object] = []
-
-    def __call__(self, inputs: list[Array], numbers: object) -> list[Array]:
-        arrays = iter(inputs)
-        args = [
-            _core.permute_dims(next(arrays), form.order) if isinstance(form, _Form) else form
-            for form in self._forms
-        ]
-        key = next(arrays, None)
-        with drawing_from(_core.new_generator(0) if key is None else _core.keyed_generator(key)):
-            outputs = self._segment.compute(args)
-        self.sizes = [None if isinstance(x, Array) else x for x in outputs]
-        pairs = zip(outputs, self._orders, strict=True)
-        return [_core.permute_dims(x, order) for x, order in pairs if order is not None]
-
-
 class HostRunner:
     """The outputs in `saved` are only for the backward pass."""
 
     def __init__(self, segment: Segment, device: ws.Device, saved: Collection[Node]) -> None:
         self._segment, self._device, self._draws = segment, device, segment.draws
+        self._takes_data, self._jit = segment.takes_data, _core.TorchJit("a graph of torch.compile")
+        # Which outputs are integers. That is known once the segment has been computed.
+        self._is_size: list[bool] = []
         self._is_saved = [node in saved for node in segment.outputs]
         self._orders = [
-            None if x is None else range(x.ndim) if is_saved else strides.memory_order(x.stride())
+            None if x is None else range(x.ndim) if is_saved else strides.order_of(x)
             for x, is_saved in zip(segment.models(), self._is_saved, strict=True)
         ]
 
     def __call__(self, *args: Any) -> list[Any]:
         may_stay = any(self._is_saved) and not _hooks_see_saved_tensors()
         with self._device:
-            arrays, sizes = self._run(args)
-            results = iter(arrays)
-            return [
-                size if order is None else self._give(next(results), order, may_stay and is_saved)
-                for size, order, is_saved in zip(sizes, self._orders, self._is_saved, strict=True)
-            ]
+            arrays, sizes = map(iter, self._run(args))
+            outputs = [next(sizes) if is_size else None for is_size in self._is_size]
+            for index, order in enumerate(self._orders):
+                if order is not None:
+                    stays = may_stay and self._is_saved[index]
+                    outputs[index] = self._give(next(arrays), order, stays)
+        return outputs
 
-    def _run(self, args: Sequence[Any]) -> tuple[list[Array], list[object]]:
+    def _run(self, args: Sequence[Any]) -> tuple[Sequence[Any], Sequence[Any]]:
+        """An argument's form is the order of its axes, `int` or `float`, or else its very value."""
         inputs, forms = [], list(args)
-        for place, value in enumerate(args):
+        for index, value in enumerate(args):
             if isinstance(value, torch.Tensor):
-                array, order = _bring(value, self._device)
+                array, forms[index] = _bring(value, self._device)
                 inputs.append(array)
-                forms[place] = _Form(array.shape, order)
+            elif type(value) is int or (type(value) is float and self._takes_data):
+                forms[index] = type(value)
         if self._draws:
             # From PyTorch's generator, so that its seed and its saved states hold.
             key = int(torch.randint(2**63 - 1, (), device="cpu"))
             inputs.append(_core.import_elements(np.array(key, np.uint64)))
-        program = _programs.find(
-            (self, *forms), lambda: Program(_Work(self._segment, forms, self._orders))
+        integers, numbers = (
+            [x for x, form in zip(args, forms, strict=True) if form is kind]
+            for kind in (int, float)
         )
-        # Only a recording's results have buffers of their own, which PyTorch may write.
-        record = self._device.kind == "cpu" or _programs.should_record(program)
-        return program.run(inputs, (), record), cast(_Work, program.function).sizes
+        # Only a compiled program's results have buffers of their own, which PyTorch may write.
+        at_once, build = self._device.kind == "cpu", functools.partial(self._build, forms)
+        return self._jit.run(repr(forms), build, inputs, integers, numbers, at_once)
+
+    def _build(
+        self,
+        forms: Sequence[Any],
+        inputs: Sequence[Array],
+        integers: Sequence[int],
+        numbers: Sequence[Operand],
+    ) -> tuple[list[Array], list[int]]:
+        arrays, given = iter(inputs), {int: iter(integers), float: iter(numbers)}
+
+        def argument(form: Any) -> Any:
+            if isinstance(form, tuple):
+                return _core.permute_dims(next(arrays), form)
+            return next(given[form]) if form in given else form
+
+        args, key = list(map(argument, forms)), next(arrays, None)
+        with drawing_from(_core.new_generator(0) if key is None else _core.keyed_generator(key)):
+            outputs = self._segment.compute(args)
+        self._is_size = [isinstance(x, int) for x in outputs]
+        pairs = zip(outputs, self._orders, strict=True)
+        return (
+            [_core.permute_dims(x, order) for x, order in pairs if order is not None],
+            [x for x in outputs if isinstance(x, int)],
+        )
 
     def _give(self, array: Array, order: Sequence[int], stays: bool) -> Any:
         if stays:

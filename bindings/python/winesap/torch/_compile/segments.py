@@ -12,9 +12,8 @@ from torch.fx import Node
 from torch.fx.node import map_aggregate, map_arg
 
 from winesap import _core
-from winesap._array import Array
-from winesap.torch import _strides as strides
 from winesap.torch._dtypes import from_torch
+from winesap.torch._strides import dense_strides, memory_order
 from winesap.torch._table import TABLE, Unsupported
 from winesap.torch._table.random import drawing_from
 from winesap.torch._table.registry import REFUSALS, conform
@@ -36,8 +35,6 @@ def _example(value: Any) -> Any:
 
 
 def _blank(value: Any) -> Any:
-    if isinstance(value, Array):
-        return _core.full_like(value, 0)
     if isinstance(value, torch.Tensor):
         return _core.full([_example(n) for n in value.shape], 0, from_torch(value.dtype))
     return _example(value)
@@ -72,6 +69,22 @@ def find_lack(node: Node, device_id: str) -> str | None:
     return None
 
 
+def _takes_data(node: Node) -> bool:
+    is_narrow = all(x.is_floating_point() and x.element_size() <= 4 for x in tensors_of(node))
+    return node.target in TABLE and TABLE[node.target].takes_data and is_narrow
+
+
+def _is_size(node: Node) -> bool:
+    is_symbol = isinstance(node.meta.get("val"), _SYMBOLS)
+    return node.target in _SIZES or (is_symbol and not hasattr(node.target, "_schema"))
+
+
+def _is_formula(node: Node) -> bool:
+    """Whether a size comes from integers alone. Python computes the others at each call."""
+    values = [x.meta.get("val") for x in (node, *node.all_input_nodes)]
+    return all(isinstance(x, torch.SymInt | int | torch.Tensor) for x in values)
+
+
 @dataclass(eq=False)
 class Segment:
     nodes: list[Node] = field(default_factory=list)
@@ -88,13 +101,19 @@ class Segment:
     def draws(self) -> bool:
         return any(TABLE[node.target].draws for node in self.nodes if node.target in TABLE)
 
-    def compute(self, inputs: Sequence[Any], rehearsal: bool = False) -> list[Any]:
-        """A rehearsal gives only shapes. It keeps no graph, which if long would start to run."""
+    @property
+    def takes_data(self) -> bool:
+        """Whether the floats among its inputs, which follow its sizes, may be float32 arrays."""
+        own = set(self.nodes)
+        floats = [x for x in self.inputs if isinstance(x.meta.get("val"), torch.SymFloat | float)]
+        return all(_takes_data(user) for x in floats for user in x.users if user in own)
+
+    def compute(self, inputs: Sequence[Any]) -> list[Any]:
+        """It lets go of each value after its last use, as a long graph may start to run."""
         values = dict(zip(self.inputs, inputs, strict=True))
         uses = {node: len(node.users) for node in self.nodes}
         for node in self.nodes:
-            value = _compute(node, values.__getitem__)
-            values[node] = map_aggregate(value, _blank) if rehearsal else value
+            values[node] = _compute(node, values.__getitem__)
             for source in filter(uses.__contains__, node.all_input_nodes):
                 uses[source] -= 1
                 if uses[source] == 0:
@@ -106,8 +125,8 @@ class Segment:
 
         def model(x: Any) -> Any:
             shape, steps = (tuple(map(_example, sizes)) for sizes in (x.shape, x.stride()))
-            packed = strides.Geometry(shape, steps).packed()
-            return torch.empty_strided(shape, packed.strides, dtype=x.dtype, device="meta")
+            dense = dense_strides(shape, memory_order(shape, steps))
+            return torch.empty_strided(shape, dense, dtype=x.dtype, device="meta")
 
         values = (node.meta.get("val") for node in self.outputs)
         return [model(x) if isinstance(x, torch.Tensor) else None for x in values]
@@ -120,12 +139,13 @@ def cut(nodes: Sequence[Node], is_ours: Callable[[Node], bool]) -> list[Segment 
     for node in nodes:
         if node.target is operator.getitem:
             segment = homes.get(node.args[0])
-        elif node.target in _SIZES or (
-            isinstance(node.meta.get("val"), _SYMBOLS) and not hasattr(node.target, "_schema")
-        ):
-            # Sizes cut no segment in two.
-            last = steps[-1] if steps else None
-            segment = last if isinstance(last, Segment) else None
+        elif _is_size(node):
+            # Sizes cut no segment in two, unless Python needs one that is computed in it.
+            segment = steps[-1] if steps and isinstance(steps[-1], Segment) else None
+            if segment is not None and not _is_formula(node):
+                is_inside = any(homes.get(x) is segment for x in node.all_input_nodes)
+                steps.insert(len(steps) if is_inside else -1, node)
+                continue
         elif is_ours(node):
             if not steps or not isinstance(steps[-1], Segment):
                 steps.append(Segment())

@@ -1,13 +1,11 @@
-"""An operation with its arguments, as the tape holds it.
+"""An operation with the structure of its arguments, as the tape holds it.
 
-All that depends only on the kind of the arguments is worked out here, once: the checks, the shapes
-of the results, and how each view reads its storage.
+None of this runs in a step that is replayed. `infer_shapes` runs once for a range of sizes, and
+`run` when a tape becomes a graph. In both, sizes may be symbolic.
 """
 
 from __future__ import annotations
 
-import copy
-import functools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -15,14 +13,13 @@ from typing import Any
 import torch
 
 from winesap import _core
-from winesap._array import Array
+from winesap._array import Array, Operand
+from winesap._core import DType, TorchInstruction, TorchLeaf, TorchResult, TorchView
 from winesap._dtypes import FLOATING
-from winesap.torch import _strides as strides
-from winesap.torch._device.memory import BLANK, Cell, Layout, cell_of, home, is_ours, layout_of
+from winesap.torch._device.memory import cell_of, element_of, is_ours
 from winesap.torch._device.operations import Operation, base_name
-from winesap.torch._device.tape import tape
 from winesap.torch._dtypes import TO_TORCH
-from winesap.torch._strides import Geometry
+from winesap.torch._strides import order_of
 from winesap.torch._table.random import drawing_from
 from winesap.torch._table.registry import conform
 
@@ -30,17 +27,27 @@ _MAY_WRITE_REPEATS = ("fill_", "zero_", "masked_fill_", "index_fill_", "index_pu
 
 
 @dataclass(frozen=True)
-class _View:
-    """A tensor among the arguments, which is the `place`-th."""
+class _Tensor:
+    """The `index`-th tensor among the arguments."""
 
-    place: int
-    geometry: Geometry
-    layout: Layout
+    index: int
+    view: TorchView
+    dtype: torch.dtype
+    stored: DType
+    # Its lengths among the call's sizes, and those of its view among the call's integers.
+    sizes: slice
+    integers: slice
+
+
+@dataclass(frozen=True)
+class _Integer:
+    among_sizes: int
+    among_integers: int
 
 
 @dataclass(frozen=True)
 class _Number:
-    place: int
+    index: int
 
 
 def map_values(function: Callable[[Any], Any], value: Any) -> Any:
@@ -60,150 +67,163 @@ def leaves(value: Any) -> Iterator[Any]:
         yield value
 
 
-def _layout_for(result: Array, model: object) -> Layout:
-    geometry = Geometry(result.shape, strides.dense_strides(result.shape, range(result.ndim)))
+def _form_of(result: object, model: object) -> object:
+    """As a TorchInstruction takes it."""
+    if not isinstance(result, Array):
+        return int if isinstance(result, int) and not isinstance(result, bool) else result
+    order = list(range(result.ndim))
     if isinstance(model, torch.Tensor) and model.ndim == result.ndim:
-        geometry = Geometry(result.shape, model.stride()).packed()
-    return layout_of(geometry, TO_TORCH[result.dtype])
+        order = order_of(model)
+    return TorchResult(element_of(TO_TORCH[result.dtype]), order)
 
 
-def _is_accumulating_into(cell: Cell) -> bool:
-    """Whether autograd is adding to the `grad` of a leaf, which lies in this cell."""
+def _is_accumulating_into(tensor: torch.Tensor) -> bool:
+    """Whether autograd is adding to the `grad` of a leaf, which lies in this tensor's storage."""
     leaf = getattr(torch._C._current_autograd_node(), "variable", None)
-    return leaf is not None and is_ours(leaf.grad) and cell_of(leaf.grad) is cell
+    return leaf is not None and is_ours(leaf.grad) and cell_of(leaf.grad) is cell_of(tensor)
 
 
 class Call:
-    builds_result = False
+    """`kinds` has an entry for each leaf of the arguments, and `views` one for each tensor."""
 
     def __init__(
-        self, operation: Operation, args: Sequence[Any], kwargs: Mapping[str, Any], data: bool
+        self,
+        operation: Operation,
+        args: Sequence[Any],
+        kwargs: Mapping[str, Any],
+        kinds: Sequence[TorchLeaf],
+        views: Sequence[TorchView],
     ) -> None:
-        """With `data`, the floats among the arguments are left open."""
-        self.operation, self.draws, self.weight = operation, operation.draws, operation.weight
-        self._adds_in_place = operation.op is torch.ops.aten.add_.Tensor
-        self._makes_blank = str(operation.op).startswith(("aten.empty", "aten.new_empty"))
-        self._views: list[_View] = []
+        self.operation = operation
+        self.integer_count = self.number_count = self._size_count = 0
+        self._tensors: list[_Tensor] = []
         self._first_numbers: list[float] = []
-        self._arguments = map_values(lambda x: self._placeholder(x, data), (args, kwargs))
-        self.slot_count, self.number_count = len(self._views), len(self._first_numbers)
+        kind = iter(kinds)
+        self._arguments = map_values(
+            lambda value: self._placeholder(value, next(kind), views), (args, kwargs)
+        )
 
-    def _placeholder(self, value: object, data: bool) -> object:
-        if isinstance(value, torch.Tensor):
-            self._views.append(_View(len(self._views), Geometry.of(value), cell_of(value).layout))
-            return self._views[-1]
-        if data and type(value) is float:
+    def _placeholder(self, value: Any, kind: TorchLeaf, views: Sequence[TorchView]) -> object:
+        if kind is TorchLeaf.constant:
+            return value
+        if kind is TorchLeaf.number:
             self._first_numbers.append(value)
-            return _Number(len(self._first_numbers) - 1)
-        return value
+            self.number_count += 1
+            return _Number(self.number_count - 1)
+        if kind is TorchLeaf.integer:
+            sizes, integers = self._reserve(1, 1)
+            return _Integer(sizes.start, integers.start)
+        index, stored = len(self._tensors), element_of(value.dtype).stored
+        ranges = self._reserve(value.ndim, views[index].integer_count)
+        self._tensors.append(_Tensor(index, views[index], value.dtype, stored, *ranges))
+        return self._tensors[-1]
 
-    def rehearse(self) -> tuple[Any, Sequence[Any]]:
-        """Builds the graph on blank arrays, for its shapes. It raises if the entry refuses."""
+    def _reserve(self, sizes: int, integers: int) -> tuple[slice, slice]:
+        self._size_count += sizes
+        self.integer_count += integers
+        return (
+            slice(self._size_count - sizes, self._size_count),
+            slice(self.integer_count - integers, self.integer_count),
+        )
 
-        def blank(view: _View) -> Array:
-            return _core.full(view.geometry.shape, 0, view.layout.own_dtype)
+    def infer_shapes(self, sizes: Sequence[int]) -> tuple[Any, Sequence[Any]]:
+        """Builds the graph on blank arrays. It raises if the entry refuses."""
 
-        with home(), drawing_from(_core.new_generator(0)):
-            return self.operation.compute(
-                *_filled(self._arguments, blank, self._first_numbers), rehearsal=True
-            )
+        def fill(value: object) -> object:
+            if isinstance(value, _Tensor):
+                return _core.full(sizes[value.sizes], 0, value.stored)
+            if isinstance(value, _Integer):
+                return sizes[value.among_sizes]
+            return self._first_numbers[value.index] if isinstance(value, _Number) else value
 
-    def settle(self, results: Any, new_values: Sequence[Any], prediction: Any) -> None:
-        """Fixes the results, from the rehearsal's and PyTorch's own."""
-        with home():
-            results = conform(results, prediction)
-        self._kind = type(results) if isinstance(results, list | tuple) else None
-        own = list(results) if self._kind else [results]
+        with drawing_from(_core.new_generator(0)):
+            return self.operation.compute(*map_values(fill, self._arguments))
+
+    def settle(
+        self, sizes: Sequence[int], results: Any, new_values: Sequence[Any], prediction: Any
+    ) -> tuple[TorchInstruction, list[int]]:
+        """Fixes the results from the inferred ones and PyTorch's own, and gives their sizes."""
+        results = conform(results, prediction)
+        self._container = type(results) if isinstance(results, list | tuple) else None
+        own = list(results) if self._container else [results]
         models = prediction if isinstance(prediction, list | tuple) else [prediction] * len(own)
-        self._results = [
-            _layout_for(x, model) if isinstance(x, Array) else x
-            for x, model in zip(own, models, strict=True)
-        ]
-        self.targets: Sequence[int] = [
-            x.place for x, _ in self._writes(self._arguments, new_values)
-        ]
-        self.result_count = sum(isinstance(x, Layout) for x in self._results) + len(self.targets)
-        for view, value in self._writes(self._arguments, new_values):
-            self._check_write(view, value)
+        forms = [_form_of(x, model) for x, model in zip(own, models, strict=True)]
+        self._results = [(x.dtype, x.ndim) if isinstance(x, Array) else None for x in own]
+        self.targets = [x.index for x, _ in self._writes(self._arguments, new_values)]
+        self.result_count = len(own) - self._results.count(None) + len(self.targets)
+        for target, value in self._writes(self._arguments, new_values):
+            self._check_write(target, tuple(sizes[target.sizes]), value)
+        result_sizes: list[int] = []
+        for x, form in zip(own, forms, strict=True):
+            result_sizes += x.shape if isinstance(x, Array) else [x] if form is int else []
+        return self._instruction(forms), result_sizes
 
-    def _writes(self, arguments: Any, new_values: Sequence[Any]) -> Iterable[tuple[_View, Array]]:
-        for place, values in zip(self.operation.writes, new_values, strict=True):
-            for view, value in zip(leaves(arguments[0][place]), leaves(values), strict=False):
-                if view is not None and value is not None:
-                    yield view, value
+    def _instruction(self, forms: Sequence[object]) -> TorchInstruction:
+        operation = self.operation
+        adds_in_place = operation.op is torch.ops.aten.add_.Tensor
+        return TorchInstruction(
+            call=self,
+            results=forms,
+            container=self._container,
+            targets=self.targets,
+            weight=operation.weight,
+            draws=operation.draws,
+            makes_blank=str(operation.op).startswith(("aten.empty", "aten.new_empty")),
+            returns_first=operation.returns_first,
+            is_accumulating=_is_accumulating_into if adds_in_place else None,
+        )
 
-    def _check_write(self, view: _View, value: Array) -> None:
-        shape = view.geometry.shape
+    def _writes(self, arguments: Any, new_values: Sequence[Any]) -> Iterable[tuple[_Tensor, Array]]:
+        for position, values in zip(self.operation.writes, new_values, strict=True):
+            for target, value in zip(leaves(arguments[0][position]), leaves(values), strict=False):
+                if target is not None and value is not None:
+                    yield target, value
+
+    def _check_write(self, target: _Tensor, shape: tuple[int, ...], value: Array) -> None:
         is_scalar = not shape and value.size == 1
         if not is_scalar and tuple(_core.broadcast_shapes(value.shape, shape)) != shape:
             raise RuntimeError(f"{self.operation.op}: {value.shape} does not fit in {shape}")
-        if value.dtype in FLOATING and not view.layout.dtype.is_floating_point:
-            raise RuntimeError(f"{self.operation.op}: floats can't be cast to {view.layout.dtype}")
-        if view.geometry.repeats and base_name(self.operation.op) not in _MAY_WRITE_REPEATS:
+        if value.dtype in FLOATING and not target.dtype.is_floating_point:
+            raise RuntimeError(f"{self.operation.op}: floats can't be cast to {target.dtype}")
+        if target.view.repeats and base_name(self.operation.op) not in _MAY_WRITE_REPEATS:
             raise RuntimeError(
                 f"{self.operation.op}: more than one element of the written-to tensor refers to a "
                 "single memory location; clone() it first"
             )
 
-    def keeps_float32(self) -> bool:
-        """Whether floats lose nothing when they travel as float32."""
-        made = [x for x in self._results if isinstance(x, Layout)]
-        made += [self._views[place].layout for place in self.targets]
-        return all(x.dtype.is_floating_point and x.dtype.itemsize <= 4 for x in made)
+    def made_dtypes(self) -> list[DType]:
+        made = [result[0] for result in self._results if result is not None]
+        return made + [self._tensors[index].stored for index in self.targets]
 
-    @functools.cached_property
-    def _building_result(self) -> Call:
-        twin = copy.copy(self)
-        twin.builds_result = True
-        return twin
-
-    def _writes_result(self, cells: Sequence[Cell], maker: object) -> bool:
-        """PyTorch computes many results, and sums of gradients, by writes in place."""
-        for place in self.targets:
-            made_by, view = cells[place].maker, self._views[place]
-            if made_by is BLANK and view.geometry.size == view.layout.geometry.size:
-                continue
-            if maker is None or made_by not in (maker, BLANK):
-                return self._adds_in_place and _is_accumulating_into(cells[0])
-        return True
-
-    def record(
-        self, cells: Sequence[Cell], numbers: Sequence[float] | None, args: Any, kwargs: Any
-    ) -> Any:
-        """Appends the call to the tape, and gives what the op returns."""
-        with tape.lock:
-            maker = BLANK if self._makes_blank else tape.maker()
-            builds = self.targets and self._writes_result(cells, maker)
-            tape.append(self._building_result if builds else self, cells, numbers)
-            results = [tape.new_tensor(x, maker) if type(x) is Layout else x for x in self._results]
-            for place in self.targets:
-                tape.overwrite(cells[place])
-        if self.operation.returns_first:
-            return args[0]
-        return results[0] if self._kind is None else self._kind(results)
-
-    def run(self, values: dict[int, Array], slots: Sequence[int], numbers: Any) -> list[Array]:
+    def run(
+        self,
+        values: dict[int, Array],
+        slots: Sequence[int],
+        integers: Sequence[int],
+        numbers: Sequence[Operand],
+    ) -> list[Array]:
         """The new results, and then each written storage after each write."""
         latest = {slot: values[slot] for slot in slots}
 
-        def read(view: _View) -> Array:
-            return strides.read(latest[slots[view.place]], view.layout.geometry, view.geometry)
+        def fill(value: object) -> object:
+            if isinstance(value, _Tensor):
+                return value.view.read(latest[slots[value.index]], integers[value.integers])
+            if isinstance(value, _Integer):
+                return integers[value.among_integers]
+            return numbers[value.index] if isinstance(value, _Number) else value
 
         made = []
-        for arguments in self._turns():
-            results, new_values = self.operation.compute(*_filled(arguments, read, numbers))
-            for x, layout in zip(results if self._kind else [results], self._results, strict=True):
-                if isinstance(layout, Layout):
-                    made.append(_fitted(x, layout.geometry, layout))
-            for view, value in self._writes(arguments, new_values):
-                slot, value = slots[view.place], _fitted(value, view.geometry, view.layout)
-                latest[slot] = strides.write(
-                    latest[slot], view.layout.geometry, view.geometry, value
-                )
+        for arguments in self._rows():
+            results, new_values = self.operation.compute(*map_values(fill, arguments))
+            own = results if self._container else [results]
+            made += [_fitted(x, *form) for x, form in zip(own, self._results, strict=True) if form]
+            for target, value in self._writes(arguments, new_values):
+                slot, stored = slots[target.index], _core.astype(value, target.stored)
+                latest[slot] = target.view.write(latest[slot], integers[target.integers], stored)
                 made.append(latest[slot])
         return made
 
-    def _turns(self) -> list[Any]:
+    def _rows(self) -> list[Any]:
         """An in-place op on lists goes row by row, as a row may read what another has written."""
         args, kwargs = self._arguments
         if not (self.operation.in_place and isinstance(args[0], list)):
@@ -214,15 +234,6 @@ class Call:
         ]
 
 
-def _filled(arguments: Any, read: Callable[[_View], Array], numbers: Sequence[Any]) -> Any:
-    def fill(value: object) -> object:
-        if isinstance(value, _View):
-            return read(value)
-        return numbers[value.place] if isinstance(value, _Number) else value
-
-    return map_values(fill, arguments)
-
-
-def _fitted(value: Array, geometry: Geometry, layout: Layout) -> Array:
-    value = _core.astype(value, layout.own_dtype)
-    return _core.broadcast_to(value, geometry.shape) if geometry.shape else _core.reshape(value, [])
+def _fitted(value: Array, dtype: DType, rank: int) -> Array:
+    value = _core.astype(value, dtype)
+    return value if rank else _core.reshape(value, [])

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 
 from winesap.torch._device.moves import can_take_data
-from winesap.torch._device.tape import tape
+from winesap.torch._device.tape import composite
 from winesap.torch._table.registry import find_ops, is_composite
 
 aten = torch.ops.aten
@@ -99,7 +99,7 @@ def _as_one_op(op: Any) -> Callable[..., Any]:
         key = keys.CompositeExplicitAutogradNonFunctional
 
     def run(*args: Any, **kwargs: Any) -> Any:
-        with tape.composite():
+        with composite():
             return op._op_dk(key, *args, **kwargs)
 
     return run

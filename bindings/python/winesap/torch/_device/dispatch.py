@@ -1,47 +1,37 @@
-"""The way of every op: from its arguments to a key, and from the key to a known call."""
+"""What a kernel asks of Python: to prepare unusual arguments, and to infer shapes.
+
+The way of a usual op, from its arguments onto the tape, is in src/pytorch/kernels.cpp.
+"""
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from torch import Tensor, dtype, get_default_dtype
+from torch import Tensor, dtype
 
 from winesap._array import Array
-from winesap._core import call_key
+from winesap._core import TorchInstruction, TorchKernel, TorchLeaf, TorchView
 from winesap.torch._device import fallback
 from winesap.torch._device.calls import Call, leaves, map_values
-from winesap.torch._device.memory import NAME, Cell, cell_of, flat_layout, home, is_ours
+from winesap.torch._device.memory import NAME, cell_of, element_of, home, is_ours
 from winesap.torch._device.operations import Operation
 from winesap.torch._device.optimizers import reading
+from winesap.torch._device.tape import tape
 from winesap.torch._device.transfer import array_of, copy_of, retype, wrap
 from winesap.torch._table.registry import REFUSALS
 
-_MOST_CALLS = 16384
-# A view that is at most this part of its storage counts as a batch of a data set.
-_EXCERPT_SHARE = 1 / 8
 _TAKE_INDICES = ("aten.index.", "aten.index_put", "aten._index_put")
 
-_calls: dict[object, Callable[..., Any]] = {}
+# Takes the positional and the named arguments of a call that does not go on the tape as it is.
+Detour = Callable[[Sequence[Any], Mapping[str, Any]], Any]
 
 
-def dispatch(operation: Operation, data: bool, /, *args: Any, **kwargs: Any) -> Any:
-    """With `data`, floats are no part of the key, so a changing one makes no new program."""
-    cells: list[Cell] = []
-    numbers: list[float] | None = [] if data else None
-    try:
-        key = call_key((operation, get_default_dtype(), args, kwargs), Tensor, cells, numbers)
-    except AttributeError:
-        args, kwargs = _adopt(operation, args, kwargs)
-        return dispatch(operation, data, *args, **kwargs)
-    call = _calls.get(key)
-    if call is None:
-        if (prepared := _prepare(operation, args, kwargs)) is not None:
-            return dispatch(operation, data, *prepared[0], **prepared[1])
-        if len(_calls) > _MOST_CALLS:
-            _calls.clear()
-        call = _calls[key] = _learn(operation, args, kwargs, data)
-    return call(cells, numbers, args, kwargs)
+def kernel_for(operation: Operation, data: bool) -> TorchKernel:
+    """With `data`, floats are no part of the structure, so a changing one makes no new program."""
+    prepare, infer = (functools.partial(step, operation) for step in (_prepare, _infer))
+    return TorchKernel(tape, operation.fixed, operation.writes, data, prepare, infer)
 
 
 def _adopt(operation: Operation, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
@@ -50,11 +40,7 @@ def _adopt(operation: Operation, args: Sequence[Any], kwargs: Mapping[str, Any])
     written = [x for place in operation.writes for x in leaves(args[place])]
 
     def adopt(value: object) -> object:
-        if not isinstance(value, Tensor):
-            return value
-        if is_ours(value):
-            if not hasattr(value.untyped_storage(), "cell"):
-                raise RuntimeError(f"{operation.op}: a tensor's storage was not made by {NAME}")
+        if not isinstance(value, Tensor) or is_ours(value):
             return value
         may_move = value.ndim == 0 or any(value is index for index in indices)
         if value.device.type != "cpu" or not may_move or any(value is x for x in written):
@@ -67,60 +53,61 @@ def _adopt(operation: Operation, args: Sequence[Any], kwargs: Mapping[str, Any])
     return map_values(adopt, (args, kwargs))
 
 
-def _prepare(operation: Operation, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
-    """Other arguments, if these need a change that is never remembered."""
+def _prepare(
+    operation: Operation, args: Sequence[Any], kwargs: Mapping[str, Any], apart: Sequence[Any]
+) -> Any:
+    """Arguments that are a step nearer to the tape. `apart` are the views to copy."""
     tensors = [x for x in leaves((args, kwargs)) if isinstance(x, Tensor)]
-    written = [x for place in operation.writes for x in leaves(args[place]) if x is not None]
-    odd = next((x for x in tensors if x.dtype != cell_of(x).layout.dtype), None)
-    if odd is None:
-        cells = list(map(cell_of, written))
-        apart = [x for x in tensors if _is_excerpt(x) and cell_of(x) not in cells]
-    else:
+    if not all(map(is_ours, tensors)):
+        return _adopt(operation, args, kwargs)
+    odd = next((x for x in tensors if x.dtype != cell_of(x).dtype), None)
+    if odd is not None:
         # A cell has one dtype, which must be that of a tensor that is written through.
+        written = [x for index in operation.writes for x in leaves(args[index]) if x is not None]
         sharers = [x for x in (*written, odd, *tensors) if cell_of(x) is cell_of(odd)]
         apart = [x for x in sharers if x.dtype != sharers[0].dtype]
     copies = {id(x): copy_of(x) for x in apart}
     if odd is not None:
         retype(cell_of(odd), sharers[0].dtype)
-    elif not copies:
-        return None
     return map_values(lambda x: copies.get(id(x), x), (args, kwargs))
-
-
-def _is_excerpt(tensor: Any) -> bool:
-    """Such a view is read apart from the tape, or else each `data[i : i + n]` would change it."""
-    cell = cell_of(tensor)
-    is_small = 0 < tensor.numel() <= cell.layout.geometry.size * _EXCERPT_SHARE
-    return bool(is_small and tensor.storage_offset() > 0 and cell.array is not None)
 
 
 def _moves_bits(op: Any, args: Sequence[Any]) -> bool:
     return str(op) == "aten.copy_.default" and args[0].dtype == args[1].dtype
 
 
-def _learn(
-    operation: Operation, args: Sequence[Any], kwargs: Mapping[str, Any], data: bool
-) -> Callable[..., Any]:
-    op = operation.op
-    device = kwargs.get("device")
+def _infer(
+    operation: Operation,
+    args: Sequence[Any],
+    kwargs: Mapping[str, Any],
+    kinds: Sequence[TorchLeaf],
+    views: Sequence[TorchView],
+    sizes: Sequence[int],
+) -> tuple[TorchInstruction | Detour, Sequence[int]]:
+    """What to do with calls like this one, and the sizes of their results."""
+    op, device = operation.op, kwargs.get("device")
     if kwargs.get("generator") is not None or (device is not None and device.type != NAME):
-        return lambda cells, numbers, args, kwargs: fallback.run_on_cpu(op, args, kwargs)
+        return functools.partial(fallback.run_on_cpu, op), ()
     if fallback.has_complex(args, kwargs) and not _moves_bits(op, args):
-        return lambda cells, numbers, args, kwargs: fallback.run_on_cpu(
-            op, args, kwargs, "complex numbers"
-        )
+        return functools.partial(fallback.run_on_cpu, op, lack="complex numbers"), ()
     if isinstance(kwargs.get("dtype"), dtype):
-        flat_layout(0, kwargs["dtype"])  # Refuses a dtype that no tensor here can have.
-    call = Call(operation, args, kwargs, data)
-    try:
-        results, new_values = call.rehearse()
-    except REFUSALS as refusal:
-        reason = str(refusal)
-        return lambda cells, numbers, args, kwargs: fallback.run_refused(op, args, kwargs, reason)
-    call.settle(results, new_values, operation.predict(args, kwargs))
-    if call.number_count and not call.keeps_float32():
-        return lambda cells, numbers, args, kwargs: dispatch(operation, False, *args, **kwargs)
-    return call.record
+        element_of(kwargs["dtype"])
+    call = Call(operation, args, kwargs, kinds, views)
+    with home():
+        try:
+            results, new_values = call.infer_shapes(sizes)
+        except REFUSALS as refusal:
+            return functools.partial(fallback.run_refused, op, reason=str(refusal)), ()
+        outcome = call.settle(sizes, results, new_values, operation.predict(args, kwargs))
+    if call.number_count and not operation.keeps_float32(call.made_dtypes()):
+        exact = _exact_kernel(operation)
+        return lambda args, kwargs: exact(*args, **kwargs), ()
+    return outcome
+
+
+@functools.cache
+def _exact_kernel(operation: Operation) -> TorchKernel:
+    return kernel_for(operation, False)
 
 
 @reading

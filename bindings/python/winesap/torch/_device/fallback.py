@@ -16,7 +16,7 @@ from winesap.torch._device.calls import leaves, map_values
 from winesap.torch._device.composites import REWRITES
 from winesap.torch._device.memory import NAME, home, is_ours
 from winesap.torch._device.operations import base_name, signature
-from winesap.torch._device.tape import tape
+from winesap.torch._device.tape import composite
 from winesap.torch._device.transfer import to_device, to_host
 from winesap.torch._strict import announce
 from winesap.torch._table import TABLE
@@ -87,7 +87,7 @@ def _run_functional(op: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> 
     if has_decomposition(op) and op not in outer and not has_complex(args, kwargs):
         _decomposing.ops = (*outer, op)
         try:
-            with tape.composite():
+            with composite():
                 results = (REWRITES.get(op) or decomposition_table[op])(*args, **kwargs)
         finally:
             _decomposing.ops = outer

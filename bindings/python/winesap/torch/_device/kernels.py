@@ -12,14 +12,13 @@ from torch.nn.parameter import UninitializedTensorMixin
 from winesap import _core
 from winesap.torch import _strides as strides
 from winesap.torch._device.composites import REWRITES
-from winesap.torch._device.dispatch import dispatch, run_now
+from winesap.torch._device.dispatch import kernel_for, run_now
 from winesap.torch._device.fallback import run_unlisted
-from winesap.torch._device.memory import NAME, cell_of, flat_layout, home, is_ours, tensor_for
+from winesap.torch._device.memory import NAME, cell_of, element_of, is_ours
 from winesap.torch._device.operations import operations
 from winesap.torch._device.optimizers import reading
 from winesap.torch._device.tape import tape
-from winesap.torch._device.transfer import array_of, retype, to_device, to_host
-from winesap.torch._strides import Geometry
+from winesap.torch._device.transfer import array_of, flat_contents, retype, to_device, to_host
 from winesap.torch._table.registry import find_ops
 
 aten = torch.ops.aten
@@ -35,14 +34,14 @@ def _listed(op: Any) -> Kernel:
     operation = operations()[op]
     if operation.entry.waits:
         return functools.partial(run_now, operation)
-    return functools.partial(dispatch, operation, operation.takes_data)
+    return kernel_for(operation, operation.takes_data)
 
 
 _convert = _listed(aten._to_copy.default)
 _duplicate = _listed(aten.clone.default)
 _copy_within = _listed(aten.copy_.default)
 _empty = _listed(aten.empty.memory_format)
-_empty_dense = _listed(aten.empty_strided.default)
+_empty_in_order = _listed(aten.empty_permuted.default)
 _restride = _as_on_cpu(aten.as_strided.default)
 _point = _as_on_cpu(aten.set_.source_Storage_storage_offset)
 
@@ -85,30 +84,36 @@ def _copy(target: Any, source: Any, non_blocking: bool = False) -> Any:
 
 
 def _empty_strided(shape: Sequence[int], steps: Sequence[int], **options: Any) -> Any:
-    geometry = Geometry(tuple(shape), tuple(steps))
-    if geometry.packed() == geometry:
-        return _empty_dense(shape, steps, **options)
-    return _restride(_empty([geometry.span], **options), shape, steps)
+    """Strides that are numbers could not be told from sizes on the tape, so it gets their order."""
+    order, span = strides.memory_order(shape, steps), strides.span(shape, steps)
+    dense = strides.dense_strides(shape, order)
+    if dense == tuple(steps):
+        return _empty_in_order(shape, order, **options)
+    is_dense = all(n <= 1 or a == b for n, a, b in zip(shape, dense, steps, strict=True))
+    base = _empty_in_order(shape, order, **options) if is_dense else _empty([span], **options)
+    return _restride(base, shape, steps)
+
+
+def _new_empty_strided(x: Any, shape: Sequence[int], steps: Sequence[int], **options: Any) -> Any:
+    given = {name: value for name, value in options.items() if value is not None}
+    return torch.empty_strided(shape, steps, **{"dtype": x.dtype, "device": x.device} | given)
 
 
 def _grown(x: Any, size: int) -> Any:
     """A storage for `size` elements that shares the cell of `x`, so its views still alias."""
     cell = cell_of(x)
-    if cell.layout.dtype != x.dtype:
+    if cell.dtype != x.dtype:
         retype(cell, x.dtype)
-    with tape.lock, home():
-        old = cell.layout.geometry
-        if size > old.size:
-            tape.flush()
-            flat = strides.read(tape.contents(cell), old, Geometry((old.size,), (1,)))
-            cell.layout = flat_layout(size, x.dtype)
-            cell.array = _core.pad(flat, [(0, size - old.size)], 0)
-        return tensor_for(cell).untyped_storage()
+    if size > cell.size:
+        longer = _core.pad(flat_contents(cell), [(0, size - cell.size)], 0)
+        tape.refill(cell, longer, element_of(x.dtype))
+    tensor: Any = cell.new_tensor()
+    return tensor.untyped_storage()
 
 
 def _set(x: Any, storage: Any, offset: int, shape: Sequence[int], steps: Sequence[int] = ()) -> Any:
     steps = steps or strides.dense_strides(shape, range(len(shape)))
-    span = Geometry(tuple(shape), tuple(steps), offset).span
+    span = strides.span(shape, steps, offset)
     if span * x.element_size() > storage.nbytes():
         storage = _grown(_point(x, storage, 0, [0], [1]), span)
     return _point(x, storage, offset, shape, steps)
@@ -127,7 +132,8 @@ def _item(x: Any) -> Any:
 
 
 def _is_set_to(x: Any, other: Any) -> bool:
-    return cell_of(x) is cell_of(other) and Geometry.of(x) == Geometry.of(other)
+    ours, theirs = ((t.shape, t.stride(), t.storage_offset()) for t in (x, other))
+    return cell_of(x) is cell_of(other) and bool(ours == theirs)
 
 
 def kernels() -> dict[Any, Kernel]:
@@ -142,6 +148,7 @@ def kernels() -> dict[Any, Kernel]:
         aten._copy_from.default: lambda source, target, non_blocking=False: _copy(target, source),
         aten._local_scalar_dense.default: _item,
         aten.empty_strided.default: _empty_strided,
+        aten.new_empty_strided.default: _new_empty_strided,
         aten.resize_.default: _resize,
         aten.is_set_to.default: _is_set_to,
         aten._efficientzerotensor.default: aten.zeros.default,

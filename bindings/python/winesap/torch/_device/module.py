@@ -74,8 +74,7 @@ def reset_peak_memory_stats(device: object = None) -> None:
 
 
 def manual_seed(seed: int) -> None:
-    with tape.lock:
-        tape.seed, tape.draws = seed % 2**64, 0
+    tape.seed, tape.draws = seed % 2**64, 0
 
 
 def manual_seed_all(seed: int) -> None:
@@ -94,8 +93,7 @@ def get_rng_state(device: object = None) -> torch.Tensor:
 def set_rng_state(new_state: torch.Tensor, device: object = None) -> None:
     if new_state.dtype is not torch.uint8 or new_state.shape != (_STATE.size,):
         raise ValueError("set_rng_state: this is not a state from torch.winesap.get_rng_state")
-    with tape.lock:
-        tape.seed, tape.draws = _STATE.unpack(bytes(new_state.tolist()))
+    tape.seed, tape.draws = _STATE.unpack(bytes(new_state.tolist()))
 
 
 def get_amp_supported_dtype() -> list[torch.dtype]:

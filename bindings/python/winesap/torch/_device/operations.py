@@ -9,8 +9,27 @@ from typing import Any
 import torch
 from torch.utils._pytree import tree_map
 
+from winesap._core import DType
 from winesap.torch._table import TABLE, Entry
 from winesap.torch._table.registry import is_composite, overloads_of
+
+_AT_MOST_FLOAT32 = (DType.float16, DType.bfloat16, DType.float32)
+
+
+def _may_be_size(kind: Any) -> bool:
+    """A schema types sizes as SymInt. A number in place of a scalar or a tensor may follow one."""
+    is_open = kind.kind() in ("SymIntType", "NumberType", "TensorType")
+    return is_open or any(map(_may_be_size, kind.containedTypes()))
+
+
+def _fixed_arguments(op: Any) -> list[int | str]:
+    """The positions and the names of those whose integers are axes, flags and the like."""
+    return [
+        key
+        for position, argument in enumerate(op._schema.arguments)
+        if not _may_be_size(argument.real_type)
+        for key in (position, argument.name)
+    ]
 
 
 def _on_meta(value: object) -> object:
@@ -30,17 +49,20 @@ class Operation:
         self.op, self.entry, self.in_place = op, entry, in_place
         self.takes_data, self.draws = entry.takes_data, entry.draws
         self.writes = (0,) if in_place else entry.writes
+        self.fixed: Sequence[int | str] = _fixed_arguments(op)
         returns = op._schema.returns
         self.returns_first = bool(returns) and returns[0].alias_info is not None
 
-    def compute(
-        self, args: Sequence[Any], kwargs: Mapping[str, Any], *, rehearsal: bool = False
-    ) -> tuple[Any, Sequence[Any]]:
+    def compute(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> tuple[Any, Sequence[Any]]:
         """The results, and the new values of the arguments that it writes."""
         results = self.entry.call(self.op, args, kwargs)
         if self.in_place:
             return None, [results]
         return results if self.writes else (results, ())
+
+    def keeps_float32(self, made: Sequence[DType]) -> bool:
+        """Whether floats lose nothing as float32, in a call that makes and writes these dtypes."""
+        return all(dtype in _AT_MOST_FLOAT32 for dtype in made)
 
     def predict(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
         """Results with PyTorch's dtypes and strides, and no elements. It checks the arguments."""

@@ -1,13 +1,14 @@
 """Makes an optimizer's step change everything or, if it meets a bad index, nothing.
 
 The device skips its own writes. What the step does on the host, such as counting, is done before
-anyone knows, so it is noted and taken back later.
+anyone knows, so it is noted, and taken back before a step could depend on it.
 """
 
 from __future__ import annotations
 
 import functools
 import operator
+import threading
 import weakref
 from collections import deque
 from collections.abc import Callable
@@ -21,15 +22,15 @@ from torch import Tensor
 import winesap as ws
 from winesap import _core
 from winesap._array import Array
-from winesap.torch._device.memory import cell_of, home, is_ours
+from winesap.torch._device.adam import DeviceCounts, stepping
+from winesap.torch._device.memory import home, is_ours
 from winesap.torch._device.tape import tape
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
-# To learn whether a step was skipped is to wait for it, which leaves a GPU idle. So steps that only
-# count may pile up, to this share of the count: the larger it is, the less it moves Adam's update.
-_UNSETTLED_SHARE = 1 / 8
+# To learn whether a step was skipped is to wait for it, which leaves a GPU idle. So steps whose
+# counts have copies on the device may pile up.
 _MOST_UNSETTLED = 256
 _ABSENT = object()
 
@@ -39,9 +40,10 @@ class _Changes:
     """What one step did on the host."""
 
     counts: list[Any]
-    # These put back old values, so they must run before the next step.
+    # These put back old values.
     restorers: list[Callable[[], object]]
-    patience: float
+    # Whether later steps are right even before it is undone.
+    can_wait: bool = False
 
     def undo(self) -> None:
         with torch.inference_mode():
@@ -74,17 +76,16 @@ class _Snapshot:
         self._numbers = list(map(Tensor.item, self._scalars))
         self._parameters, self._data = parameters, [x.data for x in parameters]
 
-    def changes(self) -> _Changes:
-        changes = _Changes([], self._replaced_entries() + self._replaced_data(), _MOST_UNSETTLED)
+    def changes(self, copied: DeviceCounts) -> _Changes:
+        changes = _Changes([], self._replaced_entries() + self._replaced_data())
         for scalar, old in zip(self._scalars, self._numbers, strict=True):
             new = scalar.item()
             if new == old + 1:
                 changes.counts.append(scalar)
-                changes.patience = min(changes.patience, new * _UNSETTLED_SHARE)
             elif new != old:
                 changes.restorers.append(functools.partial(scalar.fill_, old))
-        if changes.restorers or home().kind == "cpu":
-            changes.patience = 0
+        is_copied = set(map(id, changes.counts)) <= set(map(id, copied.on_host()))
+        changes.can_wait = is_copied and not changes.restorers and home().kind != "cpu"
         return changes
 
     def _replaced_entries(self) -> list[Callable[[], object]]:
@@ -108,11 +109,12 @@ class _Snapshot:
 
 # For each step whose outcome is not known yet: whether it was skipped, and what to undo then.
 _unsettled: deque[tuple[Array, _Changes]] = deque()
-_watched: weakref.WeakSet[Any] = weakref.WeakSet()
+_settling = threading.RLock()
+_counts: weakref.WeakKeyDictionary[Any, DeviceCounts] = weakref.WeakKeyDictionary()
 
 
 def _settle(*details: object) -> None:
-    with tape.lock:
+    with _settling:
         # Each outcome is a read of its own, and in most runs there is no need to look.
         if _unsettled and not _core.has_ever_failed(home().id):
             _unsettled.clear()
@@ -149,8 +151,8 @@ def reading(read: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     return wrapper
 
 
-def _conclude(snapshot: _Snapshot, skipped: Array, is_whole: bool) -> None:
-    changes = snapshot.changes()
+def _conclude(snapshot: _Snapshot, copied: DeviceCounts, skipped: Array, is_whole: bool) -> None:
+    changes = snapshot.changes(copied)
     if is_whole and (changes.counts or changes.restorers):
         _unsettled.append((skipped, changes))
     elif not is_whole and skipped.item():
@@ -166,13 +168,23 @@ def _begin_update(optimizer: Any) -> None:
     gradients = [x.grad for x in parameters if is_ours(x)]
     if not gradients:
         return
-    if _unsettled and len(_unsettled) >= _unsettled[-1][1].patience:
+    if _unsettled and (len(_unsettled) >= _MOST_UNSETTLED or not _unsettled[-1][1].can_wait):
         _settle()
-    if optimizer not in _watched:
-        _watched.add(optimizer)
+    stepping.counts = copied = _counts_for(optimizer, parameters)
+    conclude = functools.partial(_conclude, _Snapshot(optimizer, parameters), copied)
+    tape.begin_update([x for x in gradients if type(x) is Tensor], conclude)
+
+
+def _counts_for(optimizer: Any, parameters: list[Any]) -> DeviceCounts:
+    """Copies are made anew only from counts that are exact."""
+    if optimizer not in _counts:
+        _counts[optimizer] = DeviceCounts()
         optimizer.register_state_dict_pre_hook(_settle)
-    cells = [cell_of(x) for x in gradients if type(x) is Tensor]
-    tape.begin_update(cells, functools.partial(_conclude, _Snapshot(optimizer, parameters)))
+    copied, state = _counts[optimizer], optimizer.state
+    if copied.on_host() and not copied.serve([state.get(x, {}).get("step") for x in parameters]):
+        _settle()
+        copied.clear()
+    return copied
 
 
 def begin_step(optimizer: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:

@@ -17,9 +17,10 @@ from typing import Any
 import torch
 from torch import UntypedStorage
 
+from winesap._core import TorchCell
 from winesap.errors import OutOfRangeError
-from winesap.torch._device.memory import NAME, Cell, is_ours, tensor_for
-from winesap.torch._device.tape import tape
+from winesap.torch._device.memory import NAME, cell_in, element_of, has_cell, is_ours
+from winesap.torch._device.tape import composite, tape
 from winesap.torch._device.transfer import bytes_of, refill, to_device, to_host
 
 
@@ -28,19 +29,19 @@ def _as_bytes(storage: UntypedStorage) -> Any:
 
 
 def _cpu(storage: UntypedStorage) -> Any:
-    return bytes_of(storage.cell)[: storage.nbytes()].clone().untyped_storage()
+    return bytes_of(cell_in(storage))[: storage.nbytes()].clone().untyped_storage()
 
 
 def _clone(storage: UntypedStorage) -> Any:
-    with tape.lock:
-        cell = Cell(storage.cell.layout, tape.contents(storage.cell), None)
-        return tensor_for(cell).untyped_storage()
+    cell = cell_in(storage)
+    tensor: Any = TorchCell.holding(tape.contents(cell), cell.order, element_of(cell.dtype))
+    return tensor.untyped_storage()
 
 
 def _set_from_file(storage: UntypedStorage, *args: Any) -> Any:
     host = UntypedStorage(storage.nbytes())
     host._set_from_file(*args)
-    refill(storage.cell, _as_bytes(host), storage.cell.layout.dtype)
+    refill(cell_in(storage), _as_bytes(host), cell_in(storage).dtype)
     return storage
 
 
@@ -49,7 +50,7 @@ def _replace(name: str, ours: Callable[..., Any]) -> None:
 
     @functools.wraps(theirs)
     def method(storage: UntypedStorage, *args: Any) -> Any:
-        return (ours if hasattr(storage, "cell") else theirs)(storage, *args)
+        return (ours if has_cell(storage) else theirs)(storage, *args)
 
     setattr(UntypedStorage, name, method)
 
@@ -111,7 +112,7 @@ def _run_chunked_loss_as_one_op() -> None:
 
     @functools.wraps(theirs)
     def accumulate(features: Any, *args: Any, **kwargs: Any) -> Any:
-        with tape.composite() if is_ours(features) else contextlib.nullcontext():
+        with composite() if is_ours(features) else contextlib.nullcontext():
             return theirs(features, *args, **kwargs)
 
     module._linear_cross_entropy_batch_chunked_accumulator = accumulate
@@ -130,5 +131,5 @@ def apply() -> None:
     torch.serialization.register_package(19, lambda storage: None, _restore)
     describe = torch._tensor_str._tensor_str
     torch._tensor_str._tensor_str = lambda x, *args: describe(
-        to_host(x) if is_ours(x) and hasattr(x.untyped_storage(), "cell") else x, *args
+        to_host(x) if is_ours(x) and has_cell(x.untyped_storage()) else x, *args
     )

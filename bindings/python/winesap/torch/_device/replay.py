@@ -6,50 +6,35 @@ tape, are skipped together.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Protocol
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 from winesap import _core
-from winesap._array import Array
-from winesap.torch._program import Number
+from winesap._array import Array, Operand
+from winesap.torch._device.calls import Call
 from winesap.torch._table.random import drawing_from
 
-
-class Step(Protocol):
-    """An op with all its arguments but the elements of its tensors, and perhaps its floats."""
-
-    slot_count: int
-    number_count: int
-    result_count: int
-    # The places among its slots of what it overwrites. Their new values are its last results.
-    targets: Sequence[int]
-    # Whether its targets are results in the making, which must not be read without a bad part.
-    builds_result: bool
-    draws: bool
-    weight: int
-
-    def run(self, values: dict[int, Array], slots: Sequence[int], numbers: Any) -> list[Array]: ...
+# A call, whether its targets are results in the making, and the slots of its tensors. Inputs have
+# the slots -1, -2, ..., and results 0, 1, ... With no call, an optimizer's step begins there, and
+# the slots hold its gradients.
+Instruction = tuple[Call | None, bool, Sequence[int]]
 
 
-@dataclass(eq=False)
-class UpdateStart:
-    """Stands where an optimizer's step begins. Its slots hold the gradients."""
-
-    slot_count: int
-    number_count: int = 0
-    result_count: int = 0
-    targets: Sequence[int] = ()
-    builds_result: bool = False
-    draws: bool = False
-    weight: int = 0
-
-    def run(self, values: dict[int, Array], slots: Sequence[int], numbers: Any) -> list[Array]:
-        return []
+def _storages(instructions: Sequence[Instruction]) -> dict[int, int]:
+    """For each slot that a write fills, the first slot that its storage had."""
+    storages: dict[int, int] = {}
+    made = 0
+    for call, _, slots in instructions:
+        if call is not None:
+            made += call.result_count
+            for slot, target in enumerate(call.targets, made - len(call.targets)):
+                storages[slot] = storages.get(slots[target], slots[target])
+    return storages
 
 
 class _Writes:
-    """Guards the writes of one run. A storage is known by the first slot that it had."""
+    """Guards the writes of one tape."""
 
     def __init__(self, storages: dict[int, int], outputs: Sequence[int]) -> None:
         self._storages, self._outputs = storages, outputs
@@ -58,8 +43,8 @@ class _Writes:
         self.gradients: list[Array] | None = None
         self._before_update: dict[int, Array] = {}
 
-    def guarded(self, step: Step, slot: int, old: Array, fresh: Array) -> Array:
-        if step.builds_result or self._storages[slot] not in self._kept:
+    def guarded(self, slot: int, old: Array, fresh: Array) -> Array:
+        if self._storages[slot] not in self._kept:
             return fresh
         if self.gradients is None:
             return _core.written_in_place(old, fresh)
@@ -67,7 +52,7 @@ class _Writes:
         return fresh
 
     def results(self, values: dict[int, Array]) -> list[Array]:
-        """The outputs, and then, if an update may have been skipped, whether it was."""
+        """If an update may have been skipped, whether it was. Then the outputs."""
         skipped = None
         if self.gradients is not None:
             updated = [x for x in self._outputs if self._storages.get(x) in self._before_update]
@@ -76,50 +61,55 @@ class _Writes:
             skipped = _core.would_stop_step(fresh + self.gradients)
             written = _core.written_by_step(old, fresh, self.gradients)
             values.update(zip(updated, written, strict=True))
-        return [values[slot] for slot in self._outputs] + ([] if skipped is None else [skipped])
+        return ([] if skipped is None else [skipped]) + [values[slot] for slot in self._outputs]
 
 
-class Replay:
-    """Inputs have the slots -1, -2, ..., and results 0, 1, ..."""
+class _Operands:
+    """Hands each call in turn its integers, its numbers and its random generator."""
 
-    def __init__(self, code: Sequence[Any], outputs: Sequence[int]) -> None:
-        self._outputs = outputs
-        self._steps: list[tuple[Step, Sequence[int]]] = []
-        self._storages: dict[int, int] = {}
-        place = made = 0
-        while place < len(code):
-            step = code[place]
-            slots = code[place + 1 : place + 1 + step.slot_count]
-            self._steps.append((step, slots))
-            place += 1 + step.slot_count
-            made += step.result_count
-            for slot, target in enumerate(step.targets, made - len(step.targets)):
-                self._storages[slot] = self._storages.get(slots[target], slots[target])
+    def __init__(
+        self, inputs: Sequence[Array], integers: Sequence[int], numbers: Sequence[Operand]
+    ) -> None:
+        self._integers, self._numbers = iter(integers), iter(numbers)
+        self._keys = (inputs[-1][row] for row in itertools.count())
 
-    def __call__(self, inputs: list[Array], numbers: Sequence[Number]) -> list[Array]:
-        values = {~place: array for place, array in enumerate(inputs)}
-        last_use = {slot: turn for turn, (_, slots) in enumerate(self._steps) for slot in slots}
-        last_use |= dict.fromkeys(self._outputs, len(self._steps))
-        writes = _Writes(self._storages, self._outputs)
-        made = used = drawn = 0
-        for turn, (step, slots) in enumerate(self._steps):
-            if isinstance(step, UpdateStart):
-                writes.gradients = [values[slot] for slot in slots]
-            own_numbers = numbers[used : used + step.number_count]
-            used += step.number_count
-            if step.draws:
-                with drawing_from(_core.keyed_generator(inputs[-1][drawn])):
-                    results = step.run(values, slots, own_numbers)
-                drawn += 1
-            else:
-                results = step.run(values, slots, own_numbers)
-            for place, target in enumerate(step.targets, len(results) - len(step.targets)):
-                old = values[slots[target]]
-                results[place] = writes.guarded(step, made + place, old, results[place])
+    def run(self, call: Call, values: dict[int, Array], slots: Sequence[int]) -> list[Array]:
+        own = _take(self._integers, call.integer_count), _take(self._numbers, call.number_count)
+        if not call.operation.draws:
+            return call.run(values, slots, *own)
+        with drawing_from(_core.keyed_generator(next(self._keys))):
+            return call.run(values, slots, *own)
+
+
+def _take(items: Iterator[Any], count: int) -> list[Any]:
+    return list(itertools.islice(items, count))
+
+
+def replay(
+    instructions: Sequence[Instruction],
+    outputs: Sequence[int],
+    inputs: Sequence[Array],
+    integers: Sequence[int],
+    numbers: Sequence[Operand],
+) -> list[Array]:
+    """If the tape draws random numbers, its last input has a key for each op that does."""
+    values = {~index: array for index, array in enumerate(inputs)}
+    last_use = {slot: index for index, (*_, slots) in enumerate(instructions) for slot in slots}
+    last_use |= dict.fromkeys(outputs, len(instructions))
+    writes, made = _Writes(_storages(instructions), outputs), 0
+    operands = _Operands(inputs, integers, numbers)
+    for index, (call, builds_result, slots) in enumerate(instructions):
+        if call is None:
+            writes.gradients = [values[slot] for slot in slots]
+        else:
+            results = operands.run(call, values, slots)
+            targets = () if builds_result else call.targets
+            for row, target in enumerate(targets, len(results) - len(targets)):
+                results[row] = writes.guarded(made + row, values[slots[target]], results[row])
             values.update((slot, x) for slot, x in enumerate(results, made) if slot in last_use)
             made += len(results)
-            # The core stores whatever is still held when a long graph makes it start early.
-            for slot in slots:
-                if last_use[slot] == turn:
-                    values.pop(slot, None)
-        return writes.results(values)
+        # The core stores whatever is still held when a long graph makes it start early.
+        for slot in slots:
+            if last_use[slot] == index:
+                values.pop(slot, None)
+    return writes.results(values)

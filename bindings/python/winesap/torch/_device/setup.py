@@ -14,7 +14,17 @@ from torch.optim.optimizer import (
 )
 from torch.utils.backend_registration import _setup_privateuseone_for_python_backend
 
-from winesap.torch._device import autocast, composites, kernels, module, moves, optimizers, patches
+from winesap.torch._device import (
+    adam,
+    autocast,
+    composites,
+    kernels,
+    module,
+    moves,
+    optimizers,
+    patches,
+    recurrent,
+)
 from winesap.torch._device.fallback import run_unlisted
 from winesap.torch._device.memory import NAME
 from winesap.torch._device.tape import tape
@@ -40,16 +50,14 @@ def _begin_step(optimizer: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -
 
 def _end_step(*details: Any) -> None:
     """With a cut after each step, each step is the same program."""
+    adam.stepping.counts = None
     tape.flush(ends_update=True)
 
 
 def _flush_at_exit(process: int) -> None:
-    """A bad index that is still on the tape would go unreported. A daemon may never unlock it."""
-    if os.getpid() == process and tape.lock.acquire(blocking=False):
-        try:
-            tape.flush()
-        finally:
-            tape.lock.release()
+    """A bad index that is still on the tape would go unreported."""
+    if os.getpid() == process:
+        tape.flush_unless_busy()
 
 
 def register_device() -> None:
@@ -63,13 +71,14 @@ def register_device() -> None:
     aten, everything = _library("aten"), _library("_")
     for op, kernel in kernels.kernels().items():
         aten.impl(op, kernel, "PrivateUse1")
-    for (op, key), kernel in composites.OVERRIDES.items():
+    for (op, key), kernel in (composites.OVERRIDES | recurrent.overrides()).items():
         aten.impl(op, kernel, key)
     for op, kernel in autocast.kernels().items():
         aten.impl(op, kernel, "AutocastPrivateUse1")
     everything.fallback(run_unlisted, "PrivateUse1")
     everything.fallback(torch.library.fallthrough_kernel, "AutocastPrivateUse1")
     patches.apply()
+    adam.apply()
     # Ops only go on the tape, so handing the backward pass to another thread gains nothing, and
     # costs a fifth of a small step.
     torch.autograd.set_multithreading_enabled(False)

@@ -8,10 +8,12 @@ from typing import Any
 
 import torch
 
+import winesap as ws
 from winesap import _core
 from winesap._array import Array, Operand
 from winesap._core import DType
 from winesap._dtypes import FLOATING
+from winesap._numbers import Number
 from winesap.torch._dtypes import from_torch
 
 Dims = int | Sequence[int] | None
@@ -50,9 +52,16 @@ def working_dtype(dtype: DType) -> DType:
     return DType.float32 if dtype in _NARROW else dtype
 
 
+def is_symbolic(value: object) -> bool:
+    """Whether it is a size that varies. To read it as a number is to trace for each value."""
+    return type(value) is Number
+
+
 def as_array(operand: Operand, dtype: DType) -> Array:
     if isinstance(operand, Array):
         return _core.astype(operand, dtype)
+    if is_symbolic(operand):
+        return _core.astype(ws.asarray(operand, dtype=DType.int64), dtype)
     return _core.full([], operand, dtype)
 
 

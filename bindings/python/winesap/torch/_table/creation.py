@@ -52,7 +52,9 @@ implement_all(
 @implement("arange.start_step arange.start")
 def arange(start: float, end: float, step: float = 1, dtype: DType | None = None) -> Array:
     dtype = working_dtype(dtype or common_dtype(start, end, step))
-    steps = _core.arange(max(math.ceil((end - start) / step), 0), dtype)
+    is_whole = all(isinstance(x, int) for x in (start, end, step))
+    count = math.ceil(-((start - end) // step) if is_whole else (end - start) / step)
+    steps = _core.arange(max(count, 0), dtype)
     return steps * as_array(step, dtype) + as_array(start, dtype)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from winesap import _core
 from winesap._array import Array, Variable
-from winesap.torch._table.common import pull_back, wanted, wide
+from winesap.torch._table.common import as_array, pull_back, wanted, wide
 from winesap.torch._table.registry import implement
 
 Maybe = Array | None
@@ -53,7 +53,7 @@ def batch_norm(
         return (y, nothing, nothing), (None, None)
     zeros = wide(_core.full([x.shape[1]], 0, x.dtype))
     average, unbiased = _track(x, zeros, zeros, 1.0, eps)
-    scale = 1 / _core.sqrt(unbiased * (1 - x.shape[1] / x.size) + eps)
+    scale = 1 / _core.sqrt(unbiased * (1 - as_array(x.shape[1], zeros.dtype) / x.size) + eps)
     if mean is None or variance is None:
         return (y, average, scale), (None, None)
     return (y, average, scale), _track(x, mean, variance, momentum, eps)

@@ -129,12 +129,14 @@ def _add_pooling(axes: int) -> None:
 def _add_resizing(name: str, mode: Interpolation) -> None:
     def resize(x: Array, size: Ints, *options: Any) -> Array:
         aligned, *scales = options if mode.name in ("linear", "cubic") else (False, *options)
+        if not any(scales):
+            return _core.interpolate(x, size, mode, aligned, [])
         # An axis that keeps its length is copied, whatever its scale.
         ratios = [
-            scale if scale and new != old else new / old
+            1.0 if new == old else scale or new / old
             for scale, new, old in zip(scales, size, x.shape[2:], strict=True)
         ]
-        return _core.interpolate(x, size, mode, aligned, ratios if any(scales) else [])
+        return _core.interpolate(x, size, mode, aligned, ratios)
 
     def backward(gradient: Array, size: Ints, shape: Ints, *options: Any) -> Array:
         return backward_of(resize)(gradient, _core.full(shape, 0, gradient.dtype), size, *options)

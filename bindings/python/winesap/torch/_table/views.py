@@ -9,8 +9,6 @@ import winesap as ws
 from winesap import _core
 from winesap._array import Array, Operand
 from winesap._core import DType
-from winesap.torch import _strides as strides
-from winesap.torch._strides import Geometry
 from winesap.torch._table.common import (
     Dims,
     as_array,
@@ -21,6 +19,9 @@ from winesap.torch._table.common import (
     with_length,
 )
 from winesap.torch._table.registry import implement, implement_all
+
+# An open slice ends at the largest int64, which no formula of sizes can be compared with.
+_ENDLESS = 2**52
 
 implement_all(
     {
@@ -72,9 +73,15 @@ def slice_axis(x: Array, dim: int, start: int | None, end: int | None, step: int
     return _core.slice(x, dim, start or 0, x.shape[dim] if end is None else end, step)
 
 
+def _from_front(index: int, length: int) -> int:
+    if not -length <= index < length:
+        raise IndexError(f"index {index} is out of range for a length of {length}")
+    return index + length if index < 0 else index
+
+
 @implement("select")
 def select(x: Array, dim: int, index: int) -> Array:
-    return _core.squeeze(narrow(x, dim, range(x.shape[dim])[index], 1), dim)
+    return _core.squeeze(narrow(x, dim, _from_front(index, x.shape[dim]), 1), dim)
 
 
 @implement("split_with_sizes unsafe_split_with_sizes")
@@ -85,7 +92,8 @@ def split_with_sizes(x: Array, lengths: Sequence[int], dim: int) -> list[Array]:
 
 @implement("split.Tensor unsafe_split")
 def split(x: Array, length: int, dim: int) -> list[Array]:
-    return [narrow(x, dim, start, length) for start in range(0, x.shape[dim], length or 1)] or [x]
+    count = -(-x.shape[dim] // (length or 1))
+    return [narrow(x, dim, piece * length, length) for piece in range(count)] or [x]
 
 
 @implement("unbind")
@@ -127,24 +135,48 @@ def crop(x: Array, pairs: Sequence[tuple[int, int]]) -> Array:
     return x
 
 
+def _slice_bounds(length: int, start: int | None, end: int | None, step: int) -> tuple[int, int]:
+    """The first index of a slice, and how many it has."""
+
+    def clamped(index: int) -> int:
+        if index < 0:
+            return 0 if index < -length else index + length
+        return length if index >= _ENDLESS or index > length else index
+
+    first, stop = clamped(start or 0), length if end is None else clamped(end)
+    return first, max((stop - first + step - 1) // step, 0)
+
+
+def _spread(values: Array, axis: int, first: int, step: int, length: int) -> Array:
+    """Puts `values` at every `step`-th index of an axis from `first` on, with zeros elsewhere."""
+    count = values.shape[axis]
+    if step > 1 and count > 1:
+        gapped = _pad_axis(_core.expand_dims(values, axis + 1), axis + 1, 0, step - 1)
+        merged = _core.reshape(gapped, with_length(values.shape, axis, count * step))
+        values = narrow(merged, axis, 0, (count - 1) * step + 1)
+    return _pad_axis(values, axis, first, length - first - values.shape[axis])
+
+
+def _pad_axis(x: Array, axis: int, before: int, after: int) -> Array:
+    return _core.pad(x, [(before, after) if i == axis else (0, 0) for i in range(x.ndim)], 0)
+
+
 @implement("slice_scatter")
 def slice_scatter(
     x: Array, values: Operand, dim: int, start: int | None, end: int | None, step: int
 ) -> Array:
-    kept = range(x.shape[dim])[start:end:step]
-    steps = strides.dense_strides(x.shape, range(x.ndim))
-    view = Geometry(
-        tuple(with_length(x.shape, dim, len(kept))),
-        tuple(with_length(steps, dim, steps[dim] * step)),
-        kept.start * steps[dim],
-    )
-    values = _core.broadcast_to(as_array(values, x.dtype), view.shape)
-    return strides.write(x, Geometry(x.shape, steps), view, values)
+    length, axis = x.shape[dim], dim % x.ndim
+    first, count = _slice_bounds(length, start, end, step)
+    values = _core.broadcast_to(as_array(values, x.dtype), with_length(x.shape, axis, count))
+    if _core.is_same(count, length):
+        return values
+    inside = _core.full(with_length([1] * x.ndim, axis, count), True, DType.bool)
+    return _core.where(*(_spread(y, axis, first, step, length) for y in (inside, values)), x)
 
 
 @implement("select_scatter")
 def select_scatter(x: Array, values: Array, dim: int, index: int) -> Array:
-    chosen = positions(x, dim) == range(x.shape[dim])[index]
+    chosen = positions(x, dim) == _from_front(index, x.shape[dim])
     return _core.where(chosen, _core.expand_dims(as_array(values, x.dtype), dim), x)
 
 
@@ -160,11 +192,6 @@ def select_backward(gradient: Array, shape: Sequence[int], dim: int, index: int)
     return select_scatter(_core.full(shape, 0, gradient.dtype), gradient, dim, index)
 
 
-def _strided(x: Array, shape: Sequence[int], steps: Sequence[int], offset: int = 0) -> Array:
-    layout = Geometry(x.shape, strides.dense_strides(x.shape, range(x.ndim)))
-    return strides.read(x, layout, Geometry(tuple(shape), tuple(steps), offset))
-
-
 @implement("unfold")
 def unfold(x: Array, dim: int, size: int, step: int) -> Array:
     if x.ndim == 0:
@@ -177,10 +204,13 @@ def unfold(x: Array, dim: int, size: int, step: int) -> Array:
 @implement("diagonal")
 def diagonal(x: Array, offset: int, first: int, second: int) -> Array:
     x = ws.moveaxis(x, (first, second), (-2, -1))
-    *steps, row_step, _ = strides.dense_strides(x.shape, range(x.ndim))
+    *outer, rows, columns = x.shape
     row, column = max(-offset, 0), max(offset, 0)
-    length = max(min(x.shape[-2] - row, x.shape[-1] - column), 0)
-    return _strided(x, [*x.shape[:-2], length], [*steps, row_step + 1], row * row_step + column)
+    length = max(_core.smaller(rows - row, columns - column), 0)
+    if length == 0:
+        return _core.full([*outer, 0], 0, x.dtype)
+    first, flat = row * columns + column, _core.reshape(x, [*outer, rows * columns])
+    return _core.slice(flat, -1, first, first + (length - 1) * (columns + 1) + 1, columns + 1)
 
 
 @implement("roll")

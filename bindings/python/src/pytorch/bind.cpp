@@ -1,0 +1,142 @@
+/// The parts of `winesap.torch` that run for every op and every step.
+#include <nanobind/stl/shared_ptr.h>
+
+#include "graph/node.hpp"
+#include "kernels.hpp"
+
+namespace winesap::python::pytorch {
+namespace {
+
+using namespace nb::literals;
+
+nb::object tensor_holding(const Tensor& array, const Axes& order, const Element& element) {
+  auto cell = std::make_shared<Cell>();
+  cell->packing = {array.shape(), order};
+  cell->element = element;
+  cell->array = array;
+  return tensor_for(std::move(cell));
+}
+
+Tensor read_tensor(Tape& tape, const Cell& cell, nb::handle tensor) {
+  const Tensor contents = tape.contents(cell);
+  const Exclusive lock;
+  const DeviceScope scope(tape.home());
+  Integers integers;
+  const View view(cell.packing, geometry_of(tensor), integers);
+  return view.read(contents, integers);
+}
+
+void refill(Tape& tape, Cell& cell, const Tensor& flat, const Element& element) {
+  for (;; tape.flush()) {
+    const Exclusive lock;
+    if (cell.slot) continue;
+    cell.packing = {flat.shape(), {0}};
+    cell.element = element;
+    cell.array = flat;
+    return;
+  }
+}
+
+/// A daemon thread may never give up the lock.
+void flush_unless_busy(Tape& tape) {
+  const std::unique_lock lock(graph_mutex(), std::try_to_lock);
+  if (lock) tape.flush();
+}
+
+void bind_cells(nb::module_& module) {
+  nb::class_<Element>(module, "TorchElement")
+      .def(nb::init<nb::handle, DType, bool>(), "dtype"_a, "stored"_a, "is_complex"_a)
+      .def_ro("stored", &Element::stored);
+  nb::class_<Cell>(module, "TorchCell")
+      .def_prop_ro("dtype", [](const Cell& cell) { return nb::borrow(cell.element.dtype); })
+      .def_prop_ro("size", [](const Cell& cell) { return cell.packing.size(); })
+      .def_prop_ro("order", [](const Cell& cell) { return cell.packing.order; })
+      .def("forget_maker", [](Cell& cell) { cell.maker = kNoMaker; })
+      .def("new_tensor", [](Cell& cell) { return tensor_for(cell.shared_from_this()); })
+      .def_static("holding", tensor_holding, "array"_a, "order"_a, "element"_a)
+      .def_static("at", cell_at, "address"_a, nb::sig("def at(address: int) -> TorchCell | None"));
+  nb::class_<View> view(module, "TorchView");
+  view.def_prop_ro("integer_count", &View::integer_count).def_prop_ro("repeats", &View::repeats);
+  define(view, "read", &View::read, "contents"_a, "integers"_a);
+  define(view, "write", &View::write, "contents"_a, "integers"_a, "values"_a);
+}
+
+void bind_tape(nb::module_& module) {
+  nb::class_<Tape>(module, "TorchTape")
+      .def(
+          "__init__",
+          [](Tape* self, nb::object home, nb::object replay, nb::object flush_after_backward) {
+            new (self) Tape({std::move(home), std::move(replay), std::move(flush_after_backward)});
+          },
+          "home"_a, "replay"_a, "flush_after_backward"_a)
+      .def_rw("seed", &Tape::seed)
+      .def_rw("draws", &Tape::draws)
+      .def_rw("has_differentiated", &Tape::has_differentiated)
+      .def_rw("long_weight", &Tape::long_weight)
+      .def("begin_update", &Tape::begin_update, "gradients"_a, "conclude"_a,
+           nb::sig("def begin_update(self, gradients: object, conclude: object) -> None"))
+      .def("note_upload", &Tape::note_upload, "size_bytes"_a)
+      .def("flush", &Tape::flush, "ends_update"_a = false)
+      .def("flush_unless_busy", flush_unless_busy)
+      .def("contents", &Tape::contents, "cell"_a)
+      .def("read", read_tensor, "cell"_a, "tensor"_a)
+      .def("refill", refill, "cell"_a, "flat"_a, "element"_a)
+      .def("reset", &Tape::reset)
+      .def("enter_composite", &Tape::enter_composite)
+      .def_static("leave_composite", &Tape::leave_composite);
+}
+
+void bind_kernels(nb::module_& module) {
+  nb::enum_<Leaf>(module, "TorchLeaf")
+      .value("constant", Leaf::Constant)
+      .value("tensor", Leaf::Tensor)
+      .value("integer", Leaf::Integer)
+      .value("number", Leaf::Number);
+  nb::class_<ResultForm>(module, "TorchResult")
+      .def(nb::init<Element, Axes>(), "element"_a, "order"_a);
+  nb::class_<Instruction>(module, "TorchInstruction")
+      .def(nb::init<nb::object, std::vector<nb::object>, nb::object, std::vector<std::size_t>,
+                    std::int64_t, bool, bool, bool, nb::object>(),
+           "call"_a, "results"_a, "container"_a.none(), "targets"_a, "weight"_a, "draws"_a,
+           "makes_blank"_a, "returns_first"_a, "is_accumulating"_a.none());
+  nb::class_<Kernel>(module, "TorchKernel")
+      .def(
+          "__init__",
+          [](Kernel* self, Tape& tape, const nb::object& fixed, std::vector<std::size_t> writes,
+             bool takes_numbers, nb::object prepare, nb::object infer) {
+            new (self) Kernel(tape, {nb::set(fixed), std::move(writes), takes_numbers},
+                              std::move(prepare), std::move(infer));
+          },
+          "tape"_a, "fixed"_a, "writes"_a, "takes_numbers"_a, "prepare"_a, "infer"_a,
+          nb::keep_alive<1, 2>())
+      .def(
+          "__call__",
+          [](Kernel& kernel, const nb::args& positional, const nb::kwargs& named) {
+            return kernel.call(positional, named);
+          },
+          nb::sig("def __call__(self, /, *args: object, **kwargs: object) -> typing.Any"));
+}
+
+Jit::Results run_jit(Jit& jit, const std::string& structure, const nb::object& function,
+                     Tensors inputs, const Integers& integers, const std::vector<double>& numbers,
+                     bool compiles_at_once) {
+  const Jit::Compile compile = compiles_at_once ? Jit::Compile::AtOnce : Jit::Compile::OnReturn;
+  return jit.run({structure, inputs, integers, numbers, {}, compile},
+                 [&](const Tensors& arrays, const Shape& sizes, const nb::list& floats) {
+                   return nb::cast<Jit::Results>(run_python(function, arrays, sizes, floats));
+                 });
+}
+
+}  // namespace
+}  // namespace winesap::python::pytorch
+
+void winesap::python::bind_torch(nb::module_& module) {
+  using namespace pytorch;
+  bind_cells(module);
+  bind_tape(module);
+  bind_kernels(module);
+  nb::class_<Jit> jit(module, "TorchJit");
+  jit.def(nb::init<std::string>(), "name"_a);
+  define(jit, "run", run_jit, "structure"_a, "function"_a, "inputs"_a, "integers"_a, "numbers"_a,
+         "compiles_at_once"_a);
+}

@@ -1,0 +1,49 @@
+/// Tensors of the device. PyTorch holds their sizes and strides, and a cell their elements.
+///
+/// Each storage has one cell, so views alias exactly as they do on the CPU.
+#pragma once
+
+#include <memory>
+
+#include "views.hpp"
+
+namespace winesap::python::pytorch {
+
+/// A dtype of PyTorch's, and that of the arrays that hold it.
+struct Element {
+  nb::handle dtype;
+  DType stored = DType::Float32;
+  bool is_complex = false;
+};
+
+/// What made a cell: a backward pass by its number, a composite op, or one of these two.
+using Maker = std::int64_t;
+constexpr Maker kNoMaker = -1;
+/// That of a cell that was made by `empty` and has not been written.
+constexpr Maker kBlank = -2;
+
+/// Its members are guarded by the graph lock.
+struct Cell : std::enable_shared_from_this<Cell> {
+  Packing packing;
+  Element element;
+  /// Undefined while the work that writes it is on the tape, or if that work failed.
+  Tensor array;
+  /// Its latest value on the tape.
+  std::optional<std::int64_t> slot;
+  Maker maker = kNoMaker;
+
+  /// Throws DeviceError if there is no array.
+  const Tensor& contents() const;
+};
+
+/// A tensor with a new storage, which keeps the cell alive.
+nb::object tensor_for(std::shared_ptr<Cell> cell);
+
+/// Null if the address lies in no storage of the device.
+std::shared_ptr<Cell> cell_at(std::uint64_t address);
+std::shared_ptr<Cell> cell_of(nb::handle tensor);
+
+Geometry geometry_of(nb::handle tensor);
+nb::handle dtype_of_tensor(nb::handle tensor);
+
+}  // namespace winesap::python::pytorch

@@ -1,0 +1,50 @@
+/// What the PyTorch device needs of PyTorch. It uses PyTorch's objects as Python would, and so
+/// links against none of it. Everything in this folder needs the GIL, unless it says otherwise.
+#pragma once
+
+#include "../binding.hpp"
+#include "../shutdown.hpp"
+#include "runtime/size_pattern.hpp"
+
+namespace winesap::python::pytorch {
+
+/// These are kept until the process ends.
+struct Library {
+  nb::handle tensor_type;
+  nb::handle from_dlpack;
+  nb::handle default_dtype;
+  nb::handle backward_pass;
+};
+
+inline const Library& library() {
+  // No guarded static, since an import may give up the GIL to a thread that then waits for it.
+  static constinit const Library* found = nullptr;
+  if (found == nullptr) {
+    const nb::module_ torch = nb::module_::import_("torch");
+    const auto keep = [](nb::object object) { return object.release(); };
+    found = new Library{keep(torch.attr("Tensor")), keep(torch.attr("_C").attr("_from_dlpack")),
+                        keep(torch.attr("get_default_dtype")),
+                        keep(torch.attr("_C").attr("_current_graph_task_id"))};
+  }
+  return *found;
+}
+
+/// Calls a function that may run any Python code.
+template <class... Given>
+nb::object run_python(nb::handle function, Given&&... given) {
+  return call_python([&] { return function(std::forward<Given>(given)...); });
+}
+
+template <class Plain>
+void append_bytes(std::string& key, const Plain& value) {
+  key.append(reinterpret_cast<const char*>(&value), sizeof value);
+}
+
+/// With their count.
+template <class Plain>
+void append_bytes(std::string& key, const std::vector<Plain>& values) {
+  append_bytes(key, static_cast<std::uint32_t>(values.size()));
+  key.append(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(Plain));
+}
+
+}  // namespace winesap::python::pytorch

@@ -1,0 +1,127 @@
+/// The work that PyTorch has asked for and that has not started.
+///
+/// An op only appends a few numbers here. The graph is built when the tape is flushed, and not even
+/// then if a tape with the same structure has come before, as it does in a training loop.
+#pragma once
+
+#include "arguments.hpp"
+#include "jit.hpp"
+
+namespace winesap::python::pytorch {
+
+/// A result that is a tensor.
+struct ResultForm {
+  Element element;
+  /// The axes, from the outermost in memory.
+  Axes order;
+};
+
+/// An op with all that its structure decides.
+struct Instruction {
+  /// Builds its graph.
+  nb::object call;
+  /// Each is a ResultForm, the type `int` for a size, or the very object that is returned.
+  std::vector<nb::object> results;
+  /// `list` or `tuple`, or None for a single result.
+  nb::object container;
+  /// The indices among its tensors of those that it overwrites.
+  std::vector<std::size_t> targets;
+  /// How many ops it counts for.
+  std::int64_t weight = 1;
+  bool draws = false;
+  bool makes_blank = false;
+  bool returns_first = false;
+  /// For `add_`: tells whether autograd is adding to the `grad` of a leaf, which is its argument.
+  nb::object is_accumulating;
+  /// Stands for it in the structure of a tape. No two have the same.
+  std::int64_t id = 0;
+};
+
+class Tape {
+ public:
+  struct Hooks {
+    /// Gives the id of the device behind PyTorch's.
+    nb::object home;
+    /// Builds the graph of a tape. See winesap/torch/_device/replay.py.
+    nb::object replay;
+    /// Has the tape flushed when the present backward pass ends.
+    nb::object flush_after_backward;
+  };
+
+  explicit Tape(Hooks hooks) : hooks_(std::move(hooks)) {}
+
+  /// Needs the graph lock. `sizes` has the lengths of each result, or its value if it is a size.
+  nb::object record(const std::shared_ptr<const Instruction>& instruction,
+                    const Arguments& arguments, const Integers& sizes);
+
+  /// The others take the lock, and most must not be called with it, since they may call back.
+  void cut_if_long();
+  /// The writes from here to the next flush are skipped together, or not at all. `conclude` is then
+  /// told whether they were, and whether the optimizer had finished.
+  void begin_update(const nb::list& gradients, nb::object conclude);
+  /// The tape keeps its inputs alive, so it may not wait while they pile up.
+  void note_upload(std::uint64_t size_bytes);
+  /// Starts the work whose results are still wanted, and does not wait for it.
+  void flush(bool ends_update = false);
+  /// The present array of the cell. Its work is started.
+  Tensor contents(const Cell& cell);
+  /// Forgets the device, and all that was learnt about it.
+  void reset();
+
+  /// Between these two, all ops of this thread are the parts of one. Pairs may nest.
+  void enter_composite();
+  static void leave_composite();
+
+  Device home();
+  /// Changes with each `reset`.
+  std::int64_t generation() const { return generation_; }
+
+  std::uint64_t seed = 0;
+  /// How many ops have drawn since the seed was set.
+  std::uint64_t draws = 0;
+  /// Whether a backward pass has come since the last report of a bad index.
+  bool has_differentiated = false;
+  /// A tape this long is cut at the end of a backward pass, so that the cuts of a loop repeat even
+  /// with no optimizer.
+  std::int64_t long_weight = 2000;
+
+ private:
+  /// Inputs have the slots -1, -2, ..., and results 0, 1, ...
+  struct Pending {
+    /// For each instruction: its id, whether it builds a result, the count of its slots, and those.
+    Integers code;
+    /// Null stands where an optimizer's step begins.
+    std::vector<std::shared_ptr<const Instruction>> instructions;
+    Integers integers;
+    std::vector<double> numbers;
+    std::vector<std::uint64_t> random_keys;
+    Tensors inputs;
+    /// The cell of each input, and the cells that the work makes.
+    std::vector<std::weak_ptr<Cell>> sources;
+    std::vector<std::weak_ptr<Cell>> made;
+    std::int64_t slot_count = 0;
+    std::int64_t weight = 0;
+    std::uint64_t uploaded_bytes = 0;
+    bool is_cut_due = false;
+    nb::object conclude;
+    std::size_t update_start = 0;
+  };
+
+  void take_input(Cell& cell);
+  void append(const std::shared_ptr<const Instruction>& instruction, const Arguments& arguments,
+              bool builds_result);
+  std::shared_ptr<Cell> new_cell(const ResultForm& form, Integers shape, Maker maker);
+  /// Gives whether an update was skipped, if it may have been.
+  Tensor finish(Pending& work);
+  Tensors run(Pending& work, const Integers& outputs, const std::vector<std::size_t>& donated);
+  static nb::list decode(const Pending& work);
+
+  Hooks hooks_;
+  Pending pending_;
+  std::optional<Device> home_;
+  std::unique_ptr<Jit> jit_;
+  std::int64_t generation_ = 0;
+  Maker last_composite_ = kBlank;
+};
+
+}  // namespace winesap::python::pytorch
