@@ -134,16 +134,20 @@ TEST_F(LargeInputs, AttentionStaysWithinItsPlannedMemory) {
 
 TEST_F(LargeInputs, BatchNormInBlocksIsPlainBatchNorm) {
   random::manual_seed(1);
+  // Moments over the last axis are never taken by blocks.
   const auto plain = [](const Tensors& x) -> Tensors {
-    return {(x[0] - mean(x[0], {0})) / sqrt(var(x[0], {0}) + 1e-5) * x[1] + x[2]};
+    const Tensor rows = matrix_transpose(x[0]);
+    return {(x[0] - mean(rows, {1})) / sqrt(var(rows, {1}) + 1e-5) * x[1] + x[2]};
   };
   const auto fast = [](const Tensors& x) -> Tensors {
     return {functional::batch_norm(x[0], std::nullopt, x[1], x[2], true)};
   };
   // Far from 0, so that a variance from the mean of the squares would fail.
-  expect_same_function(
-      fast, plain,
-      {random::normal({6000, 24}, 100, 1), random::normal({24}), random::normal({24})});
+  for (const std::int64_t rows : {6000, 6144}) {
+    expect_same_function(
+        fast, plain,
+        {random::normal({rows, 24}, 100, 1), random::normal({24}), random::normal({24})});
+  }
 }
 
 // Here the compiler merges the sweeps of the gradient, and computes the activation again.

@@ -95,7 +95,7 @@ enum class EpilogueReduction : std::uint8_t {
   Left,   ///< For each batch and row: the left operand over the inner axis.
   Right,  ///< For each batch and column: the right operand over the inner axis.
   /// For each column and each block of `block_rows` rows: each of `reductions` in turn, which may
-  /// use the Results before it too. All add float32.
+  /// use the Results before it too. All add float32. The last block may have fewer rows.
   RowBlocks,
 };
 

@@ -1,5 +1,6 @@
 /// Matrix products: tile edges, operand layouts, and the work that is fused around them.
 
+#include "support/text.hpp"
 #include "verify/cases/table.hpp"
 #include "winesap/nn/normalization.hpp"
 
@@ -118,14 +119,17 @@ void add_folded_cases(const Family& family) {
              })
         .with_gradients();
   }
-  family
-      .add("batch norm between products",
-           {reals({1920, 3}), reals({3, 72}), reals({72}), reals({72, 2})},
-           [](const Tensors& x) -> Tensors {
-             return {matmul(nn::functional::batch_norm(matmul(x[0], x[1]), {}, x[2], x[2], true),
-                            x[3])};
-           })
-      .with_gradients();
+  // The second has a last block of moments that is partial.
+  for (const std::int64_t rows : {1920, 1850}) {
+    family
+        .add(text("batch norm of {} rows between products", rows),
+             {reals({rows, 3}), reals({3, 72}), reals({72}), reals({72, 2})},
+             [](const Tensors& x) -> Tensors {
+               return {matmul(nn::functional::batch_norm(matmul(x[0], x[1]), {}, x[2], x[2], true),
+                              x[3])};
+             })
+        .with_gradients();
+  }
   family
       .add("pooling before a convolution", {reals({3, 8, 10, 12}), reals({5, 12, 2, 2})},
            [](const Tensors& x) -> Tensors {
