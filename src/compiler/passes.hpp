@@ -19,6 +19,8 @@ Tensors rewrite(const Tensors& outputs, const Rule& rule);
 
 /// Shares equal nodes, cancels views, and removes empty tensors and needless arithmetic.
 Tensors simplify(const Tensors& outputs);
+/// The same for a copy, on new placeholders, which the other passes may change.
+Computation simplified_copy(Computation computation);
 /// Takes the mean and the variance of a large tensor's columns in one pass over it.
 Tensors block_moments(const Tensors& outputs, const Target& target);
 /// Turns convolutions into matmuls of views, and thin matmuls and folds into reductions.

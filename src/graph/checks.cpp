@@ -38,10 +38,10 @@ Tensors guard_step(const Tensors& old, const Tensors& fresh, const Tensors& resu
     const Tensors there(suspects.begin(), others);
     suspects.erase(suspects.begin(), others);
     const Tensor failed = has_failed(there, Harm::SkippedStep);
+    const Tensor peeked = peek_failed(there, Harm::SkippedStep);
     for (std::size_t i = 0; i < fresh.size(); ++i) {
       if (!is_there(fresh[i]) || same_node(old[i], fresh[i])) continue;
-      written[i] = keep_or_replace(
-          reports_skips(i) ? failed : peek_failed(there, Harm::SkippedStep), old[i], fresh[i]);
+      written[i] = keep_or_replace(reports_skips(i) ? failed : peeked, old[i], fresh[i]);
     }
   }
   return written;

@@ -8,10 +8,10 @@ namespace winesap {
 
 Tensors reachable(const Tensors& roots, const std::function<Tensors(const Node&)>& edges) {
   Tensors found;
-  std::unordered_set<const Node*> seen;
+  NodeSet seen;
   const auto enter = [&](const Tensors& tensors) {
     for (const Tensor& tensor : tensors) {
-      if (seen.insert(&node_of(tensor)).second) found.push_back(tensor);
+      if (seen.insert(node_of(tensor))) found.push_back(tensor);
     }
   };
   enter(roots);
@@ -44,16 +44,17 @@ void Substitutes::set_outputs(const Tensor& producer, Tensors outputs) {
 }
 
 void Substitutes::set(const Tensor& original, Tensor substitute) {
-  map_.insert_or_assign(&node_of(original), std::move(substitute));
+  map_[node_of(original)] = std::move(substitute);
 }
 
 Tensor Substitutes::operator()(const Tensor& original) const {
-  const auto found = map_.find(&node_of(original));
-  return found == map_.end() ? original : found->second;
+  const Tensor* found = map_.find(node_of(original));
+  return found != nullptr ? *found : original;
 }
 
 Tensors Substitutes::operator()(const Tensors& originals) const {
   Tensors substitutes;
+  substitutes.reserve(originals.size());
   for (const Tensor& original : originals) substitutes.push_back((*this)(original));
   return substitutes;
 }

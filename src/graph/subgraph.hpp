@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "graph/node.hpp"
+#include "graph/node_map.hpp"
 
 namespace winesap {
 
@@ -19,7 +19,7 @@ std::unordered_set<const Node*> dependents_of(const Tensors& sources, const Tens
 class Substitutes {
  public:
   void set(const Tensor& original, Tensor substitute);
-  bool contains(const Tensor& original) const { return map_.contains(&node_of(original)); }
+  bool contains(const Tensor& original) const { return map_.contains(node_of(original)); }
 
   /// The substitute, or else the tensor itself.
   Tensor operator()(const Tensor& original) const;
@@ -35,7 +35,7 @@ class Substitutes {
   void set_outputs(const Tensor& producer, Tensors outputs);
 
  private:
-  std::unordered_map<const Node*, Tensor> map_;
+  NodeMap<Tensor> map_;
   std::unordered_map<const Node*, Tensors> outputs_;
 };
 

@@ -161,9 +161,12 @@ Trace::Trace(const Function& function, const Tensors& arguments, const CompileOp
       computation.inputs.push_back(before);
     }
   }
-  // Running the captured tensors may run nodes between them, which are then captured too.
-  evaluate(capture(computation, first_serial));
   captured_ = capture(computation, first_serial);
+  const bool have_run =
+      std::ranges::all_of(captured_, [](const Tensor& x) { return node_of(x).buffer != nullptr; });
+  evaluate(captured_);
+  // Running the captured tensors may run nodes between them, which are then captured too.
+  if (!have_run) captured_ = capture(computation, first_serial);
   computation.inputs.insert(computation.inputs.end(), captured_.begin(), captured_.end());
   computation_ = std::move(computation);
   plan_for(!suspicions_of(arguments).empty());

@@ -1,11 +1,14 @@
 /// Local rewrites, applied bottom-up, with equal nodes shared. None changes a value, except that a
 /// sum may be taken in another order.
 #include <algorithm>
+#include <array>
 #include <unordered_map>
 
 #include "compiler/passes.hpp"
+#include "graph/node_map.hpp"
 #include "graph/primitive.hpp"
 #include "graph/shape.hpp"
+#include "graph/walk.hpp"
 
 namespace winesap::compiler {
 namespace {
@@ -34,11 +37,11 @@ class Simplifier {
     return simpler.defined() ? simpler : shared(tensor);
   }
 
- private:
   Tensor make(Operation operation) {
     return simplified(make_tensor(std::move(operation), device_));
   }
 
+ private:
   static void write_key(std::string& key, const Node& node) {
     key.clear();
     append_key(key, node);
@@ -48,16 +51,32 @@ class Simplifier {
     }
   }
 
-  /// Common subexpression elimination.
+  bool are_equal(const Node& a, const Node& b) {
+    if (a.op != b.op || !std::ranges::equal(a.inputs, b.inputs, same_node)) return false;
+    write_key(key_, a);
+    write_key(other_key_, b);
+    return key_ == other_key_;
+  }
+
+  /// Common subexpression elimination. Equal nodes have the same newest input. That nearly always
+  /// has few consumers and is still in the cache, unlike an entry of one large hash table.
   Tensor shared(const Tensor& tensor) {
-    write_key(key_, node_of(tensor));
-    const std::size_t hash = std::hash<std::string>()(key_);
-    const auto [first, last] = known_.equal_range(hash);
-    for (auto known = first; known != last; ++known) {
-      write_key(other_key_, node_of(known->second));
-      if (other_key_ == key_) return known->second;
+    const Node& node = node_of(tensor);
+    if (!node.inputs.empty()) {
+      const auto serial_of = [](const Tensor& input) { return node_of(input).serial; };
+      const Node& newest = node_of(*std::ranges::max_element(node.inputs, {}, serial_of));
+      for (Tensor& known : first_consumers_[newest]) {
+        if (!known.defined()) return known = tensor;
+        if (are_equal(node_of(known), node)) return known;
+      }
     }
-    known_.emplace(hash, tensor);
+    write_key(key_, node);
+    const std::size_t hash = std::hash<std::string>()(key_);
+    const auto [first, last] = others_.equal_range(hash);
+    for (auto known = first; known != last; ++known) {
+      if (are_equal(node_of(known->second), node)) return known->second;
+    }
+    others_.emplace(hash, tensor);
     return tensor;
   }
 
@@ -200,13 +219,39 @@ class Simplifier {
   }
 
   Device device_;
+  NodeMap<std::array<Tensor, 2>> first_consumers_;
   /// By the hash of their keys.
-  std::unordered_multimap<std::size_t, Tensor> known_;
+  std::unordered_multimap<std::size_t, Tensor> others_;
   std::string key_;
   std::string other_key_;
 };
 
 }  // namespace
+
+// Simplifying a finished copy would free half of it, and leave the rest scattered in memory.
+Computation simplified_copy(Computation computation) {
+  NodeMap<Tensor> copies;
+  const auto copies_of = [&](Tensors tensors) {
+    for (Tensor& tensor : tensors) tensor = copies.at(node_of(tensor));
+    return tensors;
+  };
+  for (const Tensor& input : computation.inputs) copies[node_of(input)] = make_placeholder(input);
+  if (!computation.outputs.empty()) {
+    Simplifier simplifier(computation.outputs[0].device());
+    const auto is_input = [&](const Node& node) { return copies.contains(node); };
+    for (const Tensor& tensor : topological_order(computation.outputs, is_input)) {
+      const Node& node = node_of(tensor);
+      if (is_input(node)) continue;
+      copies[node] = node.op == Op::Placeholder
+                         ? tensor
+                         : simplifier.make({node.op, copies_of(node.inputs), node.attributes,
+                                            node.shape, node.dtype});
+    }
+  }
+  computation.inputs = copies_of(computation.inputs);
+  computation.outputs = copies_of(computation.outputs);
+  return computation;
+}
 
 Tensors simplify(const Tensors& outputs) {
   if (outputs.empty()) return {};
