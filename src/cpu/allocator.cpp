@@ -33,30 +33,51 @@ class BlockCache {
     return cache;
   }
 
-  std::byte* take(std::uint64_t capacity_bytes) {
+  /// The smallest block that holds `capacity_bytes` and is less than twice as large, or null.
+  Memory take(std::uint64_t capacity_bytes) {
     const std::lock_guard lock(mutex_);
-    // The newest block is the likeliest to be in the processor's cache.
-    const auto found = std::find_if(blocks_.rbegin(), blocks_.rend(), [&](const Block& block) {
-      return block.capacity_bytes == capacity_bytes;
-    });
-    if (found == blocks_.rend()) return nullptr;
-    std::byte* const data = found->data;
-    blocks_.erase(std::next(found).base());
-    size_bytes_ -= capacity_bytes;
-    return data;
+    auto best = blocks_.end();
+    // AddressSanitizer must see the true end of each block.
+    std::uint64_t most_bytes = HWY_IS_ASAN == 0 ? 2 * capacity_bytes - 1 : capacity_bytes;
+    // Of equal blocks, the newest is the likeliest to be in the processor's cache.
+    for (auto block = blocks_.begin(); block != blocks_.end(); ++block) {
+      if (block->capacity_bytes < capacity_bytes || block->capacity_bytes > most_bytes) continue;
+      best = block;
+      most_bytes = block->capacity_bytes;
+    }
+    if (best == blocks_.end()) return {nullptr, ReturnMemory{}};
+    Memory memory(best->data, ReturnMemory{best->capacity_bytes});
+    size_bytes_ -= best->capacity_bytes;
+    blocks_.erase(best);
+    return memory;
+  }
+
+  /// Frees as much in smaller blocks, the largest first, as a new one of `capacity_bytes` will
+  /// take. A tensor that grows from step to step would otherwise leave a block of each size behind.
+  void make_way_for(std::uint64_t capacity_bytes) {
+    const std::lock_guard lock(mutex_);
+    const auto worth = [&](const Block& block) {
+      return block.capacity_bytes < capacity_bytes ? block.capacity_bytes : 0;
+    };
+    for (std::uint64_t freed_bytes = 0; freed_bytes < capacity_bytes;) {
+      const auto largest = std::ranges::max_element(blocks_, {}, worth);
+      if (largest == blocks_.end() || worth(*largest) == 0) return;
+      freed_bytes += largest->capacity_bytes;
+      release(largest);
+    }
   }
 
   void keep(std::byte* data, std::uint64_t capacity_bytes) {
     const std::lock_guard lock(mutex_);
-    if (blocks_.size() == kMostCachedBlocks) free_oldest();
-    while (size_bytes_ + capacity_bytes > cache_limit_bytes()) free_oldest();
+    if (blocks_.size() == kMostCachedBlocks) release(blocks_.begin());
+    while (size_bytes_ + capacity_bytes > cache_limit_bytes()) release(blocks_.begin());
     blocks_.push_back({data, capacity_bytes});
     size_bytes_ += capacity_bytes;
   }
 
   void trim(std::uint64_t kept_bytes) {
     const std::lock_guard lock(mutex_);
-    while (size_bytes_ > kept_bytes) free_oldest();
+    while (size_bytes_ > kept_bytes) release(blocks_.begin());
   }
 
   std::uint64_t size_bytes() {
@@ -77,10 +98,10 @@ class BlockCache {
     pthread_atfork([] { instance().mutex_.lock(); }, unlock, unlock);
   }
 
-  void free_oldest() {
-    std::free(blocks_.front().data);
-    size_bytes_ -= blocks_.front().capacity_bytes;
-    blocks_.erase(blocks_.begin());
+  void release(std::vector<Block>::iterator block) {
+    std::free(block->data);
+    size_bytes_ -= block->capacity_bytes;
+    blocks_.erase(block);
   }
 
   std::mutex mutex_;
@@ -141,9 +162,12 @@ Memory allocate_memory(std::uint64_t size_bytes, std::uint64_t spare_bytes) {
   if (size_bytes > processor().usable_memory_bytes) refuse(size_bytes);
   const std::uint64_t capacity_bytes = capacity_for(size_bytes);
   BlockCache& cache = BlockCache::instance();
-  std::byte* data = is_cached(capacity_bytes) ? cache.take(capacity_bytes) : nullptr;
-  if (data == nullptr && size_bytes >= kSmallestCachedBytes) cache.trim(spare_bytes);
-  if (data == nullptr) data = allocate_from_system(capacity_bytes);
+  if (capacity_bytes >= kSmallestCachedBytes) {
+    if (Memory kept = cache.take(capacity_bytes)) return kept;
+    cache.make_way_for(capacity_bytes);
+    cache.trim(spare_bytes);
+  }
+  std::byte* data = allocate_from_system(capacity_bytes);
   if (data == nullptr) {
     cache.trim(0);
     data = allocate_from_system(capacity_bytes);

@@ -74,6 +74,7 @@ void SlabAllocator::start_over(Driver& driver) {
 
 SlabAllocator::Gap SlabAllocator::add_slab(Pool pool, std::uint64_t size_bytes,
                                            std::uint64_t spare_bytes) {
+  if (pool == kLarge) release_outgrown_slabs(size_bytes);
   release_empty_slabs(std::min(kKeptEmptyBytes, spare_bytes - std::min(spare_bytes, size_bytes)));
   std::uint64_t slab_bytes =
       pool == kSmall ? kSmallSlabBytes : std::max(kMediumSlabBytes, size_bytes);
@@ -103,12 +104,24 @@ void SlabAllocator::remove_gap(Slab& slab, std::uint64_t offset_bytes) {
   slab.gaps.erase(offset_bytes);
 }
 
+// A tensor that grows from step to step would otherwise leave a slab of each size behind.
+void SlabAllocator::release_outgrown_slabs(std::uint64_t size_bytes) {
+  for (auto slab = slabs_.begin(); slab != slabs_.end();) {
+    const bool is_outgrown = slab->pool == kLarge && slab->size_bytes < size_bytes;
+    slab = is_outgrown && slab->is_empty() ? release(slab) : std::next(slab);
+  }
+}
+
+std::list<SlabAllocator::Slab>::iterator SlabAllocator::release(std::list<Slab>::iterator slab) {
+  remove_gap(*slab, 0);
+  return slabs_.erase(slab);
+}
+
 void SlabAllocator::release_empty_slabs(std::uint64_t kept_bytes) {
   for (auto slab = slabs_.begin(); slab != slabs_.end();) {
-    const bool is_empty = !slab->gaps.empty() && slab->gaps.begin()->second == slab->size_bytes;
+    const bool is_empty = slab->is_empty();
     if (is_empty && (slab->size_bytes > kept_bytes || slab->lost)) {
-      remove_gap(*slab, 0);
-      slab = slabs_.erase(slab);
+      slab = release(slab);
     } else {
       kept_bytes -= is_empty ? slab->size_bytes : 0;
       ++slab;

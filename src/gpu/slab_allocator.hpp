@@ -53,6 +53,8 @@ class SlabAllocator {
     /// The size of each gap, by its offset.
     std::map<std::uint64_t, std::uint64_t> gaps;
     bool lost = false;
+
+    bool is_empty() const { return !gaps.empty() && gaps.begin()->second == size_bytes; }
   };
 
   struct Gap {
@@ -67,6 +69,9 @@ class SlabAllocator {
   Gap add_slab(Pool pool, std::uint64_t size_bytes, std::uint64_t spare_bytes);
   Gap add_gap(Slab& slab, std::uint64_t offset_bytes, std::uint64_t size_bytes);
   void remove_gap(Slab& slab, std::uint64_t offset_bytes);
+  std::list<Slab>::iterator release(std::list<Slab>::iterator slab);
+  /// Frees the large slabs that hold nothing and are too small for `size_bytes`.
+  void release_outgrown_slabs(std::uint64_t size_bytes);
   /// Frees the slabs that hold nothing, beyond the first `kept_bytes` of them.
   void release_empty_slabs(std::uint64_t kept_bytes);
 

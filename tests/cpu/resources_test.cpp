@@ -86,6 +86,13 @@ TEST(Allocator, ReusesLargeBlocks) {
   EXPECT_EQ(reinterpret_cast<std::uintptr_t>(allocate_memory(1 << 20).get()), first);
 }
 
+TEST(Allocator, KeepsNoBlockThatATensorHasOutgrown) {
+  constexpr std::uint64_t kRowBytes = 64 << 10;
+  const Memory emptying = allocate_memory(cache_limit_bytes(), 0);
+  for (std::uint64_t rows = 1; rows <= 200; ++rows) allocate_memory(rows * kRowBytes);
+  EXPECT_LE(cached_bytes(), 220 * kRowBytes);
+}
+
 TEST(Allocator, KeepsABoundedAmount) {
   std::vector<Memory> blocks(5);
   for (Memory& block : blocks) block = allocate_memory(cache_limit_bytes() / 4 + 1);

@@ -24,17 +24,17 @@ bool overlap(const Block& a, const Block& b) {
 }
 
 TEST_P(Slabs, NeverGiveOneByteOutTwice) {
-  std::mt19937 dice(1);
+  std::mt19937 generator(1);
   std::vector<Block> held;
-  for (int turn = 0; turn < 1500; ++turn) {
-    const std::uint64_t size_bytes = dice() % (std::uint64_t{1} << (dice() % 25));
+  for (int draw = 0; draw < 1500; ++draw) {
+    const std::uint64_t size_bytes = generator() % (std::uint64_t{1} << (generator() % 25));
     const Block block = allocator_.take(size_bytes);
     ASSERT_GE(block.size_bytes, size_bytes);
     ASSERT_EQ(block.region.offset_bytes % 64, 0);
     for (const Block& other : held) ASSERT_FALSE(overlap(block, other));
     held.push_back(block);
     if (held.size() < 40) continue;
-    std::swap(held[dice() % held.size()], held.back());
+    std::swap(held[generator() % held.size()], held.back());
     allocator_.give_back(held.back());
     held.pop_back();
   }
@@ -47,6 +47,12 @@ TEST_P(Slabs, JoinFreedNeighbours) {
   const Block joined = allocator_.take(3072);
   EXPECT_EQ(joined.region.memory, blocks[0].region.memory);
   EXPECT_EQ(joined.region.offset_bytes, blocks[0].region.offset_bytes);
+}
+
+TEST_P(Slabs, KeepNoSlabThatATensorHasOutgrown) {
+  for (std::uint64_t mebibytes = 9; mebibytes <= 20; ++mebibytes)
+    allocator_.give_back(allocator_.take(mebibytes << 20U));
+  EXPECT_EQ(allocator_.held_bytes(), 20U << 20U);
 }
 
 TEST_P(Slabs, RefuseWhatCannotFitAndGoOn) {
