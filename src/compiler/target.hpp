@@ -24,8 +24,8 @@ struct Target {
   /// The length of a part is rounded up to a multiple of this.
   static constexpr std::int64_t kPartMultiple = 32;
 
-  /// Into how many parts to cut a matmul's inner axis. The parts become batches, and a reduction
-  /// sums them. Unset, or 1, leaves the matmul whole.
+  /// Split-K: into how many parts to split a matmul's K axis. The parts become batches, and a
+  /// reduction sums them. Unset, or 1, leaves the matmul whole.
   std::function<std::int64_t(const MatmulSize&)> matmul_parts;
   /// Likewise for the columns of a reduction, given its rows and columns.
   std::function<std::int64_t(std::int64_t, std::int64_t)> reduction_parts;

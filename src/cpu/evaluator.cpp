@@ -57,7 +57,7 @@ void Evaluator::run_block(const Box& block) {
   if (routine_.fetches_ahead) announce_next(block, count);
   std::optional<Box> rows;
   for (int id = 0; id < std::ssize(routine_.steps); ++id) {
-    const Step& step = routine_.steps[id];
+    const Instruction& step = routine_.steps[id];
     if (step.reach == Reach::Once) continue;
     const bool by_row = step.reach == Reach::EachRow;
     if (by_row && !rows) rows = first_along(block, routine_.column_axes);
@@ -89,7 +89,7 @@ void Evaluator::announce_next(const Box& block, std::int64_t count) {
   lookahead_.start(std::ssize(routine_.steps) / 2 + 1);
 }
 
-bool Evaluator::recall(const Step& step, const Box& block) {
+bool Evaluator::recall(const Instruction& step, const Box& block) {
   Box& held = memos_[step.memo];
   bool serves = held.rank == block.rank;
   // A block that is shorter only along its slowest axis needs the start of the value.
@@ -106,21 +106,21 @@ bool Evaluator::recall(const Step& step, const Box& block) {
 }
 
 void Evaluator::run_step(int id, const Box& block, std::int64_t count) {
-  const Step& step = routine_.steps[id];
+  const Instruction& step = routine_.steps[id];
   switch (step.kind) {
-    case Step::Kind::Constant:
+    case Instruction::Kind::Constant:
       std::memcpy(uniform_of(id), &step.constant_bits, sizeof(step.constant_bits));
       publish_uniform(id);
       break;
-    case Step::Kind::Compute: compute(step, id, block, count); break;
-    case Step::Kind::Fold: fold(step, block, count); break;
-    case Step::Kind::Spread: spread_rows(step, id, block, count); break;
-    case Step::Kind::Reserve: values_[id] = {destination(step, block), kVarying}; break;
+    case Instruction::Kind::Compute: compute(step, id, block, count); break;
+    case Instruction::Kind::Fold: fold(step, block, count); break;
+    case Instruction::Kind::Spread: spread_rows(step, id, block, count); break;
+    case Instruction::Kind::Reserve: values_[id] = {destination(step, block), kVarying}; break;
     default: load(step, id, block, count);
   }
 }
 
-void Evaluator::compute(const Step& step, int id, const Box& block, std::int64_t count) {
+void Evaluator::compute(const Instruction& step, int id, const Box& block, std::int64_t count) {
   ElementArguments arguments;
   std::int64_t position_masks = 0;
   for (std::size_t place = 0; place < step.operands.size(); ++place) {
@@ -140,7 +140,7 @@ void Evaluator::compute(const Step& step, int id, const Box& block, std::int64_t
   values_[id] = {arguments.out, kVarying};
 }
 
-std::byte* Evaluator::destination(const Step& step, const Box& block) const {
+std::byte* Evaluator::destination(const Instruction& step, const Box& block) const {
   std::byte* const direct = step.direct_store < 0
                                 ? nullptr
                                 : find_in_place(routine_.stores[step.direct_store].access, block);
@@ -154,7 +154,7 @@ std::byte* Evaluator::find_in_place(const Access& access, const Box& block) cons
   return memory.data + (*start - memory.first_element) * access.element_bytes;
 }
 
-void Evaluator::spread_rows(const Step& step, int id, const Box& block, std::int64_t count) {
+void Evaluator::spread_rows(const Instruction& step, int id, const Box& block, std::int64_t count) {
   const Operand& each_row = values_[step.operands[0]];
   if (each_row.is_uniform()) {
     values_[id] = each_row;
@@ -170,17 +170,17 @@ void Evaluator::spread_rows(const Step& step, int id, const Box& block, std::int
   values_[id] = {block_of(step), kVarying};
 }
 
-void Evaluator::load(const Step& step, int id, const Box& block, std::int64_t count) {
+void Evaluator::load(const Instruction& step, int id, const Box& block, std::int64_t count) {
   const Access& access = routine_.accesses[step.access];
   if (count > 1 && access.usable_in_place && access.mask.empty() && step.operands.empty()) {
     values_[id] = {find_in_place(access, block), kVarying};
     if (values_[id].data != nullptr) return;
   }
   Runs runs = locate(access, block, &step);
-  const bool loads = step.kind == Step::Kind::Load;
+  const bool loads = step.kind == Instruction::Kind::Load;
   const std::byte* const data = loads ? binding(access).data : nullptr;
   const bool all_masked = loads && runs.count == 1 && *starts_ == kMaskedRun;
-  if (step.kind == Step::Kind::InBounds) {
+  if (step.kind == Instruction::Kind::InBounds) {
     // A start is now 0 where the mask holds and -1 where it fails: the opposite of a bool.
     for (std::int64_t run = 0; run < runs.count; ++run) starts_[run] = ~starts_[run];
   }
@@ -196,7 +196,7 @@ void Evaluator::load(const Step& step, int id, const Box& block, std::int64_t co
   }
 }
 
-void Evaluator::fold(const Step& step, const Box& block, std::int64_t count) {
+void Evaluator::fold(const Instruction& step, const Box& block, std::int64_t count) {
   const std::int64_t rows = block.point_count(routine_.row_axes);
   step.fold(locals_[step.local].data, spread(step.operands[0], count, block_of(step)), rows,
             count / rows);
@@ -204,7 +204,7 @@ void Evaluator::fold(const Step& step, const Box& block, std::int64_t count) {
 
 void Evaluator::store(const StoreStep& step, const Box& block, std::int64_t count) {
   const Operand& value = values_[step.value];
-  const Step& producer = routine_.steps[step.value];
+  const Instruction& producer = routine_.steps[step.value];
   const bool direct =
       producer.direct_store >= 0 && &routine_.stores[producer.direct_store] == &step;
   if (direct && !value.is_uniform() && value.data != block_of(producer)) return;
@@ -212,7 +212,7 @@ void Evaluator::store(const StoreStep& step, const Box& block, std::int64_t coun
               locate(step.access, block, nullptr));
 }
 
-Runs Evaluator::locate(const Access& access, const Box& block, const Step* loader) {
+Runs Evaluator::locate(const Access& access, const Box& block, const Instruction* loader) {
   std::uint64_t broken_axes = access.operand_bits;
   bool masked = false;
   for (const Access::Bound& bound : access.mask) {
@@ -255,7 +255,7 @@ Evaluator::Binding Evaluator::binding(const Access& access) const {
                            : Binding{context_.buffers[access.buffer], 0};
 }
 
-std::byte* Evaluator::block_of(const Step& step) const {
+std::byte* Evaluator::block_of(const Instruction& step) const {
   return blocks_ + step.block * kBlockBytes;
 }
 

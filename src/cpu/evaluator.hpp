@@ -30,25 +30,25 @@ class Evaluator {
   };
 
   /// Whether a step's kept value serves for `block`. If not, notes that it is about to.
-  bool recall(const Step& step, const Box& block);
+  bool recall(const Instruction& step, const Box& block);
   void announce_next(const Box& block, std::int64_t count);
   void run_step(int id, const Box& block, std::int64_t count);
-  void compute(const Step& step, int id, const Box& block, std::int64_t count);
-  void load(const Step& step, int id, const Box& block, std::int64_t count);
-  void spread_rows(const Step& step, int id, const Box& block, std::int64_t count);
-  void fold(const Step& step, const Box& block, std::int64_t count);
+  void compute(const Instruction& step, int id, const Box& block, std::int64_t count);
+  void load(const Instruction& step, int id, const Box& block, std::int64_t count);
+  void spread_rows(const Instruction& step, int id, const Box& block, std::int64_t count);
+  void fold(const Instruction& step, const Box& block, std::int64_t count);
   void store(const StoreStep& step, const Box& block, std::int64_t count);
 
   /// Where a step's values go: straight to the buffer that stores them, or else to its block.
-  std::byte* destination(const Step& step, const Box& block) const;
+  std::byte* destination(const Instruction& step, const Box& block) const;
   /// The block's elements, if they follow each other in memory, and otherwise null.
   std::byte* find_in_place(const Access& access, const Box& block) const;
   /// The runs are valid until the next call.
-  Runs locate(const Access& access, const Box& block, const Step* loader);
+  Runs locate(const Access& access, const Box& block, const Instruction* loader);
   void apply_mask(const Access& access, const Box& block, int run_axis, std::int64_t run_count);
   Binding binding(const Access& access) const;
 
-  std::byte* block_of(const Step& step) const;
+  std::byte* block_of(const Instruction& step) const;
   std::byte* uniform_of(int id) const;
   /// Repeats the value at `uniform_of(id)`, and makes it the step's.
   void publish_uniform(int id);

@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 
+#include "backend/current_sizes.hpp"
 #include "cpu/float_mode.hpp"
 #include "cpu/matmul/accelerate.hpp"
 #include "cpu/routine.hpp"
@@ -42,6 +43,9 @@ class Job {
   virtual ~Job() = default;
   /// The results do not depend on the number of threads.
   virtual void run(const Context& context) const = 0;
+  /// Does ahead of `run` what other values of the symbolic sizes call for. Between two runs the
+  /// code for that would have left the caches.
+  virtual void follow_sizes() const {}
   /// How the work is cut up, in a line.
   virtual std::string describe() const = 0;
 };
@@ -50,10 +54,13 @@ class Job {
 struct Machine {
   int thread_count = 1;
   Accelerate& accelerate;
+  CurrentSizes* current_sizes = nullptr;
 };
 
 /// The job that suits the group. It refers to `source`, which must outlive it.
 std::unique_ptr<Job> make_job(const Source& source, const Machine& machine);
+/// The same, for a group whose sizes may be symbolic.
+std::unique_ptr<Job> make_symbolic_job(const Source& source, const Machine& machine);
 /// The same, and as fast as if its choices by a flag were not there while that flag is zero.
 std::unique_ptr<Job> make_speculative_job(const Source& source, const Machine& machine);
 

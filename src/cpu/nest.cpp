@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <numeric>
+#include <utility>
 
 #include "support/arithmetic.hpp"
 
@@ -20,21 +21,6 @@ compiler::Bound in_whole_blocks(const compiler::Bound& bound) {
   const std::int64_t block = common_factor(bound.extent, bound.index.constant());
   if (block < kShortestBlock) return bound;
   return {bound.index / block, bound.extent / block};
-}
-
-std::vector<Index> indices_of(const compiler::Group& group) {
-  std::vector<Index> indices;
-  for (const compiler::Store& store : group.stores) indices.push_back(store.index);
-  for (const compiler::Store& store : group.element_stores) indices.push_back(store.index);
-  for (const compiler::Expression& expression : group.expressions) {
-    if (!expression.index.is_constant()) indices.push_back(expression.index);
-    for (const compiler::Bound& bound : expression.mask) indices.push_back(bound.index);
-  }
-  for (const compiler::Expression& expression : group.expressions) {
-    for (const compiler::Bound& bound : expression.mask)
-      indices.push_back(in_whole_blocks(bound).index);
-  }
-  return indices;
 }
 
 bool is_linear(const Index& index) {
@@ -66,10 +52,20 @@ Nest::Nest(const compiler::Group& group, const std::vector<int>& order)
 }
 
 void Nest::split_axes(const compiler::Group& group) {
-  for (const Index& index : indices_of(group)) {
-    if (is_linear(index)) continue;
-    while (whole_.rank < kMostAxes && split_once(rewrite(index))) {
-    }
+  for (const compiler::Store& store : group.stores) split_for(store.index);
+  for (const compiler::Store& store : group.element_stores) split_for(store.index);
+  for (const compiler::Expression& expression : group.expressions) {
+    split_for(expression.index);
+    for (const compiler::Bound& bound : expression.mask) split_for(bound.index);
+  }
+  for (const compiler::Expression& expression : group.expressions) {
+    for (const compiler::Bound& bound : expression.mask) split_for(in_whole_blocks(bound).index);
+  }
+}
+
+void Nest::split_for(const Index& index) {
+  if (is_linear(index)) return;
+  while (whole_.rank < kMostAxes && !as_affine(index) && split_once(rewrite(index))) {
   }
 }
 
@@ -105,10 +101,14 @@ void Nest::split(int axis, std::int64_t inner_extent) {
 }
 
 PerAxis Nest::distances(const Index& index) const {
-  const Index rewritten = rewrite(index);
+  std::array<std::int64_t, compiler::kAxisCount> point{};
+  const std::int64_t origin = index.evaluate(point.data());
   PerAxis steps;
   for (int axis = 0; axis < whole_.rank; ++axis) {
-    if (whole_.size[axis] > 1) steps[axis] = std::abs(rewritten.first_step(axis));
+    if (whole_.size[axis] == 1) continue;
+    point = {};
+    point.at(group_axes_[axis]) = units_[axis];
+    steps[axis] = std::abs(index.evaluate(point.data()) - origin);
   }
   return steps;
 }
@@ -141,11 +141,45 @@ Index Nest::rewrite(const Index& index) const {
   });
 }
 
-compiler::Bound Nest::rewrite(const compiler::Bound& bound) const {
+std::optional<Affine> Nest::as_affine(const Index& index) const {
+  Affine sum{index.constant()};
+  for (const Term& term : index.terms()) {
+    const std::optional<Affine> atom = as_affine(*term.atom);
+    if (!atom) return std::nullopt;
+    sum.add(*atom, term.coefficient);
+  }
+  return sum;
+}
+
+// A division is affine if the strides that the divisor does not divide never add up to a carry.
+std::optional<Affine> Nest::as_affine(const Atom& atom) const {
+  Affine whole;
+  if (atom.kind == Atom::Kind::Axis) {
+    for (int axis = 0; axis < whole_.rank; ++axis) {
+      if (group_axes_[axis] == atom.axis_id && whole_.size[axis] > 1)
+        whole.strides[axis] = units_[axis];
+    }
+    return whole;
+  }
+  std::optional<Affine> rest = as_affine(atom.numerator);
+  if (!rest) return std::nullopt;
+  const std::int64_t divisor = atom.amount;
+  std::int64_t lowest = rest->constant;
+  std::int64_t highest = rest->constant;
+  for (int axis = 0; axis < whole_.rank; ++axis) {
+    std::int64_t& stride = rest->strides[axis];
+    if (stride % divisor == 0) whole.strides[axis] = std::exchange(stride, 0) / divisor;
+    (stride < 0 ? lowest : highest) += stride * (whole_.size[axis] - 1);
+  }
+  whole.constant = divide_down(lowest, divisor);
+  if (highest >= (whole.constant + 1) * divisor) return std::nullopt;
+  rest->constant -= whole.constant * divisor;
+  return atom.kind == Atom::Kind::Quotient ? whole : *rest;
+}
+
+compiler::Bound Nest::coarsened(const compiler::Bound& bound) const {
   const compiler::Bound coarse = in_whole_blocks(bound);
-  const Index blocks = rewrite(coarse.index);
-  if (is_linear(blocks)) return {blocks, coarse.extent};
-  return {rewrite(bound.index), bound.extent};
+  return as_affine(coarse.index) || is_linear(rewrite(coarse.index)) ? coarse : bound;
 }
 
 AxisRange Nest::pieces(int group_axis) const {

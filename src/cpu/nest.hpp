@@ -6,6 +6,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "compiler/ir/group.hpp"
@@ -43,6 +44,17 @@ struct Box {
   }
 };
 
+/// A constant, plus a multiple of each axis of a nest.
+struct Affine {
+  std::int64_t constant = 0;
+  PerAxis strides = {};
+
+  void add(const Affine& other, std::int64_t factor) {
+    constant += other.constant * factor;
+    for (int axis = 0; axis < kMostAxes; ++axis) strides[axis] += other.strides[axis] * factor;
+  }
+};
+
 class Nest {
  public:
   /// An axis for each of the group's axes in `order`, slowest first. Its other axes are held at 0.
@@ -59,7 +71,14 @@ class Nest {
 
   /// An index over the group's axes, as one over the nest's.
   compiler::Index rewrite(const compiler::Index& index) const;
-  compiler::Bound rewrite(const compiler::Bound& bound) const;
+
+  /// The same, if it plainly has no quotient and no remainder there. This takes a fraction of the
+  /// time of `rewrite`, which counts because jobs are made again for each new size.
+  std::optional<Affine> as_affine(const compiler::Index& index) const;
+  std::optional<Affine> as_affine(const compiler::Atom& atom) const;
+
+  /// An equal bound, in the largest blocks that it keeps or drops whole, if that makes it affine.
+  compiler::Bound coarsened(const compiler::Bound& bound) const;
 
   /// All the points.
   const Box& whole() const { return whole_; }
@@ -71,6 +90,7 @@ class Nest {
   compiler::Index position(int group_axis) const;
 
  private:
+  void split_for(const compiler::Index& index);
   bool split_once(const compiler::Index& index);
   void split(int axis, std::int64_t inner_extent);
 

@@ -1,6 +1,7 @@
 #include "cpu/offsets.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 
 namespace winesap::cpu {
@@ -19,11 +20,48 @@ Index index_of(const Term& term) {
          term.coefficient;
 }
 
+thread_local std::uint64_t table_bytes = 0;
+
+/// An index over one axis is linear between the points at which one of its quotients changes.
+struct Segment {
+  std::int64_t start = 0;
+  std::int64_t slope = 0;
+  std::int64_t length = INT64_MAX;
+};
+
+Segment segment_from(const std::vector<Term>& terms, std::int64_t position);
+
+Segment segment_from(const Atom& atom, std::int64_t position) {
+  if (atom.kind == Atom::Kind::Axis) return {position, 1};
+  Segment numerator = segment_from(atom.numerator.terms(), position);
+  numerator.start += atom.numerator.constant().current();
+  const std::int64_t divisor = atom.amount;
+  const std::int64_t rest = numerator.start % divisor;
+  std::int64_t length = numerator.length;
+  if (numerator.slope > 0) length = std::min(length, (divisor - 1 - rest) / numerator.slope + 1);
+  if (numerator.slope < 0) length = std::min(length, rest / -numerator.slope + 1);
+  if (atom.kind == Atom::Kind::Quotient) return {numerator.start / divisor, 0, length};
+  return {rest, numerator.slope, length};
+}
+
+Segment segment_from(const std::vector<Term>& terms, std::int64_t position) {
+  Segment sum;
+  for (const Term& term : terms) {
+    const Segment own = segment_from(*term.atom, position);
+    const std::int64_t coefficient = term.coefficient;
+    sum = {sum.start + own.start * coefficient, sum.slope + own.slope * coefficient,
+           std::min(sum.length, own.length)};
+  }
+  return sum;
+}
+
 }  // namespace
+
+std::uint64_t tabulated_bytes() { return table_bytes; }
 
 Offsets::Offsets(const Index& index, const Box& whole)
     : constant_(index.constant()), axis_bits_(index.axis_bits()) {
-  std::vector<Index> parts;
+  std::array<std::vector<Term>, kMostAxes> parts;
   for (const Term& term : index.terms()) {
     const Atom& atom = *term.atom;
     if (atom.kind == Atom::Kind::Axis) {
@@ -31,26 +69,61 @@ Offsets::Offsets(const Index& index, const Box& whole)
       continue;
     }
     uneven_bits_ |= atom.axis_bits;
-    parts.resize(kMostAxes);
     const int axis = std::countr_zero(atom.axis_bits);
     const bool fits_table =
         std::has_single_bit(atom.axis_bits) && whole.size[axis] <= kLongestTable;
-    Index& part = fits_table ? parts[static_cast<std::size_t>(axis)] : mixed_;
-    part = part + index_of(term);
+    if (fits_table) {
+      parts[static_cast<std::size_t>(axis)].push_back(term);
+    } else {
+      mixed_ = mixed_ + index_of(term);
+    }
   }
-  for (int axis = 0; axis < whole.rank && !parts.empty(); ++axis) {
-    const Index& part = parts[static_cast<std::size_t>(axis)];
-    if (part != Index()) tabulate(axis, part, whole.size[axis]);
+  for (int axis = 0; axis < whole.rank; ++axis) {
+    const std::vector<Term>& terms = parts[static_cast<std::size_t>(axis)];
+    if (!terms.empty()) tabulate(axis, terms, whole.size[axis]);
   }
   if (mixed_.is_constant()) constant_ += mixed_.constant();
 }
 
-void Offsets::tabulate(int axis, const Index& part, std::int64_t extent) {
+Offsets::Offsets(const Index& index, const Nest& nest) {
+  const Box& whole = nest.whole();
+  Affine sum{index.constant()};
+  std::array<std::vector<Term>, kMostAxes> parts;
+  for (const Term& term : index.terms()) {
+    if (const std::optional<Affine> atom = nest.as_affine(*term.atom)) {
+      sum.add(*atom, term.coefficient);
+      continue;
+    }
+    const auto [axis, end] = nest.pieces(std::countr_zero(term.atom->axis_bits));
+    if (!std::has_single_bit(term.atom->axis_bits) || end != axis + 1 ||
+        whole.size[axis] > kLongestTable) {
+      *this = Offsets(nest.rewrite(index), whole);
+      return;
+    }
+    parts[static_cast<std::size_t>(axis)].push_back(term);
+    uneven_bits_ |= std::uint64_t{1} << axis;
+  }
+  constant_ = sum.constant;
+  strides_ = sum.strides;
+  axis_bits_ = uneven_bits_;
+  for (int axis = 0; axis < whole.rank; ++axis) {
+    if (strides_[axis] != 0) axis_bits_ |= std::uint64_t{1} << axis;
+    if (!is_linear_in(axis))
+      tabulate(axis, parts[static_cast<std::size_t>(axis)], whole.size[axis]);
+  }
+}
+
+void Offsets::tabulate(int axis, const std::vector<Term>& terms, std::int64_t extent) {
   tables_.resize(kMostAxes);
   std::vector<std::int64_t>& table = tables_[static_cast<std::size_t>(axis)];
-  table.reserve(static_cast<std::size_t>(extent));
-  for (PerAxis point; point[axis] < extent; ++point[axis]) {
-    table.push_back(part.evaluate(point.values.data()) + point[axis] * strides_[axis]);
+  table.resize(static_cast<std::size_t>(extent));
+  table_bytes += table.size() * sizeof(std::int64_t);
+  for (std::int64_t first = 0; first < extent;) {
+    const Segment segment = segment_from(terms, first);
+    const std::int64_t end = first + std::min(segment.length, extent - first);
+    const std::int64_t slope = segment.slope + strides_[axis];
+    for (std::int64_t value = segment.start + first * strides_[axis]; first < end; value += slope)
+      table[first++] = value;
   }
 }
 

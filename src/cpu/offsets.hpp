@@ -18,6 +18,8 @@ class Offsets {
   Offsets() = default;
   /// The index is over the axes of `whole`.
   Offsets(const compiler::Index& index, const Box& whole);
+  /// The index is over the axes of the group.
+  Offsets(const compiler::Index& index, const Nest& nest);
 
   std::uint64_t axis_bits() const { return axis_bits_; }
   /// Whether the value is a sum of a part for each axis.
@@ -62,7 +64,7 @@ class Offsets {
     const std::vector<std::int64_t>& table = tables_[static_cast<std::size_t>(axis)];
     return table.empty() ? nullptr : table.data();
   }
-  void tabulate(int axis, const compiler::Index& part, std::int64_t extent);
+  void tabulate(int axis, const std::vector<compiler::Term>& terms, std::int64_t extent);
   void add_mixed(const Box& box, int run_axis, std::int64_t count, std::int64_t* starts) const;
 
   std::int64_t constant_ = 0;
@@ -73,5 +75,8 @@ class Offsets {
   /// The axes with a table or a mixed term.
   std::uint64_t uneven_bits_ = 0;
 };
+
+/// The memory of all the tables that this thread has ever made.
+std::uint64_t tabulated_bytes();
 
 }  // namespace winesap::cpu

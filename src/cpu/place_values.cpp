@@ -26,17 +26,18 @@ void plan_direct_store(Routine& routine, int number, const std::vector<int>& las
   const auto step_count = static_cast<int>(routine.steps.size());
   int needed_until = 0;
   for (int id = 0; id < step_count; ++id) {
-    const Step& step = routine.steps[id];
-    if (step.kind != Step::Kind::Load) continue;
+    const Instruction& step = routine.steps[id];
+    if (step.kind != Instruction::Kind::Load) continue;
     Access& access = routine.accesses[step.access];
     if (access.buffer != store.access.buffer) continue;
     needed_until = std::max(needed_until, last_uses[id]);
     // Another store wants the old elements, as in a swap.
     if (last_uses[id] == step_count) access.usable_in_place = false;
   }
-  Step& producer = routine.steps[store.value];
-  const bool reserves = producer.kind == Step::Kind::Reserve;
-  const bool computes = reserves || (producer.kind == Step::Kind::Compute && producer.memo < 0);
+  Instruction& producer = routine.steps[store.value];
+  const bool reserves = producer.kind == Instruction::Kind::Reserve;
+  const bool computes =
+      reserves || (producer.kind == Instruction::Kind::Compute && producer.memo < 0);
   if (computes && store.access.usable_in_place &&
       needed_until <= (reserves ? producer.writer : store.value)) {
     producer.direct_store = number;
@@ -47,15 +48,15 @@ void assign_blocks(Routine& routine, const std::vector<int>& last_uses) {
   std::vector<int> free_blocks;
   std::vector<bool> released(routine.steps.size());
   for (int id = 0; id < static_cast<int>(routine.steps.size()); ++id) {
-    Step& step = routine.steps[id];
+    Instruction& step = routine.steps[id];
     if (step.reach == Reach::Once) continue;
     const auto release_operands = [&](bool only_same_size) {
       for (const int operand : step.operands) {
-        const Step& dying = routine.steps[operand];
+        const Instruction& dying = routine.steps[operand];
         if (dying.reach == Reach::Once || dying.memo >= 0) continue;
         if (last_uses[operand] != id || released[operand]) continue;
         const bool same_size = dying.value_bytes == step.value_bytes && dying.reach == step.reach;
-        if (only_same_size && (!same_size || dying.kind == Step::Kind::Reserve)) continue;
+        if (only_same_size && (!same_size || dying.kind == Instruction::Kind::Reserve)) continue;
         released[operand] = true;
         free_blocks.push_back(dying.block);
       }
@@ -68,7 +69,7 @@ void assign_blocks(Routine& routine, const std::vector<int>& last_uses) {
     if (free_blocks.empty()) free_blocks.push_back(routine.block_count++);
     step.block = free_blocks.back();
     // A fold gives no value, and needs its block only to spread a uniform operand.
-    if (step.kind != Step::Kind::Fold) free_blocks.pop_back();
+    if (step.kind != Instruction::Kind::Fold) free_blocks.pop_back();
     release_operands(false);
   }
 }

@@ -59,6 +59,7 @@ class Lowering {
       ++usages_[store.value].stores;
     }
     const std::vector<ExpressionId> needed = reachable_expressions(source_.group, roots);
+    routine_.steps.reserve(needed.size() + duties_.reductions.size());
     for (const ExpressionId id : needed) survey(id);
     for (auto id = needed.rbegin(); id != needed.rend(); ++id) fuse(*id);
     for (const int reduction : duties_.reductions) emit_fold(reduction);
@@ -88,13 +89,12 @@ class Lowering {
     return compute == DType::Bool ? DType::UInt32 : compute;
   }
 
-  /// `index` is over the nest's axes.
-  Access make_access(compiler::BufferId buffer, const compiler::Index& index, DType compute) {
+  Access make_access(compiler::BufferId buffer, Offsets offsets, DType compute) {
     const DType stored = stored_type(buffer, compute);
     Access access;
     access.buffer = buffer;
     access.element_bytes = static_cast<std::int64_t>(size_bytes(stored));
-    access.offsets = Offsets(index, nest_.whole());
+    access.offsets = std::move(offsets);
     access.usable_in_place = access.element_bytes == value_bytes(compute);
     return access;
   }
@@ -102,18 +102,19 @@ class Lowering {
   std::optional<Access> access_of(const Expression& expression) {
     Access access;
     if (expression.kind == Kind::Result) {
-      return make_access(local_buffer(expression.result), duties_.result_index, expression.dtype);
+      return make_access(local_buffer(expression.result), {duties_.result_index, nest_.whole()},
+                         expression.dtype);
     }
     if (expression.kind == Kind::Load) {
-      access = make_access(expression.buffer, nest_.rewrite(expression.index), expression.dtype);
+      access = make_access(expression.buffer, {expression.index, nest_}, expression.dtype);
     } else if (expression.kind == Kind::Position) {
-      access.offsets = Offsets(nest_.rewrite(expression.index), nest_.whole());
+      access.offsets = Offsets(expression.index, nest_);
     } else if (expression.kind != Kind::InBounds) {
       return std::nullopt;
     }
     for (const compiler::Bound& bound : expression.mask) {
-      const compiler::Bound rewritten = nest_.rewrite(bound);
-      access.mask.push_back({Offsets(rewritten.index, nest_.whole()), rewritten.extent});
+      const compiler::Bound coarse = nest_.coarsened(bound);
+      access.mask.push_back({Offsets(coarse.index, nest_), coarse.extent});
     }
     if (!expression.operands.empty())
       access.operand_bits = nodes_[expression.operands[0]].axis_bits;
@@ -171,24 +172,25 @@ class Lowering {
     return element_kernel(expression.op, last);
   }
 
-  void choose_action(const Expression& expression, const Node& node, Step& step) {
+  void choose_action(const Expression& expression, const Node& node, Instruction& step) {
     switch (expression.kind) {
       case Kind::Constant:
         step.constant_bits = bits_in_block(expression.constant, expression.dtype);
         break;
       case Kind::Position:
       case Kind::InBounds:
-        step.kind = expression.kind == Kind::Position ? Step::Kind::Position : Step::Kind::InBounds;
+        step.kind = expression.kind == Kind::Position ? Instruction::Kind::Position
+                                                      : Instruction::Kind::InBounds;
         step.load =
             position_kernel(expression.dtype == DType::Bool ? DType::Int32 : expression.dtype);
         break;
       case Kind::Load:
       case Kind::Result:
-        step.kind = Step::Kind::Load;
+        step.kind = Instruction::Kind::Load;
         step.load = load_kernel(stored_type(node.access->buffer, expression.dtype));
         break;
       default:
-        step.kind = Step::Kind::Compute;
+        step.kind = Instruction::Kind::Compute;
         step.compute = node.fused ? node.fused->kernel : kernel_of(expression);
     }
   }
@@ -201,7 +203,7 @@ class Lowering {
       node.value = nodes_[node.operands[0]].value;
       return;
     }
-    Step step = step_for(id);
+    Instruction step = step_for(id);
     for (const ExpressionId operand : node.operands) {
       step.operands.push_back(step.reach == Reach::EachPoint ? at_each_point(operand)
                                                              : nodes_[operand].value);
@@ -215,26 +217,26 @@ class Lowering {
     node.value = append(std::move(step));
   }
 
-  Step step_for(ExpressionId id) const {
-    Step step;
+  Instruction step_for(ExpressionId id) const {
+    Instruction step;
     step.value_bytes = value_bytes(at(id).dtype);
     step.reach = usages_[id].reach;
     step.axis_bits = nodes_[id].axis_bits;
     return step;
   }
 
-  int append(Step step) {
-    const bool stands_alone = step.kind != Step::Kind::Reserve && !step.has_side_results;
+  int append(Instruction step) {
+    const bool stands_alone = step.kind != Instruction::Kind::Reserve && !step.has_side_results;
     if (stands_alone && repeats(step.axis_bits)) step.memo = routine_.memo_count++;
     routine_.steps.push_back(std::move(step));
     return static_cast<int>(routine_.steps.size()) - 1;
   }
 
-  void reserve_side_results(const std::vector<ExpressionId>& results, Step& writer) {
+  void reserve_side_results(const std::vector<ExpressionId>& results, Instruction& writer) {
     const auto writer_id = static_cast<int>(routine_.steps.size() + results.size());
     for (const ExpressionId result : results) {
-      Step step = step_for(result);
-      step.kind = Step::Kind::Reserve;
+      Instruction step = step_for(result);
+      step.kind = Instruction::Kind::Reserve;
       step.writer = writer_id;
       nodes_[result].value = append(std::move(step));
       writer.operands.push_back(nodes_[result].value);
@@ -246,8 +248,8 @@ class Lowering {
     Node& node = nodes_[id];
     if (usages_[id].reach != Reach::EachRow) return node.value;
     if (node.spread_value < 0) {
-      Step step = step_for(id);
-      step.kind = Step::Kind::Spread;
+      Instruction step = step_for(id);
+      step.kind = Instruction::Kind::Spread;
       step.reach = Reach::EachPoint;
       step.operands = {node.value};
       node.spread_value = append(std::move(step));
@@ -277,8 +279,8 @@ class Lowering {
   void emit_fold(int number) {
     const compiler::Reduction& reduction = source_.group.reductions[number];
     const DType dtype = at(reduction.value).dtype;
-    Step step;
-    step.kind = Step::Kind::Fold;
+    Instruction step;
+    step.kind = Instruction::Kind::Fold;
     step.value_bytes = value_bytes(dtype);
     step.operands = {emit_tree(reduction.value)};
     step.local = number;
@@ -289,7 +291,7 @@ class Lowering {
 
   void emit_store(const compiler::Store& store) {
     const DType compute = at(store.value).dtype;
-    routine_.stores.push_back({make_access(store.buffer, nest_.rewrite(store.index), compute),
+    routine_.stores.push_back({make_access(store.buffer, {store.index, nest_}, compute),
                                emit_tree(store.value),
                                store_kernel(stored_type(store.buffer, compute))});
   }
@@ -325,7 +327,7 @@ Routine::Routine(const Source& source, const Nest& nest, const Duties& duties)
 }
 
 std::int64_t Routine::pass_count() const {
-  const auto varies = [](const Step& step) { return step.reach == Reach::EachPoint; };
+  const auto varies = [](const Instruction& step) { return step.reach == Reach::EachPoint; };
   return std::max<std::int64_t>(1, std::count_if(steps.begin(), steps.end(), varies));
 }
 

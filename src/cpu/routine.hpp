@@ -58,7 +58,7 @@ struct Access {
 };
 
 /// Step `n` of a routine gives value `n`.
-struct Step {
+struct Instruction {
   enum class Kind : std::uint8_t {
     Constant,
     Position,
@@ -107,7 +107,7 @@ struct Routine {
   Routine(const Source& source, const Nest& nest, const Duties& duties);
   Routine(Routine&&) = default;
 
-  std::vector<Step> steps;
+  std::vector<Instruction> steps;
   std::vector<Access> accesses;
   /// They follow the last step.
   std::vector<StoreStep> stores;

@@ -25,7 +25,7 @@ std::optional<Guess> guess(const Source& source, ExpressionId id) {
   if (value.dtype != DType::Bool && value.dtype != DType::UInt32) return std::nullopt;
   if (value.kind == Expression::Kind::Constant && !value.constant.as<bool>()) return Guess();
   if (value.kind == Expression::Kind::Load && value.mask.empty() && value.operands.empty() &&
-      source.buffers[value.buffer].elements == 1) {
+      is_same(source.buffers[value.buffer].elements, 1)) {
     return Guess{.flags = {value.buffer}};
   }
   if (value.kind != Expression::Kind::Apply) return std::nullopt;
@@ -73,20 +73,20 @@ class SpeculativeJob final : public Job {
       : source_(source),
         machine_(machine),
         speculation_(std::move(speculation)),
-        usual_(make_job({speculation_.group, source.buffers}, machine)) {}
+        usual_(make_symbolic_job({speculation_.group, source.buffers}, machine)) {}
 
   void run(const Context& context) const override {
     const auto is_clear = [&](BufferId flag) {
       const std::span bytes(context.buffers[flag], source_.buffers[flag].size_bytes());
       return std::ranges::all_of(bytes, [](std::byte byte) { return byte == std::byte{0}; });
     };
-    if (std::ranges::all_of(speculation_.flags, is_clear)) {
-      usual_->run(context);
-      return;
-    }
-    if (!general_) general_ = make_job(source_, machine_);
-    general_->run(context);
+    const bool is_usual = std::ranges::all_of(speculation_.flags, is_clear);
+    if (!is_usual && !general_) general_ = make_symbolic_job(source_, machine_);
+    last_run_ = is_usual ? usual_.get() : general_.get();
+    last_run_->run(context);
   }
+
+  void follow_sizes() const override { last_run_->follow_sizes(); }
 
   std::string describe() const override { return usual_->describe(); }
 
@@ -96,13 +96,14 @@ class SpeculativeJob final : public Job {
   Speculation speculation_;
   std::unique_ptr<Job> usual_;
   mutable std::unique_ptr<Job> general_;
+  mutable const Job* last_run_ = usual_.get();
 };
 
 }  // namespace
 
 std::unique_ptr<Job> make_speculative_job(const Source& source, const Machine& machine) {
   Speculation speculation = speculate(source);
-  if (speculation.flags.empty()) return make_job(source, machine);
+  if (speculation.flags.empty()) return make_symbolic_job(source, machine);
   return std::make_unique<SpeculativeJob>(source, machine, std::move(speculation));
 }
 

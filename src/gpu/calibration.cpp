@@ -57,7 +57,7 @@ std::vector<Check> checks_of(const Machine& machine, Variant variant) {
   }
   if (variant == Variant::FusedAttention) return attention_checks(machine);
   // Ragged on every side, and several steps long.
-  compiler::MatmulSize size{1, 72, 40, variant == Variant::SlicedMatmuls ? 300 : 88};
+  compiler::MatmulSize size{1, 72, 40, variant == Variant::SlicedK ? 300 : 88};
   const auto has_variant = [&](const Tiling& tiling) { return uses_variant(tiling, variant); };
   std::vector<Check> checks;
   for (const DType dtype : {DType::Float32, DType::Float16, DType::BFloat16}) {

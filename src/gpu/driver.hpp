@@ -25,7 +25,7 @@ struct Capabilities {
   std::uint32_t subgroup_width = 1;
   std::uint32_t max_group_threads = 256;
   std::uint32_t shared_memory_bytes = 16384;
-  /// The cores that each run whole groups, or an estimate where the API does not tell.
+  /// The cores that each run whole threadgroups, or an estimate where the API does not tell.
   std::uint32_t compute_units = 8;
   std::uint64_t max_allocation_bytes = 0;
   bool unified_memory = false;

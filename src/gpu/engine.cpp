@@ -94,15 +94,16 @@ std::vector<ReadyKernel> Engine::make_ready(std::span<const kernels::Request> re
 // Cutting the grid changes the order of no sum.
 void Engine::dispatch(ReadyKernel& kernel, std::span<const Region> regions, const Pace& pace) {
   kernels::LaunchKernel& launch = kernel.launch;
-  const double turn_seconds = pace.estimated_seconds / launch.turns;
-  // Pieces with few groups leave cores idle, which is worth it only once work has been killed.
+  const double iteration_seconds = pace.estimated_seconds / launch.iterations;
+  // Pieces with few threadgroups leave cores idle, which is worth it only once work has been
+  // killed.
   const double fewest_groups = (fault_count_ > 0 ? 1.0 : 8.0) * machine_.capabilities.compute_units;
   const auto pieces = static_cast<std::uint32_t>(
-      std::clamp(std::ceil(turn_seconds / longest_submission_seconds_), 1.0,
+      std::clamp(std::ceil(iteration_seconds / longest_submission_seconds_), 1.0,
                  std::max(1.0, launch.group_count / fewest_groups)));
   const std::uint32_t piece_groups = divide_up(launch.group_count, pieces);
-  for (std::uint32_t turn = 0; turn < launch.turns; ++turn) {
-    if (launch.turns > 1) launch.parameters[launch.turn_parameter] = turn;
+  for (std::uint32_t iteration = 0; iteration < launch.iterations; ++iteration) {
+    if (launch.iteration_parameter) launch.parameters[*launch.iteration_parameter] = iteration;
     for (std::uint32_t first = 0; first < launch.group_count; first += piece_groups) {
       if (unsubmitted_seconds_ > longest_submission_seconds_ / 2) {
         submit();
@@ -110,8 +111,8 @@ void Engine::dispatch(ReadyKernel& kernel, std::span<const Region> regions, cons
       }
       driver_->dispatch({kernel.pipeline.get(), regions, launch.parameters, first,
                          std::min(piece_groups, launch.group_count - first),
-                         first == 0 && (pace.barrier || turn > 0)});
-      unsubmitted_seconds_ += turn_seconds / pieces;
+                         first == 0 && (pace.barrier || iteration > 0)});
+      unsubmitted_seconds_ += iteration_seconds / pieces;
     }
   }
 }

@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <new>
+#include <numeric>
 
 #include "backend/interruptible_launches.hpp"
 #include "platform/environment.hpp"
@@ -9,44 +10,51 @@
 #include "winesap/error.hpp"
 
 namespace winesap::gpu {
-namespace {
 
-/// A guess that is right within a few times, which is enough to size submissions.
-double guess_seconds(const kernels::Machine& machine, const compiler::Launch& launch) {
+GpuExecutable::Duration::Duration(const kernels::Machine& machine,
+                                  std::span<const compiler::Group> groups) {
   constexpr double kLaunchSeconds = 3e-6;
   constexpr double kProductsPerUnitSecond = 1e11;
   constexpr double kExpressionsPerUnitSecond = 1e10;
-  double unit_seconds = 0;
-  for (const compiler::Group& group : launch.groups) {
-    const auto points = static_cast<double>(point_count(group));
-    if (group.anchor == compiler::Anchor::Matmul) {
-      unit_seconds += points / kProductsPerUnitSecond;
-    } else if (group.anchor == compiler::Anchor::Native) {
-      unit_seconds += points * group.native.cost_per_point / kProductsPerUnitSecond;
-    } else {
-      unit_seconds +=
-          points * static_cast<double>(group.expressions.size()) / kExpressionsPerUnitSecond;
-    }
-  }
   // A software device's units are a CPU's cores.
   const double slowness = machine.unrolls ? 1 : 100;
-  return slowness * (kLaunchSeconds + unit_seconds / machine.capabilities.compute_units);
+  launch_seconds = slowness * kLaunchSeconds;
+  for (const compiler::Group& group : groups) {
+    double unit_seconds = static_cast<double>(group.expressions.size()) / kExpressionsPerUnitSecond;
+    if (group.anchor == compiler::Anchor::Matmul) {
+      unit_seconds = 1 / kProductsPerUnitSecond;
+    } else if (group.anchor == compiler::Anchor::Native) {
+      unit_seconds = group.native.cost_per_point / kProductsPerUnitSecond;
+    }
+    work.emplace_back(point_count(group),
+                      slowness * unit_seconds / machine.capabilities.compute_units);
+  }
 }
 
-}  // namespace
+void GpuExecutable::Duration::bind(CurrentSizes& current) {
+  seconds = launch_seconds;
+  for (const auto& [points, point_seconds] : work)
+    seconds += static_cast<double>(current(points)) * point_seconds;
+}
 
 GpuExecutable::GpuExecutable(Engine& engine, std::shared_ptr<const compiler::Program> program,
                              Tier tier, std::span<const std::optional<kernels::Tiling>> tilings)
     : engine_(engine),
       plain_machine_(engine.machine().without_variants()),
       program_(std::move(program)),
-      interruptible_launches_(find_interruptible_launches(*program_, 0).count) {
+      interruptible_launches_(find_interruptible_launches(*program_, 0).count),
+      works_(program_->buffers) {
   for (const compiler::Launch& launch : program_->launches) {
-    const auto tiling = tilings.empty() ? std::nullopt : tilings[requests_.size()];
-    requests_.push_back({&engine.machine(), program_->buffers, launch.groups, tier, tiling});
-    estimated_seconds_.push_back(guess_seconds(engine.machine(), launch));
+    const auto tiling = tilings.empty() ? std::nullopt : tilings[uses_.size()];
+    const std::size_t number = uses_.emplace_back(works_.add(launch.groups)).work;
+    if (number < requests_.size()) continue;
+    const Work& work = works_[number];
+    requests_.push_back({&engine.machine(), work.buffers, work.groups, tier, tiling});
+    durations_.emplace_back(engine.machine(), work.groups);
   }
   make_kernels();
+  current_.follow(program_->symbols.get());
+  bind_sizes();
 }
 
 // A forked child must not release what its parent's driver made.
@@ -56,10 +64,15 @@ GpuExecutable::~GpuExecutable() {
 
 void GpuExecutable::make_kernels() {
   kernels_ = engine_.make_ready(requests_);
-  for (std::size_t launch = 0; launch < kernels_.size(); ++launch) {
-    if (!kernels_[launch].pipeline) simplify(launch);
+  for (std::size_t work = 0; work < kernels_.size(); ++work) {
+    if (!kernels_[work].pipeline) simplify(work);
   }
   fault_count_ = engine_.fault_count();
+}
+
+void GpuExecutable::bind_sizes() {
+  for (ReadyKernel& kernel : kernels_) kernel.launch.bind(current_);
+  for (Duration& duration : durations_) duration.bind(current_);
 }
 
 void GpuExecutable::catch_up_with_faults(std::span<const Placement> placements) {
@@ -68,33 +81,36 @@ void GpuExecutable::catch_up_with_faults(std::span<const Placement> placements) 
   if (fault_count_ != engine_.fault_count()) make_kernels();
 }
 
-void GpuExecutable::simplify(std::size_t launch) {
-  const std::string name = name_of(launch);
-  const std::string failure = kernels_[launch].failure;
-  kernels::Request& request = requests_[launch];
+void GpuExecutable::simplify(std::size_t work) {
+  const std::string name = name_of(work);
+  const std::string failure = kernels_[work].failure;
+  kernels::Request& request = requests_[work];
   request.machine = &plain_machine_;
   request.tiling.reset();
-  kernels_[launch] = std::move(engine_.make_ready({&request, 1})[0]);
-  if (!kernels_[launch].pipeline) throw DeviceError(failure);
+  kernels_[work] = std::move(engine_.make_ready({&request, 1})[0]);
+  if (!kernels_[work].pipeline) throw DeviceError(failure);
   log_line(LogLevel::Warning,
            text("{} runs a simpler, slower kernel for {}, as the first choice did not compile: {}",
                 engine_.info().id, name, failure));
 }
 
-void GpuExecutable::find_regions(const ReadyKernel& kernel, std::span<const Placement> placements,
-                                 std::vector<Region>& regions) {
+void GpuExecutable::find_regions(std::size_t launch, std::span<const Placement> placements,
+                                 std::vector<Region>& regions) const {
+  const DistinctWork::Use& use = uses_[launch];
   regions.clear();
-  for (const compiler::BufferId id : kernel.launch.buffers) {
-    regions.push_back(GpuBuffer::region_of(placements[id]));
+  for (const compiler::BufferId id : kernels_[use.work].launch.buffers) {
+    regions.push_back(GpuBuffer::region_of(placements[use.buffers[id]]));
   }
 }
 
 void GpuExecutable::run(std::span<const Placement> placements) {
   catch_up_with_faults(placements);
-  for (std::size_t launch = 0; launch < kernels_.size(); ++launch) {
-    find_regions(kernels_[launch], placements, regions_);
-    engine_.dispatch(kernels_[launch], regions_,
-                     {program_->launches[launch].barrier, estimated_seconds_[launch],
+  if (current_.follow(program_->symbols.get())) bind_sizes();
+  for (std::size_t launch = 0; launch < uses_.size(); ++launch) {
+    const std::size_t work = uses_[launch].work;
+    find_regions(launch, placements, regions_);
+    engine_.dispatch(kernels_[work], regions_,
+                     {program_->launches[launch].barrier, durations_[work].seconds,
                       launch < interruptible_launches_});
   }
   engine_.submit_if_due();
@@ -102,42 +118,44 @@ void GpuExecutable::run(std::span<const Placement> placements) {
 
 std::vector<LaunchTime> GpuExecutable::profile(std::span<const Placement> placements) {
   catch_up_with_faults(placements);
-  std::vector<std::vector<Region>> regions(kernels_.size());
+  if (current_.follow(program_->symbols.get())) bind_sizes();
+  std::vector<std::vector<Region>> regions(uses_.size());
   std::deque<std::vector<std::uint32_t>> parameters;
   std::vector<Dispatch> dispatches;
-  for (std::size_t number = 0; number < kernels_.size(); ++number) {
-    const kernels::LaunchKernel& launch = kernels_[number].launch;
-    find_regions(kernels_[number], placements, regions[number]);
-    for (std::uint32_t turn = 0; turn < launch.turns; ++turn) {
+  for (std::size_t number = 0; number < uses_.size(); ++number) {
+    const ReadyKernel& kernel = kernels_[uses_[number].work];
+    const kernels::LaunchKernel& launch = kernel.launch;
+    find_regions(number, placements, regions[number]);
+    for (std::uint32_t iteration = 0; iteration < launch.iterations; ++iteration) {
       parameters.push_back(launch.parameters);
-      if (launch.turns > 1) parameters.back()[launch.turn_parameter] = turn;
-      dispatches.push_back({kernels_[number].pipeline.get(), regions[number], parameters.back(), 0,
-                            launch.group_count});
+      if (launch.iteration_parameter) parameters.back()[*launch.iteration_parameter] = iteration;
+      dispatches.push_back(
+          {kernel.pipeline.get(), regions[number], parameters.back(), 0, launch.group_count});
     }
   }
   const std::vector<double> seconds = engine_.driver().time(dispatches);
   auto next = seconds.begin();
   std::vector<LaunchTime> times;
-  for (std::size_t number = 0; number < kernels_.size(); ++number) {
-    times.push_back({name_of(number)});
-    for (std::uint32_t turn = 0; turn < kernels_[number].launch.turns; ++turn) {
-      times.back().seconds += *next++;
-    }
+  for (const DistinctWork::Use& use : uses_) {
+    const auto end = next + kernels_[use.work].launch.iterations;
+    times.push_back({name_of(use.work), std::accumulate(next, end, 0.0)});
+    next = end;
   }
   return times;
 }
 
-std::string GpuExecutable::name_of(std::size_t launch) const {
-  const std::optional<kernels::Tiling>& tiling = kernels_[launch].launch.tiling;
-  return join(program_->launches[launch].groups, " + ", compiler::summarize) +
+std::string GpuExecutable::name_of(std::size_t work) const {
+  const std::optional<kernels::Tiling>& tiling = kernels_[work].launch.tiling;
+  return join(works_[work].groups, " + ", compiler::summarize) +
          (tiling ? " in tiles of " + to_string(*tiling) : "");
 }
 
 std::string GpuExecutable::describe_kernels() const {
   std::string description;
-  for (std::size_t launch = 0; launch < kernels_.size(); ++launch) {
-    const kernels::LaunchKernel written = kernels::write_kernel(requests_[launch]);
-    description += text("// launch {}: {}, {} groups\n{}\n", launch, name_of(launch),
+  for (std::size_t launch = 0; launch < uses_.size(); ++launch) {
+    const std::size_t work = uses_[launch].work;
+    const kernels::LaunchKernel written = kernels::write_kernel(requests_[work]);
+    description += text("// launch {}: {}, {} threadgroups\n{}\n", launch, name_of(work),
                         written.group_count, engine_.driver().describe(written.kernel));
   }
   return description;

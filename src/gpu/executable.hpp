@@ -1,6 +1,7 @@
-/// A program as kernels on a GPU.
+/// A program as kernels on a GPU. Those of a symbolic program serve all its sizes.
 #pragma once
 
+#include "backend/distinct_work.hpp"
 #include "gpu/engine.hpp"
 
 namespace winesap::gpu {
@@ -17,23 +18,41 @@ class GpuExecutable final : public Executable {
   std::string describe_kernels() const override;
 
  private:
+  /// A guess at a launch's time that is right within a few times, which is enough to size
+  /// submissions.
+  struct Duration {
+    Duration(const kernels::Machine& machine, std::span<const compiler::Group> groups);
+    void bind(CurrentSizes& current);
+
+    double launch_seconds = 0;
+    /// For each group: its points, and the seconds that one takes.
+    std::vector<std::pair<Size, double>> work;
+    double seconds = 0;
+  };
+
   void make_kernels();
+  /// Sets every kernel's parameters, grid and duration for the call in progress.
+  void bind_sizes();
   /// Once the device has been opened anew, old kernels and old buffers must not reach it.
   void catch_up_with_faults(std::span<const Placement> placements);
   /// Replaces a kernel that did not compile by one with no variants.
-  void simplify(std::size_t launch);
-  void find_regions(const ReadyKernel& kernel, std::span<const Placement> placements,
-                    std::vector<Region>& regions);
-  std::string name_of(std::size_t launch) const;
+  void simplify(std::size_t work);
+  void find_regions(std::size_t launch, std::span<const Placement> placements,
+                    std::vector<Region>& regions) const;
+  std::string name_of(std::size_t work) const;
 
   Engine& engine_;
   kernels::Machine plain_machine_;
   std::shared_ptr<const compiler::Program> program_;
   std::size_t interruptible_launches_;
-  /// These three have an entry for each launch.
+  DistinctWork works_;
+  /// One for each launch.
+  std::vector<DistinctWork::Use> uses_;
+  /// These three have an entry for each of `works_`.
   std::vector<kernels::Request> requests_;
   std::vector<ReadyKernel> kernels_;
-  std::vector<double> estimated_seconds_;
+  std::vector<Duration> durations_;
+  CurrentSizes current_;
   std::vector<Region> regions_;
   /// The engine's, when the kernels were made.
   int fault_count_ = 0;

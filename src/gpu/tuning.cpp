@@ -34,9 +34,12 @@ std::string describe_matmul(compiler::Group matmul, const compiler::Program& pro
 std::optional<kernels::Tiling> tune_matmul(Engine& engine, DiskCache& cache,
                                            const compiler::Program& program,
                                            const compiler::Group& matmul) {
-  const std::string key = identify(engine) + describe_matmul(matmul, program);
-  std::vector<kernels::Tiling> tilings =
-      rank_tilings(engine.machine(), kernels::describe_work(program.buffers, matmul));
+  const kernels::MatmulWork work = kernels::describe_work(program.buffers, matmul);
+  // Each range of a symbolic matmul is tuned once, at the sizes that come first.
+  const std::string key =
+      text("{}{} {} {} {}\n{}", identify(engine), work.size.batches, work.size.rows,
+           work.size.columns, work.size.inner, describe_matmul(matmul, program));
+  std::vector<kernels::Tiling> tilings = rank_tilings(engine.machine(), work);
   if (const std::optional<std::string> stored = cache.load(key)) {
     for (const kernels::Tiling& tiling : tilings) {
       if (to_string(tiling) == *stored) return tiling;

@@ -29,18 +29,18 @@ int tiling_count() {
   return std::stoi(environment_variable("WINESAP_TEST_TILINGS").value_or("12"));
 }
 
-/// With a size that is ragged for it. In odd turns it has matrix tiles, if the machine does.
+/// With a size that is ragged for it. In odd draws it has matrix tiles, if the machine does.
 std::pair<Tiling, compiler::MatmulSize> draw_tiling(const kernels::Machine& machine, DType dtype,
-                                                    int turn, std::mt19937& dice) {
+                                                    int draw, std::mt19937& generator) {
   std::vector<Tiling> tilings = possible_tilings(machine, dtype);
   const auto has_matrix_tiles = [](const Tiling& tiling) { return tiling.has_matrix_tiles(); };
-  if (turn % 2 == 1 && std::any_of(tilings.begin(), tilings.end(), has_matrix_tiles)) {
+  if (draw % 2 == 1 && std::any_of(tilings.begin(), tilings.end(), has_matrix_tiles)) {
     std::erase_if(tilings, std::not_fn(has_matrix_tiles));
   }
-  const Tiling tiling = tilings[dice() % tilings.size()];
+  const Tiling tiling = tilings[generator() % tilings.size()];
   const auto length = [&](std::uint32_t limit) {
-    const std::int64_t grain = std::int64_t{1} << (dice() % 4);
-    return static_cast<std::int64_t>(dice() % limit / grain + 2) * grain;
+    const std::int64_t grain = std::int64_t{1} << (generator() % 4);
+    return static_cast<std::int64_t>(generator() % limit / grain + 2) * grain;
   };
   return {
       tiling,
@@ -48,11 +48,11 @@ std::pair<Tiling, compiler::MatmulSize> draw_tiling(const kernels::Machine& mach
 }
 
 TEST_P(Templates, MultiplyRightlyWithAnyTiling) {
-  std::mt19937 dice(1);
-  for (int turn = 0; turn < tiling_count(); ++turn) {
-    const DType dtype = std::array{DType::Float32, DType::Float16, DType::BFloat16}[turn % 3];
-    const auto [tiling, size] = draw_tiling(engine_.machine(), dtype, turn, dice);
-    EXPECT_EQ(find_failure(engine_, {{matmul_probe(size, dice() % 2 == 0), tiling}}), "")
+  std::mt19937 generator(1);
+  for (int draw = 0; draw < tiling_count(); ++draw) {
+    const DType dtype = std::array{DType::Float32, DType::Float16, DType::BFloat16}[draw % 3];
+    const auto [tiling, size] = draw_tiling(engine_.machine(), dtype, draw, generator);
+    EXPECT_EQ(find_failure(engine_, {{matmul_probe(size, generator() % 2 == 0), tiling}}), "")
         << to_string(tiling) << " on " << to_string(dtype);
   }
 }
@@ -106,12 +106,12 @@ Probe block_sum_probe(compiler::MatmulSize size, std::int64_t block) {
 
 TEST_P(Templates, MakeSideSumsRightlyWithAnyTiling) {
   const DeviceScope scope(Device("cpu"));
-  std::mt19937 dice(2);
-  for (int turn = 0; turn < tiling_count(); ++turn) {
-    const DType dtype = turn % 4 < 2 ? DType::Float32 : DType::BFloat16;
-    const auto [tiling, size] = draw_tiling(engine_.machine(), dtype, turn, dice);
-    const Probe probe = turn % 3 == 2 ? block_sum_probe(size, tiling.rows)
-                                      : operand_sum_probe(size, dice() % 2 == 0, turn % 3);
+  std::mt19937 generator(2);
+  for (int draw = 0; draw < tiling_count(); ++draw) {
+    const DType dtype = draw % 4 < 2 ? DType::Float32 : DType::BFloat16;
+    const auto [tiling, size] = draw_tiling(engine_.machine(), dtype, draw, generator);
+    const Probe probe = draw % 3 == 2 ? block_sum_probe(size, tiling.rows)
+                                      : operand_sum_probe(size, generator() % 2 == 0, draw % 3);
     EXPECT_EQ(find_failure(engine_, {{probe, tiling}}), "")
         << to_string(tiling) << " on " << to_string(dtype);
   }

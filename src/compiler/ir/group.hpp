@@ -61,6 +61,8 @@ struct Store {
   BufferId buffer = -1;
   Index index;
   ExpressionId value = -1;
+
+  bool operator==(const Store&) const = default;
 };
 
 /// The ids of the axes in a group's indices. An axis that an anchor does not use has extent 1.
@@ -107,12 +109,16 @@ struct Fallback {
   ExpressionId right = -1;
   /// 0 if there is none.
   Size length = 0;
+
+  bool operator==(const Fallback&) const = default;
 };
 
 struct Reduction {
   /// Add, Multiply, Maximum or Minimum, on any compute type but bool.
   Op combine = Op::Add;
   ExpressionId value = -1;
+
+  bool operator==(const Reduction&) const = default;
 };
 
 struct Group {
@@ -149,6 +155,9 @@ struct Group {
 
   Size extent(int axis_id) const;
   Index axis(int axis_id) const { return Index::axis(axis_id, extent(axis_id)); }
+
+  /// It compares the extents as Sizes do, so it may leave a guard.
+  bool operator==(const Group&) const = default;
 };
 
 /// The expressions that `roots` depend on, themselves included, in increasing order.

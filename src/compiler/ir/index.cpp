@@ -14,6 +14,14 @@ bool is_ahead(Size a, Size b) {
   return !is_known_multiple(b, a) && a.estimate() > b.estimate();
 }
 
+bool is_fixed(const Index& index) {
+  return !index.constant().is_symbolic() &&
+         std::ranges::all_of(index.terms(), [](const Term& term) {
+           return !term.coefficient.is_symbolic() && !term.atom->amount.is_symbolic() &&
+                  is_fixed(term.atom->numerator);
+         });
+}
+
 std::string describe_size(Size size) {
   const std::string formula = to_formula(size);
   return formula.find(' ') == std::string::npos ? formula : "(" + formula + ")";
@@ -85,6 +93,7 @@ Index Index::substitute(const std::function<Index(int, Size)>& replacement) cons
 }
 
 Index Index::at_current_sizes() const {
+  if (is_fixed(*this)) return *this;
   Index result = constant_.current();
   for (const Term& term : terms_) {
     const Atom& atom = *term.atom;

@@ -1,8 +1,14 @@
-/// Cuts a long sum with few results into parts that run side by side, and a short sum of the parts.
-/// Both stages are ordinary groups, so back ends need no atomics and results repeat bit for bit.
+/// Split-K, and its like for reductions and scatters: a long sum with few results becomes parts
+/// that run side by side, and a short sum of the parts. Both stages are ordinary groups, so back
+/// ends need no atomics and results repeat bit for bit.
+///
+/// Where sizes are symbolic, the number of parts is that for the top of the range, and their length
+/// is a formula.
+#include <bit>
 #include <map>
 
 #include "compiler/passes.hpp"
+#include "compiler/planned_size.hpp"
 #include "graph/node_map.hpp"
 #include "graph/primitive.hpp"
 #include "graph/scalar.hpp"
@@ -14,19 +20,30 @@
 namespace winesap::compiler {
 namespace {
 
-/// Turns `axis` into the two axes [parts, length of a part], in a type wide enough for sums.
-Tensor cut(const Tensor& x, int axis, std::int64_t parts, Scalar filling) {
-  const std::int64_t length = round_up(divide_up(x.dim(axis), parts), Target::kPartMultiple);
-  Shape shape = with_length(x.shape(), axis, divide_up(x.dim(axis), length));
+/// Turns `axis` into the two axes [parts, length], and pads its end.
+Tensor split_axis(const Tensor& x, int axis, std::int64_t parts, Size length, Scalar filling) {
   Padding widths(x.ndim());
-  widths[axis].second = shape[axis] * length - x.dim(axis);
+  widths[axis].second = parts * length - x.length(axis);
+  Shape shape = with_length(x.shape(), axis, parts);
   shape.insert(shape.begin() + axis + 1, length);
-  return astype(reshape(pad(x, widths, filling), shape), compute_type(x.dtype()));
+  return reshape(pad(x, widths, filling), shape);
+}
+
+/// The same with at most `wanted` aligned parts, in a type wide enough for sums.
+Tensor split_for_sum(const Tensor& x, int axis, std::int64_t wanted, Scalar filling) {
+  const auto length_in = [](Size whole, Size parts) {
+    return round_up(divide_up(whole, parts), Size(Target::kPartMultiple));
+  };
+  const Size most = planned(x.length(axis));
+  const std::int64_t parts = divide_up(most, length_in(most, wanted));
+  return astype(split_axis(x, axis, parts, length_in(x.length(axis), parts), filling),
+                compute_type(x.dtype()));
 }
 
 std::int64_t parts_of_matmul(const Operation& matmul, const Target& target) {
   const Tensor& a = matmul.inputs[0];
-  return target.matmul_parts({a.dim(0), a.dim(1), matmul.shape[2], a.dim(2), a.dtype()});
+  return target.matmul_parts({planned(a.length(0)), planned(a.length(1)), planned(matmul.shape[2]),
+                              planned(a.length(2)), a.dtype()});
 }
 
 const Node* beneath_views(const Tensor& tensor) {
@@ -36,8 +53,8 @@ const Node* beneath_views(const Tensor& tensor) {
   return node;
 }
 
-/// The parts of each matmul, by an operand's source and the length of its sums. A reduction of
-/// that source is cut alike, so that the matmul can take it in, which one of float16 may not.
+/// The parts of each matmul, by an operand's source and the identity of its K. A reduction of that
+/// source is split alike, so that it can be fused into the matmul, unless that is of float16.
 using OperandParts = std::map<std::pair<const Node*, std::int64_t>, std::int64_t>;
 
 OperandParts find_operand_parts(const Tensors& outputs, const Target& target) {
@@ -45,11 +62,12 @@ OperandParts find_operand_parts(const Tensors& outputs, const Target& target) {
   if (!target.affords_epilogue_reduction || !target.matmul_parts) return parts;
   for (const Tensor& tensor : pending_order(outputs)) {
     const Node& node = node_of(tensor);
-    if (node.op != Op::Matmul || node.shape[0] != 1 || node.dtype == DType::Float16) continue;
-    if (tensor.size() * node.inputs[0].dim(2) > target.largest_summing_matmul) continue;
+    if (node.op != Op::Matmul || !is_same(node.shape[0], 1) || node.dtype == DType::Float16)
+      continue;
+    const Size inner = node.inputs[0].length(2);
+    if (planned(element_count(node.shape) * inner) > target.largest_summing_matmul) continue;
     for (const Tensor& operand : node.inputs) {
-      parts.try_emplace({beneath_views(operand), node.inputs[0].dim(2)},
-                        parts_of_matmul(node, target));
+      parts.try_emplace({beneath_views(operand), inner.identity()}, parts_of_matmul(node, target));
     }
   }
   return parts;
@@ -59,13 +77,13 @@ OperandParts find_operand_parts(const Tensors& outputs, const Target& target) {
 std::int64_t parts_of_reduction(const Node& reduction, const OperandParts& known,
                                 const Target& target) {
   const Tensor& x = reduction.inputs[0];
-  const std::int64_t rows = element_count(reduction.shape);
   const auto& axes = reduction.get<Axes>();
+  const Size columns = element_count(pick(x.shape(), axes));
   const bool sums_samples =
       reduction.op == Op::ReduceSum && axes == all_axes(static_cast<int>(axes.size()));
-  const auto matmul = known.find({beneath_views(x), x.size() / rows});
+  const auto matmul = known.find({beneath_views(x), columns.identity()});
   if (sums_samples && matmul != known.end()) return matmul->second;
-  return target.reduction_parts(rows, x.size() / rows);
+  return target.reduction_parts(planned(element_count(reduction.shape)), planned(columns));
 }
 
 Tensor split_matmul(const Operation& operation, const Target& target) {
@@ -74,19 +92,20 @@ Tensor split_matmul(const Operation& operation, const Target& target) {
   const bool has_fallback = operation.inputs.size() > 2;
   const std::int64_t parts = has_fallback ? 1 : parts_of_matmul(operation, target);
   if (parts <= 1) return make_tensor(operation);
-  const Tensor partial = matmul(moveaxis(cut(a, 2, parts, 0), 2, 1), cut(b, 1, parts, 0));
+  const Tensor partial =
+      matmul(moveaxis(split_for_sum(a, 2, parts, 0), 2, 1), split_for_sum(b, 1, parts, 0));
   return astype(sum(partial, {1}), operation.dtype);
 }
 
 Tensor split_reduction(const Operation& reduction, std::int64_t parts) {
   const Tensor& x = reduction.inputs[0];
-  const std::int64_t rows = element_count(reduction.shape);
   if (parts <= 1) return make_tensor(reduction);
   const auto& axes = reduction.get<Axes>();
   const Tensor table =
-      reshape(permute_dims(x, joined(axes, other_axes(axes, x.ndim()))), {-1, rows});
+      reshape(permute_dims(x, joined(axes, other_axes(axes, x.ndim()))),
+              {element_count(pick(x.shape(), axes)), element_count(reduction.shape)});
   const Tensor pieces =
-      cut(table, 0, parts, reduction_identity(combiner_of(reduction.op), x.dtype()));
+      split_for_sum(table, 0, parts, reduction_identity(combiner_of(reduction.op), x.dtype()));
   const Tensor partial = make_tensor({reduction.op, {pieces}, Axes{1}});
   const Tensor total = make_tensor({reduction.op, {partial}, Axes{0}});
   return astype(reshape(total, reduction.shape), reduction.dtype);
@@ -95,20 +114,21 @@ Tensor split_reduction(const Operation& reduction, std::int64_t parts) {
 Tensor split_scatter(const Operation& scatter, const Target& target) {
   const int axis = scatter.get<Axes>()[0];
   const Tensor& base = scatter.inputs[0];
-  const std::int64_t updates = scatter.inputs[1].dim(axis);
-  std::int64_t parts = target.scatter_parts(base.size(), updates);
-  while (parts > 1 && updates % parts != 0) --parts;
-  if (parts <= 1) return make_tensor(scatter);
-  const auto with_parts = [&](Shape shape) {
-    shape.insert(shape.begin() + axis, parts);
-    return shape;
+  const Size updates = scatter.inputs[1].length(axis);
+  const std::int64_t most =
+      target.scatter_parts(planned(element_count(base.shape())), planned(updates));
+  if (most <= 1) return make_tensor(scatter);
+  // A power of two divides most lengths. The padding of the others adds zeros to the first row.
+  const auto parts = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(most)));
+  const auto in_parts = [&](const Tensor& x) {
+    return split_axis(x, axis, parts, divide_up(updates, Size(parts)), 0);
   };
-  const Shape shares = with_parts(with_length(scatter.inputs[1].shape(), axis, updates / parts));
-  const Tensor tables =
-      make_tensor({Op::ScatterAdd,
-                   {make_constant(0, with_parts(base.shape()), scatter.dtype, base.device()),
-                    reshape(scatter.inputs[1], shares), reshape(scatter.inputs[2], shares)},
-                   Axes{axis + 1}});
+  Shape shape = base.shape();
+  shape.insert(shape.begin() + axis, parts);
+  const Tensor tables = make_tensor({Op::ScatterAdd,
+                                     {make_constant(0, shape, scatter.dtype, base.device()),
+                                      in_parts(scatter.inputs[1]), in_parts(scatter.inputs[2])},
+                                     Axes{axis + 1}});
   return base + make_tensor({Op::ReduceSum, {tables}, Axes{axis}});
 }
 

@@ -7,6 +7,7 @@
 /// They do turn an infinity into NaN all over its tile, and can overflow where the direct sum does
 /// not. So the last transform falls back on the direct sum for each result that is not finite.
 #include <array>
+#include <cmath>
 
 #include "compiler/lower/convolutions.hpp"
 #include "graph/shape.hpp"
@@ -156,26 +157,27 @@ bool winograd_pays(const ConvolutionParts& parts) {
   const Convolution& convolution = parts.convolution;
   const bool is_weight_gradient = operation.op == Op::ConvWeightGradient;
   const Shape& weight = is_weight_gradient ? operation.shape : operation.inputs[1].shape();
-  const Shape results =
-      estimated_shape(is_weight_gradient ? operation.inputs[1].shape() : operation.shape);
+  const Shape& results = is_weight_gradient ? operation.inputs[1].shape() : operation.shape;
   const Shape ones{1, 1};
   if (parts.target.transform_cost <= 0 || operation.dtype != DType::Float32 ||
       convolution.groups != 1 || convolution.strides != ones || convolution.dilations != ones ||
       weight[0] != kKernel || weight[1] != kKernel) {
     return false;
   }
-  const std::int64_t result_places = results[0] * results[1] * results[2];
-  const std::int64_t terms = is_weight_gradient
-                                 ? result_places
-                                 : kKernel * kKernel * operation.inputs[0].length(-1).estimate();
-  if (terms > parts.target.longest_fallback) return false;
-  const auto tiles = static_cast<double>(results[0] * element_count(tile_counts(results)));
-  const auto pairs = static_cast<double>(weight[2] * weight[3]);
-  const double transformed = tiles * static_cast<double>(weight[2] + weight[3]) + 1.5 * pairs;
-  const double cost = kPoints * (tiles * pairs + parts.target.transform_cost * transformed);
-  const auto places = static_cast<double>(result_places);
+  const Size places = results[0] * results[1] * results[2];
+  const Size terms =
+      is_weight_gradient ? places : kKernel * kKernel * operation.inputs[0].length(-1);
+  if (terms.upper_bound() > parts.target.longest_fallback) return false;
+  // Costs are for one pair of channels, and in fixed point, so that sizes may be formulas.
+  const auto fixed = [](double cost) -> std::int64_t { return std::llround(cost * 4096); };
+  const auto inputs = static_cast<double>(weight[2].estimate());
+  const auto outputs = static_cast<double>(weight[3].estimate());
+  const double transform = parts.target.transform_cost;
+  const Size tiles = results[0] * element_count(tile_counts(results));
+  const Size in_tiles = tiles * fixed(kPoints * (1 + transform * (1 / inputs + 1 / outputs)));
   // The direct matmul wins a close call, as it needs less memory and fewer launches.
-  return cost < 0.92 * kKernel * kKernel * places * pairs;
+  const Size direct = places * fixed(0.92 * kKernel * kKernel);
+  return parts.target.exceeds(direct - in_tiles, fixed(kPoints * 1.5 * transform));
 }
 
 Tensor expand_by_winograd(const ConvolutionParts& parts) {

@@ -24,7 +24,7 @@ Factor::Factor(const Source& source, compiler::ExpressionId value, int line_axis
   if (load.kind != compiler::Expression::Kind::Load || !load.mask.empty() || !load.operands.empty())
     return;
   if (source.buffers[load.buffer].dtype != load.dtype) return;
-  offsets_ = Offsets(nest_.rewrite(load.index), nest_.whole());
+  offsets_ = Offsets(load.index, nest_);
   if (offsets_.is_separable()) buffer_ = load.buffer;
 }
 

@@ -1,4 +1,4 @@
-/// One operand of a matmul, seen as lines (its rows or its columns) by steps of the inner axis.
+/// One operand of a matmul, seen as lines (its rows or its columns) by steps of the K axis.
 #pragma once
 
 #include <optional>

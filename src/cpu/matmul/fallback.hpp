@@ -11,7 +11,7 @@ namespace winesap::cpu {
 struct FallbackTerms {
   explicit FallbackTerms(const Source& source);
 
-  /// The matmul, with the fallback's inner axis in place of its own.
+  /// The matmul, with the fallback's K axis in place of its own.
   compiler::Group group;
   Nest nest;
   Routine routine;

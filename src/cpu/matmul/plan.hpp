@@ -1,7 +1,8 @@
-/// How a matmul is cut up, so that each operand is read from the cache level that suits it.
+/// The cache blocking of a GEMM: how it is cut up, so that each operand is read from the cache
+/// level that suits it.
 ///
 /// The output is cut into patches. One thread sums a patch in its own memory, a stretch of steps
-/// at a time, and then runs the group's stores on it. Whatever changes the order of a sum
+/// at a time, and then runs the epilogue on it. Whatever changes the order of a sum
 /// (`step_count` and `parts`) follows from the shapes alone, never from the number of threads.
 #pragma once
 
@@ -14,7 +15,7 @@ namespace winesap::cpu {
 struct MatmulPlan {
   /// Whether the right operand is the broadcast one, so that patches come out transposed.
   bool swapped = false;
-  /// Into how many parts the inner axis is cut. Their sums are added afterwards.
+  /// Split-K: the parts of the K axis. Their sums are added afterwards.
   std::int64_t parts = 1;
 
   /// A patch's lines of the broadcast operand, and of the vector operand.

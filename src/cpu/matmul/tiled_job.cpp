@@ -1,5 +1,5 @@
-/// Matmuls: matmul, convolution and their gradients. Threads sum patches of the output, and run
-/// the group's stores on each while it is in cache.
+/// GEMM, for matmul, convolution and their gradients. Threads sum patches of the output, and run
+/// the epilogue, which is the group's stores, on each while it is in cache.
 #include "cpu/job.hpp"
 #include "cpu/matmul/multiplier.hpp"
 #include "support/arithmetic.hpp"

@@ -3,7 +3,7 @@
 /// A kernel is a flat list of typed instructions. Each yields at most one value, named by its
 /// place in the list, and visible until the end of the enclosing branch or loop. What changes
 /// lives in variables. The IR has only what both languages have and agree on: there is no float64,
-/// no early return, and no signed division. Threads and groups are numbered along one axis.
+/// no early return, and no signed division. Threads and threadgroups are numbered along one axis.
 #pragma once
 
 #include <cstdint>
@@ -83,7 +83,8 @@ enum class Opcode : std::uint8_t {
   Constant,   ///< The bits in `immediate`, of a bool or a 32- or 64-bit scalar.
   Parameter,  ///< Run-time u32 number `immediate`.
   GroupId,    ///< u32. It includes the dispatch's `first_group`.
-  ThreadId,   ///< u32, within the group. Neighbouring ids are neighbouring lanes of a subgroup.
+  ThreadId,   ///< u32, within the threadgroup. Neighbouring ids are neighbouring lanes of a
+              ///< subgroup.
 
   // Operands and result have one scalar type. Integers wrap. Floats keep NaN, infinities and signed
   // zeros, and are never reassociated, though a multiply and an add may be contracted.
@@ -145,14 +146,16 @@ enum class Opcode : std::uint8_t {
   Loop,
   EndLoop,
 
-  /// Waits for the whole group and makes its shared stores visible. All threads must reach it.
+  /// Waits for the whole threadgroup and makes its shared stores visible. All threads must reach
+  /// it.
   Barrier,
   /// (32-bit scalar): that of the thread whose id is this one's xor `immediate`, which is less than
-  /// the subgroup width. All threads of the group must reach it.
+  /// the subgroup width. All threads of the threadgroup must reach it.
   ShuffleXor,
 
-  // Tiles need a device that offers them. All threads of the group must reach these, and those of
-  // one subgroup must give the same operands. Subgroup n is the threads from n * subgroup width on.
+  // Tiles need a device that offers them. All threads of the threadgroup must reach these, and
+  // those of one subgroup must give the same operands. Subgroup n is the threads from n * subgroup
+  // width on.
   TileZero,  ///< A Sum of zeros.
   /// (u32 index, u32 stride) in shared array `immediate`, which has the tile's element, or holds
   /// its bits as u32. Row r of the tile starts at entry `index + r * stride`. Both are a multiple

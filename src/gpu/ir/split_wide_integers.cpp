@@ -174,10 +174,10 @@ class IntegerSplitter {
   Parts split_loop(WordPair begin, WordPair end, WordPair step) {
     const Value zero = builder_.u32(0);
     const Value one = builder_.u32(1);
-    const Value last_turn = divide(end - begin - WordPair{one, zero}, step).quotient.low;
-    const Value turns = select(is_less(begin, end, false), last_turn + 1, 0);
-    const Value turn = builder_.emit(Opcode::Loop, kU32, {zero, turns, one});
-    return parts_of(begin + (step * WordPair{turn, zero}));
+    const Value last_iteration = divide(end - begin - WordPair{one, zero}, step).quotient.low;
+    const Value iterations = select(is_less(begin, end, false), last_iteration + 1, 0);
+    const Value iteration = builder_.emit(Opcode::Loop, kU32, {zero, iterations, one});
+    return parts_of(begin + (step * WordPair{iteration, zero}));
   }
 
   const Kernel& kernel_;

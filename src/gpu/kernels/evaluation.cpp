@@ -38,7 +38,7 @@ const Values& Evaluation::values(ExpressionId root) {
 
 void Evaluation::set_result(int number, Values results) { results_[number] = std::move(results); }
 
-void Evaluation::store(const std::vector<compiler::Store>& stores) {
+void Evaluation::store(std::span<const compiler::Store> stores) {
   preload(stored_values(stores));
   for (const compiler::Store& store : stores) values(store.value);
   for (const compiler::Store& store : stores) write(store);
@@ -64,7 +64,7 @@ void Evaluation::start_load(ExpressionId id) {
     Value index = frame_.value_of(load.index, points_[first]);
     if (rows != nullptr) {
       index = index + writer_.as_index((*rows)[first]) *
-                          writer_.number(index.type, load.stride, &load.stride);
+                          writer_.size(index.type, load.stride, &load.stride);
     }
     const Value is_inside = frame_.value_of(load.mask, points_[first]);
     const auto width = static_cast<int>(access.size());
@@ -139,8 +139,7 @@ Value Evaluation::compute_at(const Expression& expression, std::size_t point) {
   switch (expression.kind) {
     case Expression::Kind::Constant:
       return writer_.number(type, expression.constant, &expression.constant);
-    case Expression::Kind::Position:
-      return convert(frame_.value_of(expression.index, points_[point]), type);
+    case Expression::Kind::Position: return convert(position(expression.index, point), type);
     case Expression::Kind::InBounds: return frame_.value_of(expression.mask, points_[point]);
     case Expression::Kind::Narrow:
       return convert(convert(operands[0], ir::Type{stored_element(expression.narrow)}), type);
@@ -152,6 +151,13 @@ Value Evaluation::compute_at(const Expression& expression, std::size_t point) {
     default: break;
   }
   return apply_primitive(expression.op, type, operands);
+}
+
+// Indices are unsigned, but a size that is used as a number may be negative.
+Value Evaluation::position(const compiler::Index& index, std::size_t point) {
+  const Value value = frame_.value_of(index, points_[point]);
+  const bool is_signed = value.type == ir::kU32 && index.lowest().lower_bound() < 0;
+  return is_signed ? bitcast(value, ir::kI32) : value;
 }
 
 void Evaluation::write(const compiler::Store& store) {
@@ -172,7 +178,7 @@ void Evaluation::write(const compiler::Store& store) {
   }
 }
 
-std::vector<ExpressionId> stored_values(const std::vector<compiler::Store>& stores) {
+std::vector<ExpressionId> stored_values(std::span<const compiler::Store> stores) {
   std::vector<ExpressionId> roots;
   for (const compiler::Store& store : stores) roots.push_back(store.value);
   return roots;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <span>
 
 #include "gpu/kernels/accesses.hpp"
 #include "gpu/kernels/frame.hpp"
@@ -24,7 +25,7 @@ class Evaluation {
   const Values& values(compiler::ExpressionId root);
   void set_result(int number, Values results);
   /// Computes all the values first. Points that are not real store nothing.
-  void store(const std::vector<compiler::Store>& stores);
+  void store(std::span<const compiler::Store> stores);
 
  private:
   struct Loaded {
@@ -39,6 +40,7 @@ class Evaluation {
   Values finish_load(compiler::ExpressionId id);
   Values compute(compiler::ExpressionId id);
   Value compute_at(const compiler::Expression& expression, std::size_t point);
+  Value position(const compiler::Index& index, std::size_t point);
   void write(const compiler::Store& store);
 
   const compiler::Group& group_;
@@ -50,6 +52,6 @@ class Evaluation {
   std::map<int, Values> results_;
 };
 
-std::vector<compiler::ExpressionId> stored_values(const std::vector<compiler::Store>& stores);
+std::vector<compiler::ExpressionId> stored_values(std::span<const compiler::Store> stores);
 
 }  // namespace winesap::gpu::kernels

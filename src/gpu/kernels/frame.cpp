@@ -30,11 +30,10 @@ class IndexWriter {
         level = level_of(*term);
       }
       const Value atom = write(*term->atom);
-      level_sum =
-          level_sum + (term->coefficient == 1 ? atom : atom * number(term->coefficient, term));
+      const bool is_bare = is_same(term->coefficient, 1);
+      level_sum = level_sum + (is_bare ? atom : atom * number(term->coefficient, term));
     }
-    sum = sum + level_sum;
-    return index.constant() == 0 ? sum : sum + number(index.constant(), &index);
+    return writer_.plus(sum + level_sum, index.constant(), &index);
   }
 
  private:
@@ -47,7 +46,8 @@ class IndexWriter {
     std::vector<const Term*> terms;
     for (const Term& term : index.terms()) terms.push_back(&term);
     const auto rank = [](const Term* term) {
-      return std::tuple(level_of(*term), term->atom->kind, -term->coefficient);
+      return std::tuple(level_of(*term), term->atom->kind, !term->coefficient.is_symbolic(),
+                        -term->coefficient.estimate());
     };
     std::stable_sort(terms.begin(), terms.end(),
                      [&](const Term* a, const Term* b) { return rank(a) < rank(b); });
@@ -57,10 +57,10 @@ class IndexWriter {
   Value write(const Atom& atom) const {
     if (atom.kind == Atom::Kind::Axis) return axes_[atom.axis_id];
     const Value numerator = write(atom.numerator);
-    const auto divisor = static_cast<std::uint64_t>(atom.amount);
     if (atom.kind == Atom::Kind::Remainder && writer_.is_specialized() &&
-        std::has_single_bit(divisor)) {
-      return numerator % divisor;
+        !atom.amount.is_symbolic()) {
+      const auto divisor = static_cast<std::uint64_t>(atom.amount.current());
+      if (std::has_single_bit(divisor)) return numerator % divisor;
     }
     const Value quotient =
         writer_.quotient(numerator, atom.numerator.highest(), atom.amount, &atom.amount);
@@ -68,8 +68,8 @@ class IndexWriter {
     return numerator - quotient * number(atom.amount, &atom.amount);
   }
 
-  Value number(std::int64_t value, const void* origin) const {
-    return writer_.number(writer_.index_type(), value, origin);
+  Value number(Size value, const void* origin) const {
+    return writer_.size(writer_.index_type(), value, origin);
   }
 
   Writer& writer_;
@@ -83,7 +83,7 @@ std::array<Value, compiler::kAxisCount> axis_values(const Point& point) {
 Value write_mask(Writer& writer, std::span<const Value> axes, const compiler::Mask& mask) {
   Value holds = writer.code().constant(ir::kBool, true);
   for (const compiler::Bound& bound : mask) {
-    const Value extent = writer.number(writer.index_type(), bound.extent, &bound.extent);
+    const Value extent = writer.size(writer.index_type(), bound.extent, &bound.extent);
     holds = holds & (IndexWriter(writer, axes).write(bound.index) < extent);
   }
   return holds;
@@ -119,25 +119,27 @@ Points spread(const Points& points, int axis_id, const std::vector<Coordinate>& 
   return copies;
 }
 
-Coordinate Frame::constant(std::int64_t place) const {
-  return {place, writer_->literal(place), writer_->code().constant(ir::kBool, true)};
+Coordinate Frame::constant(Size place) const {
+  const Value value = place.is_symbolic() ? writer_->extent(place).value : writer_->literal(place);
+  return {place, value, writer_->code().constant(ir::kBool, true)};
 }
 
 Points Frame::origin() const { return {{constant(0), constant(0), constant(0), constant(0)}}; }
 
-Coordinate Frame::declare(Value value, std::int64_t count) {
+Coordinate Frame::declare(Value value, Size count) {
   constexpr std::size_t kMaxVariables = 64;
-  if (writer_->is_specialized() && count <= 1) return constant(0);
+  if (writer_->is_specialized() && is_known_at_most(count, 1)) return constant(0);
   if (variables_.size() == kMaxVariables) throw InternalError("a kernel has too many variables");
   variables_.push_back(writer_->as_index(value));
   // A generic kernel also serves longer axes, so no variable may vanish from its indices.
-  const Index axis =
-      Index::axis(static_cast<int>(variables_.size()) - 1, std::max<std::int64_t>(count, 2));
+  const Size extent = larger(count, count.is_symbolic() ? 1 : 2);
+  const Index axis = Index::axis(static_cast<int>(variables_.size()) - 1, extent);
   return {axis, variables_.back(), constant(0).is_real};
 }
 
 Coordinate Frame::clamp(const Coordinate& place, const Extent& extent) {
-  if (writer_->is_specialized() && place.index.highest() < extent.count) return place;
+  if (writer_->is_specialized() && is_known_below(place.index.highest(), extent.count))
+    return place;
   Coordinate held = declare(minimum(place.value, extent.value - 1), extent.count);
   held.is_real = place.is_real & (place.value < extent.value);
   return held;
@@ -151,7 +153,7 @@ std::vector<Coordinate> Frame::piece(const Coordinate& piece, const Extent& piec
 }
 
 Index Frame::at(const Index& index, const Point& point) {
-  return index.substitute([&](int axis_id, std::int64_t) { return point[axis_id].index; });
+  return index.substitute([&](int axis_id, Size) { return point[axis_id].index; });
 }
 
 compiler::Mask Frame::at(const compiler::Mask& mask, const Point& point) {

@@ -1,7 +1,7 @@
-/// Places in a loop nest, as a thread sees them.
+/// Points in a loop nest, as a thread sees them.
 ///
-/// A template describes each place twice at once: as a value of the kernel, and as an Index over
-/// variables such as "this thread's column". Putting the Index into the index of a load shows,
+/// A template describes each coordinate twice at once: as a value of the kernel, and as an Index
+/// over variables such as "this thread's column". Putting the Index into the index of a load shows,
 /// while the kernel is written, which accesses are neighbours and which divisions cancel.
 #pragma once
 
@@ -14,7 +14,7 @@ namespace winesap::gpu::kernels {
 struct Coordinate {
   compiler::Index index;
   Value value;
-  /// False where the place lies beyond the axis. `value` is then the last place on it.
+  /// False where it lies beyond the axis. `value` is then the last index on the axis.
   Value is_real;
 };
 
@@ -39,11 +39,11 @@ class Frame {
 
   Writer& writer() const { return *writer_; }
 
-  Coordinate constant(std::int64_t place) const;
+  Coordinate constant(Size place) const;
   /// A list of the one point whose coordinates are all 0.
   Points origin() const;
   /// A variable that runs from 0 to `count` - 1.
-  Coordinate declare(Value value, std::int64_t count);
+  Coordinate declare(Value value, Size count);
   /// `place`, held within `extent`, so that loads need no branch.
   Coordinate clamp(const Coordinate& place, const Extent& extent);
   /// The `width` places of piece number `piece`, on an axis that has `pieces` of them.

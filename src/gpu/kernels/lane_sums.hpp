@@ -1,4 +1,4 @@
-/// Combines the partial results that the threads of a group hold.
+/// Combines the partial results that the threads of a threadgroup hold.
 #pragma once
 
 #include "gpu/kernels/writer.hpp"
@@ -6,14 +6,14 @@
 namespace winesap::gpu::kernels {
 
 /// The threads that work on one result: `count` of them, whose ids lie `stride` apart. Both are
-/// powers of two, and either the stride is 1 or the team reaches across the whole group.
+/// powers of two, and either the stride is 1 or the team reaches across the whole threadgroup.
 struct Team {
   std::uint32_t count = 1;
   std::uint32_t stride = 1;
 };
 
 /// Gives every thread its team's combination of each of `partials`, in an order that never
-/// changes. All threads of the group must reach it.
+/// changes. All threads of the threadgroup must reach it.
 Values combine_in_team(Writer& writer, const Team& team, Op combine, Values partials);
 
 }  // namespace winesap::gpu::kernels

@@ -1,5 +1,7 @@
 #include "gpu/kernels/launch.hpp"
 
+#include <algorithm>
+#include <bit>
 #include <functional>
 
 #include "gpu/kernels/templates.hpp"
@@ -17,14 +19,14 @@ LaunchKernel write_maps_and_reductions(const Request& request) {
   const char* name = request.groups[0].anchor == Anchor::Map ? "map" : "reduce";
   Writer writer(request, is_shared ? "shared_launch" : name, request.machine->group_threads());
   ir::Builder& code = writer.code();
-  std::int64_t first = 0;
+  Size first = 0;
   for (const compiler::Group& group : request.groups) {
     const bool is_map = group.anchor == Anchor::Map;
-    const std::int64_t count = (is_map ? count_map_groups : count_reduce_groups)(writer, group);
+    const Size count = (is_map ? count_map_groups : count_reduce_groups)(writer, group);
     const auto write = is_map ? write_map : write_reduce;
     if (is_shared) {
-      const Value number = code.group_id() - writer.number(ir::kU32, first);
-      code.when(number < writer.number(ir::kU32, count), [&] { write(writer, group, number); });
+      const Value number = code.group_id() - writer.size(ir::kU32, first);
+      code.when(number < writer.size(ir::kU32, count), [&] { write(writer, group, number); });
     } else {
       write(writer, group, code.group_id());
     }
@@ -34,6 +36,23 @@ LaunchKernel write_maps_and_reductions(const Request& request) {
 }
 
 }  // namespace
+
+std::uint32_t SizeWord::bits(std::int64_t value, Part part) {
+  const auto all = static_cast<std::uint64_t>(value);
+  if (part == Part::Low) return static_cast<std::uint32_t>(all);
+  if (part == Part::High) return static_cast<std::uint32_t>(all >> 32U);
+  const std::uint64_t divisor = std::max<std::uint64_t>(all, 1);
+  const auto shift = static_cast<std::uint32_t>(std::bit_width(divisor - 1));
+  if (part == Part::Shift) return shift;
+  return static_cast<std::uint32_t>((((std::uint64_t{1} << shift) - divisor) << 32U) / divisor + 1);
+}
+
+void LaunchKernel::bind(CurrentSizes& current) {
+  for (const SizeWord& word : size_words)
+    parameters[word.parameter] = SizeWord::bits(current(word.size), word.part);
+  group_count = static_cast<std::uint32_t>(current(grid));
+  iterations = static_cast<std::uint32_t>(current(repeats));
+}
 
 LaunchKernel write_kernel(const Request& request) {
   switch (request.groups[0].anchor) {

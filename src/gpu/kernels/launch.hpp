@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "backend/backend.hpp"
+#include "backend/current_sizes.hpp"
 #include "gpu/kernels/machine.hpp"
 #include "gpu/kernels/tiling.hpp"
 
@@ -21,17 +22,44 @@ struct Request {
   std::optional<Tiling> tiling = std::nullopt;
 };
 
+/// A 32-bit word that a kernel needs to know of a size.
+struct SizeWord {
+  enum class Part : std::uint8_t {
+    Low,
+    High,
+    /// These two replace a division by the size, by Granlund and Montgomery's method.
+    Multiplier,
+    Shift,
+  };
+
+  static std::uint32_t bits(std::int64_t value, Part part);
+
+  Size size;
+  Part part = Part::Low;
+  /// A place in `LaunchKernel::parameters`.
+  std::size_t parameter = 0;
+};
+
 struct LaunchKernel {
   ir::Kernel kernel;
   std::vector<compiler::BufferId> buffers;
   std::vector<std::uint32_t> parameters;
+  /// Of threadgroups.
   std::uint32_t group_count = 0;
-  /// The kernel runs this many times, one after another. If more than once, the parameter
-  /// `turn_parameter` counts them.
-  std::uint32_t turns = 1;
-  std::size_t turn_parameter = 0;
+  /// The kernel is dispatched this many times, one after another. The parameter
+  /// `iteration_parameter`, if there is one, counts them.
+  std::uint32_t iterations = 1;
+  std::optional<std::size_t> iteration_parameter;
   /// Of a matmul.
   std::optional<Tiling> tiling;
+
+  /// What `parameters`, `group_count` and `iterations` are computed from.
+  std::vector<SizeWord> size_words;
+  Size grid = 0;
+  Size repeats = 1;
+
+  /// Sets them for the call in progress.
+  void bind(CurrentSizes& current);
 };
 
 LaunchKernel write_kernel(const Request& request);

@@ -13,20 +13,21 @@ namespace winesap::gpu::kernels {
 enum class Variant : std::uint8_t {
   VectorAccess,      ///< Loads and stores of two or four elements.
   Shuffles,          ///< Reductions within a subgroup that need no shared memory.
-  SlicedMatmuls,     ///< The threads of a group share out a matmul's inner axis.
+  SlicedK,           ///< The threads of a threadgroup share out a matmul's K axis.
   LargeThreadTiles,  ///< A thread holds more than 4x4 of a matmul's sums.
   MatrixTiles,       ///< Subgroups multiply whole tiles of float32.
   PackedTiles,       ///< Subgroups multiply whole tiles of 16-bit floats.
-  FusedAttention,    ///< Attention keeps its scores within a group of threads.
+  FusedAttention,    ///< Attention keeps its scores within a threadgroup.
 };
 
-/// From the simplest on. The check of a variant may rely on those before it.
+/// From the simplest on. The check of a variant may rely on those before it. Stored calibrations
+/// have a bit for each, by its value in `Variant`.
 inline constexpr std::array kVariants{
-    Variant::VectorAccess, Variant::Shuffles,    Variant::SlicedMatmuls, Variant::LargeThreadTiles,
+    Variant::VectorAccess, Variant::Shuffles,    Variant::SlicedK,       Variant::LargeThreadTiles,
     Variant::MatrixTiles,  Variant::PackedTiles, Variant::FusedAttention};
 
 constexpr std::string_view to_string(Variant variant) {
-  constexpr std::array kNames{"vector-access",      "shuffles",     "sliced-products",
+  constexpr std::array kNames{"vector-access",      "shuffles",     "sliced-k",
                               "large-thread-tiles", "matrix-tiles", "packed-tiles",
                               "fused-attention"};
   return kNames.at(static_cast<std::size_t>(variant));
@@ -53,7 +54,7 @@ struct Machine {
     return plain;
   }
 
-  /// The threads of a group, in every kernel but a matmul.
+  /// The size of a threadgroup, in every kernel but a matmul.
   std::uint32_t group_threads() const { return capabilities.max_group_threads >= 256 ? 256 : 128; }
   /// Enough threads to hide the latency of memory.
   std::int64_t filling_threads() const { return std::int64_t{capabilities.compute_units} * 1024; }

@@ -1,33 +1,49 @@
 /// The map template: a thread for each element, or for each vector of them.
 #include "gpu/kernels/evaluation.hpp"
 #include "gpu/kernels/templates.hpp"
-#include "support/arithmetic.hpp"
 
 namespace winesap::gpu::kernels {
 namespace {
 
-/// A map that cannot fill the device is over soonest when it is spread as thinly as it can be.
-int map_width(const Writer& writer, const compiler::Group& map) {
-  const bool is_small =
-      writer.is_specialized() && map.rows <= writer.machine().filling_threads() / 2;
-  return is_small ? 1 : writer.vector_width(map.rows);
+/// A thread takes `rounds` vectors of `width` elements, which lie a threadgroup's vectors apart.
+struct MapLayout {
+  int width = 1;
+  std::uint32_t rounds = 1;
+};
+
+MapLayout lay_out_map(const Writer& writer, const compiler::Group& map) {
+  const int width = writer.vector_width(map.rows);
+  if (!writer.is_specialized()) return {width};
+  const std::int64_t filling = writer.machine().filling_threads();
+  // A map that cannot fill the device is over soonest when it is spread as thinly as it can be.
+  if (planned(map.rows) <= filling / 2) return {};
+  // Memory reaches its full speed only with 16 bytes of loads in flight for each thread.
+  const bool is_long = writer.machine().unrolls && planned(map.rows) > 8 * filling;
+  return {width, is_long ? 4U / width : 1};
 }
 
 }  // namespace
 
-std::int64_t count_map_groups(const Writer& writer, const compiler::Group& map) {
-  return divide_up<std::int64_t>(map.rows / map_width(writer, map), writer.threads());
+Size count_map_groups(const Writer& writer, const compiler::Group& map) {
+  const MapLayout layout = lay_out_map(writer, map);
+  return divide_up(map.rows / layout.width, Size(writer.threads() * layout.rounds));
 }
 
 void write_map(Writer& writer, const compiler::Group& map, Value group_number) {
-  ir::Builder& code = writer.code();
-  const int width = map_width(writer, map);
+  const auto [width, rounds] = lay_out_map(writer, map);
   const std::uint32_t threads = writer.threads();
-  const Value thread = writer.as_index(group_number) * threads + writer.as_index(code.thread_id());
+  const Value thread = writer.as_index(group_number) * (threads * rounds) +
+                       writer.as_index(writer.code().thread_id());
 
   Frame frame(writer);
-  const Coordinate piece = frame.declare(thread, count_map_groups(writer, map) * threads);
-  const auto rows = frame.piece(piece, writer.extent(map.rows / width), width);
+  const Coordinate first =
+      frame.declare(thread, (count_map_groups(writer, map) * rounds - (rounds - 1)) * threads);
+  const Extent pieces = writer.extent(map.rows / width);
+  std::vector<Coordinate> rows;
+  for (std::uint32_t round = 0; round < rounds; ++round) {
+    for (const Coordinate& row : frame.piece(first + round * threads, pieces, width))
+      rows.push_back(row);
+  }
   Evaluation(map, frame, spread(frame.origin(), compiler::kRow, rows)).store(map.stores);
 }
 

@@ -1,15 +1,16 @@
-/// The matmul template, which serves matmul, convolution and their gradients alike.
+/// The GEMM template, which serves matmul and, as implicit GEMM, convolution and its gradients.
 ///
-/// In each step a group starts the loads of the next step, multiplies the one that is in shared
-/// memory while they are under way, and then stores them there. The last step of the inner axis is
-/// taken first: only it can be ragged, so the loop needs no bounds.
+/// The main loop is software-pipelined. In each step along the K axis a threadgroup starts the
+/// loads of the next step, multiplies the one that is in shared memory while they are under way,
+/// and then stores them there. The last step is taken first: only it can be ragged, so the loop
+/// needs no bounds. The group's stores are the epilogue.
 #include <algorithm>
 #include <deque>
 #include <functional>
 
+#include "gpu/kernels/matmul_accumulators.hpp"
 #include "gpu/kernels/matmul_epilogue_reduction.hpp"
 #include "gpu/kernels/matmul_fallback.hpp"
-#include "gpu/kernels/matmul_sums.hpp"
 #include "gpu/kernels/templates.hpp"
 #include "support/arithmetic.hpp"
 
@@ -32,7 +33,8 @@ struct Patch {
   std::size_t width = 4;
 };
 
-/// Sums that pass through shared memory are shared out anew: `across` x `down` threads take `width`
+/// Accumulators that pass through shared memory, as those of sliced-K and of matrix tiles do, are
+/// shared out anew for the epilogue: `across` x `down` threads take `width`
 /// columns each, over the `patch_rows` rows of each patch.
 struct Gathering {
   std::uint32_t width = 1;
@@ -72,7 +74,7 @@ class MatmulWriter {
         tile_{matmul_, tiling, Frame(writer_), {}} {}
 
   LaunchKernel write() {
-    const std::int64_t group_count = find_corner();
+    const Size group_count = find_corner();
     MatmulOperand left(tile_, kRow, 0);
     MatmulOperand right(tile_, kColumn, left.layout().entries);
     stage_entries_ = left.layout().entries + right.layout().entries;
@@ -82,11 +84,11 @@ class MatmulWriter {
         std::max({tiling_.stages * stage_entries_, tiling_.sum_entries(),
                   ReductionTable::entries(tile_, reduction_slots(left, right))}));
     if (tiling_.has_matrix_tiles()) {
-      MatrixSums sums(tile_, left.layout(), right.layout());
+      MatrixAccumulators sums(tile_, left.layout(), right.layout());
       plan_gathered_patches();
       multiply(left, right, sums);
     } else {
-      RegisterSums sums(tile_, left.layout(), right.layout());
+      RegisterAccumulators sums(tile_, left.layout(), right.layout());
       tiling_.gathers_sums() ? plan_gathered_patches() : plan_own_patches(sums);
       multiply(left, right, sums);
     }
@@ -108,14 +110,14 @@ class MatmulWriter {
     });
   }
 
-  /// Returns the number of groups. Those that run together share rows, and so the left operand.
-  std::int64_t find_corner() {
+  /// Returns the number of threadgroups. Neighbours share rows, and so the left operand.
+  Size find_corner() {
     Frame& frame = tile_.frame;
     Value rest = writer_.as_index(code_.group_id());
-    const std::int64_t across = divide_up<std::int64_t>(matmul_.columns, tiling_.columns);
-    const std::int64_t down = divide_up<std::int64_t>(matmul_.rows, tiling_.rows);
-    const std::int64_t group_count = matmul_.batches * down * across;
-    const auto take = [&](std::int64_t count) {
+    const Size across = divide_up(matmul_.columns, Size(tiling_.columns));
+    const Size down = divide_up(matmul_.rows, Size(tiling_.rows));
+    const Size group_count = matmul_.batches * down * across;
+    const auto take = [&](Size count) {
       const Value above = writer_.quotient(rest, group_count, count);
       const Coordinate digit = frame.declare(rest - above * writer_.extent(count).value, count);
       rest = above;
@@ -128,13 +130,13 @@ class MatmulWriter {
     return group_count;
   }
 
-  void multiply(MatmulOperand& left, MatmulOperand& right, MatmulSums& sums) {
-    const std::int64_t steps = divide_up<std::int64_t>(matmul_.inner, tiling_.depth);
-    const Value last_step = writer_.number(ir::kU32, steps - 1);
-    const auto stage_of = [&](Value turn) { return turn % tiling_.stages * stage_entries_; };
+  void multiply(MatmulOperand& left, MatmulOperand& right, Accumulators& sums) {
+    const Size steps = divide_up(matmul_.inner, Size(tiling_.depth));
+    const Value last_step = writer_.size(ir::kU32, steps - 1);
+    const auto stage_of = [&](Value step) { return step % tiling_.stages * stage_entries_; };
     // In a short matmul, waiting for the stores' loads would take as long as all the rest.
     const bool preloads_stores = patches_.size() == 1;
-    const bool is_short = writer_.is_specialized() && steps <= 8;
+    const bool is_short = writer_.is_specialized() && planned(steps) <= 8;
 
     for (MatmulOperand* operand : {&left, &right}) operand->fetch(last_step, steps, true);
     if (preloads_stores && is_short) patches_[0].evaluation.preload(patch_roots_);
@@ -154,7 +156,7 @@ class MatmulWriter {
     store(sums);
   }
 
-  void store(MatmulSums& sums) {
+  void store(Accumulators& sums) {
     if (!matmul_.reductions.empty()) block_sums_.emplace(tile_, *reduction_table_, own_columns_);
     if (!tiling_.gathers_sums()) {
       for (Patch& patch : patches_) store(patch);
@@ -170,7 +172,7 @@ class MatmulWriter {
     if (block_sums_) block_sums_->finish();
   }
 
-  void gather_and_store(MatmulSums& sums, Value number, std::size_t place) {
+  void gather_and_store(Accumulators& sums, Value number, std::size_t place) {
     const std::uint32_t in_round = gathering_.patches / tiling_.sum_rounds();
     if (place == patches_.size()) patches_.push_back(gathered_patch(number));
     patches_[place].evaluation.preload(patch_roots_);
@@ -210,7 +212,7 @@ class MatmulWriter {
   }
 
   /// Each of a thread's 4x4 blocks goes from its registers to the stores.
-  void plan_own_patches(const RegisterSums& sums) {
+  void plan_own_patches(const RegisterAccumulators& sums) {
     Frame own = tile_.frame;
     const Coordinate first_row = own.declare(sums.first_row_block(), sums.row_blocks_apart()) * 4;
     const Coordinate first_column =
@@ -348,7 +350,8 @@ MatmulWork describe_work(std::span<const compiler::ProgramBuffer> buffers,
   const DType left = stored_dtype(matmul.left);
   const DType dtype =
       left == stored_dtype(matmul.right) && is_floating(left) ? left : DType::Float32;
-  return {{matmul.batches, matmul.rows, matmul.columns, matmul.inner, dtype},
+  return {{planned(matmul.batches), planned(matmul.rows), planned(matmul.columns),
+           planned(matmul.inner), dtype},
           static_cast<int>(bytes),
           matmul.block_rows};
 }

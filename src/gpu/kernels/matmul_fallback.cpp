@@ -20,7 +20,7 @@ void add_fallback_terms(const compiler::Group& matmul, const Frame& frame, const
 // never taken, adds little to the kernel.
 Values with_fallback(const compiler::Group& matmul, const Frame& frame, const Points& points,
                      const Values& sums) {
-  if (matmul.fallback.length == 0) return sums;
+  if (is_same(matmul.fallback.length, 0)) return sums;
   ir::Builder& code = frame.writer().code();
   const std::vector<ir::Local> totals(sums.begin(), sums.end());
   Value is_needed = code.constant(ir::kBool, false);

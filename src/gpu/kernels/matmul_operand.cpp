@@ -7,7 +7,7 @@ namespace {
 
 using compiler::kInner;
 
-/// Threads read a line's places four at a time, so registers want lines across the inner axis.
+/// Threads read a line's places four at a time, so registers want lines across the K axis.
 /// Matrix tiles load either way, so for them lines follow device memory.
 StageLayout lay_out_stage(const Tiling& tiling, std::uint32_t span, bool loads_along_inner,
                           std::uint32_t first_entry) {
@@ -40,14 +40,14 @@ MatmulOperand::MatmulOperand(const MatmulTile& tile, int outer_axis, std::uint32
       loads_along_inner_(prefers_axis(tile.matmul, {root_}, kInner, outer_axis)),
       frame_(tile.frame) {
   const std::uint32_t span = outer_axis == compiler::kRow ? tile.tiling.rows : tile.tiling.columns;
-  const std::int64_t outer_count = tile.matmul.extent(outer_axis);
+  const Size outer_count = tile.matmul.extent(outer_axis);
   layout_ = lay_out_stage(tile.tiling, span, loads_along_inner_, first_entry);
   Share& along = loads_along_inner_ ? inner_ : outer_;
-  const std::int64_t along_count = loads_along_inner_ ? tile.matmul.inner : Size(outer_count);
+  const Size along_count = loads_along_inner_ ? tile.matmul.inner : outer_count;
   along.width = along.grain = writer_.vector_width(along_count);
   if (tile.tiling.multiplier == Multiplier::PackedTiles) {
     along.width = 8;
-    if (along_count % 8 == 0) along.grain = 8;
+    if (is_known_multiple(along_count, 8)) along.grain = 8;
   }
   if (loads_along_inner_) {
     share_out(inner_, tile.tiling.depth, outer_, span);
@@ -110,7 +110,7 @@ void MatmulOperand::add_places(std::vector<Coordinate>& places, Frame& frame,
   }
 }
 
-// Neighbouring threads take neighbouring pieces. Along the inner axis, 8 entries of that fill a
+// Neighbouring threads take neighbouring pieces. Along the K axis, 8 entries of that fill a
 // cache line, and more would meet in the banks of shared memory.
 void MatmulOperand::share_out(Share& along, std::uint32_t length, Share& across,
                               std::uint32_t breadth) {
@@ -131,7 +131,7 @@ void MatmulOperand::share_out(Share& along, std::uint32_t length, Share& across,
   takes_part_ = needed < threads ? thread < needed : writer_.code().constant(ir::kBool, true);
 }
 
-void MatmulOperand::fetch(Value step, std::int64_t steps, bool is_last) {
+void MatmulOperand::fetch(Value step, Size steps, bool is_last) {
   Frame frame = frame_;
   const Coordinate number = is_last && writer_.is_specialized()
                                 ? frame.constant(steps - 1)
@@ -151,7 +151,7 @@ void MatmulOperand::fetch(Value step, std::int64_t steps, bool is_last) {
   }
 }
 
-// Both operands are zero beyond the inner axis, as one zero times an infinity would be NaN.
+// Both operands are zero beyond the K axis, as one zero times an infinity would be NaN.
 Values MatmulOperand::words_of_piece(std::size_t first_point) {
   const std::size_t step = loads_along_inner_ ? 1 : inner_.rounds;
   Values words;

@@ -12,7 +12,7 @@ namespace winesap::gpu::kernels {
 /// step is a table of lines, each of which is contiguous.
 struct StageLayout {
   std::uint32_t first_entry = 0;
-  /// Whether a line runs along the inner axis, or else along the rows or columns.
+  /// Whether a line runs along the K axis, or else along the rows or columns.
   bool lines_along_inner = false;
   std::uint32_t entry_elements = 4;
   std::uint32_t line_entries = 0;
@@ -30,7 +30,7 @@ struct StageLayout {
   }
 };
 
-/// What the threads of a group have in common.
+/// What the threads of a threadgroup have in common.
 struct MatmulTile {
   const compiler::Group& matmul;
   Tiling tiling;
@@ -61,12 +61,12 @@ class MatmulOperand {
 
   const StageLayout& layout() const { return layout_; }
 
-  /// Starts the loads of step `step` of `steps`. The last step may reach beyond the inner axis.
-  void fetch(Value step, std::int64_t steps, bool is_last);
+  /// Starts the loads of step `step` of `steps`. The last step may reach beyond the K axis.
+  void fetch(Value step, Size steps, bool is_last);
   /// Puts what was fetched into the stage that starts at entry `stage`.
   void stash(Value stage);
 
-  /// Whether the matmul wants the operand's sums over the inner axis. If so, `stash` adds to the
+  /// Whether the matmul wants the operand's sums over the K axis. If so, `stash` adds to the
   /// thread's partial sums, one for each of its rows or columns.
   bool is_summed() const { return !partials_.empty(); }
   Values partial_sums() const;

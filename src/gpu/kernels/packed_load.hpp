@@ -12,7 +12,7 @@ class PackedLoad {
   /// Starts the load, which must have no operand, at all the points.
   PackedLoad(const compiler::Expression& load, const Frame& frame, const Points& points);
 
-  /// The elements at two points, the first in the low half. They are 0 beyond the inner axis.
+  /// The elements at two points, the first in the low half. They are 0 beyond the K axis.
   Value word(std::size_t low_point, std::size_t high_point) const;
 
  private:

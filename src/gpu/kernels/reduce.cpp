@@ -41,14 +41,16 @@ std::uint32_t grown_team(const Writer& writer, std::uint32_t count, std::uint32_
 
 ReduceLayout lay_along_columns(const Writer& writer, const Group& reduce) {
   const std::uint32_t threads = writer.threads();
-  const bool is_short = writer.is_specialized() && reduce.columns < 128;
+  const std::int64_t rows = planned(reduce.rows);
+  const std::int64_t columns = planned(reduce.columns);
+  const bool is_short = writer.is_specialized() && columns < 128;
   const int width = is_short ? 1 : writer.vector_width(reduce.columns);
-  const std::int64_t pieces = reduce.columns / width;
+  const std::int64_t pieces = columns / width;
   const auto wants_more = [&](std::int64_t count) {
-    if (count < 32) return count < pieces && reduce.columns > 4;
-    if (!writer.is_specialized()) return reduce.columns > 4096;
-    const bool device_has_room = reduce.rows * count < writer.machine().filling_threads();
-    return reduce.columns > count * kResidentPoints / 2 || (device_has_room && pieces > count * 2);
+    if (count < 32) return count < pieces && columns > 4;
+    if (!writer.is_specialized()) return columns > 4096;
+    const bool device_has_room = rows * count < writer.machine().filling_threads();
+    return columns > count * kResidentPoints / 2 || (device_has_room && pieces > count * 2);
   };
   std::uint32_t count = 1;
   while (count < threads && wants_more(count)) count = grown_team(writer, count, threads);
@@ -57,15 +59,17 @@ ReduceLayout lay_along_columns(const Writer& writer, const Group& reduce) {
 
 ReduceLayout lay_along_rows(const Writer& writer, const Group& reduce) {
   const std::uint32_t threads = writer.threads();
+  const std::int64_t rows = planned(reduce.rows);
+  const std::int64_t columns = planned(reduce.columns);
   const std::int64_t filling = writer.machine().filling_threads();
-  const bool is_large = reduce.rows * std::min<std::int64_t>(reduce.columns, 64) > filling * 2;
+  const bool is_large = rows * std::min<std::int64_t>(columns, 64) > filling * 2;
   const int width = is_large ? writer.vector_width(reduce.rows) : 1;
-  const std::int64_t pieces = reduce.rows / width;
+  const std::int64_t pieces = rows / width;
   // Eight neighbours read a whole sector of memory.
   const auto neighbours = static_cast<std::uint32_t>(std::min<std::int64_t>(pieces, 8));
   const std::uint32_t limit = threads / (writer.is_specialized() ? std::bit_ceil(neighbours) : 8);
   std::uint32_t count = 1;
-  while (count < limit && pieces * count < filling && reduce.columns > std::int64_t{count} * 4) {
+  while (count < limit && pieces * count < filling && columns > std::int64_t{count} * 4) {
     count = grown_team(writer, count, limit);
   }
   return {.row_width = width, .team = {count, threads / count}, .teams = threads / count};
@@ -75,7 +79,7 @@ ReduceLayout lay_out(const Writer& writer, const Group& reduce) {
   const bool along_columns = prefers_axis(reduce, reduced_values(reduce), kColumn, kRow);
   if (writer.is_light()) {
     const std::uint32_t threads = writer.threads();
-    if (reduce.rows == 1) return {.team = {threads, 1}, .teams = 1};
+    if (is_same(reduce.rows, 1)) return {.team = {threads, 1}, .teams = 1};
     if (along_columns) return {.team = {32, 1}, .teams = threads / 32};
     return {.team = {threads / 8, 8}, .teams = 8};
   }
@@ -91,7 +95,7 @@ class ReduceWriter {
         layout_(lay_out(writer, reduce)),
         frame_(writer),
         column_pieces_(writer.extent(reduce.columns / layout_.column_width)),
-        steps_(divide_up<std::int64_t>(column_pieces_.count, layout_.team.count)) {
+        steps_(divide_up(column_pieces_.count, Size(layout_.team.count))) {
     const Team& team = layout_.team;
     const Value thread = code_.thread_id();
     const Value team_number = team.stride == 1 ? thread / team.count : thread % team.stride;
@@ -104,9 +108,10 @@ class ReduceWriter {
   }
 
   void write() {
-    const std::int64_t points = steps_ * layout_.column_width * layout_.row_width;
+    const std::int64_t most_steps = steps_.upper_bound();
+    const std::int64_t points = most_steps * layout_.column_width * layout_.row_width;
     if (writer_.is_specialized() && points <= (writer_.machine().unrolls ? kResidentPoints : 4)) {
-      resident_.emplace(evaluation_from(frame_, frame_.constant(0), steps_));
+      resident_.emplace(evaluation_from(frame_, frame_.constant(0), most_steps));
       resident_->preload(reduced_values(reduce_));
     }
     while (results_.size() < reduce_.reductions.size()) reduce_next();
@@ -151,7 +156,7 @@ class ReduceWriter {
       return;
     }
     const std::int64_t length = writer_.machine().unrolls ? 4 : 1;
-    const Extent stretches = writer_.extent(divide_up(steps_, length));
+    const Extent stretches = writer_.extent(divide_up(steps_, Size(length)));
     code_.loop(0, stretches.value, 1, [&](Value number) {
       Frame frame = frame_;
       const Coordinate first_step = frame.declare(number, stretches.count) * length;
@@ -218,7 +223,7 @@ class ReduceWriter {
   ReduceLayout layout_;
   Frame frame_;
   Extent column_pieces_;
-  std::int64_t steps_;
+  Size steps_;
   std::vector<Coordinate> rows_;
   Coordinate member_;
   std::optional<Evaluation> resident_;
@@ -228,9 +233,9 @@ class ReduceWriter {
 
 }  // namespace
 
-std::int64_t count_reduce_groups(const Writer& writer, const Group& reduce) {
+Size count_reduce_groups(const Writer& writer, const Group& reduce) {
   const ReduceLayout layout = lay_out(writer, reduce);
-  return divide_up<std::int64_t>(reduce.rows / layout.row_width, layout.teams);
+  return divide_up(reduce.rows / layout.row_width, Size(layout.teams));
 }
 
 void write_reduce(Writer& writer, const Group& reduce, Value group_number) {
@@ -239,7 +244,7 @@ void write_reduce(Writer& writer, const Group& reduce, Value group_number) {
 
 std::int64_t choose_reduction_parts(const Machine& machine, std::int64_t rows,
                                     std::int64_t columns) {
-  // One group reads this many elements in about the time that a second launch would take.
+  // One threadgroup reads this many elements in about the time that a second launch would take.
   constexpr std::int64_t kGroupElements = 16384;
   // Longer rows lose precision, and software drivers end a loop that runs much longer.
   constexpr std::int64_t kLongestRow = 1 << 15;

@@ -11,7 +11,7 @@ namespace winesap::gpu::kernels {
 namespace {
 
 /// A dispatch takes no more updates than this, which keeps it short.
-constexpr std::int64_t kUpdatesInTurn = 16384;
+constexpr std::int64_t kUpdatesInDispatch = 16384;
 /// Targets are loaded this many at a time, as a thread mostly waits for them.
 constexpr int kUpdatesInStep = 4;
 constexpr std::int64_t kLargestBand = 4096;
@@ -41,16 +41,14 @@ class ScatterWriter {
   LaunchKernel write() {
     const std::uint32_t threads = writer_.threads();
     const Extent pieces = writer_.extent(scatter_.columns / width_);
-    const std::int64_t lines = scatter_.batches * pieces.count;
-    const std::int64_t wanted_bands = divide_up(writer_.machine().filling_threads() / 2, lines);
-    const Extent band =
-        writer_.extent(std::min(divide_up(rows_.count, wanted_bands), kLargestBand));
+    const Size lines = scatter_.batches * pieces.count;
+    const Size wanted_bands = divide_up(writer_.machine().filling_threads() / 2, planned(lines));
+    const Extent band = writer_.extent(smaller(divide_up(rows_.count, wanted_bands), kLargestBand));
     const Extent bands = writer_.extent(divide_up(rows_.count, band.count));
 
     const Value thread =
         writer_.as_index(code_.group_id()) * threads + writer_.as_index(code_.thread_id());
-    const Value turn =
-        writer_.repeat(static_cast<std::uint32_t>(divide_up(scatter_.inner, kUpdatesInTurn)));
+    const Value iteration = writer_.repeat(divide_up(scatter_.inner, Size(kUpdatesInDispatch)));
     code_.when(thread < writer_.extent(lines * bands.count).value, [&] {
       const Value line = thread / pieces.value;
       const Coordinate batch = frame_.declare(line / bands.value, scatter_.batches);
@@ -59,10 +57,10 @@ class ScatterWriter {
                      frame_.piece(piece, pieces, width_));
       first_row_ = line % bands.value * band.value;
       end_row_ = minimum(first_row_ + band.value, rows_.value);
-      code_.when(equal(turn, 0), [&] { store_base(); });
-      land_updates(writer_.as_index(turn) * kUpdatesInTurn);
+      code_.when(equal(iteration, 0), [&] { store_base(); });
+      land_updates(writer_.as_index(iteration) * kUpdatesInDispatch);
     });
-    return writer_.finish(divide_up<std::int64_t>(lines * bands.count, threads));
+    return writer_.finish(divide_up(lines * bands.count, Size(threads)));
   }
 
  private:
@@ -77,10 +75,9 @@ class ScatterWriter {
   void land_updates(Value first) {
     const Extent inner = writer_.extent(scatter_.inner);
     const int length = writer_.machine().unrolls ? kUpdatesInStep : 1;
-    code_.loop(first, minimum(first + kUpdatesInTurn, inner.value), length, [&](Value start) {
+    code_.loop(first, minimum(first + kUpdatesInDispatch, inner.value), length, [&](Value start) {
       Frame frame = frame_;
-      const Coordinate step =
-          frame.declare(start / length, divide_up<std::int64_t>(inner.count, length));
+      const Coordinate step = frame.declare(start / length, divide_up(inner.count, Size(length)));
       std::vector<Coordinate> places;
       for (int place = 0; place < length; ++place) {
         places.push_back(frame.clamp(step * length + place, inner));

@@ -5,12 +5,12 @@
 
 namespace winesap::gpu::kernels {
 
-/// Maps and reductions may share a kernel, so each is given its own number for the thread group,
+/// Maps and reductions may share a kernel, so each is given its own number for the threadgroup,
 /// which runs up to the count that the function beside it gives.
-std::int64_t count_map_groups(const Writer& writer, const compiler::Group& map);
+Size count_map_groups(const Writer& writer, const compiler::Group& map);
 void write_map(Writer& writer, const compiler::Group& map, Value group_number);
 
-std::int64_t count_reduce_groups(const Writer& writer, const compiler::Group& reduce);
+Size count_reduce_groups(const Writer& writer, const compiler::Group& reduce);
 void write_reduce(Writer& writer, const compiler::Group& reduce, Value group_number);
 /// See `compiler::Target::reduction_parts`.
 std::int64_t choose_reduction_parts(const Machine& machine, std::int64_t rows,

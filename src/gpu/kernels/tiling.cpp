@@ -78,7 +78,7 @@ std::string to_string(const Tiling& tiling) {
 
 bool uses_variant(const Tiling& tiling, Variant variant) {
   switch (variant) {
-    case Variant::SlicedMatmuls: return tiling.slices > 1;
+    case Variant::SlicedK: return tiling.slices > 1;
     case Variant::LargeThreadTiles:
       return !tiling.has_matrix_tiles() && tiling.part_rows * tiling.part_columns > 16;
     case Variant::MatrixTiles: return tiling.multiplier == Multiplier::MatrixTiles;

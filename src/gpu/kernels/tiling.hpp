@@ -1,4 +1,4 @@
-/// How a matmul is cut into tiles, and the estimate by which one cut is chosen over another.
+/// The tilings of the GEMM template, and the cost model that chooses among them.
 #pragma once
 
 #include <cstdint>
@@ -18,7 +18,7 @@ enum class Multiplier : std::uint8_t {
   PackedTiles,
 };
 
-/// A group computes `rows` x `columns` sums. In each step it stages `depth` of the inner axis in
+/// A threadgroup computes `rows` x `columns` sums. In each step it stages `depth` of the K axis in
 /// shared memory. All sizes are powers of two.
 struct Tiling {
   /// Matrix tiles give up their sums this many rows of each part at a time.
@@ -30,9 +30,9 @@ struct Tiling {
   /// The sums that one thread holds or, with matrix tiles, one subgroup.
   std::uint32_t part_rows = 4;
   std::uint32_t part_columns = 4;
-  /// Each slice of the threads holds all the sums, over its own share of each step's depth.
+  /// Sliced-K: each slice of the threads holds all the sums, over its own share of a step's depth.
   std::uint32_t slices = 1;
-  /// With two, the next step is stored while this one is still being read.
+  /// Two are double buffering: the next step is stored while this one is still being read.
   std::uint32_t stages = 1;
   Multiplier multiplier = Multiplier::Registers;
 
@@ -53,7 +53,7 @@ struct Tiling {
 
   /// Shared memory is an array of 16-byte entries.
   std::uint32_t entry_elements() const { return multiplier == Multiplier::PackedTiles ? 8 : 4; }
-  /// The most that a group needs.
+  /// The most that a threadgroup needs.
   std::uint32_t shared_entries() const;
 
   /// Whether the sums pass through shared memory on their way to the stores, and how.
@@ -75,7 +75,7 @@ bool has_tiles_for(const Machine& machine, DType dtype);
 bool can_run(const Machine& machine, const Tiling& tiling, DType dtype);
 std::vector<Tiling> possible_tilings(const Machine& machine, DType dtype);
 
-/// A matmul, and the bytes that its stores load and store beside each sum.
+/// A matmul, and the bytes that its epilogue loads and stores for each result.
 struct MatmulWork {
   compiler::MatmulSize size;
   int bytes_per_sum = 4;

@@ -14,8 +14,9 @@ namespace {
 
 constexpr double kLaunchCycles = 4500;
 constexpr double kResultBytesPerCycle = 20;
-/// The shared memory that the groups on one core have between them, and what each takes besides
-/// its own. Vulkan kernels get no more than this on an H100, so it often decides their number.
+/// The shared memory that the threadgroups on one core have between them, and what each takes
+/// besides its own. Vulkan kernels get no more than this on an H100, so it often decides their
+/// number.
 constexpr double kCoreSharedBytes = 49152;
 constexpr double kReservedSharedBytes = 1024;
 
@@ -33,15 +34,15 @@ struct StepWork {
         sums(tiling.rows * tiling.columns * tiling.slices / threads),
         staged_words((tiling.rows + tiling.columns) * tiling.depth * 4.0 / tiling.entry_elements() /
                      threads) {
-    const double matmuls = sums * tiling.depth / tiling.slices;
-    shared_reads = matmuls * (tiling.part_rows + tiling.part_columns) /
+    const double products = sums * tiling.depth / tiling.slices;
+    shared_reads = products * (tiling.part_rows + tiling.part_columns) /
                    (tiling.part_rows * tiling.part_columns * tiling.entry_elements());
     // Tiles this deep are multiplied by units of their own.
     const bool has_matrix_units =
         tiling.has_matrix_tiles() && machine.capabilities.tile_shape.depth >= 16;
     const bool widens =
         work.size.dtype != DType::Float32 && tiling.multiplier != Multiplier::PackedTiles;
-    instructions = matmuls / (has_matrix_units ? 7.4 : 1) + shared_reads +
+    instructions = products / (has_matrix_units ? 7.4 : 1) + shared_reads +
                    (widens ? 2.5 : 1.3) * staged_words + 58;
 
     const bool is_packed = tiling.multiplier == Multiplier::PackedTiles;
@@ -59,7 +60,7 @@ struct StepWork {
   double staged_words;
   double shared_reads;
   double instructions;
-  /// The time for which a group keeps the busiest part of its core occupied.
+  /// The time for which a threadgroup keeps the busiest part of its core occupied.
   double occupied_cycles;
 };
 
@@ -77,7 +78,7 @@ double cycles_with(const Machine& machine, const MatmulWork& work, const Tiling&
   const double steps = ceiling(size.inner, tiling.depth);
   const double points = tiling.rows * tiling.columns;
 
-  // One group's claim on its core, and the time that it would take with the core to itself.
+  // One threadgroup's claim on its core, and the time that it would take with the core to itself.
   // A thread stores 16 points at a time, and waits for their loads each time.
   const double patches = std::ceil(points / step.threads / 16);
   const double further_bytes = std::max(work.bytes_per_sum - 4, 0);
@@ -173,7 +174,7 @@ Tiling choose_generic_tiling(const Machine& machine, const MatmulWork& work) {
   return fastest(machine, work, tilings);
 }
 
-// Slices keep a long inner axis short. A software device would only pay for their threads.
+// Sliced-K keeps a long K axis short. A software device would only pay for its threads.
 Tiling light_tiling(const Machine& machine) {
   const bool slices = machine.unrolls && can_run(machine, kSlicedTiling, DType::Float32);
   return slices ? kSlicedTiling : kPlainTiling;
@@ -204,7 +205,7 @@ std::int64_t choose_matmul_parts(const Machine& machine, const compiler::MatmulS
     const MatmulWork work{
         {size.batches * parts, size.rows, size.columns, std::min(length, size.inner), size.dtype}};
     for (std::size_t place = 0; place < tilings.size(); ++place) {
-      // A whole matmul needs no memory for its parts, so it wins a close call.
+      // Split-K needs memory for its parts, so it loses a close call.
       const double cycles = (cycles_with(machine, work, tilings[place], steps[place]) + summing) *
                             (parts == 1 ? 0.9 : 1);
       if (cycles < least) best = wanted;

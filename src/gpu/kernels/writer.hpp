@@ -1,15 +1,21 @@
 /// One kernel while it is written: its buffers, its parameters, and the type of its indices.
+///
+/// A symbolic size becomes a launch parameter, so one kernel serves the whole range. A template
+/// must therefore never compare sizes or convert them: it chooses for speed by `planned`, and takes
+/// a shortcut only where an `is_known_` test allows it.
 #pragma once
 
 #include <map>
 #include <span>
 
 #include "backend/backend.hpp"
+#include "compiler/planned_size.hpp"
 #include "gpu/ir/builder.hpp"
 #include "gpu/kernels/launch.hpp"
 
 namespace winesap::gpu::kernels {
 
+using compiler::planned;
 using ir::Value;
 using Values = std::vector<Value>;
 
@@ -19,7 +25,7 @@ ir::Type computed_type(DType dtype);
 
 /// A size, both as the host knows it and as the kernel does.
 struct Extent {
-  std::int64_t count = 1;
+  Size count = 1;
   Value value;
 };
 
@@ -29,7 +35,7 @@ class Writer {
 
   ir::Builder& code() { return code_; }
   const Machine& machine() const { return *request_.machine; }
-  /// In a group.
+  /// In a threadgroup.
   std::uint32_t threads() const { return threads_; }
   /// If not, the text of the kernel must depend on sizes as little as it can.
   bool is_specialized() const { return request_.tier == Tier::Specialized; }
@@ -53,28 +59,41 @@ class Writer {
   /// A constant in a specialized kernel, and else a parameter. Calls that name the same `origin`,
   /// the address of what the number comes from, share a parameter.
   Value number(ir::Type type, Scalar number, const void* origin = nullptr);
-  Extent extent(std::int64_t count) { return {count, number(index_type_, count)}; }
+  /// The same for a size, which is a parameter in every tier if it is symbolic.
+  Value size(ir::Type type, Size size, const void* origin = nullptr);
+  Extent extent(Size count) { return {count, size(index_type_, count)}; }
+  /// A parameter in every tier, so that kernels which differ only in it are one.
+  Value parameter(std::uint32_t bits);
+
+  /// `x + offset`, for an index `x`.
+  Value plus(Value x, Size offset, const void* origin = nullptr);
   /// `x / divisor` without a division, for an index `x` that is at most `highest`.
-  Value quotient(Value x, std::int64_t highest, std::int64_t divisor, const void* origin = nullptr);
+  Value quotient(Value x, Size highest, Size divisor, const void* origin = nullptr);
 
-  /// 4, 2 or 1: the widest vector that divides `count`.
-  int vector_width(std::int64_t count) const;
+  /// 4, 2 or 1: the widest vector that is known to divide `count`.
+  int vector_width(Size count) const;
 
-  /// Has the kernel dispatched `count` times in turn, and gives the number of the turn.
-  Value repeat(std::uint32_t count);
+  /// Has the kernel dispatched `count` times in a row, and gives the number of the iteration.
+  Value repeat(Size count);
 
-  LaunchKernel finish(std::int64_t group_count);
+  LaunchKernel finish(Size group_count);
 
  private:
-  /// `part` tells apart the words that have one origin.
-  Value word(std::uint32_t bits, const void* origin, int part);
+  /// One is kept for `repeat`.
+  bool has_spare_parameter() const { return result_.parameters.size() + 1 < ir::kMaxParameters; }
+  Value word(std::int64_t value, SizeWord::Part part, const void* origin);
+  Value word_of_size(Size size, SizeWord::Part part, const void* origin);
 
   const Request& request_;
   std::uint32_t threads_;
   ir::Builder code_;
   ir::Type index_type_;
   LaunchKernel result_;
-  std::map<std::pair<const void*, int>, Value> parameters_;
+  std::map<std::pair<const void*, SizeWord::Part>, Value> parameters_;
+  /// By the identity of the size.
+  std::map<std::pair<std::int64_t, SizeWord::Part>, Value> size_parameters_;
+  /// The symbolic offsets that `plus` has made parameters of.
+  std::vector<Size> offsets_;
   std::map<std::pair<compiler::BufferId, ir::Element>, int> buffers_;
   std::map<std::uint32_t, int> scratch_arrays_;
 };

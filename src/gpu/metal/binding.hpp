@@ -1,7 +1,7 @@
 /// How a kernel's arguments reach it. The MSL printer and the driver both follow this.
 ///
-/// Slot 0 holds a struct with the dispatch's first group and its parameters. That leaves Metal 30
-/// slots for buffers, and the struct also says where they are when there are more.
+/// Slot 0 holds a struct with the dispatch's first threadgroup and its parameters. That leaves
+/// Metal 30 slots for buffers, and the struct also says where they are when there are more.
 #pragma once
 
 #include <cstddef>

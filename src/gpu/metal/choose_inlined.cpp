@@ -13,7 +13,8 @@ constexpr int kMaxInlinedDepth = 2;
 struct Usage {
   int count = 0;
   std::size_t last_user = 0;
-  /// Whether any use is in another branch or loop, or is a loop's bound, which is read each turn.
+  /// Whether any use is in another branch or loop, or is a loop's bound, which is read in each
+  /// iteration.
   bool is_far = false;
 };
 

@@ -62,7 +62,8 @@ std::unique_ptr<PipelineState> compile_pipeline(const Gpu& gpu, const ir::Kernel
   const AutoreleasePool pool;
   const Reference descriptor = objc::create("MTLComputePipelineDescriptor");
   kSetFunction(descriptor.get(), compile_function(gpu, kernel).get());
-  // Told the size of a group, the compiler keeps to the registers that so many threads can have.
+  // Told the size of a threadgroup, the compiler keeps to the registers that so many threads can
+  // have.
   kSetThreadLimit(descriptor.get(), kernel.group_threads);
   Id error = nullptr;
   auto pipeline = std::make_unique<PipelineState>();

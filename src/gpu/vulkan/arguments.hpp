@@ -7,7 +7,7 @@
 
 namespace winesap::gpu::vulkan {
 
-/// A 64-bit address for each buffer, then the parameters, then the dispatch's first group.
+/// A 64-bit address for each buffer, then the parameters, then the dispatch's first threadgroup.
 struct ArgumentLayout {
   std::uint32_t buffer_count = 0;
   std::uint32_t parameter_count = 0;

@@ -75,7 +75,8 @@ class SpirvWriter {
   }
 
   /// Mesa turns `x * 0` into 0 and `x + 0` into x whatever it is told, which loses NaN and the sign
-  /// of zero. So a zero there is made from the group's y, which is 0 though no compiler knows it.
+  /// of zero. So a zero there is made from the threadgroup's y, which is 0 though no compiler knows
+  /// it.
   SpirvId operand_for(const ir::Instruction& user, ir::ValueId id) {
     const ir::Instruction& operand = kernel_.instructions[id];
     const bool is_zero = operand.opcode == Opcode::Constant && operand.type == ir::kF32 &&
@@ -163,7 +164,7 @@ class SpirvWriter {
       members.push_back(math_.held_type(ir::kU64));
       offsets_bytes.push_back(ArgumentLayout::address_offset_bytes(buffer));
     }
-    // The first group follows the parameters as one more of them.
+    // The first threadgroup follows the parameters as one more of them.
     for (std::uint32_t parameter = 0; parameter <= layout_.parameter_count; ++parameter) {
       members.push_back(math_.held_type(ir::kU32));
       offsets_bytes.push_back(layout_.parameter_offset_bytes(parameter));

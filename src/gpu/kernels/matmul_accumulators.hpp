@@ -1,13 +1,13 @@
-/// The running sums of a matmul's tile: in each thread's registers, or in matrix tiles.
+/// The accumulators of a matmul's tile: in each thread's registers, or in matrix tiles.
 #pragma once
 
 #include "gpu/kernels/matmul_operand.hpp"
 
 namespace winesap::gpu::kernels {
 
-class MatmulSums {
+class Accumulators {
  public:
-  virtual ~MatmulSums() = default;
+  virtual ~Accumulators() = default;
 
   /// Adds the products of the step that is staged from entry `stage` on.
   virtual void accumulate(Value stage) = 0;
@@ -16,9 +16,9 @@ class MatmulSums {
 };
 
 /// A thread's sums are blocks of 4x4, spread over the tile so that neighbours read neighbours.
-class RegisterSums final : public MatmulSums {
+class RegisterAccumulators final : public Accumulators {
  public:
-  RegisterSums(const MatmulTile& tile, const StageLayout& left, const StageLayout& right);
+  RegisterAccumulators(const MatmulTile& tile, const StageLayout& left, const StageLayout& right);
 
   void accumulate(Value stage) override;
   void publish(std::uint32_t round) override;
@@ -35,7 +35,7 @@ class RegisterSums final : public MatmulSums {
   }
 
  private:
-  /// Adds `count` matmuls to each sum, from the lines at the given entries on.
+  /// Adds `count` products to each sum, from the lines at the given entries on.
   void add_products(Value left, Value right, std::uint32_t count);
 
   Writer& writer_;
@@ -49,9 +49,9 @@ class RegisterSums final : public MatmulSums {
   std::vector<ir::Local> sums_;
 };
 
-class MatrixSums final : public MatmulSums {
+class MatrixAccumulators final : public Accumulators {
  public:
-  MatrixSums(const MatmulTile& tile, const StageLayout& left, const StageLayout& right);
+  MatrixAccumulators(const MatmulTile& tile, const StageLayout& left, const StageLayout& right);
 
   void accumulate(Value stage) override;
   void publish(std::uint32_t round) override;

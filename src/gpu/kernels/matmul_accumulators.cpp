@@ -1,4 +1,4 @@
-#include "gpu/kernels/matmul_sums.hpp"
+#include "gpu/kernels/matmul_accumulators.hpp"
 
 #include <algorithm>
 
@@ -6,8 +6,8 @@ namespace winesap::gpu::kernels {
 
 // A subgroup covers 4x8 blocks, and each pair of threads shares its columns. Shared memory serves
 // that pattern in half the time of a plain row of threads.
-RegisterSums::RegisterSums(const MatmulTile& tile, const StageLayout& left,
-                           const StageLayout& right)
+RegisterAccumulators::RegisterAccumulators(const MatmulTile& tile, const StageLayout& left,
+                                           const StageLayout& right)
     : writer_(tile.frame.writer()),
       tiling_(tile.tiling),
       shared_array_(tile.shared_array),
@@ -31,7 +31,7 @@ RegisterSums::RegisterSums(const MatmulTile& tile, const StageLayout& left,
   }
 }
 
-void RegisterSums::accumulate(Value stage) {
+void RegisterAccumulators::accumulate(Value stage) {
   ir::Builder& code = writer_.code();
   const std::uint32_t depth = tiling_.depth / tiling_.slices;
   const std::uint32_t unrolled = writer_.machine().unrolls ? depth : 1;
@@ -43,7 +43,7 @@ void RegisterSums::accumulate(Value stage) {
   });
 }
 
-void RegisterSums::add_products(Value left, Value right, std::uint32_t count) {
+void RegisterAccumulators::add_products(Value left, Value right, std::uint32_t count) {
   const auto read = [&](Value line, std::uint32_t length, std::uint32_t blocks_apart) {
     Values elements;
     for (std::uint32_t block = 0; block < length / 4; ++block) {
@@ -69,7 +69,7 @@ void RegisterSums::add_products(Value left, Value right, std::uint32_t count) {
   for (std::size_t place = 0; place < sums.size(); ++place) sums_[place].set(sums[place]);
 }
 
-void RegisterSums::publish(std::uint32_t /*round*/) {
+void RegisterAccumulators::publish(std::uint32_t /*round*/) {
   const std::uint32_t row_entries = tiling_.columns / 4;
   const Value first = (slice_ * tiling_.rows + row_block_ * 4) * row_entries + column_block_;
   for (std::uint32_t row = 0; row < tiling_.part_rows; ++row) {
@@ -83,7 +83,8 @@ void RegisterSums::publish(std::uint32_t /*round*/) {
   }
 }
 
-MatrixSums::MatrixSums(const MatmulTile& tile, const StageLayout& left, const StageLayout& right)
+MatrixAccumulators::MatrixAccumulators(const MatmulTile& tile, const StageLayout& left,
+                                       const StageLayout& right)
     : code_(tile.frame.writer().code()),
       tiling_(tile.tiling),
       shape_(tile.frame.writer().machine().capabilities.tile_shape),
@@ -105,7 +106,7 @@ MatrixSums::MatrixSums(const MatmulTile& tile, const StageLayout& left, const St
   while (sums_.size() < count) sums_.emplace_back(code_.tile_zero());
 }
 
-void MatrixSums::accumulate(Value stage) {
+void MatrixAccumulators::accumulate(Value stage) {
   const auto load = [&](ir::TileRole role, Value first, std::uint32_t outer, std::uint32_t inner) {
     const bool is_left = role == ir::TileRole::Left;
     const StageLayout& layout = is_left ? left_ : right_;
@@ -130,7 +131,7 @@ void MatrixSums::accumulate(Value stage) {
   }
 }
 
-void MatrixSums::publish(std::uint32_t round) {
+void MatrixAccumulators::publish(std::uint32_t round) {
   const std::uint32_t row_entries = tiling_.sum_row_entries();
   const Value first = first_row_ / tiling_.sum_rounds() * row_entries + first_column_ / 4;
   auto sum = sums_.begin() + std::ssize(sums_) / tiling_.sum_rounds() * round;

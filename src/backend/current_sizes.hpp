@@ -1,0 +1,39 @@
+/// The values of a symbolic program's sizes in the call in progress.
+#pragma once
+
+#include <unordered_map>
+
+#include "graph/symbols.hpp"
+
+namespace winesap {
+
+/// A program's launches share few formulas, so each is evaluated once for a binding.
+class CurrentSizes {
+ public:
+  /// Whether other values are bound than at the last call. `symbols` is null for a fixed program.
+  bool follow(const Symbols* symbols) {
+    if (symbols == nullptr || symbols->binding() == binding_) return false;
+    binding_ = symbols->binding();
+    return true;
+  }
+
+  std::uint64_t binding() const { return binding_; }
+
+  std::int64_t operator()(Size size) {
+    if (!size.is_symbolic()) return size.identity();
+    Known& known = known_[size.identity()];
+    if (known.binding != binding_) known = {size.current(), binding_};
+    return known.value;
+  }
+
+ private:
+  struct Known {
+    std::int64_t value = 0;
+    std::uint64_t binding = UINT64_MAX;
+  };
+
+  std::uint64_t binding_ = 0;
+  std::unordered_map<std::int64_t, Known> known_;
+};
+
+}  // namespace winesap
