@@ -50,6 +50,8 @@ class TraceScope : public TransformScope {
     const Tensor& stored = VariableAccess::state(variable).value;
     // A variable that the function made from its own values is a local one, and no input.
     if (node_of(stored).traced) return stored;
+    // One that it made from sizes alone outlives the call, with the sizes that it has now.
+    if (node_of(stored).symbols) node_of(stored).symbols->pin_all();
     if (placeholders.find(variable) == nullptr)
       placeholders.set(variable, stand_in_for(stored, stored.shape()));
     return *placeholders.find(variable);

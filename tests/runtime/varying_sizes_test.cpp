@@ -69,6 +69,16 @@ TEST_P(VaryingSizes, ATensorThatEscapesKeepsTheShapeThatItWasMadeWith) {
   EXPECT_EQ(sum(compiled({zeros({9})})[0]).item(), 9);
 }
 
+TEST_P(VaryingSizes, AVariableThatIsMadeFromASizePinsIt) {
+  const CompiledFunction compiled = compile([](const Tensors& x) -> Tensors {
+    const Variable weight(ones(x[0].shape()));
+    return {sum(x[0] * weight.value())};
+  });
+  for (const std::int64_t length : {5, 6, 9, 6}) {
+    EXPECT_EQ(compiled({ones({length})})[0].item<int>(), length);
+  }
+}
+
 class Cache : public test::OnCpu {
  protected:
   /// Calls a function of one tensor with the integers, and says whether it had to be traced.
