@@ -4,6 +4,8 @@
 #include "binding.hpp"
 #include "callback.hpp"
 #include "nn/blocks.hpp"
+#include "ops/composites/softmax.hpp"
+#include "ops/composites/standardize.hpp"
 #include "ops/gamma.hpp"
 #include "ops/numpy_math.hpp"
 #include "ops/sampling.hpp"
@@ -80,6 +82,20 @@ void bind_sampling(nb::module_& module) {
   define(module, "beta_variates", random::beta_variates);
 }
 
+/// PyTorch keeps a forward op's results for its backward op, and gives that op nothing else.
+void bind_backward_parts(nb::module_& module) {
+  define(module, "mean_and_rstd", [](const Tensor& x, const Axes& axes, double eps) {
+    const Standardized found = standardize(x, axes, eps);
+    return std::pair(found.average, found.rstd);
+  });
+  define(module, "standardize_backward", standardize_backward);
+  define(module, "softmax_backward", softmax_backward);
+  define(module, "log_softmax_backward", log_softmax_backward);
+  define(module, "masked_softmax", [](const Tensor& scores, int axis) {
+    return softmax_of_scores(scores, {axis, scores.dtype(), true});
+  });
+}
+
 optim::Hyperparameter as_hyperparameter(const Operand& given) {
   return {given.tensor().defined() ? 0 : given.number().as<double>(), given.tensor()};
 }
@@ -146,6 +162,7 @@ void bind_shared_numerics(nb::module_& module) {
   bind_statistics(module);
   bind_scatter_reduce(module);
   bind_sampling(module);
+  bind_backward_parts(module);
   bind_update_rules(module);
   bind_blocks(module);
 }
