@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "support/arithmetic.hpp"
+#include "support/hash.hpp"
 
 namespace winesap {
 namespace {

@@ -6,7 +6,7 @@
 #include <system_error>
 
 #include "models/device_choice.hpp"
-#include "platform/environment.hpp"
+#include "support/environment.hpp"
 #include "support/text.hpp"
 #include "winesap/error.hpp"
 

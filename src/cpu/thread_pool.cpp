@@ -15,10 +15,10 @@
 #include <utility>
 #include <vector>
 
-#include "platform/environment.hpp"
 #include "platform/forks.hpp"
 #include "platform/processor.hpp"
 #include "ranks/launcher.hpp"
+#include "support/environment.hpp"
 #include "support/interruption.hpp"
 #include "support/text.hpp"
 #include "winesap/error.hpp"

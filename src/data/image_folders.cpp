@@ -8,7 +8,7 @@
 #include "data/images.hpp"
 #include "formats/input_file.hpp"
 #include "formats/npy.hpp"
-#include "platform/environment.hpp"
+#include "support/environment.hpp"
 #include "support/strings.hpp"
 #include "support/text.hpp"
 #include "winesap/error.hpp"

@@ -7,7 +7,7 @@
 
 #include "data/images.hpp"
 #include "formats/photo.hpp"
-#include "platform/environment.hpp"
+#include "support/environment.hpp"
 #include "support/parallel.hpp"
 #include "support/shuffle.hpp"
 #include "support/stopwatch.hpp"

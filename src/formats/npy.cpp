@@ -9,8 +9,8 @@
 
 #include "formats/input_file.hpp"
 #include "formats/zip.hpp"
-#include "platform/environment.hpp"
 #include "support/arithmetic.hpp"
+#include "support/environment.hpp"
 #include "support/strings.hpp"
 #include "support/text.hpp"
 #include "support/unicode.hpp"

@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "backend/interruptible_launches.hpp"
-#include "platform/environment.hpp"
+#include "support/environment.hpp"
 #include "support/text.hpp"
 #include "winesap/error.hpp"
 

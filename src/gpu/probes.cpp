@@ -6,6 +6,7 @@
 #include "gpu/kernels/attention.hpp"
 #include "graph/scalar.hpp"
 #include "support/arithmetic.hpp"
+#include "support/hash.hpp"
 
 namespace winesap::gpu {
 namespace {

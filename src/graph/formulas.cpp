@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "support/arithmetic.hpp"
+#include "support/hash.hpp"
 #include "support/text.hpp"
 #include "winesap/error.hpp"
 

@@ -10,7 +10,7 @@
 #include <cmath>
 #include <fstream>
 
-#include "platform/environment.hpp"
+#include "support/environment.hpp"
 #include "support/text.hpp"
 #include "winesap/error.hpp"
 

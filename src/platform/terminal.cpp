@@ -3,7 +3,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "platform/environment.hpp"
+#include "support/environment.hpp"
 
 namespace winesap {
 

@@ -11,11 +11,11 @@
 #include <thread>
 #include <utility>
 
-#include "platform/environment.hpp"
 #include "platform/forks.hpp"
 #include "platform/stop_signals.hpp"
 #include "ranks/launcher.hpp"
 #include "ranks/open_mpi.hpp"
+#include "support/environment.hpp"
 #include "support/hash.hpp"
 #include "support/interruption.hpp"
 #include "support/stopwatch.hpp"

@@ -1,8 +1,8 @@
 #include "ranks/open_mpi.hpp"
 
 #include "graph/scalar.hpp"
-#include "platform/environment.hpp"
 #include "ranks/launcher.hpp"
+#include "support/environment.hpp"
 #include "support/text.hpp"
 #include "winesap/error.hpp"
 

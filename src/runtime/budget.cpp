@@ -2,9 +2,9 @@
 
 #include "compiler/schedule/recompute_to_fit.hpp"
 #include "graph/node.hpp"
-#include "platform/environment.hpp"
 #include "platform/memory.hpp"
 #include "runtime/trace.hpp"
+#include "support/environment.hpp"
 #include "support/text.hpp"
 #include "winesap/error.hpp"
 #include "winesap/limits.hpp"

@@ -8,8 +8,8 @@
 #include <map>
 #include <utility>
 
-#include "platform/environment.hpp"
 #include "platform/forks.hpp"
+#include "support/environment.hpp"
 #include "winesap/ops/elementwise.hpp"
 
 namespace winesap {

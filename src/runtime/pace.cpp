@@ -4,7 +4,7 @@
 #include <chrono>
 #include <thread>
 
-#include "platform/environment.hpp"
+#include "support/environment.hpp"
 #include "support/interruption.hpp"
 #include "winesap/limits.hpp"
 

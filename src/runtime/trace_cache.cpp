@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "platform/environment.hpp"
 #include "runtime/budget.hpp"
+#include "support/environment.hpp"
 #include "support/text.hpp"
 #include "transforms/backward.hpp"
 #include "winesap/error.hpp"

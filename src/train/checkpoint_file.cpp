@@ -5,8 +5,8 @@
 #include <filesystem>
 
 #include "formats/json.hpp"
-#include "platform/environment.hpp"
 #include "platform/staged_file.hpp"
+#include "support/environment.hpp"
 #include "support/text.hpp"
 #include "winesap/safetensors.hpp"
 

@@ -2,8 +2,8 @@
 
 #include "graph/scopes.hpp"
 #include "nn/state.hpp"
-#include "platform/environment.hpp"
 #include "ranks/launcher.hpp"
+#include "support/environment.hpp"
 #include "support/hash.hpp"
 #include "support/text.hpp"
 #include "train/whole_batch.hpp"

@@ -11,7 +11,7 @@
 
 #include "cpu/allocator.hpp"
 #include "cpu/thread_pool.hpp"
-#include "platform/environment.hpp"
+#include "support/environment.hpp"
 #include "support/expectations.hpp"
 #include "winesap/error.hpp"
 

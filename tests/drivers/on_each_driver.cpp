@@ -5,7 +5,7 @@
 
 #include "gpu/metal/survey.hpp"
 #include "gpu/vulkan/survey.hpp"
-#include "platform/environment.hpp"
+#include "support/environment.hpp"
 #include "support/requirements.hpp"
 
 namespace winesap::test {

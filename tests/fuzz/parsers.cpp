@@ -8,7 +8,7 @@
 
 #include "data/images.hpp"
 #include "data/tables/table_problem.hpp"
-#include "platform/environment.hpp"
+#include "support/environment.hpp"
 #include "train/checkpoint_file.hpp"
 #include "winesap/npy.hpp"
 #include "winesap/safetensors.hpp"

@@ -6,7 +6,7 @@
 #include "gpu/calibration.hpp"
 #include "gpu/gpus.hpp"
 #include "graph/scalar.hpp"
-#include "platform/environment.hpp"
+#include "support/environment.hpp"
 #include "winesap/ops.hpp"
 
 namespace winesap::gpu {

@@ -2,7 +2,7 @@
 #include "verify/training.hpp"
 #include "data/images.hpp"
 #include "metal/on_double.hpp"
-#include "platform/environment.hpp"
+#include "support/environment.hpp"
 #include "verify/verify.hpp"
 #include "winesap/ops.hpp"
 

@@ -2,8 +2,8 @@
 
 #include <set>
 
-#include "platform/environment.hpp"
 #include "support/devices.hpp"
+#include "support/environment.hpp"
 #include "verify/case.hpp"
 #include "verify/verify.hpp"
 

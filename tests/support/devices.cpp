@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <sstream>
 
-#include "platform/environment.hpp"
+#include "support/environment.hpp"
 #include "support/requirements.hpp"
 
 namespace winesap::test {

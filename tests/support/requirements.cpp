@@ -4,7 +4,7 @@
 
 #include <sstream>
 
-#include "platform/environment.hpp"
+#include "support/environment.hpp"
 #include "support/text.hpp"
 
 namespace winesap::test {

@@ -8,8 +8,8 @@
 #include "graph/atomic_step.hpp"
 #include "graph/regions.hpp"
 #include "graph/walk.hpp"
-#include "platform/environment.hpp"
 #include "runtime/ledger.hpp"
+#include "support/environment.hpp"
 #include "winesap/error.hpp"
 
 namespace winesap::python {

@@ -5,7 +5,7 @@
 #include "graph/node.hpp"
 #include "graph/shape.hpp"
 #include "ops/composites/standardize.hpp"
-#include "platform/environment.hpp"
+#include "support/environment.hpp"
 #include "winesap/ops/linalg.hpp"
 #include "winesap/ops/signal.hpp"
 #include "winesap/ops/special.hpp"

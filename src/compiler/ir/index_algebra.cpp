@@ -4,6 +4,7 @@
 
 #include "compiler/ir/index.hpp"
 #include "support/arithmetic.hpp"
+#include "support/hash.hpp"
 
 namespace winesap::compiler {
 

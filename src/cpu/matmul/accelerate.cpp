@@ -11,6 +11,7 @@
 #include "platform/shared_library.hpp"
 #include "platform/system_name.hpp"
 #include "support/disk_cache.hpp"
+#include "support/hash.hpp"
 #include "support/stopwatch.hpp"
 #include "support/text.hpp"
 #include "winesap/error.hpp"

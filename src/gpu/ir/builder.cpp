@@ -10,6 +10,7 @@
 #include "gpu/ir/fold.hpp"
 #include "gpu/ir/remove_dead_code.hpp"
 #include "support/arithmetic.hpp"
+#include "support/hash.hpp"
 #include "support/text.hpp"
 #include "winesap/error.hpp"
 

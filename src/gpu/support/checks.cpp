@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "platform/environment.hpp"
 #include "support/disk_cache.hpp"
+#include "support/environment.hpp"
 #include "support/hash.hpp"
 #include "support/text.hpp"
 #include "winesap/error.hpp"

@@ -6,8 +6,8 @@
 #include <memory>
 #include <utility>
 
-#include "platform/environment.hpp"
 #include "platform/shared_library.hpp"
+#include "support/environment.hpp"
 #include "support/text.hpp"
 #include "winesap/error.hpp"
 
