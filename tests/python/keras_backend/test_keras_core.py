@@ -221,3 +221,8 @@ def test_an_embedding_refuses_a_negative_token():
     assert_array_equal(layer(np.array([2.0])), layer.embeddings.numpy()[2:])
     with pytest.raises(IndexError, match="-1"):
         layer(np.array([0, -1])).tolist()
+    rows = layer.embeddings.numpy()
+    layer.quantize("int8")
+    assert_allclose(layer(np.array([2])), rows[2:], atol=1e-3)
+    with pytest.raises(IndexError, match="-1"):
+        layer(np.array([0, -1])).tolist()

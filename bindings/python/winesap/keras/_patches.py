@@ -57,7 +57,17 @@ def _refuse_negative_tokens() -> None:
         )
         return convert_to_tensor(rows, layer.compute_dtype)
 
-    Embedding.call = call
+    theirs = Embedding.quantized_call
+
+    @functools.wraps(theirs)
+    def quantized_call(layer: Any, inputs: Any, *args: Any, **kwargs: Any) -> Any:
+        # In reverse, a `ReversibleEmbedding` takes features.
+        if not (any(args) or kwargs.get("reverse")):
+            tokens = _core.arange(layer.input_dim, _core.DType.int32)[:, None]
+            inputs = _core.embedding(convert_to_indices(inputs), tokens, None)[..., 0]
+        return theirs(layer, inputs, *args, **kwargs)
+
+    Embedding.call, Embedding.quantized_call = call, quantized_call
 
 
 def _check_inputs_without_pins() -> None:
