@@ -35,7 +35,7 @@ Tensor classes_last(std::string_view op, const Tensor& input, const Tensor& weig
   Tensor scores = autocast_wide(input.ndim() > 2 ? moveaxis(input, 1, -1) : input);
   if (weight.defined() && weight.shape() != Shape{scores.length(-1)}) {
     throw ShapeError(text("{}: the weight {} must hold one value for each of {} classes", op,
-                          to_string(weight.shape()), scores.dim(-1)));
+                          to_string(weight.shape()), scores.length(-1)));
   }
   return scores;
 }

@@ -1,5 +1,5 @@
-/// The inputs of all times are projected by one large product before the loop, which is left with
-/// the product of the hidden state and the gates.
+/// PyTorch's recurrent layers, on the composite `recurrence`. One large matmul projects the inputs
+/// of all time steps before it.
 #include "winesap/nn/recurrent.hpp"
 
 #include <cmath>
@@ -9,8 +9,8 @@
 #include "nn/options.hpp"
 #include "ops/autocast.hpp"
 #include "ops/common.hpp"
+#include "ops/composites/recurrence.hpp"
 #include "support/text.hpp"
-#include "winesap/compile.hpp"
 #include "winesap/error.hpp"
 #include "winesap/nn/functional.hpp"
 #include "winesap/ops.hpp"
@@ -19,19 +19,23 @@
 namespace winesap::nn {
 namespace {
 
-std::int64_t gate_count(RNNMode mode) {
-  if (mode == RNNMode::LSTM) return 4;
-  return mode == RNNMode::GRU ? 3 : 1;
+RecurrentCell cell_of(RNNMode mode) {
+  if (mode == RNNMode::LSTM) return {CellKind::LSTM};
+  if (mode == RNNMode::GRU) return {CellKind::GRU};
+  return {CellKind::Plain, mode == RNNMode::Tanh ? CellActivation::Tanh : CellActivation::ReLU};
 }
+
+std::int64_t gate_count(RNNMode mode) { return cell_of(mode).gate_count(); }
 
 std::string_view rnn_name(RNNMode mode) {
   if (mode == RNNMode::LSTM) return "LSTM";
   return mode == RNNMode::GRU ? "GRU" : "RNN";
 }
 
-class Cell {
+/// The checked weights of one layer in one direction.
+class Direction {
  public:
-  Cell(RNNMode mode, const RNNWeights& weights) : mode_(mode), weights_(weights) {
+  Direction(RNNMode mode, const RNNWeights& weights) : mode_(mode), weights_(weights) {
     const Tensor& recurrent = weights.weight_hh;
     if (recurrent.ndim() != 2 || recurrent.length(0) % gate_count(mode) != 0 ||
         weights.weight_ih.ndim() != 2 || weights.weight_ih.length(0) != recurrent.length(0)) {
@@ -76,39 +80,18 @@ class Cell {
     return functional::linear(input, weights_.weight_ih, bias);
   }
 
-  Tensors step(const Tensor& projected, const Tensors& state) const {
-    const Tensor bias = mode_ == RNNMode::GRU ? weights_.bias_hh : Tensor();
-    Tensors next = apply_gates(
-        as_wide_floating(projected),
-        as_wide_floating(functional::linear(state[0], weights_.weight_hh, bias)), state);
-    if (weights_.weight_hr.defined()) next[0] = functional::linear(next[0], weights_.weight_hr);
-    for (Tensor& part : next) part = astype(part, state[0].dtype());
-    return next;
+  /// Only a GRU keeps its two biases apart.
+  RecurrentWeights recurrent_weights() const {
+    const Tensor& projection = weights_.weight_hr;
+    return {matrix_transpose(weights_.weight_hh),
+            mode_ == RNNMode::GRU ? weights_.bias_hh : Tensor(),
+            projection.defined() ? matrix_transpose(projection) : projection};
   }
 
  private:
-  Tensors apply_gates(const Tensor& outer, const Tensor& inner, const Tensors& state) const {
-    using functional::sigmoid;
-    const auto part = [this](const Tensor& gates, std::int64_t number) {
-      return equal_part(gates, static_cast<int>(gate_count(mode_)), static_cast<int>(number));
-    };
-    if (mode_ == RNNMode::GRU) {
-      const Tensor reset = sigmoid(part(outer, 0) + part(inner, 0));
-      const Tensor update = sigmoid(part(outer, 1) + part(inner, 1));
-      const Tensor fresh = tanh(part(outer, 2) + reset * part(inner, 2));
-      return {fresh + update * (state[0] - fresh)};
-    }
-    const Tensor gates = outer + inner;
-    if (mode_ != RNNMode::LSTM)
-      return {mode_ == RNNMode::Tanh ? tanh(gates) : functional::relu(gates)};
-    const Tensor cell =
-        sigmoid(part(gates, 1)) * state[1] + sigmoid(part(gates, 0)) * tanh(part(gates, 2));
-    return {sigmoid(part(gates, 3)) * tanh(cell), cell};
-  }
-
   RNNMode mode_;
   const RNNWeights& weights_;
-  std::int64_t hidden_size_ = 0;
+  Size hidden_size_ = 0;
 };
 
 /// [time, batch..., 1]: whether each sequence is still going. Undefined without lengths.
@@ -128,21 +111,6 @@ Tensor running_mask(std::string_view name, const Tensor& sequence, const Tensor&
   return positions_along(sequence, 0, DType::Int32) < expand_dims(ends, -1);
 }
 
-ScanResult run_direction(const Cell& cell, const Tensor& sequence, const Tensors& state,
-                         const Tensor& running, bool reverse) {
-  const auto body = [&](const Tensors& carry, const Tensors& rows) -> ScanResult {
-    Tensors next = cell.step(rows[0], carry);
-    if (!running.defined()) return {next, {next[0]}};
-    for (std::size_t i = 0; i < next.size(); ++i) next[i] = where(rows[1], next[i], carry[i]);
-    return {next, {where(rows[1], next[0], 0)}};
-  };
-  // Padding may hold anything, and a NaN in it would reach the gradient of the weights.
-  const Tensors sequences = running.defined()
-                                ? Tensors{cell.project(where(running, sequence, 0)), running}
-                                : Tensors{cell.project(sequence)};
-  return scan(body, state, sequences, {.reverse = reverse});
-}
-
 }  // namespace
 
 Tensors functional::rnn_cell(RNNMode mode, const Tensor& input, const Tensors& state,
@@ -151,9 +119,10 @@ Tensors functional::rnn_cell(RNNMode mode, const Tensor& input, const Tensors& s
     throw ShapeError(text("{}: the input of a cell is {}, but must be [batch, features]",
                           rnn_name(mode), to_string(input.shape())));
   }
-  const Cell cell(mode, weights);
+  const Direction layer(mode, weights);
   const Shape batch(input.shape().begin(), input.shape().end() - 1);
-  return cell.step(cell.project(input), cell.initial_state(input, state, batch));
+  return recurrent_step(cell_of(mode), layer.project(input),
+                        layer.initial_state(input, state, batch), layer.recurrent_weights());
 }
 
 RNNResult functional::rnn(RNNMode mode, const Tensor& input, const Tensors& state,
@@ -176,20 +145,23 @@ RNNResult functional::rnn(RNNMode mode, const Tensor& input, const Tensors& stat
   const Tensor running = running_mask(name, sequence, lengths);
   const Shape leading =
       with_length({sequence.shape().begin(), sequence.shape().end() - 1}, 0, count);
-  const Tensors initial = Cell(mode, weights[0]).initial_state(input, state, leading);
+  const Tensors initial = Direction(mode, weights[0]).initial_state(input, state, leading);
 
   std::vector<Tensors> finals(initial.size());
   for (std::int64_t first = 0; first < count; first += directions) {
     if (first > 0) sequence = dropout(sequence, options.dropout, training);
+    // Padding may hold anything, and a NaN in it would reach the gradient of the weights.
+    if (running.defined()) sequence = where(running, sequence, 0);
     Tensors outputs;
     for (std::int64_t place = first; place < first + directions; ++place) {
       Tensors own;
       for (const Tensor& part : initial)
         own.push_back(squeeze(slice(part, 0, place, place + 1), 0));
-      const ScanResult result =
-          run_direction(Cell(mode, weights[place]), sequence, own, running, place > first);
-      outputs.push_back(result.outputs[0]);
-      for (std::size_t i = 0; i < finals.size(); ++i) finals[i].push_back(result.carry[i]);
+      const Direction layer(mode, weights[place]);
+      const RecurrenceResult result = recurrence(cell_of(mode), layer.project(sequence), own,
+                                                 layer.recurrent_weights(), running, place > first);
+      outputs.push_back(result.outputs);
+      for (std::size_t i = 0; i < finals.size(); ++i) finals[i].push_back(result.state[i]);
     }
     sequence = concat(outputs, -1);
   }

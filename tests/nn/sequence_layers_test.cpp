@@ -41,6 +41,31 @@ TEST_F(SequenceLayers, RecurrentLayersAgreeWithPyTorch) {
                          {-0.116856, 0.063606, -0.006020, -0.069023}, kSixDigits));
 }
 
+// The gradient reads the states that the forward pass has saved, so its own derivative flows
+// through those.
+TEST_F(SequenceLayers, RecurrentLayersHaveSecondDerivatives) {
+  const auto wide = [](const Shape& shape, int phase) {
+    return astype(wave(shape, phase), DType::Float64);
+  };
+  for (const nn::RNNMode mode : {nn::RNNMode::LSTM, nn::RNNMode::GRU}) {
+    const bool is_lstm = mode == nn::RNNMode::LSTM;
+    const int gates = is_lstm ? 12 : 6;
+    const auto loss = [&](const Tensors& x) {
+      const nn::RNNWeights weights{wide({gates, 2}, 1), x[0], wide({gates}, 2), wide({gates}, 3),
+                                   is_lstm ? wide({2, 3}, 4) : Tensor()};
+      const nn::RNNResult result =
+          nn::functional::rnn(mode, wide({4, 2, 2}, 5), {}, {weights, weights},
+                              {.bidirectional = true}, false, Tensor::from<int>({4, 2}));
+      return sum(square(result.output)) + sum(sin(result.state.back()));
+    };
+    const auto steepness = [&](const Tensors& x) { return sum(square(grad(loss, x)[0])); };
+    const Tensor weight = wide({gates, 2}, 6);
+    const Tensor step = wide({gates, 2}, 7) * 1e-5;
+    const Tensor change = (steepness({weight + step}) - steepness({weight - step})) / 2;
+    EXPECT_NEAR((sum(grad(steepness, {weight})[0] * step) / change).item<double>(), 1, 1e-6);
+  }
+}
+
 TEST_F(SequenceLayers, TransformerLayersAgreeWithPyTorch) {
   const nn::TransformerEncoderLayer encoder(4, 2, {.dim_feedforward = 6, .norm_first = true});
   encoder.eval();

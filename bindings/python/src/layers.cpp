@@ -3,6 +3,7 @@
 #include <nanobind/stl/string_view.h>
 
 #include "binding.hpp"
+#include "ops/composites/recurrence.hpp"
 #include "winesap/nn.hpp"
 #include "winesap/random.hpp"
 
@@ -74,7 +75,31 @@ std::vector<nn::RNNWeights> as_rnn_weights(const MaybeTensors& given) {
   return weights;
 }
 
+void bind_recurrent_cell(nb::module_& module) {
+  nb::enum_<CellKind>(module, "CellKind")
+      .value("plain", CellKind::Plain)
+      .value("lstm", CellKind::LSTM)
+      .value("gru", CellKind::GRU);
+  nb::enum_<CellActivation>(module, "CellActivation")
+      .value("linear", CellActivation::Linear)
+      .value("tanh", CellActivation::Tanh)
+      .value("relu", CellActivation::ReLU)
+      .value("sigmoid", CellActivation::Sigmoid)
+      .value("hard_sigmoid", CellActivation::HardSigmoid);
+  nb::class_<RecurrentCell> cell(module, "RecurrentCell");
+  cell.def(nb::init<CellKind>()).def(nb::init<CellKind, CellActivation, CellActivation, bool>());
+  define(cell, "apply_gates", &RecurrentCell::apply_gates);
+  define(cell, "run",
+         [](const RecurrentCell& self, const Tensor& from_input, const Tensors& state,
+            const Tensor& weight, const std::optional<Tensor>& bias) {
+           const RecurrenceResult result =
+               recurrence(self, from_input, state, {weight, or_undefined(bias)});
+           return std::pair(result.outputs, result.state);
+         });
+}
+
 void bind_recurrent(nb::module_& module) {
+  bind_recurrent_cell(module);
   using nn::RNNMode;
   nb::enum_<RNNMode>(module, "RNNMode")
       .value("tanh", RNNMode::Tanh)

@@ -1,6 +1,6 @@
 from collections.abc import Callable, Mapping, Sequence
 import enum
-from typing import Any
+from typing import Any, overload
 
 import winesap._array
 from winesap._dtypes import _names_same_dtype as __eq__
@@ -899,6 +899,35 @@ def gaussian_nll_loss(arg0: winesap._array.Array, arg1: winesap._array.Array, ar
 def ctc_loss(arg0: winesap._array.Array, arg1: winesap._array.Array, arg2: winesap._array.Array, arg3: winesap._array.Array, arg4: CTCOptions, /) -> winesap._array.Array: ...
 
 def binary_cross_entropy(arg0: winesap._array.Array, arg1: winesap._array.Array, arg2: winesap._array.Array | None, arg3: Reduction, /) -> winesap._array.Array: ...
+
+class CellKind(enum.Enum):
+    plain = 0
+
+    lstm = 1
+
+    gru = 2
+
+class CellActivation(enum.Enum):
+    linear = 0
+
+    tanh = 1
+
+    relu = 2
+
+    sigmoid = 3
+
+    hard_sigmoid = 4
+
+class RecurrentCell:
+    @overload
+    def __init__(self, arg: CellKind, /) -> None: ...
+
+    @overload
+    def __init__(self, arg0: CellKind, arg1: CellActivation, arg2: CellActivation, arg3: bool, /) -> None: ...
+
+    def apply_gates(self, arg0: Sequence[winesap._array.Array], arg1: Sequence[winesap._array.Array], /) -> list[winesap._array.Array]: ...
+
+    def run(self, arg0: winesap._array.Array, arg1: Sequence[winesap._array.Array], arg2: winesap._array.Array, arg3: winesap._array.Array | None, /) -> tuple[winesap._array.Array, list[winesap._array.Array]]: ...
 
 class RNNMode(enum.Enum):
     tanh = 0

@@ -1,5 +1,5 @@
 /// Recurrent layers, with PyTorch's equations, gate order and parameter names. Each layer and
-/// direction is one `scan`, so compiling takes no longer for a longer sequence.
+/// direction is one loop, so one compiled program serves sequences of many lengths.
 #pragma once
 
 #include <optional>

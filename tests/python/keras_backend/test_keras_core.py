@@ -190,6 +190,29 @@ def test_the_fast_recurrence_is_that_of_keras_cell(kind, backwards):
     assert_allclose(outputs, plain(x), atol=1e-6)
 
 
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [
+        (layers.LSTM, {"activation": "relu", "recurrent_activation": "hard_sigmoid"}),
+        (layers.LSTM, {"activation": "elu", "use_bias": False}),
+        (layers.GRU, {"activation": None, "use_bias": False}),
+        (layers.GRU, {"reset_after": False}),
+    ],
+)
+def test_variants_of_recurrent_layers_learn_as_keras_cells_do(kind, options):
+    x, y = np.random.normal(size=(2, 5, 3)), np.random.normal(size=(2, 4))
+    fast, plain = (
+        keras.Sequential([keras.Input((5, 3)), kind(4, use_cudnn=choice, **options)])
+        for choice in ("auto", False)
+    )
+    plain.set_weights(fast.get_weights())
+    for model in (fast, plain):
+        model.compile(keras.optimizers.SGD(0.5), "mse")
+        model.train_on_batch(x, y)
+    for ours, theirs in zip(fast.get_weights(), plain.get_weights(), strict=True):
+        assert_allclose(ours, theirs, atol=1e-5)
+
+
 def test_a_masked_step_repeats_the_output_and_keeps_the_state():
     x, layer = np.random.normal(size=(1, 4, 3)), layers.LSTM(2, return_sequences=True)
     masked = layer(x, mask=np.array([[True, False, True, False]]))

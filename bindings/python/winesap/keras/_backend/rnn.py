@@ -1,4 +1,4 @@
-"""Recurrent layers, as scans along the time axis."""
+"""Recurrent layers: any cell as a scan along the time axis, and the usual ones as the core's."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from keras.src import tree
 
 import winesap as ws
 from winesap import Array
+from winesap._core import CellActivation, CellKind, RecurrentCell
 from winesap.errors import UsageError
 from winesap.keras._backend.core import convert_to_tensor, scan
 from winesap.keras._backend.core._control import as_tensors
@@ -115,21 +116,42 @@ def rnn(
     return last, outputs if time_major else _swap_time(outputs), states
 
 
-def _gates(x: Array, count: int) -> tuple[Array, ...]:
-    return ws.unstack(x.reshape(len(x), count, x.shape[1] // count), axis=1)
+def _core_activation(function: Activation) -> CellActivation:
+    # Keras imports its back end before it has defined these.
+    from keras.src import activations
+
+    for activation in CellActivation:
+        if function is getattr(activations, activation.name):
+            return activation
+    raise NotImplementedError
 
 
-def _refuse_unless(possible: bool) -> None:
-    """Keras then calls its own cell through `rnn`."""
-    if not possible:
+def _cell(kind: CellKind, main: Activation, gate: Activation, is_plain: bool) -> RecurrentCell:
+    """After NotImplementedError, Keras calls its own cell through `rnn`."""
+    if not is_plain:
         raise NotImplementedError
+    return RecurrentCell(kind, _core_activation(main), _core_activation(gate), kind is CellKind.gru)
 
 
-def _projected(inputs: Any, kernel: Any, bias: Any) -> Array:
-    """One large product for all time steps, in the place of a small one in each."""
-    weights = convert_to_tensor(kernel)
-    product = convert_to_tensor(inputs, weights.dtype) @ weights
-    return product if bias is None else product + convert_to_tensor(bias)
+def _run_cell(
+    cell: RecurrentCell,
+    inputs: Any,
+    states: Sequence[Any],
+    kernels: Sequence[Any],
+    biases: Sequence[Any],
+    return_sequences: bool,
+    go_backwards: bool,
+) -> Results:
+    """`kernels` and `biases` have one for the input and one for the hidden state."""
+    kernel, recurrent_kernel = map(convert_to_tensor, kernels)
+    bias, recurrent_bias = (None if x is None else convert_to_tensor(x) for x in biases)
+    rows = ws.moveaxis(convert_to_tensor(inputs, kernel.dtype), 0, 1)
+    rows = (ws.flip(rows, axis=0) if go_backwards else rows) @ kernel
+    first = [convert_to_tensor(x, rows.dtype) for x in states]
+    outputs, last = cell.run(
+        rows if bias is None else rows + bias, first, recurrent_kernel, recurrent_bias
+    )
+    return last[0], ws.moveaxis(outputs, 0, 1) if return_sequences else last[0][:, None], last
 
 
 def lstm(
@@ -147,19 +169,9 @@ def lstm(
     unroll: bool = False,
 ) -> Results:
     # Keras does not say here what a masked step should give.
-    _refuse_unless(mask is None)
-    recurrent = convert_to_tensor(recurrent_kernel)
-
-    def step(row: Array, states: Sequence[Array]) -> tuple[Array, list[Array]]:
-        admit, keep, candidate, reveal = _gates(row + states[0] @ recurrent, 4)
-        cell = recurrent_activation(keep) * states[1]
-        cell = cell + recurrent_activation(admit) * activation(candidate)
-        hidden = recurrent_activation(reveal) * activation(cell)
-        return hidden, [hidden, cell]
-
-    rows = _projected(inputs, kernel, bias)
-    states = [convert_to_tensor(x, rows.dtype) for x in (initial_state_h, initial_state_c)]
-    return rnn(step, rows, states, go_backwards, unroll=unroll, return_all_outputs=return_sequences)
+    cell = _cell(CellKind.lstm, activation, recurrent_activation, mask is None and not unroll)
+    states, kernels = (initial_state_h, initial_state_c), (kernel, recurrent_kernel)
+    return _run_cell(cell, inputs, states, kernels, (bias, None), return_sequences, go_backwards)
 
 
 def gru(
@@ -176,20 +188,11 @@ def gru(
     unroll: bool = False,
     reset_after: bool = True,
 ) -> Results:
-    _refuse_unless(mask is None and reset_after)
-    recurrent = convert_to_tensor(recurrent_kernel)
-    input_bias, state_bias = (None, None) if bias is None else convert_to_tensor(bias)
-
-    def step(row: Array, states: Sequence[Array]) -> tuple[Array, list[Array]]:
-        given, own = _gates(row, 3), _gates(_projected(states[0], recurrent, state_bias), 3)
-        keep = recurrent_activation(given[0] + own[0])
-        reset = recurrent_activation(given[1] + own[1])
-        hidden = keep * states[0] + (1 - keep) * activation(given[2] + reset * own[2])
-        return hidden, [hidden]
-
-    rows = _projected(inputs, kernel, input_bias)
-    states = [convert_to_tensor(initial_state, rows.dtype)]
-    return rnn(step, rows, states, go_backwards, unroll=unroll, return_all_outputs=return_sequences)
+    is_plain = mask is None and reset_after and not unroll
+    cell = _cell(CellKind.gru, activation, recurrent_activation, is_plain)
+    kernels = (kernel, recurrent_kernel)
+    biases = (None, None) if bias is None else ws.unstack(convert_to_tensor(bias))
+    return _run_cell(cell, inputs, [initial_state], kernels, biases, return_sequences, go_backwards)
 
 
 def bidirectional_lstm(*args: object, **kwargs: object) -> NoReturn:

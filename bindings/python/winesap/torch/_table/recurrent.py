@@ -19,10 +19,8 @@ def _biased(gates: Array, bias: Maybe) -> Array:
     return wide(gates) if bias is None else wide(gates) + bias
 
 
-def _lstm(gates: Array, cell: Array) -> tuple[Array, Array]:
-    admit, keep, candidate, emit = _parts(gates, 4)
-    cell = _core.sigmoid(keep) * cell + _core.sigmoid(admit) * _core.tanh(candidate)
-    return _core.sigmoid(emit) * _core.tanh(cell), cell
+def _lstm(gates: Array, cell: Array) -> list[Array]:
+    return _core.RecurrentCell(_core.CellKind.lstm).apply_gates([gates], [cell])
 
 
 @implement("_thnn_fused_lstm_cell")
@@ -31,7 +29,8 @@ def lstm_cell(
 ) -> tuple[Array, Array, Array]:
     """The third result is a workspace, whose contents are the device's choice."""
     gates = _biased(from_input, input_bias) + _biased(from_hidden, hidden_bias)
-    return *_lstm(gates, cell), gates
+    hidden, cell = _lstm(gates, cell)
+    return hidden, cell, gates
 
 
 @implement("_thnn_fused_lstm_cell_backward_impl")
@@ -45,9 +44,12 @@ def lstm_cell_backward(
 
 
 def _gru(workspace: Array) -> Array:
-    reset, keep, from_input, from_hidden, hidden = _parts(workspace, 5)
-    candidate = _core.tanh(from_input + _core.sigmoid(reset) * from_hidden)
-    return candidate + _core.sigmoid(keep) * (hidden - candidate)
+    """The workspace has the reset and update gates, both parts of the new gate, and the state."""
+    reset, update, from_input, from_hidden, hidden = _parts(workspace, 5)
+    nothing = _core.full_like(hidden, 0)
+    parts = ([reset, update, from_input], [nothing, nothing, from_hidden])
+    gates = [_core.concat(part, 1) for part in parts]
+    return _core.RecurrentCell(_core.CellKind.gru).apply_gates(gates, [hidden])[0]
 
 
 @implement("_thnn_fused_gru_cell")
@@ -61,6 +63,6 @@ def gru_cell(
 
 @implement("_thnn_fused_gru_cell_backward")
 def gru_cell_backward(gradient: Array, workspace: Array, has_bias: bool) -> tuple[Maybe, ...]:
-    reset, keep, *candidates, hidden = _parts(pull_back(_gru, [wide(workspace)], gradient)[0], 5)
-    gates = [_core.concat([reset, keep, candidate], 1) for candidate in candidates]
+    reset, update, *new, hidden = _parts(pull_back(_gru, [wide(workspace)], gradient)[0], 5)
+    gates = [_core.concat([reset, update, part], 1) for part in new]
     return *gates, hidden, *(part.sum(0) if has_bias else None for part in gates)
