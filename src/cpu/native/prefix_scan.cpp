@@ -140,12 +140,13 @@ Tensors lower_prefix_scan(const Composite& composite, const Tensors& inputs) {
   const auto& scan = static_cast<const PrefixScan&>(composite);
   const Tensors states = scan.states_from(inputs);
   const Shape& shape = states[0].shape();
+  const KernelSpec spec{.family = "prefix_scan",
+                        .name = "scan",
+                        .options = {static_cast<std::int64_t>(scan.kind)},
+                        .cost_axes = "bic",
+                        .flops_per_point = 1};
   const KernelCall call{
-      .spec = {.family = "prefix_scan",
-               .name = "scan",
-               .options = {static_cast<std::int64_t>(scan.kind)},
-               .cost_axes = "bic",
-               .flops_per_point = 1},
+      .spec = spec,
       .batches = shape[0],
       .columns = shape[2],
       .inner = shape[1],

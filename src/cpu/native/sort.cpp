@@ -217,15 +217,15 @@ Tensors lower_sort(const Composite& composite, const Tensors& inputs) {
   const Shape& shape = inputs[0].shape();
   if (shape[1].upper_bound() > UINT32_MAX) return {};
   const auto& wanted = static_cast<const Sort&>(composite);
-  const Tensors order = call_kernel(
-      {.spec = {.family = "sort", .name = "sort", .options = {wanted.descending ? 1 : 0}},
-       .batches = shape[0],
-       .columns = wanted.count,
-       .inner = shape[1],
-       .operand_axes = {"bi"},
-       .results = {{"bc", DType::Int64}},
-       .reads_memory = true},
-      inputs);
+  const KernelSpec spec{.family = "sort", .name = "sort", .options = {wanted.descending ? 1 : 0}};
+  const Tensors order = call_kernel({.spec = spec,
+                                     .batches = shape[0],
+                                     .columns = wanted.count,
+                                     .inner = shape[1],
+                                     .operand_axes = {"bi"},
+                                     .results = {{"bc", DType::Int64}},
+                                     .reads_memory = true},
+                                    inputs);
   return Sort::outputs_from(inputs[0], order[0]);
 }
 
