@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "graph/node.hpp"
+#include "graph/node_map.hpp"
 #include "graph/walk.hpp"
 #include "platform/environment.hpp"
 #include "runtime/budget.hpp"
@@ -66,7 +67,10 @@ Plan::Plan(compiler::Computation computation, Device device, Tier tier, bool fus
     : backend_(DeviceAccess::backend(device)), tier_(tier), overwrites_(computation.inputs.size()) {
   for (const compiler::BufferId input : computation.overwritten_inputs) overwrites_[input] = 1;
   bool has_cuts = false;
-  for (const Tensor& tensor : pending_order(computation.outputs)) {
+  NodeSet inputs;
+  for (const Tensor& input : computation.inputs) inputs.insert(node_of(input));
+  const auto is_given = [&](const Node& node) { return node.buffer || inputs.contains(node); };
+  for (const Tensor& tensor : topological_order(computation.outputs, is_given)) {
     require_dtype(backend_, tensor.dtype());
     has_cuts |= !node_of(tensor).buffer && is_cut(node_of(tensor));
   }

@@ -19,11 +19,21 @@ constexpr std::int64_t kFewestElements = 1024;
 /// Likewise for a smaller part of all the state.
 constexpr std::int64_t kSmallestPart = 8;
 
-/// The `cond` that gives a variable its new value, behind any selections that guard the write.
+const Node& beneath_renames(const Tensor& tensor) {
+  const Node* node = &node_of(tensor);
+  while (const Tensor* renamed = renamed_by(*node)) node = &node_of(*renamed);
+  return *node;
+}
+
+/// The `cond` that gives a variable its new value, behind any selections that may keep the old one.
 const Node* cond_behind(const Tensor& value, const Tensor& old) {
-  const Node* node = &node_of(value);
-  while (node->op == Op::Where && !node->buffer && same_node(node->inputs[1], old))
-    node = &node_of(node->inputs[2]);
+  const Node* node = &beneath_renames(value);
+  while (node->op == Op::Where && !node->buffer) {
+    const Node* if_true = &beneath_renames(node->inputs[1]);
+    const Node* if_false = &beneath_renames(node->inputs[2]);
+    if (if_true != &node_of(old) && if_false != &node_of(old)) return nullptr;
+    node = if_true == &node_of(old) ? if_false : if_true;
+  }
   const bool is_output = node->op == Op::Output && !node->buffer;
   return is_output && producer_of(*node).op == Op::Cond ? &producer_of(*node) : nullptr;
 }
