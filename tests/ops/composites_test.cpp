@@ -52,6 +52,13 @@ TEST_P(Composites, LeaveAGraphThatNoDeviceOrSizeHasShaped) {
   EXPECT_EQ(lines(8), lines(4096));
 }
 
+TEST_P(Composites, AttentionToNoKeyGivesZeros) {
+  const Tensor none = zeros({0, 4});
+  const Tensor mask = zeros({1, 0}, DType::Bool);
+  EXPECT_TRUE(has_values(
+      scaled_dot_product_attention(ones({1, 4}), none, none, {.attn_mask = mask}), {0, 0, 0, 0}));
+}
+
 /// The largest difference between the results, over the largest of each.
 double error_between(const Tensors& found, const Tensors& expected) {
   double worst = 0;

@@ -172,6 +172,7 @@ bool takes_flash_form(const AttentionProblem& problem, const KernelFit& fit) {
                                  is_same(problem.value.length(-1), problem.query.length(-1));
   if (problem.settings.dropout > 0 || !has_even_operands || !is_floating(dtype)) return false;
   if (problem.settings.forces_flash) return true;
+  if (problem.estimated_scores() == 0) return false;
   const Fit found = fit(FlashAttention(AttentionPass::Forward, problem.settings.is_causal),
                         PassInputs(problem).for_rows(false));
   return found == Fit::Fast || (found == Fit::Lean && problem.estimated_scores() > kKeptScores);

@@ -181,3 +181,35 @@ def test_a_custom_derivative_may_compute_in_numpy(device: ws.Device) -> None:
     )
     with pytest.raises(ValueError, match="stop_gradient"):
         ws.grad(ws.grad(sine))(0.5)
+
+
+def test_a_pullback_through_a_loop_and_a_branch_has_a_gradient():
+    def cube(x):
+        square, _ = ws.scan(lambda carry, _: (carry * x, None), x, length=1)
+        return ws.cond(x > 0, lambda: square * x, lambda: x)
+
+    def slope(x):
+        return ws.vjp(cube, x)[1](ws.ones(()))[0]
+
+    assert float(slope(ws.asarray(2.0))) == 12
+    assert float(ws.grad(slope)(ws.asarray(2.0))) == 12
+
+
+@pytest.mark.parametrize("chosen", [False, True])
+def test_only_a_chosen_branch_writes_arrays_and_makes_a_weight_used(chosen):
+    layers = [ws.nn.Linear(128, 128) for _ in range(2)]
+    before = [np.array(layer.weight) for layer in layers]
+    optimizer = ws.optim.AdamW([p for layer in layers for p in layer.parameters()])
+
+    def loss(x, is_deep):
+        hidden = layers[0](x)
+
+        def deepen():
+            hidden[...] = layers[1](hidden)
+
+        ws.cond(is_deep, deepen, lambda: None)
+        return ws.mean(hidden**2)
+
+    optimizer.compile_step(loss, max_grad_norm=1.0)(ws.ones((16, 128)), ws.asarray(chosen))
+    assert not np.array_equal(layers[0].weight, before[0])
+    assert np.array_equal(layers[1].weight, before[1]) != chosen
