@@ -104,6 +104,24 @@ def test_fit_takes_a_few_traces_for_any_sizes(device, body):
 
 
 @pytest.mark.slow_on_gpu
+def test_a_label_for_each_token(device):
+    def train(**options):
+        keras.utils.set_random_seed(0)
+        model = keras.Sequential([keras.Input((None,)), layers.Embedding(9, 4, mask_zero=True)])
+        model.add(layers.TimeDistributed(layers.BatchNormalization()))
+        model.add(layers.Dense(1, activation="sigmoid"))
+        metrics = ["accuracy", keras.metrics.Recall()]
+        model.compile("sgd", "binary_crossentropy", metrics=metrics, **options)
+        tokens = [Batches(transformer)[i][0][:, :length] for i, length in enumerate([5, 7, 4, 9])]
+        logs = [model.train_on_batch(x, x[..., None] % 2) for x in tokens]
+        return np.concatenate([*logs, *(weight.ravel() for weight in model.get_weights())])
+
+    expected, before = train(run_eagerly=True), ws.compile_stats()["traces"]
+    assert_allclose(train(), expected, rtol=1e-3, atol=1e-5)
+    assert ws.compile_stats()["traces"] - before <= 3
+
+
+@pytest.mark.slow_on_gpu
 def test_the_other_loops_take_a_few_traces_too(device):
     eager, compiled = model_of(transformer, run_eagerly=True), model_of(transformer)
     data = Batches(transformer)

@@ -6,13 +6,12 @@ import functools
 from typing import Any
 
 from keras.src import tree
-from keras.src.layers import input_spec
 from keras.src.layers.core.embedding import Embedding
 from keras.src.layers.layer import Layer
 from keras.src.optimizers.base_optimizer import BaseOptimizer
 
 from winesap import Array, _core
-from winesap._numbers import Number
+from winesap.keras import _varying_sizes
 from winesap.keras._backend.core._tensors import convert_to_indices, convert_to_tensor
 from winesap.keras._backend.core._updates import held_losses
 
@@ -70,21 +69,8 @@ def _refuse_negative_tokens() -> None:
     Embedding.call, Embedding.quantized_call = call, quantized_call
 
 
-def _check_inputs_without_pins() -> None:
-    """Each layer checks its input's shape through `int`, which would pin a size that varies."""
-    owner: Any = input_spec if hasattr(input_spec, "standardize_shape") else input_spec.backend
-    theirs = owner.standardize_shape
-
-    @functools.wraps(theirs)
-    def standardize_shape(shape: Any) -> Any:
-        is_traced = type(shape) is tuple and Number in map(type, shape)
-        return shape if is_traced and all(x.__class__ is int for x in shape) else theirs(shape)
-
-    owner.standardize_shape = standardize_shape
-
-
 def apply() -> None:
-    _check_inputs_without_pins()
+    _varying_sizes.apply()
     _refuse_negative_tokens()
     _make_steps_atomic()
     _hold_losses_of_traced_code()
