@@ -12,7 +12,7 @@ from winesap._array import Array, Variable
 from winesap._core import DType
 from winesap._devices import DeviceLike, placed_on
 from winesap._dtypes import INTEGRAL, DTypeLike, as_dtype, dtype_of_number, iinfo
-from winesap._numbers import Number
+from winesap._numbers import Number, as_size, is_formula
 from winesap._shapes import Ints, as_ints, count_steps, with_length
 from winesap._watcher import depend_on_elements, stands_for_host_array
 from winesap.errors import DTypeError, ShapeError, UsageError
@@ -243,9 +243,9 @@ def linspace(
 ) -> Array:
     """`num` evenly spaced values from `start` to `stop`."""
     wanted = DType.float32 if dtype is None else as_dtype(dtype)
-    count = _core.as_size(num) if isinstance(num, int) else num
+    count = as_size(num)
     are_numbers = isinstance(start, int | float) and isinstance(stop, int | float)
-    if type(count) is int or wanted is not DType.float32 or not are_numbers or count < 2:
+    if not is_formula(count) or wanted is not DType.float32 or not are_numbers or count < 2:
         values = np.linspace(start, stop, count, endpoint=endpoint)
         return asarray(values, dtype=wanted, device=device)
     # The count varies, so the device computes them. Each half starts from its own end.

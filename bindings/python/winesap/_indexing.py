@@ -19,7 +19,7 @@ from winesap._core import DType
 from winesap._creation import arange, asarray, full
 from winesap._dtypes import INTEGRAL
 from winesap._manipulation import broadcast_arrays, moveaxis
-from winesap._numbers import is_formula, is_traced
+from winesap._numbers import as_size, is_formula, is_traced
 from winesap._shapes import as_int, count_steps, only_axis
 from winesap._watcher import depend_on_elements
 from winesap.errors import OutOfRangeError, ShapeError
@@ -94,8 +94,7 @@ class _Span(NamedTuple):
 def _bound(given: int | None, default: int, length: int, lowest: int) -> int:
     if given is None:
         return default
-    place = as_int(given)
-    place = _core.as_size(place) if is_traced(place) else place
+    place = as_size(as_int(given))
     return max(place + length, lowest) if place < 0 else min(place, length + lowest)
 
 

@@ -270,6 +270,12 @@ def is_traced(value: object) -> bool:
     return type(value) is Number
 
 
+def as_size(value: Any) -> int:
+    """A traced int as a formula, or as its guarded value. One that is too large stays as it is."""
+    size: int = value
+    return _core.as_size(size) if is_traced(value) and can_be_size(value._present) else size
+
+
 def is_formula(value: object) -> bool:
     return type(value) is Number and value._is_formula()
 

@@ -93,7 +93,7 @@ class Batches(keras.utils.PyDataset):
 def test_fit_takes_a_few_traces_for_any_sizes(device, body):
     eager, compiled, traces = model_of(body, run_eagerly=True), model_of(body), []
     count = keras.callbacks.LambdaCallback(
-        on_batch_end=lambda *_: traces.append(ws.compile_stats()["traces"])
+        on_batch_end=lambda batch, logs: traces.append(ws.compile_stats()["traces"])
     )
     ours = compiled.fit(Batches(body), shuffle=False, verbose=0, callbacks=[count]).history
     theirs = eager.fit(Batches(body), shuffle=False, verbose=0).history
