@@ -129,7 +129,9 @@ class SortWriter {
   LaunchKernel write_merge() {
     const Size tiles = divide_up(group_.columns, Size(tile_));
     const Value tile = start_tile(tiles, code_.u32(1), code_.u32(0));
-    const Value doublings = option(kDoublings);
+    // As a parameter, it lets all the merges of a compiled sort share one kernel.
+    const Value doublings =
+        writer_.parameter(static_cast<std::uint32_t>(group_.native.options[kDoublings]));
     const Value length = access_.extent(kInner);
     const Value run = code_.u32(tile_) << doublings;
     const Value start = (tile >> (doublings + 1)) * 2 * run;

@@ -28,6 +28,7 @@ def descending_order(a):
 
 
 @pytest.mark.parametrize("dtype", ["bool", "int8", "uint16", "float16", "int32", "int64", "uint64"])
+@pytest.mark.slow_on_gpu
 def test_every_dtype_sorts_stably(dtype):
     a = with_ties((2, 5003), dtype)
     assert np.array_equal(ws.argsort(ws.asarray(a)), np.argsort(a, kind="stable"))
@@ -51,6 +52,7 @@ def test_top_k_of_rising_and_of_equal_numbers():
 
 
 @pytest.mark.parametrize("k", [5, 1500, 3001])
+@pytest.mark.slow_on_gpu
 def test_gradient_of_top_k(k):
     a, weights = with_ties((2, 3001), "float32"), np.arange(1, k + 1, dtype="f")
     found = ws.grad(lambda x: ws.sum(ws.topk(x, k).values * ws.asarray(weights)))(ws.asarray(a))
@@ -84,6 +86,7 @@ def test_running_totals_along_any_axis(shape, axis):
     )
 
 
+@pytest.mark.slow_on_gpu
 def test_gradients_of_a_long_running_product_with_a_zero():
     a = 1 + np.random.default_rng(0).normal(0, 0.01, 5000).astype("f")
     a[4000] = 0
@@ -116,4 +119,23 @@ def test_uncompiled_work_needs_no_kernel_for_a_new_length():
         for result in ws.sort(x), ws.topk(x, 5).values, ws.cumulative_sum(x, axis=1):
             ws.evaluate(result)
         counts.append(ws.compile_stats()["kernels"])
+    assert counts[1] == counts[-1]
+
+
+@pytest.mark.slow_on_gpu
+def test_one_trace_serves_an_octave_of_lengths():
+    @ws.compile
+    def step(x):
+        best = ws.topk(x, 5).indices
+        return ws.argsort(x), best, ws.cumulative_sum(x, axis=1), ws.random.multinomial(x, 3, True)
+
+    counts = []
+    for length in [5000, 5001, 4097, 4608, 4609, 8192]:
+        a = np.random.default_rng(length).integers(0, 99, (3, length)).astype("f")
+        order, best, sums, drawn = step(ws.asarray(a))
+        assert np.array_equal(order, np.argsort(a, kind="stable"))
+        assert np.array_equal(best, descending_order(a)[:, :5])
+        assert np.array_equal(sums, np.cumsum(a, 1))
+        assert np.all(np.take_along_axis(a, np.asarray(drawn), 1) > 0)
+        counts.append(ws.compile_stats())
     assert counts[1] == counts[-1]
