@@ -227,3 +227,28 @@ def test_a_weighted_average_may_have_totals_beyond_float16():
     x = np.full(4096, 32, np.float16)
     average = ops.average(x, weights=x)
     assert (float(average), average.dtype) == (32, ws.float16)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: ops.segment_max(x, ops.cast(x[:, 0] > 0, "int32"), 2),
+        lambda x: ops.median(x, axis=0),
+        lambda x: ops.sparsemax(x, axis=0),
+        lambda x: ops.norm(x, 3, axis=0),
+        lambda x: ops.linspace(x[0], x[1], x.shape[0]),
+    ],
+    ids=["segment_max", "median", "sparsemax", "norm", "linspace"],
+)
+def test_one_trace_of_a_shared_function_serves_many_lengths(function):
+    traces = []
+
+    @ws.compile
+    def run(x):
+        traces.append(None)
+        return function(x)
+
+    for length in (17, 20, 23, 29, 32):
+        x = ws.random.normal((length, 2))
+        assert_allclose(run(x), function(x), atol=1e-6)
+    assert len(traces) == 2
