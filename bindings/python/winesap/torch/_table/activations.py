@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 
 from winesap import _core
 from winesap._array import Array
-from winesap.torch._table.common import axes_of, backward_of, wide, with_axis
+from winesap.torch._table.common import backward_of, wide, with_axis
 from winesap.torch._table.registry import implement, implement_all
 
 
@@ -46,16 +45,16 @@ implement_all(
 @implement("_safe_softmax")
 def safe_softmax(x: Array, dim: int, dtype: object) -> Array:
     x = wide(with_axis(x))
-    return _core.where(_core.all(x == -math.inf, [dim], True), 0, _core.softmax(x, dim))
+    return _core.masked_softmax(x, dim % x.ndim)
 
 
-@implement("_softmax_backward_data")
-def softmax_backward(gradient: Array, y: Array, dim: int, dtype: object) -> Array:
-    gradient, y = wide(gradient), wide(y)
-    return y * (gradient - _core.sum(gradient * y, axes_of(y, dim), True))
+def _from_result(backward: Callable[[Array, Array, int], Array]) -> Callable[..., Array]:
+    return lambda gradient, y, dim, dtype: backward(with_axis(gradient), with_axis(y), dim)
 
 
-@implement("_log_softmax_backward_data")
-def log_softmax_backward(gradient: Array, y: Array, dim: int, dtype: object) -> Array:
-    gradient = wide(gradient)
-    return gradient - _core.exp(wide(y)) * _core.sum(gradient, axes_of(y, dim), True)
+implement_all(
+    {
+        "_softmax_backward_data": _from_result(_core.softmax_backward),
+        "_log_softmax_backward_data": _from_result(_core.log_softmax_backward),
+    }
+)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from winesap import _core
 from winesap._array import Array, Variable
-from winesap.torch._table.common import as_array, pull_back, wanted, wide
+from winesap.torch._table.common import pull_back, wanted, wide
 from winesap.torch._table.registry import implement
 
 Maybe = Array | None
@@ -51,9 +51,9 @@ def batch_norm(
     if not training:
         nothing = _core.full([0], 0, x.dtype)
         return (y, nothing, nothing), (None, None)
-    zeros = wide(_core.full([x.shape[1]], 0, x.dtype))
-    average, unbiased = _track(x, zeros, zeros, 1.0, eps)
-    scale = 1 / _core.sqrt(unbiased * (1 - as_array(x.shape[1], zeros.dtype) / x.size) + eps)
+    channels_last = _core.permute_dims(wide(x), [0, *range(2, x.ndim), 1])
+    moments = _core.mean_and_rstd(channels_last, range(x.ndim - 1), eps)
+    average, scale = (_core.reshape(moment, [x.shape[1]]) for moment in moments)
     if mean is None or variance is None:
         return (y, average, scale), (None, None)
     return (y, average, scale), _track(x, mean, variance, momentum, eps)
@@ -98,20 +98,6 @@ def batch_norm_backward(
     return wanted(pull_back(forward, [x, ones if weight is None else weight, ones], gradient), mask)
 
 
-def _moments(x: Array, axes: Sequence[int], eps: float) -> tuple[Array, Array]:
-    mean = _core.mean(wide(x), axes, True)
-    return mean, 1 / _core.sqrt(_core.mean(_core.square(wide(x) - mean), axes, True) + eps)
-
-
-def _through_moments(gradient: Array, values: Array, scale: Array, axes: Sequence[int]) -> Array:
-    """From the gradient of the standardized `values` to that of their source.
-
-    These ops are not told `eps`, so the core's derivative of the whole norm is out of reach.
-    """
-    along_values = _core.mean(gradient * values, axes, True)
-    return (gradient - _core.mean(gradient, axes, True) - values * along_values) * scale
-
-
 def _sum_over(x: Array, axes: Sequence[int]) -> Array:
     return _core.sum(x, axes, False) if axes else x
 
@@ -121,7 +107,7 @@ def layer_norm(
     x: Array, shape: Sequence[int], weight: Maybe, bias: Maybe, eps: float
 ) -> tuple[Array, ...]:
     axes = range(x.ndim - len(shape), x.ndim)
-    return _core.layer_norm(x, shape, weight, bias, eps), *_moments(x, axes, eps)
+    return _core.layer_norm(x, shape, weight, bias, eps), *_core.mean_and_rstd(wide(x), axes, eps)
 
 
 @implement("native_layer_norm_backward")
@@ -138,7 +124,7 @@ def layer_norm_backward(
     gradient, values = wide(gradient), (wide(x) - mean) * scale
     rows, axes = range(x.ndim - len(shape)), range(x.ndim - len(shape), x.ndim)
     weighted = gradient if weight is None else gradient * weight
-    source = _through_moments(weighted, values, scale, axes)
+    source = _core.standardize_backward(weighted, values, scale, axes)
     return wanted([source, _sum_over(gradient * values, rows), _sum_over(gradient, rows)], mask)
 
 
@@ -153,7 +139,9 @@ def group_norm(
     groups: int,
     eps: float,
 ) -> tuple[Array, ...]:
-    moments = _moments(_core.reshape(x, [batch, groups, channels // groups * area]), [2], eps)
+    moments = _core.mean_and_rstd(
+        _core.reshape(wide(x), [batch, groups, channels // groups * area]), [2], eps
+    )
     y = _core.group_norm(x, groups, weight, bias, eps)
     return y, *(_core.squeeze(moment, 2) for moment in moments)
 
@@ -176,7 +164,7 @@ def group_norm_backward(
     gradient = _core.reshape(wide(gradient), shape)
     values = (_core.reshape(wide(x), shape) - mean) * scale
     weighted = gradient if weight is None else gradient * _core.reshape(weight, [*shape[1:3], 1])
-    source = _core.reshape(_through_moments(weighted, values, scale, [2, 3]), x.shape)
+    source = _core.reshape(_core.standardize_backward(weighted, values, scale, [2, 3]), x.shape)
     sums = [
         _core.reshape(_sum_over(part, [0, 3]), [channels]) for part in (gradient * values, gradient)
     ]
