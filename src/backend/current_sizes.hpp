@@ -14,22 +14,24 @@ class CurrentSizes {
   bool follow(const Symbols* symbols) {
     if (symbols == nullptr || symbols->binding() == binding_) return false;
     binding_ = symbols->binding();
+    for (auto& [identity, known] : known_) known.value = known.size.current();
     return true;
   }
 
   std::uint64_t binding() const { return binding_; }
 
+  /// Several threads may ask at once for sizes that have been asked for before.
   std::int64_t operator()(Size size) {
     if (!size.is_symbolic()) return size.identity();
-    Known& known = known_[size.identity()];
-    if (known.binding != binding_) known = {size.current(), binding_};
-    return known.value;
+    const auto known = known_.find(size.identity());
+    if (known != known_.end()) return known->second.value;
+    return (known_[size.identity()] = {size, size.current()}).value;
   }
 
  private:
   struct Known {
+    Size size;
     std::int64_t value = 0;
-    std::uint64_t binding = UINT64_MAX;
   };
 
   std::uint64_t binding_ = 0;

@@ -104,8 +104,16 @@ class HostExecutable final : public Executable {
   void start_run(std::span<const Placement> placements) {
     addresses_.resize(placements.size());
     std::transform(placements.begin(), placements.end(), addresses_.begin(), address_of);
-    if (!current_.follow(program_->symbols.get())) return;
-    for (const std::unique_ptr<Job>& job : jobs_) job->follow_sizes();
+    if (current_.follow(program_->symbols.get())) follow_sizes();
+  }
+
+  void follow_sizes() {
+    constexpr std::int64_t kJobsWorthAThread = 6;
+    const std::int64_t threads =
+        std::min<std::int64_t>(pool_.thread_count(), std::ssize(jobs_) / kJobsWorthAThread);
+    pool_.share(std::ssize(jobs_), static_cast<int>(threads), [&](Worker& worker) {
+      while (const std::optional<std::int64_t> job = worker.next()) jobs_[*job]->follow_sizes();
+    });
   }
 
   void run_interruptible_launches() {

@@ -43,8 +43,8 @@ class Job {
   virtual ~Job() = default;
   /// The results do not depend on the number of threads.
   virtual void run(const Context& context) const = 0;
-  /// Does ahead of `run` what other values of the symbolic sizes call for. Between two runs the
-  /// code for that would have left the caches.
+  /// Does ahead of `run` what other values of the symbolic sizes call for. Different jobs may do it
+  /// on different threads at once.
   virtual void follow_sizes() const {}
   /// How the work is cut up, in a line.
   virtual std::string describe() const = 0;

@@ -65,8 +65,33 @@ void Nest::split_axes(const compiler::Group& group) {
 
 void Nest::split_for(const Index& index) {
   if (is_linear(index)) return;
-  while (whole_.rank < kMostAxes && !as_affine(index) && split_once(rewrite(index))) {
+  while (whole_.rank < kMostAxes && !as_affine(index) &&
+         (split_affine(index) || split_once(rewrite(index)))) {
   }
+}
+
+// The usual case, which needs no rewriting: a division of something affine.
+bool Nest::split_affine(const Index& index) {
+  for (const Term& term : index.terms()) {
+    const Atom& division = *term.atom;
+    if (division.kind == Atom::Kind::Axis || as_affine(division)) continue;
+    const std::optional<Affine> numerator = as_affine(division.numerator);
+    for (int axis = 0; numerator && axis < whole_.rank; ++axis) {
+      if (split_at_period(axis, numerator->strides[axis], division.amount)) return true;
+    }
+    if (!numerator && split_affine(division.numerator)) return true;
+  }
+  return false;
+}
+
+bool Nest::split_at_period(int axis, std::int64_t stride, std::int64_t divisor) {
+  const std::int64_t extent = whole_.size[axis];
+  const std::int64_t period = divisor / std::gcd(divisor, stride);
+  // Where the period does not divide the axis, a common factor still leaves short even runs.
+  const std::int64_t inner_extent = std::gcd(period, extent);
+  if (inner_extent == 1 || period >= extent) return false;
+  split(axis, inner_extent);
+  return true;
 }
 
 bool Nest::split_once(const Index& index) {
@@ -74,14 +99,8 @@ bool Nest::split_once(const Index& index) {
     const Atom& division = *term.atom;
     if (division.kind == Atom::Kind::Axis) continue;
     for (const Term& part : division.numerator.terms()) {
-      if (part.atom->kind != Atom::Kind::Axis) continue;
-      const std::int64_t extent = whole_.size[part.atom->axis_id];
-      const std::int64_t period =
-          division.amount / common_factor(division.amount, part.coefficient);
-      // Where the period does not divide the axis, a common factor still leaves short even runs.
-      const std::int64_t inner_extent = std::gcd(period, extent);
-      if (inner_extent > 1 && period < extent) {
-        split(part.atom->axis_id, inner_extent);
+      if (part.atom->kind == Atom::Kind::Axis &&
+          split_at_period(part.atom->axis_id, part.coefficient, division.amount)) {
         return true;
       }
     }

@@ -91,7 +91,9 @@ class Nest {
 
  private:
   void split_for(const compiler::Index& index);
+  bool split_affine(const compiler::Index& index);
   bool split_once(const compiler::Index& index);
+  bool split_at_period(int axis, std::int64_t stride, std::int64_t divisor);
   void split(int axis, std::int64_t inner_extent);
 
   Box whole_;

@@ -192,26 +192,6 @@ void rename_buffers(Group& group, const std::vector<BufferId>& new_ids) {
   }
 }
 
-Group at_current_sizes(Group group) {
-  for (Size* extent :
-       {&group.batches, &group.rows, &group.columns, &group.inner, &group.fallback.length}) {
-    *extent = extent->current();
-  }
-  for (Expression& expression : group.expressions) {
-    expression.index = expression.index.at_current_sizes();
-    expression.stride = expression.stride.current();
-    Mask mask;
-    for (const Bound& bound : expression.mask) {
-      restrict_mask(mask, bound.index.at_current_sizes(), bound.extent.current());
-    }
-    expression.mask = std::move(mask);
-  }
-  for (std::vector<Store>* stores : group.store_lists()) {
-    for (Store& store : *stores) store.index = store.index.at_current_sizes();
-  }
-  return group;
-}
-
 Size point_count(const Group& group) {
   if (group.anchor == Anchor::Native) return element_count(native_extents(group));
   const Size planes = group.batches * group.columns;

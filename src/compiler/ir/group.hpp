@@ -182,9 +182,6 @@ std::vector<BufferId> stored_buffers(const Group& group);
 /// Replaces each buffer `b` by `new_ids[b]`.
 void rename_buffers(Group& group, const std::vector<BufferId>& new_ids);
 
-/// The same work with the symbols' current values put in.
-Group at_current_sizes(Group group);
-
 /// The number of points in the loop nest.
 Size point_count(const Group& group);
 

@@ -14,14 +14,6 @@ bool is_ahead(Size a, Size b) {
   return !is_known_multiple(b, a) && a.estimate() > b.estimate();
 }
 
-bool is_fixed(const Index& index) {
-  return !index.constant().is_symbolic() &&
-         std::ranges::all_of(index.terms(), [](const Term& term) {
-           return !term.coefficient.is_symbolic() && !term.atom->amount.is_symbolic() &&
-                  is_fixed(term.atom->numerator);
-         });
-}
-
 std::string describe_size(Size size) {
   const std::string formula = to_formula(size);
   return formula.find(' ') == std::string::npos ? formula : "(" + formula + ")";
@@ -88,23 +80,6 @@ Index Index::substitute(const std::function<Index(int, Size)>& replacement) cons
       case Atom::Kind::Remainder: value = atom.numerator.substitute(replacement) % atom.amount;
     }
     result = result + value * term.coefficient;
-  }
-  return result;
-}
-
-Index Index::at_current_sizes() const {
-  if (is_fixed(*this)) return *this;
-  Index result = constant_.current();
-  for (const Term& term : terms_) {
-    const Atom& atom = *term.atom;
-    const std::int64_t amount = atom.amount.current();
-    Index value;
-    switch (atom.kind) {
-      case Atom::Kind::Axis: value = axis(atom.axis_id, amount); break;
-      case Atom::Kind::Quotient: value = atom.numerator.at_current_sizes() / amount; break;
-      case Atom::Kind::Remainder: value = atom.numerator.at_current_sizes() % amount;
-    }
-    result = result + value * term.coefficient.current();
   }
   return result;
 }

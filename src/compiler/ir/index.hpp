@@ -49,8 +49,6 @@ class Index {
 
   /// Replaces each axis by `replacement(id, extent)`, and simplifies.
   Index substitute(const std::function<Index(int, Size)>& replacement) const;
-  /// The same with the symbols' current values put in.
-  Index at_current_sizes() const;
   /// The value with axis `i` set to `axis_values[i]`. It pins the sizes.
   std::int64_t evaluate(const std::int64_t* axis_values) const;
 

@@ -76,7 +76,7 @@ struct IndexAlgebra {
   }
 
   /// Undoes the splitting of an index into digits, which every reshape does.
-  static Index recombine(const Index& sum) {
+  static Index recombine(Index sum) {
     for (const Term& low : sum.terms_) {
       if (low.atom->kind != Atom::Kind::Remainder) continue;
       for (const Term& high : sum.terms_) {
@@ -159,8 +159,9 @@ Index Index::axis(int id, Size extent) {
 }
 
 Index operator+(const Index& a, const Index& b) {
-  const Index sum = IndexAlgebra::plain_sum(a, b);
-  return a.is_constant() || b.is_constant() ? sum : IndexAlgebra::recombine(sum);
+  if (a.is_constant()) return IndexAlgebra::plain_sum(b, a);
+  if (b.is_constant()) return IndexAlgebra::plain_sum(a, b);
+  return IndexAlgebra::recombine(IndexAlgebra::plain_sum(a, b));
 }
 
 Index operator*(const Index& a, Size factor) {
