@@ -22,6 +22,8 @@ struct Case {
   std::int64_t top = 0;
   std::function<std::vector<Shape>(std::int64_t length)> shapes;
   Function function;
+  /// How often the CPU divides the octave, where a specialized program changes the order of a sum.
+  int cpu_divisions = 0;
 };
 
 /// The function's result, and the gradient of a loss on it for each argument.
@@ -71,7 +73,7 @@ std::vector<Case> cases() {
        with_gradients(attend)},
       {"dense", 64, [](auto n) { return Shapes{{n, 20}, {20, 12}, {12}}; }, with_gradients(dense)},
       {"split_k", 16384, [](auto n) { return Shapes{{n, 6}, {6, 8}, {8}}; }, with_gradients(dense)},
-      {"long_columns", 65536, [](auto n) { return Shapes{{n, 3}}; }, sum_every_way},
+      {"long_columns", 65536, [](auto n) { return Shapes{{n, 3}}; }, sum_every_way, 1},
       {"long_rows", 2048, [](auto n) { return Shapes{{5, n}}; }, sum_every_way},
       {"batch", 16, [](auto n) { return Shapes{{n, 4, 6, 6}, {8, 4, 3, 3}, {4, 8, 3, 3}}; },
        with_gradients(convolve)},
@@ -113,6 +115,7 @@ class SymbolicKernels : public test::OnEachDevice {
     const CompiledFunction compiled = compile(test.function);
     compiled(draw(test.shapes(1 + bottom), generator_));
     bool is_symbolic = false;
+    std::int64_t more_programs = 0;
     const std::int64_t drawn =
         bottom + 2 + static_cast<std::int64_t>(generator_() % (test.top / 4));
     for (const std::int64_t length : {test.top - 1, test.top, bottom, drawn, test.top - 1}) {
@@ -121,11 +124,12 @@ class SymbolicKernels : public test::OnEachDevice {
       const CompileStats before = compile_stats();
       const Tensors found = compiled(arguments);
       if (std::exchange(is_symbolic, true)) {
-        EXPECT_EQ(compile_stats().programs, before.programs);
+        more_programs += compile_stats().programs - before.programs;
         EXPECT_EQ(compile_stats().kernels, before.kernels);
       }
       expect_values(test, arguments, found);
     }
+    EXPECT_EQ(more_programs, on_cpu() ? test.cpu_divisions : 0) << test.name;
   }
 
  private:
