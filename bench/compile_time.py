@@ -67,8 +67,8 @@ def llama(depth: int) -> Model:
         return ws.mean(x * x)
 
     layers: list[nn.Module] = [table]
-    for block in (*norms, *linears):
-        layers.extend(block)
+    layers.extend(norm for block in norms for norm in block)
+    layers.extend(linear for block in linears for linear in block)
     return layers, loss, ws.zeros((2, 8), dtype=ws.int32)
 
 
