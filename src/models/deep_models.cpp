@@ -51,11 +51,11 @@ class TokensAndPositions : public Layer {
 
   Tensor forward(const Tensor& symbols) const override {
     const std::int64_t context = positions_.shape().front();
-    if (symbols.ndim() != 2 || symbols.dim(1) > context) {
+    if (symbols.ndim() != 2 || symbols.length(1) > context) {
       throw ShapeError(text("gpt: the input is {}, but must be [batch, up to {} symbols]",
                             to_string(symbols.shape()), context));
     }
-    return tokens_(symbols) + slice(positions_.value(), 0, 0, symbols.dim(1));
+    return tokens_(symbols) + slice(positions_.value(), 0, 0, symbols.length(1));
   }
 
  private:
@@ -80,8 +80,8 @@ class DecoderBlock : public Layer {
     const Tensor projected = project_in_(states);
     const auto part = [&](int which) {
       const Tensor features = slice(projected, 2, which * width, (which + 1) * width);
-      return moveaxis(reshape(features, {states.dim(0), states.dim(1), heads_, width / heads_}), 2,
-                      1);
+      return moveaxis(
+          reshape(features, {states.length(0), states.length(1), heads_, width / heads_}), 2, 1);
     };
     const Tensor attended =
         functional::scaled_dot_product_attention(part(0), part(1), part(2), {.is_causal = true});
