@@ -13,8 +13,10 @@ constexpr std::uint64_t kMebibyte = 1 << 20;
 constexpr std::uint64_t kBlockAlignment = 256;
 constexpr std::uint64_t kSmallSlabBytes = 4 * kMebibyte;
 constexpr std::uint64_t kMediumSlabBytes = 32 * kMebibyte;
-/// When a new slab is needed, the empty ones did not fit, and no more than this of them is kept.
+/// When a new slab is needed, the empty ones did not fit. Of those that do not recur, this much
+/// stays.
 constexpr std::uint64_t kKeptEmptyBytes = 128 * kMebibyte;
+constexpr std::size_t kRememberedSlabs = 256;
 
 }  // namespace
 
@@ -74,11 +76,17 @@ void SlabAllocator::start_over(Driver& driver) {
 
 SlabAllocator::Gap SlabAllocator::add_slab(Pool pool, std::uint64_t size_bytes,
                                            std::uint64_t spare_bytes) {
-  if (pool == kLarge) release_outgrown_slabs(size_bytes);
-  release_empty_slabs(std::min(kKeptEmptyBytes, spare_bytes - std::min(spare_bytes, size_bytes)));
   std::uint64_t slab_bytes =
       pool == kSmall ? kSmallSlabBytes : std::max(kMediumSlabBytes, size_bytes);
   if (pool == kLarge) slab_bytes = size_bytes;
+  const bool recurs = std::ranges::any_of(released_bytes_, [&](std::uint64_t released) {
+    return released / 2 <= slab_bytes && slab_bytes <= released;
+  });
+  std::uint64_t used_bytes = slab_bytes;
+  for (const Slab& slab : slabs_) used_bytes += slab.is_empty() ? 0 : slab.size_bytes;
+  if (pool == kLarge) release_outgrown_slabs(size_bytes);
+  release_empty_slabs(std::min(std::max(peak_bytes_, kKeptEmptyBytes),
+                               spare_bytes - std::min(spare_bytes, size_bytes)));
   std::unique_ptr<Memory> memory;
   try {
     memory = driver_->allocate(slab_bytes);
@@ -87,7 +95,8 @@ SlabAllocator::Gap SlabAllocator::add_slab(Pool pool, std::uint64_t size_bytes,
     slab_bytes = size_bytes;
     memory = driver_->allocate(slab_bytes);
   }
-  slabs_.push_back({std::move(memory), slab_bytes, pool, next_serial_++, {}});
+  peak_bytes_ = std::max(peak_bytes_, used_bytes);
+  slabs_.push_back({std::move(memory), slab_bytes, pool, next_serial_++, {}, recurs});
   return add_gap(slabs_.back(), 0, slab_bytes);
 }
 
@@ -107,25 +116,32 @@ void SlabAllocator::remove_gap(Slab& slab, std::uint64_t offset_bytes) {
 // A tensor that grows from step to step would otherwise leave a slab of each size behind.
 void SlabAllocator::release_outgrown_slabs(std::uint64_t size_bytes) {
   for (auto slab = slabs_.begin(); slab != slabs_.end();) {
-    const bool is_outgrown = slab->pool == kLarge && slab->size_bytes < size_bytes;
+    const bool is_outgrown = slab->pool == kLarge && slab->size_bytes < size_bytes &&
+                             (!slab->recurs || size_bytes / 2 <= slab->size_bytes);
     slab = is_outgrown && slab->is_empty() ? release(slab) : std::next(slab);
   }
 }
 
 std::list<SlabAllocator::Slab>::iterator SlabAllocator::release(std::list<Slab>::iterator slab) {
+  if (released_bytes_.size() == kRememberedSlabs) released_bytes_.pop_front();
+  released_bytes_.push_back(slab->size_bytes);
   remove_gap(*slab, 0);
   return slabs_.erase(slab);
 }
 
 void SlabAllocator::release_empty_slabs(std::uint64_t kept_bytes) {
+  std::uint64_t others_bytes = kKeptEmptyBytes;
   for (auto slab = slabs_.begin(); slab != slabs_.end();) {
-    const bool is_empty = slab->is_empty();
-    if (is_empty && (slab->size_bytes > kept_bytes || slab->lost)) {
+    const std::uint64_t room_bytes = slab->recurs ? kept_bytes : std::min(kept_bytes, others_bytes);
+    if (slab->is_empty() && (slab->size_bytes > room_bytes || slab->lost)) {
       slab = release(slab);
-    } else {
-      kept_bytes -= is_empty ? slab->size_bytes : 0;
-      ++slab;
+      continue;
     }
+    if (slab->is_empty()) {
+      kept_bytes -= slab->size_bytes;
+      others_bytes -= slab->recurs ? 0 : slab->size_bytes;
+    }
+    ++slab;
   }
 }
 

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <list>
 #include <map>
 #include <memory>
@@ -52,6 +53,8 @@ class SlabAllocator {
     std::uint64_t serial = 0;
     /// The size of each gap, by its offset.
     std::map<std::uint64_t, std::uint64_t> gaps;
+    /// Whether it replaces one that was freed, as happens in a loop whose parts need other sizes.
+    bool recurs = false;
     bool lost = false;
 
     bool is_empty() const { return !gaps.empty() && gaps.begin()->second == size_bytes; }
@@ -70,9 +73,10 @@ class SlabAllocator {
   Gap add_gap(Slab& slab, std::uint64_t offset_bytes, std::uint64_t size_bytes);
   void remove_gap(Slab& slab, std::uint64_t offset_bytes);
   std::list<Slab>::iterator release(std::list<Slab>::iterator slab);
-  /// Frees the large slabs that hold nothing and are too small for `size_bytes`.
+  /// Frees the large slabs that hold nothing, and that one of `size_bytes` takes the place of.
   void release_outgrown_slabs(std::uint64_t size_bytes);
-  /// Frees the slabs that hold nothing, beyond the first `kept_bytes` of them.
+  /// Frees the slabs that hold nothing, but for a few small ones and those that recur. No more than
+  /// `kept_bytes` of them stay.
   void release_empty_slabs(std::uint64_t kept_bytes);
 
   Driver* driver_;
@@ -80,6 +84,10 @@ class SlabAllocator {
   std::list<Slab> slabs_;
   std::set<Gap> gaps_;
   std::uint64_t next_serial_ = 0;
+  /// The sizes of the slabs that were freed last.
+  std::deque<std::uint64_t> released_bytes_;
+  /// The most that slabs with blocks in them have held together.
+  std::uint64_t peak_bytes_ = 0;
 };
 
 }  // namespace winesap::gpu

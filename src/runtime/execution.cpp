@@ -118,6 +118,10 @@ const Plan::Layout& Plan::layout() {
   return layout_;
 }
 
+void Plan::reserve_arena() {
+  if (program_) layout();
+}
+
 void Plan::require_room() {
   const auto fits = [&] { return backend_.has_room(layout().output_bytes + layout().arena_bytes); };
   if (fits()) return;

@@ -33,6 +33,9 @@ class Plan {
   /// Throws MemoryError if it cannot.
   void make_room(std::uint64_t other_bytes);
 
+  /// Has later runs take an arena that is large enough for the sizes that are bound now.
+  void reserve_arena();
+
   /// Starts a run, and returns the buffer of each output that was given no place. It makes room if
   /// need be.
   Buffers run(Buffers inputs, std::span<const Placement> last_inputs = {},

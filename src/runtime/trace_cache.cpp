@@ -68,6 +68,17 @@ char gradient_kind(const Node& argument) {
   return argument.gradient_presence.defined() ? '?' : ' ';
 }
 
+/// Growing an arena takes a GPU's driver longer than a step, so it starts at the largest sizes
+/// seen.
+void reserve_for_history(TraceCache::Entry& entry, const SizeHistory& history,
+                         const Integers& now) {
+  const Symbols::Scope open(entry.sizes.symbols().get());
+  for (const Integers& call : history.calls()) {
+    if (entry.sizes.bind(call)) entry.trace->plan().reserve_arena();
+  }
+  entry.sizes.bind(now);
+}
+
 }  // namespace
 
 CompileStats compile_stats() {
@@ -169,6 +180,7 @@ std::shared_ptr<TraceCache::Entry> TraceCache::add(const Call& call, const Trace
   if (!reason.empty()) log_new_trace(*entry, reason);
 
   Family& family = family_of(call);
+  if (!is_fixed(entry)) reserve_for_history(*entry, family.history, integers_);
   family.history.add(integers_);
   auto& entries = family.entries;
   entries.insert(

@@ -55,6 +55,18 @@ TEST_P(Slabs, KeepNoSlabThatATensorHasOutgrown) {
   EXPECT_EQ(allocator_.held_bytes(), 20U << 20U);
 }
 
+TEST_P(Slabs, KeepThoseThatALoopNeedsInTurn) {
+  const auto step = [&] {
+    for (const std::uint64_t mebibytes : {130, 10}) {
+      allocator_.give_back(allocator_.take(mebibytes << 20U));
+    }
+  };
+  step();
+  EXPECT_EQ(allocator_.held_bytes(), 10U << 20U);
+  step();
+  EXPECT_EQ(allocator_.held_bytes(), 140U << 20U);
+}
+
 TEST_P(Slabs, RefuseWhatCannotFitAndGoOn) {
   EXPECT_TRUE(test::throws<MemoryError>([&] { allocator_.take(UINT64_MAX); }, "no room"));
   EXPECT_EQ(allocator_.take(256).size_bytes, 256);
