@@ -94,7 +94,7 @@ def _differentiable_gradients(
     return [next(found) if x.requires_grad else None for x in sources]
 
 
-class _RecurrentLayer(torch.autograd.Function):  # type: ignore[misc]
+class _RecurrentLayer(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, mode: RNNMode, directions: int, *tensors: Tensor) -> Any:
         context.form = mode, directions

@@ -171,7 +171,8 @@ def slice_scatter(
     if _core.is_same(count, length):
         return values
     inside = _core.full(with_length([1] * x.ndim, axis, count), True, DType.bool)
-    return _core.where(*(_spread(y, axis, first, step, length) for y in (inside, values)), x)
+    inside, values = (_spread(y, axis, first, step, length) for y in (inside, values))
+    return _core.where(inside, values, x)
 
 
 @implement("select_scatter")
