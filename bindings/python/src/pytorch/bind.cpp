@@ -120,7 +120,8 @@ void bind_kernels(nb::module_& module) {
 Jit::Results run_jit(Jit& jit, const std::string& structure, const nb::object& function,
                      Tensors inputs, const Integers& integers, const std::vector<double>& numbers,
                      bool compiles_at_once) {
-  const Jit::Compile compile = compiles_at_once ? Jit::Compile::AtOnce : Jit::Compile::OnReturn;
+  const Jit::Compile compile =
+      compiles_at_once ? Jit::Compile::AtOnce : Jit::Compile::WhenWorthwhile;
   return jit.run({structure, inputs, integers, numbers, {}, compile},
                  [&](const Tensors& arrays, const Shape& sizes, const nb::list& floats) {
                    return nb::cast<Jit::Results>(run_python(function, arrays, sizes, floats));

@@ -57,7 +57,7 @@ Jit::Jit(std::string name) : traces_({}, std::move(name)) {}
 Jit::Results Jit::run(Work work, const Function& function) {
   History& history = note(work);
   if (should_compile(history, work.compile)) return run_compiled(history, work, function);
-  if (work.compile != Compile::Never) {
+  {
     const ExtraInput data(work.inputs, history.data);
     traces_.observe({history.key, work.inputs, work.integers});
   }
@@ -90,7 +90,10 @@ Jit::History& Jit::note(Work& work) {
 // must have come back to be worth its kernels.
 bool Jit::should_compile(History& history, Compile compile) {
   constexpr std::size_t kStructuresPerReturn = 8;
-  if (compile != Compile::OnReturn || history.is_compiled) return compile != Compile::Never;
+  constexpr std::int64_t kFrequentRuns = 16;
+  if (compile == Compile::AtOnce || history.is_compiled) return true;
+  if (compile == Compile::OnReturn) return history.runs > 1;
+  if (compile == Compile::WhenFrequent) return history.runs > kFrequentRuns;
   const std::size_t returns =
       1 + std::min(structures_compiled_, kMostStructures) / kStructuresPerReturn;
   history.is_compiled = std::cmp_greater(history.runs, returns);

@@ -10,7 +10,8 @@ namespace winesap::python::pytorch {
 /// It needs the graph lock, and gives up the GIL while it compiles or runs.
 class Jit {
  public:
-  enum class Compile : std::uint8_t { Never, OnReturn, AtOnce };
+  /// The last two are for slight work, which leaves the rule for the rest as it is.
+  enum class Compile : std::uint8_t { AtOnce, WhenWorthwhile, OnReturn, WhenFrequent };
 
   struct Work {
     /// Equal for work that differs only in its elements, sizes, integers and numbers.
@@ -23,7 +24,7 @@ class Jit {
     std::span<const double> numbers;
     /// The inputs that the last results replace.
     std::span<const std::size_t> donated;
-    Compile compile = Compile::OnReturn;
+    Compile compile = Compile::WhenWorthwhile;
   };
 
   /// Arrays, and sizes.

@@ -9,8 +9,8 @@ namespace {
 
 constexpr std::int64_t kLongestWeight = 20000;
 constexpr std::uint64_t kMostUploadedBytes = std::uint64_t{256} << 20U;
-/// A few ops gain too little from compiling to pay for their kernels, unless they are an update.
-constexpr std::int64_t kLeastCompiledWeight = 12;
+constexpr std::int64_t kSlightWeight = 12;
+constexpr std::int64_t kMostTapesInStep = 64;
 constexpr std::uint64_t kSeedSpacing = 0x9E3779B97F4A7C15;
 
 struct OpenComposite {
@@ -155,6 +155,7 @@ void Tape::reset() {
   home_.reset();
   jit_.reset();
   has_differentiated = false;
+  training_tapes_ = 0;
   ++generation_;
 }
 
@@ -225,13 +226,21 @@ Tensors Tape::run(Pending& work, const Integers& outputs, const std::vector<std:
         run_python(hooks_.replay, decode(work), outputs, inputs, integers, numbers);
     return Jit::Results(nb::cast<Tensors>(results), {});
   };
-  const bool is_slight = work.weight < kLeastCompiledWeight && !work.conclude;
-  const Jit::Compile compile = is_slight ? Jit::Compile::Never : Jit::Compile::OnReturn;
+  const Jit::Compile compile = when_to_compile(work);
   if (!jit_) jit_ = std::make_unique<Jit>("a tape of the PyTorch device");
   return jit_
       ->run({std::move(structure), work.inputs, work.integers, work.numbers, donated, compile},
             replay)
       .first;
+}
+
+// A few ops gain too little from compiling to pay for their kernels, unless they come back often.
+// In a training loop they will, as where a model reads its mask at each step.
+Jit::Compile Tape::when_to_compile(const Pending& work) {
+  training_tapes_ =
+      work.conclude ? kMostTapesInStep : std::max<std::int64_t>(training_tapes_ - 1, 0);
+  if (work.weight >= kSlightWeight) return Jit::Compile::WhenWorthwhile;
+  return training_tapes_ > 0 ? Jit::Compile::OnReturn : Jit::Compile::WhenFrequent;
 }
 
 nb::list Tape::decode(const Pending& work) {

@@ -114,6 +114,7 @@ class Tape {
   /// Gives whether an update was skipped, if it may have been.
   Tensor finish(Pending& work);
   Tensors run(Pending& work, const Integers& outputs, const std::vector<std::size_t>& donated);
+  Jit::Compile when_to_compile(const Pending& work);
   static nb::list decode(const Pending& work);
 
   Hooks hooks_;
@@ -121,6 +122,8 @@ class Tape {
   std::optional<Device> home_;
   std::unique_ptr<Jit> jit_;
   std::int64_t generation_ = 0;
+  /// How many more tapes count as parts of a training step, unless another update comes.
+  std::int64_t training_tapes_ = 0;
   Maker last_composite_ = kBlank;
 };
 
