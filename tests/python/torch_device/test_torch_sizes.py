@@ -158,6 +158,20 @@ def test_decoding_with_a_cache_that_grows_or_is_filled(is_static, costs):
     assert spent[-1] == spent[3]
 
 
+def test_work_that_nothing_needs_makes_no_other_program(costs):
+    a, b = (torch.ones(2).to(DEVICE) for _ in range(2))
+    spent = []
+    for step in range(4):
+        for _ in range(step):
+            (b + torch.rand(2, device=DEVICE)).mul_(a)
+        a += 1
+        b *= 2
+        assert compile_work().item() == 12
+        spent.append(costs()[0])
+    assert spent[0] + 1 == spent[1] == spent[-1]
+    assert (a.tolist(), b.tolist()) == ([5, 5], [16, 16])
+
+
 VIEWS = [
     lambda x: x.permute(2, 0, 1),
     lambda x: x[1:],

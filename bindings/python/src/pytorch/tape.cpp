@@ -36,6 +36,32 @@ bool builds_result(const Instruction& instruction, const Arguments& arguments, M
   return !instruction.targets.empty();
 }
 
+/// A cell that gets a new array, its index among its kind, and the slot of that array.
+struct Written {
+  std::shared_ptr<Cell> cell;
+  std::int64_t index = 0;
+  std::int64_t slot = 0;
+};
+
+std::vector<Written> leave_tape(const std::vector<std::weak_ptr<Cell>>& cells) {
+  std::vector<Written> written;
+  for (std::int64_t index = 0; index < std::ssize(cells); ++index) {
+    std::shared_ptr<Cell> cell = cells[index].lock();
+    const std::int64_t slot = cell ? std::exchange(cell->slot, std::nullopt).value_or(-1) : -1;
+    if (slot >= 0) written.push_back({std::move(cell), index, slot});
+  }
+  return written;
+}
+
+nb::list as_python(const std::vector<Record>& records) {
+  nb::list list;
+  for (const Record& record : records) {
+    const nb::object call = record.instruction ? record.instruction->call : nb::none();
+    list.append(nb::make_tuple(call, record.builds_result, record.slots));
+  }
+  return list;
+}
+
 }  // namespace
 
 nb::object Tape::record(const std::shared_ptr<const Instruction>& instruction,
@@ -61,7 +87,7 @@ nb::object Tape::record(const std::shared_ptr<const Instruction>& instruction,
   for (const std::size_t index : instruction->targets) {
     Cell& cell = *arguments.tensors[index].cell;
     cell.array = {};
-    cell.slot = pending_.slot_count++;
+    cell.slot = new_slot();
     if (cell.maker == kBlank) cell.maker = maker;
   }
 
@@ -81,23 +107,28 @@ void Tape::take_input(Cell& cell) {
 
 void Tape::append(const std::shared_ptr<const Instruction>& instruction, const Arguments& arguments,
                   bool builds_result) {
-  Pending& work = pending_;
-  for (const TensorArgument& one : arguments.tensors) take_input(*one.cell);
-  work.instructions.push_back(instruction);
-  work.code.insert(work.code.end(),
-                   {instruction->id, builds_result ? 1 : 0, std::ssize(arguments.tensors)});
-  for (const TensorArgument& one : arguments.tensors) work.code.push_back(*one.cell->slot);
-  work.integers.insert(work.integers.end(), arguments.integers.begin(), arguments.integers.end());
-  work.numbers.insert(work.numbers.end(), arguments.numbers.begin(), arguments.numbers.end());
-  work.weight += instruction->weight;
-  if (instruction->draws) work.random_keys.push_back(seed * kSeedSpacing + draws++);
+  Record record{instruction, builds_result, {}, arguments.integers, arguments.numbers};
+  record.slots.reserve(arguments.tensors.size());
+  for (const TensorArgument& one : arguments.tensors) {
+    take_input(*one.cell);
+    record.slots.push_back(*one.cell->slot);
+  }
+  if (instruction->draws) record.random_key = seed * kSeedSpacing + draws++;
+  pending_.records.push_back(std::move(record));
+  pending_.weight += instruction->weight;
+}
+
+/// For a result of the last record.
+std::int64_t Tape::new_slot() {
+  ++pending_.records.back().result_count;
+  return pending_.slot_count++;
 }
 
 std::shared_ptr<Cell> Tape::new_cell(const ResultForm& form, Integers shape, Maker maker) {
   auto cell = std::make_shared<Cell>();
   cell->packing = {std::move(shape), form.order};
   cell->element = form.element;
-  cell->slot = pending_.slot_count++;
+  cell->slot = new_slot();
   cell->maker = maker;
   pending_.made.push_back(cell);
   return cell;
@@ -120,7 +151,7 @@ void Tape::note_upload(std::uint64_t size_bytes) {
 
 void Tape::begin_update(const nb::list& gradients, nb::object conclude) {
   // An optimizer's step may do no more than call that of its base class.
-  if (pending_.conclude && pending_.code.size() > pending_.update_start) flush();
+  if (pending_.conclude && pending_.records.size() > pending_.update_start) flush();
   const Exclusive lock;
   Integers slots;
   for (const nb::handle gradient : gradients) {
@@ -129,11 +160,9 @@ void Tape::begin_update(const nb::list& gradients, nb::object conclude) {
     take_input(*cell);
     slots.push_back(*cell->slot);
   }
-  pending_.instructions.emplace_back();
-  pending_.code.insert(pending_.code.end(), {0, 0, std::ssize(slots)});
-  pending_.code.insert(pending_.code.end(), slots.begin(), slots.end());
+  pending_.records.push_back({nullptr, false, std::move(slots)});
   pending_.conclude = std::move(conclude);
-  pending_.update_start = pending_.code.size();
+  pending_.update_start = pending_.records.size();
 }
 
 void Tape::enter_composite() {
@@ -179,80 +208,66 @@ void Tape::flush(bool ends_update) {
 }
 
 Tensor Tape::finish(Pending& work) {
-  std::vector<std::shared_ptr<Cell>> written;
-  std::vector<std::size_t> donated;
-  Integers outputs;
-  const auto leave_tape = [&](const std::weak_ptr<Cell>& weak) {
-    const std::shared_ptr<Cell> cell = weak.lock();
-    if (!cell) return false;
-    const std::int64_t slot = *std::exchange(cell->slot, std::nullopt);
-    if (slot < 0) return false;
-    outputs.push_back(slot);
-    written.push_back(cell);
-    return true;
-  };
-  std::ranges::for_each(work.made, leave_tape);
-  for (std::size_t i = 0; i < work.sources.size(); ++i) {
-    if (leave_tape(work.sources[i])) donated.push_back(i);
-  }
+  std::vector<Written> written = leave_tape(work.made);
+  const std::ptrdiff_t made_count = std::ssize(written);
+  std::ranges::move(leave_tape(work.sources), std::back_inserter(written));
   if (written.empty() && !work.conclude) return {};
+
+  Integers outputs(written.size());
+  std::ranges::transform(written, outputs.begin(), &Written::slot);
+  LiveCode code(std::move(work.records), std::move(work.inputs), outputs);
+  const std::span overwritten(written.begin() + made_count, written.end());
+  std::ranges::sort(overwritten, {}, &Written::slot);
+  std::ranges::transform(written, outputs.begin(),
+                         [&](const Written& one) { return code.renumbered(one.slot); });
+  std::vector<std::size_t> donated;
+  for (const Written& one : overwritten) donated.push_back(-code.renumbered(-one.index - 1) - 1);
 
   Tensors results;
   try {
-    results = run(work, outputs, donated);
+    results = run(code, outputs, donated, work.conclude.is_valid());
   } catch (...) {
     // What was there before stays, and only the new tensors are lost.
-    auto cell = written.end() - std::ssize(donated);
-    for (const std::size_t index : donated) (*cell++)->array = work.inputs[index];
+    for (std::size_t i = 0; i < donated.size(); ++i) {
+      overwritten[i].cell->array = code.inputs[donated[i]];
+    }
     throw;
   }
   auto result = results.end() - std::ssize(written);
-  for (const std::shared_ptr<Cell>& cell : written) cell->array = std::move(*result++);
+  for (const Written& one : written) one.cell->array = std::move(*result++);
   return results.size() > written.size() ? results.front() : Tensor();
 }
 
-Tensors Tape::run(Pending& work, const Integers& outputs, const std::vector<std::size_t>& donated) {
+Tensors Tape::run(LiveCode& code, const Integers& outputs, const std::vector<std::size_t>& donated,
+                  bool is_update) {
   const DeviceScope scope(home());
-  if (!work.random_keys.empty()) {
-    work.inputs.push_back(Tensor::from_bytes(std::as_bytes(std::span(work.random_keys)),
-                                             {work.random_keys.size()}, DType::UInt64));
+  if (!code.random_keys.empty()) {
+    code.inputs.push_back(Tensor::from_bytes(std::as_bytes(std::span(code.random_keys)),
+                                             {code.random_keys.size()}, DType::UInt64));
   }
   std::string structure;
-  append_bytes(structure, work.code);
   append_bytes(structure, outputs);
   append_bytes(structure, donated);
+  structure += code.structure;
   const auto replay = [&](const Tensors& inputs, const Shape& integers, const nb::list& numbers) {
     const nb::object results =
-        run_python(hooks_.replay, decode(work), outputs, inputs, integers, numbers);
+        run_python(hooks_.replay, as_python(code.records), outputs, inputs, integers, numbers);
     return Jit::Results(nb::cast<Tensors>(results), {});
   };
-  const Jit::Compile compile = when_to_compile(work);
+  const Jit::Compile compile = when_to_compile(code.weight, is_update);
   if (!jit_) jit_ = std::make_unique<Jit>("a tape of the PyTorch device");
   return jit_
-      ->run({std::move(structure), work.inputs, work.integers, work.numbers, donated, compile},
+      ->run({std::move(structure), code.inputs, code.integers, code.numbers, donated, compile},
             replay)
       .first;
 }
 
 // A few ops gain too little from compiling to pay for their kernels, unless they come back often.
 // In a training loop they will, as where a model reads its mask at each step.
-Jit::Compile Tape::when_to_compile(const Pending& work) {
-  training_tapes_ =
-      work.conclude ? kMostTapesInStep : std::max<std::int64_t>(training_tapes_ - 1, 0);
-  if (work.weight >= kSlightWeight) return Jit::Compile::WhenWorthwhile;
+Jit::Compile Tape::when_to_compile(std::int64_t weight, bool is_update) {
+  training_tapes_ = is_update ? kMostTapesInStep : std::max<std::int64_t>(training_tapes_ - 1, 0);
+  if (weight >= kSlightWeight) return Jit::Compile::WhenWorthwhile;
   return training_tapes_ > 0 ? Jit::Compile::OnReturn : Jit::Compile::WhenFrequent;
-}
-
-nb::list Tape::decode(const Pending& work) {
-  nb::list steps;
-  auto word = work.code.begin();
-  for (const std::shared_ptr<const Instruction>& instruction : work.instructions) {
-    const auto end = word + 3 + word[2];
-    steps.append(nb::make_tuple(instruction ? instruction->call : nb::none(), word[1] != 0,
-                                Integers(word + 3, end)));
-    word = end;
-  }
-  return steps;
 }
 
 }  // namespace winesap::python::pytorch

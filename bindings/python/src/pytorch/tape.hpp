@@ -5,37 +5,10 @@
 #pragma once
 
 #include "arguments.hpp"
+#include "instructions.hpp"
 #include "jit.hpp"
 
 namespace winesap::python::pytorch {
-
-/// A result that is a tensor.
-struct ResultForm {
-  Element element;
-  /// The axes, from the outermost in memory.
-  Axes order;
-};
-
-/// An op with all that its structure decides.
-struct Instruction {
-  /// Builds its graph.
-  nb::object call;
-  /// Each is a ResultForm, the type `int` for a size, or the very object that is returned.
-  std::vector<nb::object> results;
-  /// `list` or `tuple`, or None for a single result.
-  nb::object container;
-  /// The indices among its tensors of those that it overwrites.
-  std::vector<std::size_t> targets;
-  /// How many ops it counts for.
-  std::int64_t weight = 1;
-  bool draws = false;
-  bool makes_blank = false;
-  bool returns_first = false;
-  /// For `add_`: tells whether autograd is adding to the `grad` of a leaf, which is its argument.
-  nb::object is_accumulating;
-  /// Stands for it in the structure of a tape. No two have the same.
-  std::int64_t id = 0;
-};
 
 class Tape {
  public:
@@ -86,15 +59,8 @@ class Tape {
   std::int64_t long_weight = 2000;
 
  private:
-  /// Inputs have the slots -1, -2, ..., and results 0, 1, ...
   struct Pending {
-    /// For each instruction: its id, whether it builds a result, the count of its slots, and those.
-    Integers code;
-    /// Null stands where an optimizer's step begins.
-    std::vector<std::shared_ptr<const Instruction>> instructions;
-    Integers integers;
-    std::vector<double> numbers;
-    std::vector<std::uint64_t> random_keys;
+    std::vector<Record> records;
     Tensors inputs;
     /// The cell of each input, and the cells that the work makes.
     std::vector<std::weak_ptr<Cell>> sources;
@@ -111,11 +77,12 @@ class Tape {
   void append(const std::shared_ptr<const Instruction>& instruction, const Arguments& arguments,
               bool builds_result);
   std::shared_ptr<Cell> new_cell(const ResultForm& form, Integers shape, Maker maker);
+  std::int64_t new_slot();
   /// Gives whether an update was skipped, if it may have been.
   Tensor finish(Pending& work);
-  Tensors run(Pending& work, const Integers& outputs, const std::vector<std::size_t>& donated);
-  Jit::Compile when_to_compile(const Pending& work);
-  static nb::list decode(const Pending& work);
+  Tensors run(LiveCode& code, const Integers& outputs, const std::vector<std::size_t>& donated,
+              bool is_update);
+  Jit::Compile when_to_compile(std::int64_t weight, bool is_update);
 
   Hooks hooks_;
   Pending pending_;

@@ -18,14 +18,14 @@ from winesap.torch._table.random import drawing_from
 # A call, whether its targets are results in the making, and the slots of its tensors. Inputs have
 # the slots -1, -2, ..., and results 0, 1, ... With no call, an optimizer's step begins there, and
 # the slots hold its gradients.
-Instruction = tuple[Call | None, bool, Sequence[int]]
+Record = tuple[Call | None, bool, Sequence[int]]
 
 
-def _storages(instructions: Sequence[Instruction]) -> dict[int, int]:
+def _storages(records: Sequence[Record]) -> dict[int, int]:
     """For each slot that a write fills, the first slot that its storage had."""
     storages: dict[int, int] = {}
     made = 0
-    for call, _, slots in instructions:
+    for call, _, slots in records:
         if call is not None:
             made += call.result_count
             for slot, target in enumerate(call.targets, made - len(call.targets)):
@@ -86,7 +86,7 @@ def _take(items: Iterator[Any], count: int) -> list[Any]:
 
 
 def replay(
-    instructions: Sequence[Instruction],
+    records: Sequence[Record],
     outputs: Sequence[int],
     inputs: Sequence[Array],
     integers: Sequence[int],
@@ -94,11 +94,11 @@ def replay(
 ) -> list[Array]:
     """If the tape draws random numbers, its last input has a key for each op that does."""
     values = {~index: array for index, array in enumerate(inputs)}
-    last_use = {slot: index for index, (*_, slots) in enumerate(instructions) for slot in slots}
-    last_use |= dict.fromkeys(outputs, len(instructions))
-    writes, made = _Writes(_storages(instructions), outputs), 0
+    last_use = {slot: index for index, (*_, slots) in enumerate(records) for slot in slots}
+    last_use |= dict.fromkeys(outputs, len(records))
+    writes, made = _Writes(_storages(records), outputs), 0
     operands = _Operands(inputs, integers, numbers)
-    for index, (call, builds_result, slots) in enumerate(instructions):
+    for index, (call, builds_result, slots) in enumerate(records):
         if call is None:
             writes.gradients = [values[slot] for slot in slots]
         else:
