@@ -90,8 +90,10 @@ Fit judge_attention(const Machine& machine, const Composite& composite, const Te
     return Fit::Slow;
   const bool has_matrix_units =
       has_tiles_for(machine, query.dtype()) && machine.capabilities.tile_shape.depth >= 16;
+  // Where the length varies, the scores of a short one must not outgrow all that a long one needs.
+  const std::int64_t fewest_in_registers = query.length(1).is_symbolic() ? 32 : 128;
   const std::int64_t fewest_rows =
-      has_matrix_units ? std::max<std::int64_t>(8 * features, 256) : 128;
+      has_matrix_units ? std::max<std::int64_t>(8 * features, 256) : fewest_in_registers;
   const bool is_causal = static_cast<const FlashAttention&>(composite).is_causal();
   return is_causal && features <= 64 && rows >= fewest_rows ? Fit::Fast : Fit::Lean;
 }

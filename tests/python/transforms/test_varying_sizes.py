@@ -48,7 +48,7 @@ def attend(weights, x):
     query, key, value = (x @ weight for weight in weights)
     heads = (y.reshape(2, x.shape[1], 2, 4) for y in (query, key, value))
     heads = [ws.permute_dims(y, (0, 2, 1, 3)) for y in heads]
-    mixed = functional.scaled_dot_product_attention(*heads)
+    mixed = functional.scaled_dot_product_attention(*heads, is_causal=True)
     return ws.mean(functional.layer_norm(mixed, 4)[..., 0] ** 2)
 
 
@@ -56,7 +56,7 @@ def attend_in_numpy(weights, x):
     query, key, value = (
         (x @ weight).reshape(2, -1, 2, 4).transpose(0, 2, 1, 3) for weight in weights
     )
-    shares = np.exp(query @ key.transpose(0, 1, 3, 2) / 2)
+    shares = np.tril(np.exp(query @ key.transpose(0, 1, 3, 2) / 2))
     mixed = shares / shares.sum(-1, keepdims=True) @ value
     return np.mean((mixed[..., 0] - mixed.mean(-1)) ** 2 / (mixed.var(-1) + 1e-5))
 
