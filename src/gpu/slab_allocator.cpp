@@ -16,6 +16,8 @@ constexpr std::uint64_t kMediumSlabBytes = 32 * kMebibyte;
 /// When a new slab is needed, the empty ones did not fit. Of those that do not recur, this much
 /// stays.
 constexpr std::uint64_t kKeptEmptyBytes = 128 * kMebibyte;
+/// A gigabyte takes a driver as long as a step, so a slab for a growing tensor gets a tenth more.
+constexpr std::uint64_t kHeadroomDivisor = 10;
 constexpr std::size_t kRememberedSlabs = 256;
 
 }  // namespace
@@ -33,6 +35,10 @@ SlabAllocator::Block SlabAllocator::take(std::uint64_t size_bytes, std::uint64_t
                     (pool != kLarge || best->size_bytes / 2 <= size_bytes);
   const Gap gap = fits ? *best : add_slab(pool, size_bytes, spare_bytes);
   remove_gap(*gap.slab, gap.offset_bytes);
+  // Another tensor in the headroom would keep the slab from being freed.
+  if (pool == kLarge && gap.size_bytes - size_bytes <= size_bytes / kHeadroomDivisor) {
+    size_bytes = gap.size_bytes;
+  }
   if (gap.size_bytes > size_bytes) {
     add_gap(*gap.slab, gap.offset_bytes + size_bytes, gap.size_bytes - size_bytes);
   }
@@ -84,7 +90,11 @@ SlabAllocator::Gap SlabAllocator::add_slab(Pool pool, std::uint64_t size_bytes,
   });
   std::uint64_t used_bytes = slab_bytes;
   for (const Slab& slab : slabs_) used_bytes += slab.is_empty() ? 0 : slab.size_bytes;
-  if (pool == kLarge) release_outgrown_slabs(size_bytes);
+  if (pool == kLarge && release_outgrown_slabs(size_bytes)) {
+    slab_bytes +=
+        std::min(size_bytes / kHeadroomDivisor, spare_bytes - std::min(spare_bytes, size_bytes));
+    slab_bytes -= slab_bytes % kBlockAlignment;
+  }
   release_empty_slabs(std::min(std::max(peak_bytes_, kKeptEmptyBytes),
                                spare_bytes - std::min(spare_bytes, size_bytes)));
   std::unique_ptr<Memory> memory;
@@ -114,12 +124,15 @@ void SlabAllocator::remove_gap(Slab& slab, std::uint64_t offset_bytes) {
 }
 
 // A tensor that grows from step to step would otherwise leave a slab of each size behind.
-void SlabAllocator::release_outgrown_slabs(std::uint64_t size_bytes) {
+bool SlabAllocator::release_outgrown_slabs(std::uint64_t size_bytes) {
+  bool has_grown = false;
   for (auto slab = slabs_.begin(); slab != slabs_.end();) {
     const bool is_outgrown = slab->pool == kLarge && slab->size_bytes < size_bytes &&
                              (!slab->recurs || size_bytes / 2 <= slab->size_bytes);
+    has_grown |= is_outgrown && slab->is_empty() && size_bytes / 2 <= slab->size_bytes;
     slab = is_outgrown && slab->is_empty() ? release(slab) : std::next(slab);
   }
+  return has_grown;
 }
 
 std::list<SlabAllocator::Slab>::iterator SlabAllocator::release(std::list<Slab>::iterator slab) {

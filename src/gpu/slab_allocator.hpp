@@ -74,7 +74,8 @@ class SlabAllocator {
   void remove_gap(Slab& slab, std::uint64_t offset_bytes);
   std::list<Slab>::iterator release(std::list<Slab>::iterator slab);
   /// Frees the large slabs that hold nothing, and that one of `size_bytes` takes the place of.
-  void release_outgrown_slabs(std::uint64_t size_bytes);
+  /// Says whether one of them was nearly as large.
+  bool release_outgrown_slabs(std::uint64_t size_bytes);
   /// Frees the slabs that hold nothing, but for a few small ones and those that recur. No more than
   /// `kept_bytes` of them stay.
   void release_empty_slabs(std::uint64_t kept_bytes);
