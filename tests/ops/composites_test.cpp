@@ -1,4 +1,6 @@
 /// Composite nodes, and loops, with sizes that vary.
+#include <algorithm>
+#include <cmath>
 #include "graph/composite.hpp"
 #include "ops/composites/attention.hpp"
 #include "ops/composites/tiled_attention.hpp"
