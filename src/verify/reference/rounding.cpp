@@ -57,11 +57,12 @@ Element extreme(const Element& first, const Element& second, bool larger) {
     return {is_integer_less(first.value, second.value) == larger ? second.value : first.value,
             widest};
   }
-  if (widest == kAnything) return {first.value, kAnything};
-  if (std::isnan(first.real())) return first;
-  if (std::isnan(second.real())) return second;
-  const bool second_wins = (first.real() < second.real()) == larger;
+  const bool second_wins = !std::isnan(first.real()) &&
+                           (std::isnan(second.real()) || (first.real() < second.real()) == larger);
   const Element& winner = second_wins ? second : first;
+  // Even an undecided extreme must be one of the elements, or argmax finds no position.
+  if (widest == kAnything) return {winner.value, kAnything};
+  if (std::isnan(winner.real())) return winner;
   const Element& loser = second_wins ? first : second;
   // A clear winner is passed on unchanged, so that a later comparison knows it again.
   const double lead = distance(winner.real(), loser.real());
