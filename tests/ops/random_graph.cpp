@@ -4,7 +4,7 @@
 #include <array>
 #include <numeric>
 
-#include "support/arithmetic.hpp"
+#include "graph/shape.hpp"
 #include "verify/inputs.hpp"
 #include "winesap/compile.hpp"
 #include "winesap/ops.hpp"
@@ -20,10 +20,12 @@ constexpr int kDeepestNesting = 2;
 /// and no two are made within one expression, so every compiler builds the same graph.
 class GraphBuilder {
  public:
-  /// With `recorded`, the builder makes up its own arguments and variables, and notes them there.
-  GraphBuilder(std::uint64_t seed, Tensors arguments, Variables variables, GraphData* recorded)
-      : dice_(seed),
-        data_dice_(~seed),
+  /// With `recorded`, the builder makes up its own arguments, variables and choices, and notes them
+  /// there.
+  GraphBuilder(const GraphData& data, Tensors arguments, Variables variables, GraphData* recorded)
+      : data_(data),
+        dice_(data.seed),
+        data_dice_(~data.seed),
         arguments_(std::move(arguments)),
         variables_(std::move(variables)),
         recorded_(recorded) {}
@@ -31,7 +33,7 @@ class GraphBuilder {
   Tensors build() {
     Shape shape(roll(1, 5));
     for (Size& length : shape) length = roll_length(shape.size() > 2 ? 7 : 40);
-    pool_.push_back(fresh(shape));
+    pool_.push_back(data_.varies ? stored(shape, false) : fresh(shape));
     Tensors results = {grow(roll(2, 14))};
     while (one_in(2)) results.push_back(pick());
     for (std::size_t i = 0; i < variables_used_; ++i) {
@@ -53,9 +55,15 @@ class GraphBuilder {
 
   Tensor pick() { return one_in(3) ? pool_[roll(0, std::ssize(pool_))] : pool_.back(); }
 
-  /// A new argument, or the value of a new variable.
-  Tensor fresh(const Shape& shape) {
-    const bool is_variable = one_in(3);
+  /// What `choose` gave when the graph was first built.
+  template <class Choose>
+  std::int64_t planned(const Choose& choose) {
+    if (recorded_ != nullptr) recorded_->choices.push_back(choose());
+    return data_.choices[choices_used_++];
+  }
+
+  /// A new argument, or the value of a new variable, in the shape that it had at first.
+  Tensor stored(const Shape& shape, bool is_variable) {
     if (recorded_ != nullptr) {
       const Array data = reals(shape).make(data_dice_);
       (is_variable ? recorded_->variables : recorded_->arguments).push_back(data);
@@ -65,19 +73,23 @@ class GraphBuilder {
     return is_variable ? variables_[variables_used_++].value() : arguments_[arguments_used_++];
   }
 
+  Tensor fresh(const Shape& shape) { return refit(stored(shape, one_in(3)), shape); }
+
   /// `x` in another shape, repeated or cut short as need be.
   static Tensor refit(const Tensor& x, const Shape& shape) {
-    const std::int64_t size =
-        std::accumulate(shape.begin(), shape.end(), std::int64_t{1}, std::multiplies());
-    const Tensor repeated = broadcast_to(flatten(x), {divide_up(size, x.size()), x.size()});
+    const Size size = element_count(shape);
+    const Size given = element_count(x);
+    if (is_same(size, given)) return reshape(x, shape);
+    const Tensor repeated = broadcast_to(flatten(x), {divide_up(size, given), given});
     return reshape(slice(flatten(repeated), 0, 0, size), shape);
   }
 
   /// A value of the given shape, old or new.
   Tensor shaped(const Shape& shape) {
     Tensors matches = pool_;
-    std::erase_if(matches, [&](const Tensor& x) { return x.shape() != shape; });
-    if (!matches.empty() && !one_in(3)) return matches[roll(0, std::ssize(matches))];
+    std::erase_if(matches,
+                  [&](const Tensor& x) { return !planned([&] { return x.shape() == shape; }); });
+    if (!matches.empty() && !one_in(3)) return refit(matches[roll(0, std::ssize(matches))], shape);
     if (one_in(3)) return refit(pick(), shape);
     if (shape.size() < 2 || !one_in(3)) return fresh(shape);
     Shape transposed = shape;
@@ -93,7 +105,7 @@ class GraphBuilder {
   }
 
   /// Valid indices into `length` elements, some negative. They follow the data where they can.
-  Tensor indices(const Shape& shape, std::int64_t length) {
+  Tensor indices(const Shape& shape, Size length) {
     const Tensor source =
         one_in(2) ? fresh(shape) : refit(arange(17, DType::Float32) * 0.0625, shape);
     const DType dtype = one_in(2) ? DType::Int32 : DType::Int64;
@@ -113,7 +125,8 @@ class GraphBuilder {
       const Step step = kSteps[roll(0, kSteps.size())];
       const Tensor x = pick();
       const Tensor result = (this->*step)(x.ndim() == 0 ? expand_dims(x, 0) : x);
-      if (result.size() <= kMostElements && result.ndim() <= kMostAxes) pool_.push_back(result);
+      const bool is_small = planned([&] { return result.size(); }) <= kMostElements;
+      if (is_small && result.ndim() <= kMostAxes) pool_.push_back(result);
       if (variables_used_ > 0 && gradients_open_ == 0 && one_in(8)) {
         const Variable variable = variables_[roll(0, static_cast<int>(variables_used_))];
         update(variable);
@@ -175,13 +188,16 @@ class GraphBuilder {
 
   Tensor view(const Tensor& x) {
     const int axis = roll_axis(x);
-    const std::int64_t length = x.dim(axis);
+    const Size length = x.length(axis);
     const int amount = roll(0, 4);
     Shape shape = x.shape();
     switch (roll(0, 9)) {
       case 0: return flip(x, {axis});
       case 1: return flatten(x, axis);
-      case 2: return slice(x, axis, roll(0, length / 2 + 1) % length, length, std::max(amount, 1));
+      case 2: {
+        const int start = roll(0, planned([&] { return x.dim(axis); }) / 2 + 1);
+        return slice(x, axis, start % length, length, std::max(amount, 1));
+      }
       case 3: {
         Padding widths(x.ndim());
         widths[axis] = {amount, roll(0, 5)};
@@ -190,9 +206,11 @@ class GraphBuilder {
       case 4:
         shape.insert(shape.begin() + axis, amount + 1);
         return broadcast_to(expand_dims(x, axis), shape);
-      case 5:
-        shape[axis] = std::gcd(x.size(), std::int64_t{amount + 2});
-        return reshape(x, one_in(2) ? Shape{shape[axis], -1} : Shape{-1, shape[axis]});
+      case 5: {
+        const Size factor = planned([&] { return std::gcd(x.size(), std::int64_t{amount + 2}); });
+        const Size rest = divide_up(element_count(x), factor);
+        return refit(x, one_in(2) ? Shape{factor, rest} : Shape{rest, factor});
+      }
       case 6: shape[axis] = amount + 1; return concat({x, shaped(shape)}, axis);
       default: return moveaxis(x, axis, roll_axis(x));
     }
@@ -215,27 +233,34 @@ class GraphBuilder {
   }
 
   Tensor product(const Tensor& x) {
-    if (x.ndim() > 1 && one_in(6)) return matmul(matrix_transpose(x), x) / x.dim(-2);
+    if (x.ndim() > 1 && one_in(6)) return matmul(matrix_transpose(x), x) / x.length(-2);
     const bool on_left = x.ndim() == 1 || one_in(2);
     Shape shape = x.ndim() > 2 && one_in(2) ? x.shape() : Shape(2);
-    shape[shape.size() - (on_left ? 2 : 1)] = x.dim(on_left ? -1 : -2);
-    shape[shape.size() - (on_left ? 1 : 2)] = roll_length(x.size() > 200 ? 5 : 20);
+    shape[shape.size() - (on_left ? 2 : 1)] = x.length(on_left ? -1 : -2);
+    shape[shape.size() - (on_left ? 1 : 2)] =
+        roll_length(planned([&] { return x.size(); }) > 200 ? 5 : 20);
     const Tensor other = shaped(shape);
     return (on_left ? matmul(x, other) : matmul(other, x)) / 2;
   }
 
   Tensor window(const Tensor& x) {
-    const Tensor image =
-        x.ndim() == 4 ? x : shaped({roll(1, 3), roll_length(5), roll(2, 8), roll(2, 8)});
-    const Size2d kernel = {roll(1, std::min<std::int64_t>(image.dim(2), 3) + 1),
-                           roll(1, std::min<std::int64_t>(image.dim(3), 3) + 1)};
+    Tensor image = x.ndim() == 4 ? x : shaped({roll(1, 3), roll_length(5), roll(2, 8), roll(2, 8)});
+    const auto roll_kernel = [&](int axis) {
+      return roll(1, planned([&] { return std::min<std::int64_t>(image.dim(axis), 3); }) + 1);
+    };
+    const Size2d kernel = {roll_kernel(2), roll_kernel(3)};
     const Size2d stride = {roll(1, 3), roll(1, 3)};
     const Size2d padding = {roll(0, kernel.height / 2 + 1), roll(0, kernel.width / 2 + 1)};
+    image = pad(image, {{0, 0},
+                        {0, 0},
+                        {0, larger(kernel.height - image.length(2), 0)},
+                        {0, larger(kernel.width - image.length(3), 0)}});
     if (one_in(3)) return max_pool2d(image, kernel, {stride, padding});
     if (one_in(4)) return avg_pool2d(image, kernel, {stride, padding});
-    const std::int64_t groups = image.dim(1) % 2 == 0 && one_in(3) ? 2 : 1;
+    const std::int64_t groups = planned([&] { return image.dim(1) % 2; }) == 0 && one_in(3) ? 2 : 1;
+    image = refit(image, with_length(image.shape(), 1, round_up(image.length(1), Size(groups))));
     const Tensor weight =
-        shaped({groups * roll_length(5), image.dim(1) / groups, kernel.height, kernel.width});
+        shaped({groups * roll_length(5), image.length(1) / groups, kernel.height, kernel.width});
     return conv2d(image, weight, {}, {.stride = stride, .padding = padding, .groups = groups}) / 2;
   }
 
@@ -243,8 +268,8 @@ class GraphBuilder {
     const int axis = roll_axis(x);
     Shape shape = x.shape();
     shape[axis] = roll_length(6);
-    if (one_in(3)) return take(x, indices({shape[axis]}, x.dim(axis)), axis);
-    const Tensor positions = indices(shape, x.dim(axis));
+    if (one_in(3)) return take(x, indices({shape[axis]}, x.length(axis)), axis);
+    const Tensor positions = indices(shape, x.length(axis));
     if (one_in(3)) return take_along_axis(x, positions, axis);
     const Tensor updates = shaped(shape);
     return one_in(2) ? scatter(x, positions, updates, axis)
@@ -270,11 +295,13 @@ class GraphBuilder {
     return cond(predicate, side, side)[0];
   }
 
+  const GraphData& data_;
   Dice dice_;
   Dice data_dice_;
   Tensors arguments_;
   Variables variables_;
   GraphData* recorded_;
+  std::size_t choices_used_ = 0;
   std::size_t arguments_used_ = 0;
   std::size_t variables_used_ = 0;
   Tensors pool_;
@@ -284,15 +311,15 @@ class GraphBuilder {
 
 }  // namespace
 
-GraphData make_graph_data(std::uint64_t seed) {
-  GraphData data;
-  GraphBuilder(seed, {}, {}, &data).build();
+GraphData make_graph_data(std::uint64_t seed, bool varies) {
+  GraphData data{{}, {}, seed, varies, {}};
+  GraphBuilder(data, {}, {}, &data).build();
   return data;
 }
 
-Tensors build_random_graph(std::uint64_t seed, const Tensors& arguments,
+Tensors build_random_graph(const GraphData& data, const Tensors& arguments,
                            const Variables& variables) {
-  return GraphBuilder(seed, arguments, variables, nullptr).build();
+  return GraphBuilder(data, arguments, variables, nullptr).build();
 }
 
 }  // namespace winesap::verify
