@@ -29,11 +29,27 @@ Scalar whole_cotangent(std::size_t /*index*/, Dice& dice) {
   return value < 0 ? value : value + 1;
 }
 
-/// What is run for a case. The arguments are its inputs, and then its cotangents.
-struct Trial {
-  Function function;
-  Tensors arguments;
-};
+std::string compare_known_values(const Case& test, const Tensors& results) {
+  if (test.known_values.size() > results.size()) return "there are more known values than results";
+  std::vector<Array> expected;
+  for (const std::vector<Scalar>& values : test.known_values) {
+    const Tensor& result = results[expected.size()];
+    if (std::ssize(values) != result.size()) {
+      return text("result {} has {} elements, not {}", expected.size(), result.size(),
+                  values.size());
+    }
+    Array& array = expected.emplace_back(Array{result.shape(), result.dtype(), {}});
+    for (const Scalar value : values) {
+      Element& known = array.elements.emplace_back(Element{convert_scalar(value, array.dtype)});
+      if (is_floating(array.dtype) && std::isfinite(known.real())) {
+        known.slack = test.known_tolerance * std::max(1.0, std::abs(known.real()));
+      }
+    }
+  }
+  return describe_differences({results.begin(), results.begin() + std::ssize(expected)}, expected);
+}
+
+}  // namespace
 
 Trial make_trial(const Case& test) {
   Trial trial = {test.function, {}};
@@ -56,26 +72,6 @@ Trial make_trial(const Case& test) {
   return trial;
 }
 
-std::string compare_known_values(const Case& test, const Tensors& results) {
-  if (test.known_values.size() > results.size()) return "there are more known values than results";
-  std::vector<Array> expected;
-  for (const std::vector<Scalar>& values : test.known_values) {
-    const Tensor& result = results[expected.size()];
-    if (std::ssize(values) != result.size()) {
-      return text("result {} has {} elements, not {}", expected.size(), result.size(),
-                  values.size());
-    }
-    Array& array = expected.emplace_back(Array{result.shape(), result.dtype(), {}});
-    for (const Scalar value : values) {
-      Element& known = array.elements.emplace_back(Element{convert_scalar(value, array.dtype)});
-      if (is_floating(array.dtype) && std::isfinite(known.real())) {
-        known.slack = test.known_tolerance * std::max(1.0, std::abs(known.real()));
-      }
-    }
-  }
-  return describe_differences({results.begin(), results.begin() + std::ssize(expected)}, expected);
-}
-
 std::string check_run(const Case& test, const Reference& reference,
                       const std::function<Tensors()>& run) {
   Tensors results;
@@ -92,8 +88,6 @@ std::string check_run(const Case& test, const Reference& reference,
   const std::string unexpected = compare_known_values(test, results);
   return unexpected.empty() ? "" : "against the known values, " + unexpected;
 }
-
-}  // namespace
 
 Case& Case::with_gradients(Gradients kind) {
   gradients = kind;

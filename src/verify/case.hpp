@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "verify/inputs.hpp"
+#include "verify/reference/reference.hpp"
 #include "winesap/autodiff.hpp"
 
 namespace winesap::verify {
@@ -47,6 +48,19 @@ std::vector<Array> make_inputs(const Case& test);
 /// `result * cotangent`. `cotangents` has an entry for each floating result.
 Tensors values_and_gradients(const Function& function, const Tensors& inputs,
                              const Tensors& cotangents);
+
+/// What is run for a case, which must outlive it. The arguments are its inputs, and then its
+/// cotangents.
+struct Trial {
+  Function function;
+  Tensors arguments;
+};
+
+Trial make_trial(const Case& test);
+
+/// Describes how the results of `run` differ from the reference or from the known values.
+std::string check_run(const Case& test, const Reference& reference,
+                      const std::function<Tensors()>& run);
 
 /// Runs a case on the default device, compiled and not, and describes what differs from the
 /// reference or from the known values. Empty if nothing does.
