@@ -16,10 +16,36 @@
 namespace winesap::verify {
 namespace {
 
-/// The cases whose graph depends on the very value of a length.
+/// The cases whose graph depends on the very value of a length: that of a convolution's kernel, of
+/// attention's features, or of a Fourier transform.
 const std::set<std::string>& cases_that_pin() {
-  static const std::set<std::string> names = {};
+  static const std::set<std::string> names = {
+      "matmul/pooling before a convolution",
+      "convolution/stride with a remainder",
+      "convolution/stride beyond the kernel",
+      "convolution/padding beyond the kernel",
+      "convolution/depthwise",
+      "convolution/two layers with pooling",
+      "autodiff/second order, convolution",
+      "composed/convolution in 1-D",
+      "composed/transposed convolution in 3-D",
+      "composed/causal attention with shared heads",
+      "numerics/known spectrum",
+      "numerics/transform in two steps",
+  };
   return names;
+}
+
+/// The cases that have no right answer at other sizes or in a second call.
+bool is_tied_to_its_inputs(const Case& test) {
+  static const std::set<std::string> names = {
+      "ordering/search in each row",             // Its listed rows would not be sorted.
+      "numerics/solve with a swap",              // Its listed matrix would be singular.
+      "attention/a window, with blind queries",  // These two make masks of a fixed shape.
+      "attention/a huge mask",
+      "random/dropout",  // A replay draws fresh numbers, and the reference does not.
+  };
+  return names.contains(test.name);
 }
 
 /// A GPU's driver takes long over each kernel, so it gets only one case in this many.
@@ -118,7 +144,7 @@ TEST_P(VaryingCaseTable, AgreesWithTheReferenceAndPinsOnlyWhatItMust) {
   int count = 0;
   for (const Case& test : all_cases()) {
     const auto is_double = [](const Input& input) { return input.dtype == DType::Float64; };
-    if (test.name.starts_with(kLargeFamily)) continue;
+    if (test.name.starts_with(kLargeFamily) || is_tied_to_its_inputs(test)) continue;
     if (!on_cpu() && std::ranges::any_of(test.inputs, is_double)) continue;
     if (filter ? test.name.find(*filter) == std::string::npos
                : !on_cpu() && count++ % kGpuCaseStride != 0) {
