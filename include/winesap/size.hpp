@@ -53,6 +53,7 @@ class Size {
   friend bool operator>=(Size a, Size b) { return !(a < b); }
 
   // Without these, an integer beside a Size could as well choose the built-in operator.
+  // NOLINTBEGIN(bugprone-macro-parentheses)
 #define WINESAP_MIXED_OPERATOR(Result, sign)                    \
   template <std::integral T>                                    \
   friend Result operator sign(std::same_as<Size> auto a, T b) { \
@@ -74,6 +75,7 @@ class Size {
   WINESAP_MIXED_OPERATOR(bool, <=)
   WINESAP_MIXED_OPERATOR(bool, >=)
 #undef WINESAP_MIXED_OPERATOR
+  // NOLINTEND(bugprone-macro-parentheses)
 
   Size operator-() const { return *this * Size(-1); }
   Size& operator+=(Size other) { return *this = *this + other; }
