@@ -257,7 +257,7 @@ std::string Formulas::describe(const Guard& guard) const {
 }
 
 std::string Formulas::describe_guards() const {
-  const std::string ranges = join(symbols_, ", ", [&](int symbol) {
+  std::string ranges = join(symbols_, ", ", [&](int symbol) {
     const Range& own = atoms_[symbol].range;
     return text("{} in {}..{}", describe_atom(symbol), own.lowest, own.highest);
   });

@@ -120,7 +120,7 @@ class Formulas {
   void add_guard(Id id, Relation relation);
   bool narrow(const Polynomial& polynomial, Relation relation);
   void replace_symbol(const Polynomial& zero);
-  bool mentions(const Polynomial& polynomial, int symbol) const;
+  bool mentions(const Polynomial& terms, int symbol) const;
   void forget_conclusions();
   bool holds(const Guard& guard) const;
   std::string describe(const Guard& guard) const;

@@ -26,7 +26,9 @@ using Polynomial = PolynomialOf<std::int64_t>;
 
 template <class Number>
 void add_term(PolynomialOf<Number>& sum, const Monomial& monomial, Number coefficient) {
-  if ((sum[monomial] += coefficient) == 0) sum.erase(monomial);
+  Number& total = sum[monomial];
+  total += coefficient;
+  if (total == 0) sum.erase(monomial);
 }
 
 /// Adds `a` times `b`.

@@ -24,8 +24,6 @@ struct VariableState {
   std::int64_t revision = 0;
   /// The handles by which traces have reached the variable. Only their reassignment matters.
   std::unordered_set<const Variable*> traced_handles = {};
-  /// Whether it only lends arrays to compiled functions, to be overwritten. No write is guarded.
-  bool is_loan = false;
   /// Whether its readers hear of a write that it skipped. A generator's have no part in the step.
   bool reports_skips = true;
   /// Variables that change their device and width with this one, as moments do with their weight.

@@ -123,7 +123,8 @@ std::shared_ptr<Symbols> Symbols::of(Size size) {
   Registry& all = registry();
   const std::scoped_lock lock(all.mutex);
   const auto found = all.alive.find(serial_of(size));
-  if (found == all.alive.end() || !(owner = found->second.lock())) {
+  owner = found == all.alive.end() ? nullptr : found->second.lock();
+  if (!owner) {
     throw UsageError(
         "a size has outlived the compiled function that it came from; convert it to std::int64_t "
         "inside the function");

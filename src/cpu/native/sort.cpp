@@ -71,7 +71,7 @@ class LineSorter {
         selects_(length_ > kShortLine && count_ <= length_ / 16),
         room_(selects_ ? 2 * count_ + kBlock : 2 * length_),
         memory_(allocate_memory(room_ * sizeof(Entry))),
-        entries_(static_cast<Entry*>(static_cast<void*>(memory_.get()))) {}
+        entries_(reinterpret_cast<Entry*>(memory_.get())) {}
 
   /// Writes the positions of the line's first `count_` numbers in sorted order.
   void sort(const Bits* line, std::int64_t* positions) {

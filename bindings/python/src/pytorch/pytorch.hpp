@@ -37,7 +37,7 @@ nb::object run_python(nb::handle function, Given&&... given) {
 
 template <class Plain>
 void append_bytes(std::string& key, const Plain& value) {
-  key.append(reinterpret_cast<const char*>(&value), sizeof value);
+  key.append(reinterpret_cast<const char*>(&value), sizeof(Plain));
 }
 
 /// With their count.
