@@ -25,7 +25,7 @@ from winesap._inputs import Inputs, is_number, require_watchable, statics_in, un
 from winesap._numbers import Number, Tape
 from winesap._places import CONTAINERS, FREE, Place, Watch, contents_of, fill, lists_and_dicts_in
 from winesap._rebinding import marked, pass_marks, rebinds
-from winesap._trees import flatten, unflatten
+from winesap._trees import Structure, flatten, unflatten
 from winesap._watcher import Watched, Watcher, attributes_of
 
 _MOST_OBJECTS_SEARCHED = 10_000
@@ -76,6 +76,22 @@ class Counts(Exception):
 
 def _constant(value: object) -> Recipe:
     return lambda call: value
+
+
+def _settled(value: Any) -> Any:
+    """With the traced call's plain numbers in place of traced ones."""
+    if type(value) is Number:
+        return value._present
+    leaves, structure = flatten(value)
+    if Number not in map(type, leaves):
+        return value
+    return unflatten(structure, [x._present if type(x) is Number else x for x in leaves])
+
+
+def _with_plain_keys(structure: Structure) -> Structure:
+    """A number in a key was guarded when it was hashed."""
+    children = tuple(map(_with_plain_keys, structure.children))
+    return structure._replace(keys=_settled(structure.keys), children=children)
 
 
 def _write_array(target: object, value: Array) -> None:
@@ -207,6 +223,7 @@ class Recording:
     def _recipe(self, tree: object, is_stored: bool) -> Recipe:
         """What is stored keeps the identity of older objects. What is returned is made anew."""
         leaves, structure = flatten(tree, self._is_older if is_stored else None)
+        structure = _with_plain_keys(structure)
         recipes = [self._leaf_recipe(leaf, is_stored) for leaf in leaves]
         return lambda call: unflatten(structure, [recipe(call) for recipe in recipes])
 
@@ -238,6 +255,9 @@ class Recording:
 
     def _object_recipe(self, made: Any) -> Recipe:
         """Each call gets its own of whatever the function makes and the caller could change."""
+        if type(made) is slice:
+            bounds = self._recipe((made.start, made.stop, made.step), is_stored=True)
+            return lambda call: slice(*bounds(call))
         if isinstance(made, CONTAINERS):
             contents = self._recipe(contents_of(made), is_stored=True)
             return lambda call: _with_contents(made, contents(call))
@@ -251,7 +271,7 @@ class Recording:
         return _constant(made)
 
     def _guard_numbers_in(self, constant: object) -> None:
-        """A slice or a closure cannot be made anew with the numbers of each call."""
+        """A closure cannot be made anew with the numbers of each call."""
         pending, met = deque([constant]), set[int]()
         while pending and len(met) < _MOST_OBJECTS_SEARCHED:
             value = pending.popleft()
@@ -320,6 +340,11 @@ class Recording:
         changed = [watch for watch in self._watcher.watches.values() if watch.changes()]
         for watch in filter(self._is_log, changed):
             del self._watcher.watches[id(watch.owner)]
+            if self._tape.has_numbers() and isinstance(watch.owner, list | dict | set | deque):
+                added = watch.changes()
+                plain = {_settled(key): _settled(value) for key, value in added.items()}
+                watch.write(watch.seen)
+                watch.write({**watch.seen, **plain})
         updates = [self._update(watch) for watch in changed if watch.is_given]
         self._keep_unused_counts()
         captured = [watch for watch in self._watcher.watches.values() if not watch.is_given]

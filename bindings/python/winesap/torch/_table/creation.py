@@ -52,6 +52,8 @@ implement_all(
 @implement("arange.start_step arange.start")
 def arange(start: float, end: float, step: float = 1, dtype: DType | None = None) -> Array:
     dtype = working_dtype(dtype or common_dtype(start, end, step))
+    if end < start if step > 0 else end > start:
+        raise ValueError("the bounds do not fit the sign of the step")
     is_whole = all(isinstance(x, int) for x in (start, end, step))
     count = math.ceil(-((start - end) // step) if is_whole else (end - start) / step)
     steps = _core.arange(max(count, 0), dtype)

@@ -147,6 +147,9 @@ def _add_resizing(name: str, mode: Interpolation) -> None:
 def _add_padding(name: str, border: Border) -> None:
     def pad(x: Array, widths: Ints) -> Array:
         pairs = [(0, 0)] * (x.ndim - len(widths) // 2) + pairs_of(widths)
+        sides = zip(widths, (n for n in x.shape[::-1] for _ in range(2)), strict=False)
+        if border is Border.reflect and any(width >= length for width, length in sides):
+            raise ValueError("a reflected padding must be shorter than its axis")
         grown = [(max(before, 0), max(after, 0)) for before, after in pairs]
         return crop(_core.pad_border(x, grown, border), pairs)
 
