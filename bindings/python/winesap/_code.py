@@ -16,7 +16,12 @@ from winesap._trees import flatten
 
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 _GLOBAL_OPS = ("LOAD_GLOBAL", "LOAD_NAME", "STORE_GLOBAL", "DELETE_GLOBAL")
+_MEMBER_LOADS = ("LOAD_ATTR", "LOAD_METHOD")
+_LOADS = ("LOAD_GLOBAL", "LOAD_NAME", "LOAD_DEREF", "LOAD_ATTR")
+_LISTING = (*_LOADS, "BUILD_TUPLE", "BUILD_LIST", "BUILD_SET")
+_COMPARISONS = ("IS_OP", "COMPARE_OP", "CONTAINS_OP")
 _MEASURES = ("shape", "ndim", "size", "dtype", "nbytes")
+_ADDERS = ("append", "appendleft", "add", "extend", "update")
 # Instructions that name a variable and leave its value alone, or that do nothing.
 _BOOKKEEPING = ("LOAD_CLOSURE", "MAKE_CELL", "PUSH_NULL", "PRECALL", "EXTENDED_ARG")
 
@@ -51,6 +56,26 @@ def uses_of_names(code: CodeType) -> Iterator[tuple[str, bool]]:
             is_measured = after.opname == "LOAD_ATTR" and after.argval in _MEASURES
             if isinstance(step.argval, str):
                 yield step.argval, is_counted or is_measured
+
+
+def names_read_in(code: CodeType) -> set[str]:
+    """The names with some use other than as in `name.append(...)`."""
+    return {
+        step.argval
+        for part in _with_inner(code)
+        for step, after in itertools.pairwise(dis.get_instructions(part))
+        if step.opname in _LOADS and not (after.opname in _MEMBER_LOADS and after.argval in _ADDERS)
+    }
+
+
+def compares_number_types(code: CodeType) -> bool:
+    """Whether it may ask `type(n) is int`, or `type(n) in (int, float)`."""
+    steps = [x for part in _with_inner(code) for x in dis.get_instructions(part)]
+    return "type" in globals_in(code) and any(
+        next((x.opname for x in steps[place:] if x.opname not in _LISTING), None) in _COMPARISONS
+        for place, step in enumerate(steps)
+        if step.opname in _GLOBAL_OPS and step.argval in ("int", "float")
+    )
 
 
 def names_numpys_random(code: CodeType, namespace: dict[str, Any]) -> bool:

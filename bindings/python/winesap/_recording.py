@@ -167,6 +167,8 @@ class Recording:
             self._prepare(function)
             with self._scope, self._tape.recording():
                 returned = self._call(function)
+                if self._watcher.compares_types and self._tape.has_formulas:
+                    raise TypeError("the function may ask for the type of a size")
                 for iterator in self._watcher.iterators_in_use():
                     require_watchable(iterator)
                 if may_lift and (counts := self._new_counts()):
@@ -197,8 +199,11 @@ class Recording:
             captured=self._captured(guards),
             lifted=lifted,
             marks=self._marks if self._watcher.reads_marks else None,
-            needs_python=draws or self._keeps_new_state,
+            needs_python=draws or self._keeps_new_state or self._may_ask_type_of_argument(),
         )
+
+    def _may_ask_type_of_argument(self) -> bool:
+        return self._watcher.compares_types and self._tape.has_numbers()
 
     def _prepare(self, function: Callable[..., Any]) -> None:
         if any(self._lifted):
@@ -312,6 +317,8 @@ class Recording:
         """
         changes = watch.changes()
         if watch.is_given or not watch.is_whole or changes.keys() & watch.seen.keys():
+            return False
+        if isinstance(watch.owner, list | set | deque) and self._watcher.is_read(watch.owner):
             return False
         return bool(changes) and Array not in map(type, flatten(changes, self._is_older)[0])
 

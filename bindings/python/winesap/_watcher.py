@@ -32,11 +32,13 @@ import numpy as np
 
 from winesap import _core
 from winesap._code import (
+    compares_number_types,
     globals_in,
     is_users,
     is_users_class,
     names_in,
     names_numpys_random,
+    names_read_in,
     package_of,
     uses_of_names,
 )
@@ -182,6 +184,10 @@ class Watcher:
         self.host_arguments: set[int] = set()
         self.draws = Draws()
         self.reads_marks = False
+        # Whether some code may ask `type(n) is int`, which a traced number cannot answer.
+        self.compares_types = False
+        self._read_names: set[str] = set()
+        self._named: set[tuple[int, str]] = set()
         self._iterators: list[object] = []
         self._given: set[int] = set()
         self._pending: deque[tuple[object, bool]] = deque()
@@ -208,6 +214,10 @@ class Watcher:
     def iterators_in_use(self) -> list[object]:
         return self._iterators if "next" in self._names else []
 
+    def is_read(self, container: object) -> bool:
+        """Whether the code does more with it than add to it."""
+        return any((id(container), name) in self._named for name in self._read_names)
+
     def watch_of(self, owner: object, is_given: bool = False) -> Watch:
         if id(owner) not in self.watches:
             self.watches[id(owner)] = Watch(owner)
@@ -230,6 +240,7 @@ class Watcher:
 
     def _meet_named(self, name: str, value: object, is_given: bool) -> None:
         """Spares each call the comparison of a data set of which the code takes only the shape."""
+        self._named.add((id(value), name))
         if _is_large(value) and self._is_measured.get(name, False):
             self.uncompared_arrays.add(id(_base_of(value)))
             self._measured_arrays.setdefault(name, []).append((value, is_given))
@@ -237,6 +248,8 @@ class Watcher:
             self.meet(value, is_given)
 
     def _note_uses(self, function: FunctionType) -> None:
+        self._read_names |= names_read_in(function.__code__)
+        self.compares_types |= compares_number_types(function.__code__)
         for name, is_measured in uses_of_names(function.__code__):
             self._is_measured[name] = is_measured and self._is_measured.get(name, True)
             if not is_measured:

@@ -286,3 +286,15 @@ def test_a_recurrent_layer_has_second_derivatives(name):
     torch.testing.assert_close(
         penalty_gradients(DEVICE), penalty_gradients("cpu"), check_device=False
     )
+
+
+def test_a_new_size_is_checked_as_a_first_one_is():
+    def pad(n):
+        return torch.nn.functional.pad(torch.ones(1, n, device=DEVICE), (4, 0), mode="reflect")
+
+    assert [pad(n).shape[1] for n in (8, 7)] == [12, 11]
+    with pytest.raises(RuntimeError):
+        pad(3)
+    assert [len(torch.arange(n, 3, -2, device=DEVICE)) for n in (9, 8, 7)] == [3, 3, 2]
+    with pytest.raises(RuntimeError):
+        torch.arange(2, 3, -2, device=DEVICE)

@@ -232,6 +232,32 @@ def test_a_logged_size_outlives_its_function():
     assert ws.zeros(log[1][0] + 1).shape == (48,)
 
 
+def test_the_type_of_a_size_or_a_number_is_the_plain_one():
+    by_size = ws.compile(lambda x: x.sum() * (2 if type(x.shape[0]) is int else 3))
+    assert [float(by_size(ws.ones(n))) for n in (12, 10, 8)] == [24, 20, 16]
+    by_number = ws.compile(lambda x, n: x * (2 if type(n) is int else 3))
+    assert [float(by_number(ws.ones(()), n)) for n in (5, 6, 0.5)] == [2, 2, 3]
+
+
+def test_a_list_that_the_function_adds_to_and_reads_is_followed():
+    seen = []
+
+    @ws.compile
+    def count(x):
+        seen.append(len(x))
+        return x.sum() + sum(seen)
+
+    assert [float(count(ws.zeros(n))) for n in (12, 10, 8, 8, 12)] == [12, 22, 30, 38, 50]
+
+
+def test_no_traced_number_escapes_in_a_key_a_slice_or_a_log():
+    log = []
+    run = ws.compile(lambda x: (log.append(len(x)), {len(x): x}, slice(0, len(x)))[1:])
+    for n in (12, 10):
+        keyed, part = run(ws.ones(n))
+        assert [(type(x), x) for x in (*keyed, part.stop, log[-1])] == [(int, n)] * 3
+
+
 def test_an_offset_becomes_a_symbol(device):
     def window(x, start, count, step):
         return x[start : start + count] * step, ws.arange(start, start + 2), x[-start:]
