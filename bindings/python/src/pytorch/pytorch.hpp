@@ -37,7 +37,8 @@ nb::object run_python(nb::handle function, Given&&... given) {
 
 template <class Plain>
 void append_bytes(std::string& key, const Plain& value) {
-  key.append(reinterpret_cast<const char*>(&value), sizeof(Plain));
+  const std::span bytes = std::as_bytes(std::span(&value, 1));
+  key.append(reinterpret_cast<const char*>(bytes.data()), bytes.size());
 }
 
 /// With their count.
