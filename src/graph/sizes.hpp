@@ -2,7 +2,7 @@
 /// the trace serves.
 #pragma once
 
-#include <fmt/core.h>
+#include <string>
 
 #include "support/arithmetic.hpp"
 #include "winesap/size.hpp"
@@ -61,13 +61,3 @@ Shape estimated_shape(const Shape& shape);
 std::string to_formula(Size size);
 
 }  // namespace winesap
-
-template <>
-struct fmt::formatter<winesap::Size> {
-  constexpr auto parse(format_parse_context& context) { return context.begin(); }
-  auto format(winesap::Size size, format_context& context) const {
-    auto out = context.out();
-    for (const char digit : std::to_string(size.current())) *out++ = digit;
-    return out;
-  }
-};

@@ -8,6 +8,8 @@
 
 namespace winesap {
 
+class Size;
+
 std::string format_arguments(fmt::string_view pattern, fmt::format_args arguments);
 
 /// `fmt::format` under another name.
@@ -38,3 +40,15 @@ std::string join(const Range& items, std::string_view separator = ", ") {
 std::string describe_bytes(unsigned long long size_bytes);
 
 }  // namespace winesap
+
+/// A size shows as its current value. This stands here, as the bindings see sizes but not fmt.
+template <>
+struct fmt::formatter<winesap::Size> {
+  static constexpr auto parse(format_parse_context& context) { return context.begin(); }
+  template <class Size>
+  auto format(const Size& size, format_context& context) const {
+    auto out = context.out();
+    for (const char digit : std::to_string(size.current())) *out++ = digit;
+    return out;
+  }
+};
