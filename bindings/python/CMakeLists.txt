@@ -25,7 +25,8 @@ nanobind_add_module(_core NB_SUPPRESS_WARNINGS ${sources})
 set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_include_directories(_core PRIVATE ${repository}/src)
 target_compile_options(_core PRIVATE -Wall -Wextra $<$<BOOL:${WINESAP_WARNINGS_AS_ERRORS}>:-Werror>)
-target_link_libraries(_core PRIVATE winesap::winesap)
+# The internal headers need nlohmann/json, which the library fetches where the system has none.
+target_link_libraries(_core PRIVATE winesap::winesap $<TARGET_NAME_IF_EXISTS:winesap_dependencies>)
 # Hides the static libraries' symbols, which also lets a static zlib go into a shared object.
 target_link_options(_core PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:--exclude-libs,ALL>)
 
