@@ -20,11 +20,27 @@ struct LightWork {
   std::int64_t updates = 1 << 10;
 };
 
+/// The limits of one kernel, which keep it within its registers and the compile time that it is
+/// worth. Every other bound on fusion is a share or a multiple of these.
+struct KernelLimits {
+  int expressions = 256;
+  int buffers = 32;
+  int reductions = 8;
+  /// Of the index of a store: its axes, quotients and remainders.
+  int index_atoms = 48;
+  /// How many places an epilogue may store one result to. A thread holds the loads for all of them.
+  int broadcast = 4;
+};
+
 struct DeviceCosts {
   /// A smaller tensor stays in the cache, and costs nothing to store, load or compute.
   std::int64_t cached_elements = 1 << 17;
   /// The memory traffic that takes as long as a launch, or as a barrier before one.
   double launch_bytes = 6e6;
+  /// Memory bounds the batch, so a byte that is held counts as this many that are moved.
+  double held_byte_cost = 3;
+  /// A group that adds more than this to the memory in use runs as late as it can.
+  std::uint64_t worth_waiting_bytes = 1 << 20;
   /// The arithmetic that takes as long as moving a byte.
   double flops_per_byte = 10;
   /// The plain operations that a function such as exp amounts to.
@@ -43,6 +59,10 @@ struct DeviceCosts {
   /// The memory traffic that takes as long as the host's share of running one more program.
   double program_bytes = 1 << 16;
 
+  /// The length of a part of a split sum is rounded up to a multiple of this.
+  std::int64_t part_multiple = 32;
+  /// A convolution's groups with fewer columns than this would leave most of a tile empty.
+  std::int64_t narrow_group = 8;
   /// The rows whose moments are taken together: the height of a matmul's largest tiles.
   std::int64_t moment_block_rows = 128;
   /// What Winograd's transform of a weight costs, as a multiple of `Target::transform_cost`.
@@ -52,6 +72,7 @@ struct DeviceCosts {
   double winograd_margin = 0.92;
 
   LightWork light_work = {};
+  KernelLimits kernel = {};
 };
 
 }  // namespace winesap::compiler

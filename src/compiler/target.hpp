@@ -22,9 +22,6 @@ struct MatmulSize {
 };
 
 struct Target {
-  /// The length of a part is rounded up to a multiple of this.
-  static constexpr std::int64_t kPartMultiple = 32;
-
   /// Split-K: into how many parts to split a matmul's K axis. The parts become batches, and a
   /// reduction sums them. Unset, or 1, leaves the matmul whole.
   std::function<std::int64_t(const MatmulSize&)> matmul_parts;

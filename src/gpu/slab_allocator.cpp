@@ -9,28 +9,21 @@
 namespace winesap::gpu {
 namespace {
 
-constexpr std::uint64_t kMebibyte = 1 << 20;
 constexpr std::uint64_t kBlockAlignment = 256;
-constexpr std::uint64_t kSmallSlabBytes = 4 * kMebibyte;
-constexpr std::uint64_t kMediumSlabBytes = 32 * kMebibyte;
-/// When a new slab is needed, the empty ones did not fit. Of those that do not recur, this much
-/// stays.
-constexpr std::uint64_t kKeptEmptyBytes = 128 * kMebibyte;
-/// A gigabyte takes a driver as long as a step, so a slab for a growing tensor gets a tenth more.
-constexpr std::uint64_t kHeadroomDivisor = 10;
 constexpr std::size_t kRememberedSlabs = 256;
-constexpr std::uint64_t kUploadSlabBytes = 4 * kMebibyte;
-/// Room for the batches of the steps that can be in flight.
-constexpr std::uint64_t kMostUploadBytes = 256 * kMebibyte;
 
 }  // namespace
+
+SlabAllocator::SlabAllocator(Driver& driver)
+    : driver_(&driver),
+      sizes_(profile_of(driver.capabilities().family, driver.capabilities().compute_units).slabs) {}
 
 SlabAllocator::Block SlabAllocator::take(std::uint64_t size_bytes, std::uint64_t spare_bytes) {
   // A size too large to round up is for the driver to refuse.
   if (size_bytes < UINT64_MAX / 2)
     size_bytes = round_up(std::max<std::uint64_t>(size_bytes, 1), kBlockAlignment);
-  Pool pool = size_bytes <= kMediumSlabBytes / 4 ? kMedium : kLarge;
-  if (size_bytes <= kSmallSlabBytes / 8) pool = kSmall;
+  Pool pool = size_bytes <= sizes_.medium_bytes / 4 ? kMedium : kLarge;
+  if (size_bytes <= sizes_.small_bytes / 8) pool = kSmall;
 
   const std::scoped_lock lock(mutex_);
   const auto best = gaps_.lower_bound({pool, size_bytes});
@@ -39,7 +32,7 @@ SlabAllocator::Block SlabAllocator::take(std::uint64_t size_bytes, std::uint64_t
   const Gap gap = fits ? *best : add_slab(pool, size_bytes, spare_bytes);
   remove_gap(*gap.slab, gap.offset_bytes);
   // Another tensor in the headroom would keep the slab from being freed.
-  if (pool == kLarge && gap.size_bytes - size_bytes <= size_bytes / kHeadroomDivisor) {
+  if (pool == kLarge && gap.size_bytes - size_bytes <= size_bytes / sizes_.headroom_divisor) {
     size_bytes = gap.size_bytes;
   }
   if (gap.size_bytes > size_bytes) {
@@ -88,10 +81,10 @@ SlabAllocator::Slab* SlabAllocator::find_upload_slab(std::uint64_t size_bytes) {
 
 SlabAllocator::Slab* SlabAllocator::add_upload_slab(std::uint64_t size_bytes,
                                                     std::uint64_t spare_bytes) {
-  const std::uint64_t slab_bytes = std::max(size_bytes, kUploadSlabBytes);
+  const std::uint64_t slab_bytes = std::max(size_bytes, sizes_.upload_bytes);
   std::uint64_t total_bytes = slab_bytes;
   for (const Slab& slab : slabs_) total_bytes += slab.pool == kUploads ? slab.size_bytes : 0;
-  if (total_bytes > std::min(kMostUploadBytes, spare_bytes)) return nullptr;
+  if (total_bytes > std::min(sizes_.most_upload_bytes, spare_bytes)) return nullptr;
   try {
     slabs_.push_back({driver_->allocate(slab_bytes), slab_bytes, kUploads, next_serial_++, {}});
   } catch (const MemoryError&) {
@@ -139,7 +132,7 @@ void SlabAllocator::start_over(Driver& driver) {
 SlabAllocator::Gap SlabAllocator::add_slab(Pool pool, std::uint64_t size_bytes,
                                            std::uint64_t spare_bytes) {
   std::uint64_t slab_bytes =
-      pool == kSmall ? kSmallSlabBytes : std::max(kMediumSlabBytes, size_bytes);
+      pool == kSmall ? sizes_.small_bytes : std::max(sizes_.medium_bytes, size_bytes);
   if (pool == kLarge) slab_bytes = size_bytes;
   const bool recurs = std::ranges::any_of(released_bytes_, [&](std::uint64_t released) {
     return released / 2 <= slab_bytes && slab_bytes <= released;
@@ -147,11 +140,11 @@ SlabAllocator::Gap SlabAllocator::add_slab(Pool pool, std::uint64_t size_bytes,
   std::uint64_t used_bytes = slab_bytes;
   for (const Slab& slab : slabs_) used_bytes += slab.is_empty() ? 0 : slab.size_bytes;
   if (pool == kLarge && release_outgrown_slabs(size_bytes)) {
-    slab_bytes +=
-        std::min(size_bytes / kHeadroomDivisor, spare_bytes - std::min(spare_bytes, size_bytes));
+    slab_bytes += std::min(size_bytes / sizes_.headroom_divisor,
+                           spare_bytes - std::min(spare_bytes, size_bytes));
     slab_bytes -= slab_bytes % kBlockAlignment;
   }
-  release_empty_slabs(std::min(std::max(peak_bytes_, kKeptEmptyBytes),
+  release_empty_slabs(std::min(std::max(peak_bytes_, sizes_.kept_empty_bytes),
                                spare_bytes - std::min(spare_bytes, size_bytes)));
   std::unique_ptr<Memory> memory;
   try {
@@ -199,7 +192,7 @@ std::list<SlabAllocator::Slab>::iterator SlabAllocator::release(std::list<Slab>:
 }
 
 void SlabAllocator::release_empty_slabs(std::uint64_t kept_bytes) {
-  std::uint64_t others_bytes = kKeptEmptyBytes;
+  std::uint64_t others_bytes = sizes_.kept_empty_bytes;
   for (auto slab = slabs_.begin(); slab != slabs_.end();) {
     const std::uint64_t room_bytes = slab->recurs ? kept_bytes : std::min(kept_bytes, others_bytes);
     if (slab->is_empty() && (slab->size_bytes > room_bytes || slab->lost)) {

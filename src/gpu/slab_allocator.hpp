@@ -16,6 +16,7 @@
 #include <set>
 
 #include "gpu/driver.hpp"
+#include "gpu/profiles/profile.hpp"
 
 namespace winesap::gpu {
 
@@ -29,7 +30,7 @@ class SlabAllocator {
     Slab* slab = nullptr;
   };
 
-  explicit SlabAllocator(Driver& driver) : driver_(&driver) {}
+  explicit SlabAllocator(Driver& driver);
 
   /// Throws MemoryError if there is no room. If a new slab is needed, no more than `spare_bytes` of
   /// empty ones are kept.
@@ -92,6 +93,7 @@ class SlabAllocator {
   void release_empty_slabs(std::uint64_t kept_bytes);
 
   Driver* driver_;
+  Profile::Slabs sizes_;
   std::mutex mutex_;
   std::list<Slab> slabs_;
   std::set<Gap> gaps_;

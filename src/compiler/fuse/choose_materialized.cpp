@@ -8,7 +8,6 @@
 #include <utility>
 
 #include "compiler/fuse/fusion_cost.hpp"
-#include "compiler/fuse/limits.hpp"
 #include "compiler/passes.hpp"
 #include "graph/node_map.hpp"
 #include "graph/primitive.hpp"
@@ -18,12 +17,6 @@
 
 namespace winesap::compiler {
 namespace {
-
-/// What one inlined value may take of a kernel. A matmul has two such operands and an epilogue.
-constexpr int kMaxInlinedOperations = kMaxExpressions * 3 / 8;
-constexpr int kMaxInlinedLoads = kMaxBuffers * 3 / 8;
-/// Each may add several atoms to an index.
-constexpr int kMaxInlinedReshapes = kMaxIndexAtoms / 6;
 
 /// How a node is read, looking through the views between it and its consumers.
 struct Demand {
@@ -47,6 +40,14 @@ struct Effort {
   /// Whether one of those is of something that this program computes.
   bool broadcasts_results = false;
 };
+
+/// One inlined value may take three eighths of a kernel, as a matmul has two such operands and an
+/// epilogue. A reshape may add several atoms to an index.
+bool is_too_long(const KernelLimits& limits, const Effort& effort) {
+  return effort.operations + effort.free_operations > limits.expressions * 3 / 8 ||
+         effort.loads + effort.broadcast_loads > limits.buffers * 3 / 8 ||
+         effort.reshapes > limits.index_atoms / 6;
+}
 
 /// A load does it.
 bool only_widens(const Node& node) {
@@ -140,9 +141,7 @@ class Chooser {
   }
 
   bool is_worth_materializing(const Node& node, const Effort& effort) {
-    if (effort.operations + effort.free_operations > kMaxInlinedOperations ||
-        effort.loads + effort.broadcast_loads > kMaxInlinedLoads ||
-        effort.reshapes > kMaxInlinedReshapes) {
+    if (is_too_long(target_.costs.kernel, effort)) {
       return true;
     }
     if (fusion_of(node) == Fusion::View || node.inputs.empty()) return false;

@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "compiler/fuse/fusion_cost.hpp"
-#include "compiler/fuse/limits.hpp"
 
 namespace winesap::compiler {
 namespace {
@@ -76,16 +75,16 @@ std::vector<Digit> counting_digits(const Index& index, const Index& row, Size el
 }
 
 /// The rows, of `rows`, at which the digits spell `offset`. None if the digits overlap, or leave
-/// too many rows or a varying number.
-std::vector<Index> rows_reading(std::vector<Digit> digits, Size rows, const Index& offset) {
+/// more than `most` rows or a varying number.
+std::vector<Index> rows_reading(std::vector<Digit> digits, Size rows, const Index& offset,
+                                int most) {
   std::ranges::sort(digits, {}, [](const Digit& digit) { return digit.divisor.estimate(); });
   digits.push_back({rows, 1, 1});
   std::vector<Index> found{0};
   Size covered = 1;
   for (const Digit& digit : digits) {
     const std::int64_t repeats = digit.divisor.estimate() / covered.estimate();
-    if (!is_same(digit.divisor, covered * repeats) || std::ssize(found) * repeats > kMaxBroadcast)
-      return {};
+    if (!is_same(digit.divisor, covered * repeats) || std::ssize(found) * repeats > most) return {};
     const Index part = offset / digit.coefficient % digit.count * digit.divisor;
     std::vector<Index> more;
     for (std::int64_t repeat = 0; repeat < repeats; ++repeat) {
@@ -97,7 +96,7 @@ std::vector<Index> rows_reading(std::vector<Digit> digits, Size rows, const Inde
   return found;
 }
 
-Embeddings as_epilogue_broadcast(const Group& matmul, const Group& map, const Target& /*target*/) {
+Embeddings as_epilogue_broadcast(const Group& matmul, const Group& map, const Target& target) {
   const Size results = matmul.batches * matmul.rows * matmul.columns;
   const auto is_link = [&](const Expression& load) {
     return store_behind(matmul, load) != nullptr;
@@ -111,7 +110,8 @@ Embeddings as_epilogue_broadcast(const Group& matmul, const Group& map, const Ta
   if (digits.empty()) return {};
 
   Embedding embedding;
-  for (const Index& row : rows_reading(digits, map.rows, store.index)) {
+  for (const Index& row :
+       rows_reading(digits, map.rows, store.index, target.costs.kernel.broadcast)) {
     Group& copy = embedding.copies.emplace_back(placed_at(map, row, 0));
     // The row was solved for from this, though the index algebra may not see that they are equal.
     copy.expressions[link - map.expressions.begin()].index = store.index;

@@ -105,7 +105,8 @@ class GroupFormer {
       return !(target_.needs_contiguous_stores && is_scattered(target_.costs, node, offset)) &&
              !graph_.dependencies.may_precede(home, producers);
     };
-    if (!join_group(drafts_[home], node, buffers_, is_acceptable)) return false;
+    if (!join_group(drafts_[home], node, buffers_, target_.costs.kernel, is_acceptable))
+      return false;
     home_of(node) = home;
     for (const GroupId other : producers) {
       if (other == home) continue;

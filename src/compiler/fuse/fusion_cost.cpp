@@ -5,12 +5,6 @@
 #include "compiler/ir/cost.hpp"
 
 namespace winesap::compiler {
-namespace {
-
-/// Memory bounds the batch, so a byte that is held counts as this many that are moved.
-constexpr double kHeldByteCost = 3;
-
-}  // namespace
 
 int operation_weight(const DeviceCosts& device, Op op) {
   switch (op) {
@@ -40,7 +34,7 @@ double write_cost(const DeviceCosts& device, const ProgramBuffer& buffer) {
 }
 
 double keep_cost(const DeviceCosts& device, const ProgramBuffer& buffer) {
-  return write_cost(device, buffer) * (1 + kHeldByteCost);
+  return write_cost(device, buffer) * (1 + device.held_byte_cost);
 }
 
 double group_cost(const DeviceCosts& device, const Group& group,

@@ -1,19 +1,11 @@
-/// The limits of one kernel, which keep it within its registers and the compile time that it is
-/// worth. Every other bound on fusion is a share or a multiple of these.
+/// Whether a group is within the limits of one kernel.
 #pragma once
 
+#include "compiler/device_costs.hpp"
 #include "compiler/ir/group.hpp"
 
 namespace winesap::compiler {
 
-constexpr int kMaxExpressions = 256;
-constexpr int kMaxBuffers = 32;
-constexpr int kMaxReductions = 8;
-/// Of the index of a store: its axes, quotients and remainders.
-constexpr int kMaxIndexAtoms = 48;
-/// How many places an epilogue may store one result to. A thread holds the loads for all of them.
-constexpr int kMaxBroadcast = 4;
-
-bool fits_one_kernel(const Group& group);
+bool fits_one_kernel(const KernelLimits& limits, const Group& group);
 
 }  // namespace winesap::compiler

@@ -190,6 +190,7 @@ void join_native(Draft& draft, const Node& node, const NodeBuffers& buffers) {
 }
 
 bool join_group(Draft& draft, const Node& node, const NodeBuffers& buffers,
+                const KernelLimits& limits,
                 const std::function<bool(const Index&)>& is_acceptable) {
   Group& group = draft.group;
   const Fusion fusion = fusion_of(node);
@@ -203,7 +204,7 @@ bool join_group(Draft& draft, const Node& node, const NodeBuffers& buffers,
   Member member = fusion == Fusion::Reduce ? lower_reduction(lowering, group, node, *at)
                                            : Member{*at, lowering.compute(node, *at)};
   std::vector<Store>& stores = add_member(draft, node, std::move(member), buffers);
-  if (!lowering.failed() && fits_one_kernel(group) && is_acceptable(stores.back().index))
+  if (!lowering.failed() && fits_one_kernel(limits, group) && is_acceptable(stores.back().index))
     return true;
   stores.pop_back();
   draft.members.pop_back();

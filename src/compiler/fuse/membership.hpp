@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "compiler/device_costs.hpp"
 #include "compiler/fuse/draft.hpp"
 
 namespace winesap::compiler {
@@ -14,7 +15,7 @@ Draft start_group(const Node& node, const NodeBuffers& buffers);
 /// the group has at that point, the group still fits a kernel, and the index of the store
 /// `is_acceptable`. Returns whether it did.
 bool join_group(Draft& draft, const Node& node, const NodeBuffers& buffers,
-                const std::function<bool(const Index&)>& is_acceptable);
+                const KernelLimits& limits, const std::function<bool(const Index&)>& is_acceptable);
 
 /// Adds another result of the native kernel that `draft` calls. See `is_same_call`.
 void join_native(Draft& draft, const Node& node, const NodeBuffers& buffers);

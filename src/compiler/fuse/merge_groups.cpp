@@ -106,7 +106,8 @@ class Merger {
     const std::int64_t points = point_count(group).estimate();
     GroupSet found;
     for (const BufferId buffer : loaded_buffers(group)) {
-      if (graph_.buffers[buffer].elements.estimate() * kMaxBroadcast < points) continue;
+      if (graph_.buffers[buffer].elements.estimate() * target_.costs.kernel.broadcast < points)
+        continue;
       const std::vector<GroupId>& ids = producers_[buffer];
       const auto middle = std::ranges::lower_bound(ids, consumer) - ids.begin();
       const auto end = std::min(middle + kNearestProducers, std::ssize(ids));
@@ -126,9 +127,9 @@ class Merger {
     if (!rule_.is_producer(kept, target_) || !rule_.is_consumer(absorbed, target_)) return false;
     for (Embedding& embedding : rule_.propose(kept, absorbed, target_)) {
       std::optional<Group> merged = combine_groups(kept, std::move(embedding));
-      if (!merged || !fits_one_kernel(*merged) || !pays(*merged, producer, consumer) ||
-          !can_run_together(producer, consumer) || !has_kernel(*merged) ||
-          is_below_threshold(*merged)) {
+      if (!merged || !fits_one_kernel(target_.costs.kernel, *merged) ||
+          !pays(*merged, producer, consumer) || !can_run_together(producer, consumer) ||
+          !has_kernel(*merged) || is_below_threshold(*merged)) {
         continue;
       }
       kept = std::move(*merged);

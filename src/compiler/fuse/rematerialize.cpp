@@ -144,7 +144,7 @@ class Rematerializer {
         apply_recipe(changed.try_emplace(id, graph_.groups[id]).first->second, recipe);
     }
     for (const auto& [id, group] : changed) {
-      if (!fits_one_kernel(group)) return;
+      if (!fits_one_kernel(device_.kernel, group)) return;
       saving += cost(graph_.groups[id]) - cost(group);
     }
     if (is_negligible(saving)) return;
@@ -190,7 +190,7 @@ class Rematerializer {
                           cost(storing) - device_.launch_bytes;
     const auto fresh_id = static_cast<BufferId>(graph_.buffers.size());
     storing.stores.push_back({fresh_id, group.stores[0].index, value});
-    if (is_negligible(saving) || !fits_one_kernel(storing)) return;
+    if (is_negligible(saving) || !fits_one_kernel(device_.kernel, storing)) return;
 
     group = std::move(storing);
     graph_.buffers.push_back(fresh);

@@ -10,11 +10,10 @@
 namespace winesap::compiler {
 namespace {
 
-/// Groups with fewer columns than this would leave most of a tile empty.
-constexpr std::int64_t kNarrowGroup = 8;
-
-bool has_narrow_groups(const Shape& weight, std::int64_t groups) {
-  return groups > 1 && std::min(weight.back() / groups, weight[weight.size() - 2]) < kNarrowGroup;
+bool has_narrow_groups(const ConvolutionParts& parts, const Shape& weight) {
+  const std::int64_t groups = parts.convolution.groups;
+  return groups > 1 && std::min(weight.back() / groups, weight[weight.size() - 2]) <
+                           parts.target.costs.narrow_group;
 }
 
 Tensor input_patches(const ConvolutionParts& parts, const Shape& kernel) {
@@ -52,7 +51,7 @@ Tensor spread_input_gradient(const ConvolutionParts& parts) {
   const Tensor taps = reshape(flip(weight, all_axes(parts.dimensions)),
                               {-1, weight.length(-2), groups, weight.length(-1) / groups});
   const Tensor right = reshape(permute_dims(taps, {2, 0, 3, 1}), {groups, -1, weight.length(-2)});
-  return grouped_matmul(left, right);
+  return parts.grouped_matmul(left, right);
 }
 
 Tensor expand_to_any_shape(const ConvolutionParts& parts) {
@@ -60,15 +59,14 @@ Tensor expand_to_any_shape(const ConvolutionParts& parts) {
   const Tensor& second = parts.operation.inputs[1];
   const Convolution& convolution = parts.convolution;
   if (parts.operation.op == Op::Conv) {
-    return grouped_matmul(input_patches(parts, second.shape()),
-                          by_group(parts.weight(), convolution.groups));
+    return parts.grouped_matmul(input_patches(parts, second.shape()),
+                                by_group(parts.weight(), convolution.groups));
   }
   if (parts.operation.op == Op::ConvWeightGradient) {
     const Tensor patches = input_patches(parts, parts.operation.shape);
     const Tensor gradient = by_group(second, convolution.groups);
-    if (!parts.target.stores_weights_by_output ||
-        has_narrow_groups(parts.operation.shape, convolution.groups)) {
-      return grouped_matmul(matrix_transpose(patches), gradient);
+    if (!parts.target.stores_weights_by_output || has_narrow_groups(parts, parts.operation.shape)) {
+      return parts.grouped_matmul(matrix_transpose(patches), gradient);
     }
     return permute_dims(multiply_matrices(matrix_transpose(gradient), patches), {2, 0, 1});
   }
@@ -94,8 +92,8 @@ Tensor multiply_with_fallback(const Tensor& a, const Tensor& b, const Tensor& le
 }
 
 // Narrow groups, as in a depthwise convolution, lie side by side in memory, and are summed so.
-Tensor grouped_matmul(const Tensor& a, const Tensor& b) {
-  if (is_same(a.length(0), 1) || b.length(2).estimate() >= kNarrowGroup)
+Tensor ConvolutionParts::grouped_matmul(const Tensor& a, const Tensor& b) const {
+  if (is_same(a.length(0), 1) || b.length(2).estimate() >= target.costs.narrow_group)
     return permute_dims(multiply_matrices(a, b), {1, 0, 2});
   const DType wide = compute_type(a.dtype());
   const Tensor terms = expand_dims(permute_dims(astype(a, wide), {1, 2, 0}), 3) *
@@ -121,8 +119,7 @@ Tensor ConvolutionParts::padded(const Tensor& images, const Strided& placement,
 
 Tensor ConvolutionParts::weight() const {
   const Tensor& given = operation.inputs[1];
-  if (has_narrow_groups(given.shape(), convolution.groups))
-    return make_tensor({Op::Materialize, {given}});
+  if (has_narrow_groups(*this, given.shape())) return make_tensor({Op::Materialize, {given}});
   if (!target.stores_weights_by_output) return given;
   const bool has_one_tap = is_same(element_count(given), given.length(-1) * given.length(-2));
   return has_one_tap ? given

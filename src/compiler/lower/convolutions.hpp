@@ -32,10 +32,9 @@ struct ConvolutionParts {
   Tensor weight() const;
   /// [groups, images * places, taps * channels of a group]
   Tensor patches(Tensor images, const Shape& kernel, const Shape& strides) const;
+  /// From [groups, rows, inner] and [groups, inner, columns] to [rows, groups, columns].
+  Tensor grouped_matmul(const Tensor& a, const Tensor& b) const;
 };
-
-/// From [groups, rows, inner] and [groups, inner, columns] to [rows, groups, columns].
-Tensor grouped_matmul(const Tensor& a, const Tensor& b);
 
 Tensor expand_convolution(const ConvolutionParts& parts);
 /// Whether Winograd's method applies, and is estimated to be faster.

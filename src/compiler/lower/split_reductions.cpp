@@ -29,9 +29,10 @@ Tensor split_axis(const Tensor& x, int axis, std::int64_t parts, Size length, Sc
 }
 
 /// The same with at most `wanted` aligned parts, in a type wide enough for sums.
-Tensor split_for_sum(const Tensor& x, int axis, std::int64_t wanted, Scalar filling) {
-  const auto length_in = [](Size whole, Size parts) {
-    return round_up(divide_up(whole, parts), Size(Target::kPartMultiple));
+Tensor split_for_sum(const Tensor& x, int axis, std::int64_t wanted, Scalar filling,
+                     const Target& target) {
+  const auto length_in = [&](Size whole, Size parts) {
+    return round_up(divide_up(whole, parts), Size(target.costs.part_multiple));
   };
   const Size most = x.length(axis).estimate();
   const std::int64_t parts = divide_up(most, length_in(most, wanted));
@@ -90,20 +91,20 @@ Tensor split_matmul(const Operation& operation, const Target& target) {
   const bool has_fallback = operation.inputs.size() > 2;
   const std::int64_t parts = has_fallback ? 1 : parts_of_matmul(operation, target);
   if (parts <= 1) return make_tensor(operation);
-  const Tensor partial =
-      matmul(moveaxis(split_for_sum(a, 2, parts, 0), 2, 1), split_for_sum(b, 1, parts, 0));
+  const Tensor partial = matmul(moveaxis(split_for_sum(a, 2, parts, 0, target), 2, 1),
+                                split_for_sum(b, 1, parts, 0, target));
   return astype(sum(partial, {1}), operation.dtype);
 }
 
-Tensor split_reduction(const Operation& reduction, std::int64_t parts) {
+Tensor split_reduction(const Operation& reduction, std::int64_t parts, const Target& target) {
   const Tensor& x = reduction.inputs[0];
   if (parts <= 1) return make_tensor(reduction);
   const auto& axes = reduction.get<Axes>();
   const Tensor table =
       reshape(permute_dims(x, joined(axes, other_axes(axes, x.ndim()))),
               {element_count(pick(x.shape(), axes)), element_count(reduction.shape)});
-  const Tensor pieces =
-      split_for_sum(table, 0, parts, reduction_identity(combiner_of(reduction.op), x.dtype()));
+  const Tensor pieces = split_for_sum(
+      table, 0, parts, reduction_identity(combiner_of(reduction.op), x.dtype()), target);
   const Tensor partial = make_tensor({reduction.op, {pieces}, Axes{1}});
   const Tensor total = make_tensor({reduction.op, {partial}, Axes{0}});
   return astype(reshape(total, reduction.shape), reduction.dtype);
@@ -145,7 +146,7 @@ Tensors split_reductions(const Tensors& outputs, const Target& target) {
   return rewrite(outputs, [&](const Tensor& tensor) {
     const Node& node = node_of(tensor);
     if (const std::int64_t* parts = reduction_parts.find(node))
-      return split_reduction(node, *parts);
+      return split_reduction(node, *parts, target);
     if (fusion_of(node) == Fusion::Matmul && target.matmul_parts) return split_matmul(node, target);
     return node.op == Op::ScatterAdd && target.scatter_parts ? split_scatter(node, target) : tensor;
   });

@@ -137,7 +137,8 @@ Tensor strided_input_gradient(const ConvolutionParts& parts) {
   const Operation& operation = parts.operation;
   Tensor total;
   for (const PhaseBlock& block : phase_blocks(parts)) {
-    const Tensor matmul = grouped_matmul(phase_patches(parts, block), phase_weights(parts, block));
+    const Tensor matmul =
+        parts.grouped_matmul(phase_patches(parts, block), phase_weights(parts, block));
     const Tensor part = interleaved(parts, block, phases_beside_strides(parts, block, matmul));
     total = total.defined() ? total + part : part;
   }

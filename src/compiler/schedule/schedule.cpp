@@ -3,18 +3,15 @@
 #include <algorithm>
 #include <climits>
 #include <map>
+#include <utility>
 
-#include "compiler/fuse/limits.hpp"
 #include "compiler/passes.hpp"
 
 namespace winesap::compiler {
 namespace {
 
-/// A thread runs only one group of a launch, so together they may exceed the limits of one.
-constexpr std::size_t kMaxLaunchBuffers = kMaxBuffers * std::size_t{2};
-constexpr std::size_t kMaxLaunchExpressions = kMaxExpressions * 5 / 2;
 /// Each reduction needs some group-shared memory of its own.
-constexpr std::size_t kMaxLaunchGroups = kMaxReductions * std::size_t{2};
+int most_launch_groups(const DeviceCosts& device) { return 2 * device.kernel.reductions; }
 
 bool is_small(const DeviceCosts& device, const Group& group) {
   return (group.anchor == Anchor::Map || group.anchor == Anchor::Reduce) &&
@@ -22,7 +19,7 @@ bool is_small(const DeviceCosts& device, const Group& group) {
 }
 
 /// Whether running the group adds to the memory in use, even if it is its inputs' last reader.
-bool grows_memory(const GroupGraph& graph, const Group& group) {
+bool grows_memory(const GroupGraph& graph, const DeviceCosts& device, const Group& group) {
   const auto temporary_bytes = [&](const std::vector<BufferId>& ids) {
     std::uint64_t total = 0;
     for (const BufferId id : ids) {
@@ -31,9 +28,8 @@ bool grows_memory(const GroupGraph& graph, const Group& group) {
     }
     return total;
   };
-  constexpr std::uint64_t kWorthWaitingBytes = 1 << 20;
   return temporary_bytes(stored_buffers(group)) >
-         temporary_bytes(loaded_buffers(group)) + kWorthWaitingBytes;
+         temporary_bytes(loaded_buffers(group)) + device.worth_waiting_bytes;
 }
 
 bool is_tiny(const DeviceCosts& device, const Group& group) {
@@ -68,7 +64,8 @@ void defer_quick_groups(const GroupGraph& graph, const DeviceCosts& device,
       return !is_slow(device, graph.groups[id]) &&
              std::ranges::all_of(graph.dependencies.successors(id), is_later);
     };
-    if (earlier.size() + ids.size() <= kMaxLaunchGroups && std::ranges::all_of(earlier, can_wait)) {
+    if (std::ssize(earlier) + std::ssize(ids) <= most_launch_groups(device) &&
+        std::ranges::all_of(earlier, can_wait)) {
       for (const int id : earlier) stages[ids.emplace_back(id)] = stage;
     }
     earlier = std::move(ids);
@@ -87,7 +84,8 @@ std::vector<int> assign_stages(const GroupGraph& graph, const DeviceCosts& devic
   }
   std::ranges::reverse(order);
   for (const GroupId id : order) {
-    if (dependencies.successors(id).empty() || !grows_memory(graph, graph.groups[id])) continue;
+    if (dependencies.successors(id).empty() || !grows_memory(graph, device, graph.groups[id]))
+      continue;
     int needed_at = INT_MAX;
     for (const GroupId after : dependencies.successors(id))
       needed_at = std::min(needed_at, stages[after]);
@@ -112,9 +110,13 @@ struct LaunchUsage {
       buffers.insert(ids.begin(), ids.end());
   }
 
+  /// A thread runs only one group of a launch, so together they may exceed the limits of one.
   bool fits(const Target& target) const {
-    return groups <= kMaxLaunchGroups && expressions <= kMaxLaunchExpressions &&
-           buffers.size() <= kMaxLaunchBuffers && reductions <= target.most_shared_reductions;
+    const KernelLimits& limits = target.costs.kernel;
+    return std::cmp_less_equal(groups, most_launch_groups(target.costs)) &&
+           std::cmp_less_equal(expressions, limits.expressions * 5 / 2) &&
+           std::cmp_less_equal(buffers.size(), 2 * limits.buffers) &&
+           reductions <= target.most_shared_reductions;
   }
 };
 

@@ -10,13 +10,13 @@ using compiler::kInner;
 /// Threads read a line's places four at a time, so registers want lines across the K axis.
 /// Matrix tiles load either way, so for them lines follow device memory.
 StageLayout lay_out_stage(const Tiling& tiling, std::uint32_t span, bool loads_along_inner,
-                          std::uint32_t first_entry) {
+                          std::uint32_t first_entry, std::uint32_t banks) {
   StageLayout layout{first_entry, tiling.has_matrix_tiles() && loads_along_inner,
                      tiling.entry_elements()};
   const std::uint32_t lines = layout.lines_along_inner ? span : tiling.depth;
   layout.line_entries =
       span * tiling.depth / lines / layout.entry_elements + (tiling.has_matrix_tiles() ? 1 : 0);
-  if (!tiling.has_matrix_tiles()) layout.skew_entries = std::max(32 / tiling.depth, 1U);
+  if (!tiling.has_matrix_tiles()) layout.skew_entries = std::max(banks / tiling.depth, 1U);
   layout.entries = lines * layout.line_entries + lines / 4 * layout.skew_entries;
   return layout;
 }
@@ -41,7 +41,8 @@ MatmulOperand::MatmulOperand(const MatmulTile& tile, int outer_axis, std::uint32
       frame_(tile.frame) {
   const std::uint32_t span = outer_axis == compiler::kRow ? tile.tiling.rows : tile.tiling.columns;
   const Size outer_count = tile.matmul.extent(outer_axis);
-  layout_ = lay_out_stage(tile.tiling, span, loads_along_inner_, first_entry);
+  layout_ = lay_out_stage(tile.tiling, span, loads_along_inner_, first_entry,
+                          writer_.machine().profile.core.shared_banks);
   Share& along = loads_along_inner_ ? inner_ : outer_;
   const Size along_count = loads_along_inner_ ? tile.matmul.inner : outer_count;
   along.width = along.grain = writer_.vector_width(along_count);

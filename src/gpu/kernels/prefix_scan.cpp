@@ -242,7 +242,7 @@ Tensors scan_in_tiles(const Machine& machine, ScanKind kind, const Tensors& stat
                   .options = {static_cast<std::int64_t>(kind), team_bits, lines > 1 ? 1 : 0,
                               scans_totals ? 1 : 0},
                   .cost_axes = "bic",
-                  .cost_per_point = 50,
+                  .cost_per_point = machine.profile.lines.scan_operations,
                   .flops_per_point = 1},
          .batches = shape[0],
          .rows = divide_up(shape[1], Size(tile)),

@@ -327,19 +327,20 @@ class SortWriter {
 };
 
 /// Gives a tensor of [lines, count] for each word of the items.
-Tensors call_sort_kernel(std::string_view name, std::vector<std::int64_t> options,
-                         const Tensors& operands, Size count) {
+Tensors call_sort_kernel(const Profile::Lines& tuned, std::string_view name,
+                         std::vector<std::int64_t> options, const Tensors& operands, Size count) {
   const auto words = static_cast<std::size_t>(options[kItemWords]);
-  return call_kernel({.spec = {.family = "sort",
-                               .name = name,
-                               .options = std::move(options),
-                               .cost_per_point = name == kMerge ? 100 : 400},
-                      .batches = operands[0].shape()[0],
-                      .columns = count,
-                      .inner = operands[0].shape()[1],
-                      .operand_axes = std::vector<std::string_view>(operands.size(), "bi"),
-                      .results = std::vector<KernelCall::Result>(words, {"bc", DType::UInt32})},
-                     operands);
+  return call_kernel(
+      {.spec = {.family = "sort",
+                .name = name,
+                .options = std::move(options),
+                .cost_per_point = name == kMerge ? tuned.merge_operations : tuned.sort_operations},
+       .batches = operands[0].shape()[0],
+       .columns = count,
+       .inner = operands[0].shape()[1],
+       .operand_axes = std::vector<std::string_view>(operands.size(), "bi"),
+       .results = std::vector<KernelCall::Result>(words, {"bc", DType::UInt32})},
+      operands);
 }
 
 }  // namespace
@@ -360,8 +361,8 @@ Tensors lower_sort(const Machine& machine, const Composite& composite, const Ten
   const std::int64_t tile = per_thread * machine.group_threads();
   const auto sort_tiles = [&](std::int64_t kept, Size count) {
     const int doublings = doublings_to_reach(per_thread, std::min(length().upper_bound(), tile));
-    items = call_sort_kernel(kSortTiles, {words, doublings, kept, wanted.descending ? 1 : 0}, items,
-                             count);
+    items = call_sort_kernel(machine.profile.lines, kSortTiles,
+                             {words, doublings, kept, wanted.descending ? 1 : 0}, items, count);
   };
 
   const std::int64_t most = wanted.count.upper_bound();
@@ -371,7 +372,7 @@ Tensors lower_sort(const Machine& machine, const Composite& composite, const Ten
   merges == 0 ? sort_tiles(most, wanted.count) : sort_tiles(tile, length());
   for (int merge = 0; merge < merges; ++merge) {
     const Size count = merge + 1 < merges ? length() : wanted.count;
-    items = call_sort_kernel(kMerge, {words, merge}, items, count);
+    items = call_sort_kernel(machine.profile.lines, kMerge, {words, merge}, items, count);
   }
   return Sort::outputs_from(inputs[0], astype(items.back(), DType::Int32));
 }

@@ -49,7 +49,8 @@ bool is_possible(const Machine& machine, const Tiling& tiling) {
   return (tiling.has_matrix_tiles() || fits_thread) &&
          (tiling.rows + tiling.columns) * tiling.depth <=
              offered.most_staged_entries * tiling.entry_elements() * threads &&
-         tiling.shared_entries() * kEntryBytes <= machine.capabilities.shared_memory_bytes &&
+         tiling.shared_entries(machine.profile) * kEntryBytes <=
+             machine.capabilities.shared_memory_bytes &&
          std::none_of(kVariants.begin(), kVariants.end(), is_dropped);
 }
 
@@ -87,10 +88,10 @@ bool has_tiles_for(const Machine& machine, DType dtype) {
   return std::find(elements.begin(), elements.end(), element) != elements.end();
 }
 
-std::uint32_t Tiling::shared_entries() const {
+std::uint32_t Tiling::shared_entries(const Profile& profile) const {
   const std::uint32_t padding = has_matrix_tiles()
                                     ? std::max(rows, depth) + std::max(columns, depth)
-                                    : 2 * std::max(depth / 4, 8U);
+                                    : 2 * (std::max(depth, profile.core.shared_banks) / 4);
   return std::max(stages * ((rows + columns) * depth / entry_elements() + padding), sum_entries());
 }
 

@@ -55,7 +55,7 @@ struct Tiling {
   /// Shared memory is an array of 16-byte entries.
   std::uint32_t entry_elements() const { return multiplier == Multiplier::PackedTiles ? 8 : 4; }
   /// The most that a threadgroup needs.
-  std::uint32_t shared_entries() const;
+  std::uint32_t shared_entries(const Profile& profile) const;
 
   /// Whether the sums may have to pass through shared memory on their way to the stores, and how.
   bool gathers_sums() const { return slices > 1 || has_matrix_tiles(); }

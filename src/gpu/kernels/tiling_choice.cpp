@@ -12,8 +12,11 @@
 namespace winesap::gpu::kernels {
 namespace {
 
-constexpr Tiling kPlainTiling{32, 32, 16, 4, 4};
-constexpr Tiling kSlicedTiling{16, 16, 64, 4, 4, 16};
+Tiling generic_tiling(const Profile::Tilings::Generic& tile,
+                      Multiplier multiplier = Multiplier::Registers) {
+  return {tile.side,         tile.side,   tile.depth, tile.part_rows,
+          tile.part_columns, tile.slices, 1,          multiplier};
+}
 
 double ceiling(std::int64_t count, std::int64_t divisor) {
   return static_cast<double>(divide_up(count, divisor));
@@ -63,9 +66,12 @@ struct StepWork {
 double resident_groups(const Profile& profile, const StepWork& step, const MatmulWork& work,
                        const Tiling& tiling) {
   const Profile::Matmul& model = profile.matmul;
-  const double registers = step.sums * model.registers_per_sum + step.staged_words +
-                           (work.bytes_per_sum > 8 ? model.heavy_registers : model.light_registers);
-  const double shared_bytes = 16 * tiling.shared_entries() + profile.core.reserved_shared_bytes;
+  const double registers =
+      step.sums * model.registers_per_sum + step.staged_words +
+      (work.bytes_per_sum > model.light_epilogue_bytes ? model.heavy_registers
+                                                       : model.light_registers);
+  const double shared_bytes =
+      16 * tiling.shared_entries(profile) + profile.core.reserved_shared_bytes;
   return std::max(1.0, std::floor(std::min(profile.core.registers / (step.threads * registers),
                                            profile.core.shared_bytes / shared_bytes)));
 }
@@ -185,23 +191,21 @@ bool suits_blocks(const Machine& machine, const MatmulWork& work) {
 }
 
 Tiling choose_generic_tiling(const Machine& machine, const MatmulWork& work) {
-  std::vector<Tiling> tilings{kPlainTiling, kSlicedTiling};
-  const auto add = [&](const Profile::Tilings::Generic& tile, Multiplier multiplier) {
-    tilings.push_back(
-        {tile.side, tile.side, tile.depth, tile.part_rows, tile.part_columns, 1, 1, multiplier});
-  };
   const Profile::Tilings& offered = machine.profile.tilings;
-  for (const auto& tile : offered.generic_registers) add(tile, Multiplier::Registers);
-  add(offered.generic_matrix, Multiplier::MatrixTiles);
-  add(offered.generic_packed, Multiplier::PackedTiles);
+  std::vector<Tiling> tilings{generic_tiling(offered.generic_plain),
+                              generic_tiling(offered.generic_sliced)};
+  for (const auto& tile : offered.generic_registers) tilings.push_back(generic_tiling(tile));
+  tilings.push_back(generic_tiling(offered.generic_matrix, Multiplier::MatrixTiles));
+  tilings.push_back(generic_tiling(offered.generic_packed, Multiplier::PackedTiles));
   std::erase_if(tilings, [&](const Tiling& x) { return !can_run(machine, x, work.size.dtype); });
   return fastest(machine, work, favoured(machine, work.size, tilings));
 }
 
 // Sliced-K keeps a long K axis short. A software device would only pay for its threads.
 Tiling light_tiling(const Machine& machine) {
-  const bool slices = machine.unrolls && can_run(machine, kSlicedTiling, DType::Float32);
-  return slices ? kSlicedTiling : kPlainTiling;
+  const Tiling sliced = generic_tiling(machine.profile.tilings.generic_sliced);
+  const bool slices = machine.unrolls && can_run(machine, sliced, DType::Float32);
+  return slices ? sliced : generic_tiling(machine.profile.tilings.generic_plain);
 }
 
 std::int64_t choose_matmul_parts(const Machine& machine, const compiler::MatmulSize& size) {
@@ -220,7 +224,7 @@ std::int64_t choose_matmul_parts(const Machine& machine, const compiler::MatmulS
   for (std::int64_t wanted = fewest; wanted == fewest || wanted <= size.inner / model.shortest_part;
        wanted += divide_up<std::int64_t>(wanted, 8)) {
     const std::int64_t length =
-        round_up(divide_up(size.inner, wanted), compiler::Target::kPartMultiple);
+        round_up(divide_up(size.inner, wanted), machine.profile.costs.part_multiple);
     const std::int64_t parts = divide_up(size.inner, length);
     const double summing =
         parts == 1 ? 0

@@ -27,6 +27,8 @@ struct Profile {
     /// besides its own.
     double shared_bytes;
     double reserved_shared_bytes;
+    /// Of four bytes each. Threads that meet in one take turns.
+    std::uint32_t shared_banks;
     /// What a copy that is too large for any cache loads and stores.
     double memory_bytes_per_cycle;
     /// The least that a load takes from memory.
@@ -58,6 +60,8 @@ struct Profile {
     double registers_per_sum;
     double light_registers;
     double heavy_registers;
+    /// What a light one moves at most for each sum.
+    int light_epilogue_bytes;
     /// The share of its further bytes that an epilogue waits for again in each later patch.
     double patch_wait_share;
     double tile_patch_wait_share;
@@ -100,10 +104,13 @@ struct Profile {
       std::uint32_t depth;
       std::uint32_t part_rows;
       std::uint32_t part_columns;
+      std::uint32_t slices = 1;
     };
 
-    /// What generic kernels have besides the two plainest tilings: in registers, in matrix tiles,
-    /// and in packed tiles.
+    /// What generic kernels have. The plain tiling must need no variant, and the sliced one serves
+    /// light work.
+    Generic generic_plain;
+    Generic generic_sliced;
     std::array<Generic, 2> generic_registers;
     Generic generic_matrix;
     Generic generic_packed;
@@ -204,6 +211,25 @@ struct Profile {
     std::int64_t coalesced_lines;
     /// A merge probes two to this power points of a diagonal at once.
     std::uint32_t probe_bits;
+    /// The plain operations that an element amounts to in each kernel.
+    int sort_operations;
+    int merge_operations;
+    int scan_operations;
+  };
+
+  /// See slab_allocator.hpp.
+  struct Slabs {
+    std::uint64_t small_bytes;
+    std::uint64_t medium_bytes;
+    /// When a new slab is needed, the empty ones did not fit. Of those that do not recur, this much
+    /// stays.
+    std::uint64_t kept_empty_bytes;
+    /// A gigabyte takes a driver as long as a step, so a slab for a growing tensor gets its size
+    /// over this besides.
+    std::uint64_t headroom_divisor;
+    std::uint64_t upload_bytes;
+    /// Room for the batches of the steps that can be in flight.
+    std::uint64_t most_upload_bytes;
   };
 
   struct Submissions {
@@ -240,6 +266,7 @@ struct Profile {
   Reduce reduce;
   Scatter scatter;
   Lines lines;
+  Slabs slabs;
   Submissions submissions;
   compiler::DeviceCosts costs;
   /// See `compiler::Target` for these three.
