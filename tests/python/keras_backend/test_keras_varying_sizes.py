@@ -135,3 +135,53 @@ def test_the_other_loops_take_a_few_traces_too(device):
         ours = loop(compiled)
         assert ws.compile_stats()["traces"] - before <= 3
         assert_allclose(ours, loop(eager), rtol=1e-4)
+
+
+def attending_model():
+    keras.utils.set_random_seed(0)
+    x = keras.Input((None, 8))
+    y = layers.MultiHeadAttention(1, 8)(x, x, use_causal_mask=True)
+    model = keras.Model(x, y)
+    model.compile("adam", "mse")
+    model.optimizer.build(model.trainable_variables)
+    return model
+
+
+def whole_file(model, folder):
+    model.save(folder / "model.keras")
+    return keras.saving.load_model(folder / "model.keras")
+
+
+def weights_file(model, folder):
+    model.save_weights(folder / "model.weights.h5")
+    loaded = attending_model()
+    loaded.load_weights(folder / "model.weights.h5")
+    return loaded
+
+
+def saved_twice_in_shards(model, folder):
+    whole_file(model, folder).save_weights(folder / "model.weights.json", max_shard_size=2e-6)
+    loaded = attending_model()
+    loaded.load_weights(folder / "model.weights.json")
+    return loaded
+
+
+@pytest.mark.slow_on_gpu
+@pytest.mark.parametrize(
+    ("reload", "stop"), [(whole_file, 1), (weights_file, 3), (saved_twice_in_shards, 2)]
+)
+def test_a_run_whose_sizes_vary_resumes_bit_for_bit(device, reload, stop, tmp_path):
+    def train(model, lengths):
+        batches = [np.random.default_rng(n).random((2, n, 8), np.float32) for n in lengths]
+        before = ws.compile_stats()["traces"]
+        losses = [model.fit(x, x, shuffle=False, verbose=0).history for x in batches]
+        return losses, ws.compile_stats()["traces"] - before
+
+    lengths, unbroken = [200, 180, 230, 150, 256], attending_model()
+    train(unbroken, lengths[:stop])
+    resumed = reload(unbroken, tmp_path)
+    losses, traces = train(resumed, lengths[stop:])
+    assert traces == 1
+    assert losses == train(unbroken, lengths[stop:])[0]
+    for ours, theirs in zip(resumed.get_weights(), unbroken.get_weights(), strict=True):
+        assert np.array_equal(ours, theirs)

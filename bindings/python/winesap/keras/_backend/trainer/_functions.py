@@ -14,6 +14,7 @@ from typing import Any, Literal
 import winesap as ws
 from winesap import Array, _core
 from winesap._atomic import as_one_step
+from winesap._compile import CompiledFunction
 from winesap.keras._backend.core._operators import keras_operators
 
 Kind = Literal["train", "test", "predict"]
@@ -45,9 +46,9 @@ class StepFunction:
         self._groups: list[list[Any]] = []
         self._storages: list[list[Any]] = []
         self._eager = False
-        self._compiled = self._compile()
+        self.compiled = self._compile()
 
-    def _compile(self) -> Callable[..., Any]:
+    def _compile(self) -> CompiledFunction[..., Any]:
         step = functools.partial(self._trace)
         vars(step)["__name__"] = f"Keras's {self._kind} step"
         return ws.compile(step)
@@ -61,7 +62,9 @@ class StepFunction:
                 variable.move_to(device)
         storages = [[variable.storage for variable in group] for group in self._groups]
         if ws.tree_map(id, storages) != ws.tree_map(id, self._storages):
-            self._storages, self._compiled = storages, self._compile()
+            sizes = self.compiled.state_dict()
+            self._storages, self.compiled = storages, self._compile()
+            self.compiled.load_state_dict(sizes)
         # `jit_compile=False` is not heeded: on a Mac it has only ever meant "no XLA".
         layers = model._flatten_layers()
         self._eager = model.run_eagerly or not all(layer.supports_jit for layer in layers)
@@ -99,7 +102,7 @@ class StepFunction:
             return self._run_eagerly(batch)
         # The usual batch skips the nesting, which costs as much as a small model's step.
         is_flat = type(batch) is tuple and batch and _core.are_plain_arrays(batch)
-        return self._compiled(*batch) if is_flat else self._compiled(nested=batch)
+        return self.compiled(*batch) if is_flat else self.compiled(nested=batch)
 
     def __call__(self, batches: Sequence[Any]) -> Any:
         """One execution: the last batch's logs, or the predictions for all."""

@@ -22,6 +22,7 @@ from winesap.keras._backend.trainer._reports import (
     as_callback_list,
     read_logs,
 )
+from winesap.keras._backend.trainer._size_history import SizeHistory
 from winesap.keras._backend.trainer._steps import Steps
 
 Logs = dict[str, Any]
@@ -40,6 +41,7 @@ class Trainer(Steps):
         super().__init__()
         self.train_function = self.test_function = self.predict_function = None
         self._eval_epoch_iterator: Any = None
+        self.winesap_sizes = SizeHistory(self)
 
     def _make_function(self, kind: Kind, force: bool) -> Any:
         name = f"{kind}_function"
@@ -48,6 +50,8 @@ class Trainer(Steps):
         function = getattr(self, name)
         if isinstance(function, StepFunction):
             function.prepare()
+            if kind == "train":
+                self.winesap_sizes.hand_to(function)
         return function
 
     def make_train_function(self, force: bool = False) -> Any:
