@@ -97,9 +97,9 @@ void bind_kernels(nb::module_& module) {
       .def(nb::init<Element, Axes>(), "element"_a, "order"_a);
   nb::class_<Instruction>(module, "TorchInstruction")
       .def(nb::init<nb::object, std::vector<nb::object>, nb::object, std::vector<std::size_t>,
-                    std::int64_t, bool, bool, bool, nb::object>(),
+                    std::int64_t, bool, bool, bool, bool, nb::object>(),
            "call"_a, "results"_a, "container"_a.none(), "targets"_a, "weight"_a, "draws"_a,
-           "makes_blank"_a, "returns_first"_a, "is_accumulating"_a.none());
+           "makes_blank"_a, "makes_zeros"_a, "returns_first"_a, "is_accumulating"_a.none());
   nb::class_<Kernel>(module, "TorchKernel")
       .def(
           "__init__",

@@ -26,6 +26,7 @@ struct Instruction {
   std::int64_t weight = 1;
   bool draws = false;
   bool makes_blank = false;
+  bool makes_zeros = false;
   bool returns_first = false;
   /// For `add_`: tells whether autograd is adding to the `grad` of a leaf, which is its argument.
   nb::object is_accumulating;

@@ -95,7 +95,8 @@ bool Jit::should_compile(History& history, Compile compile) {
   if (compile == Compile::OnReturn) return history.runs > 1;
   if (compile == Compile::WhenFrequent) return history.runs > kFrequentRuns;
   const std::size_t returns =
-      1 + std::min(structures_compiled_, kMostStructures) / kStructuresPerReturn;
+      (compile == Compile::Expectantly ? 0 : 1) +
+      std::min(structures_compiled_, kMostStructures) / kStructuresPerReturn;
   history.is_compiled = std::cmp_greater(history.runs, returns);
   structures_compiled_ += history.is_compiled ? 1 : 0;
   return history.is_compiled;

@@ -11,7 +11,14 @@ namespace winesap::python::pytorch {
 class Jit {
  public:
   /// The last two are for slight work, which leaves the rule for the rest as it is.
-  enum class Compile : std::uint8_t { AtOnce, WhenWorthwhile, OnReturn, WhenFrequent };
+  enum class Compile : std::uint8_t {
+    AtOnce,
+    /// For work that is expected to come back: at once, unless many structures have been compiled.
+    Expectantly,
+    WhenWorthwhile,
+    OnReturn,
+    WhenFrequent,
+  };
 
   struct Work {
     /// Equal for work that differs only in its elements, sizes, integers and numbers.

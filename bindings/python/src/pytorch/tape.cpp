@@ -10,6 +10,8 @@ namespace {
 constexpr std::int64_t kLongestWeight = 20000;
 constexpr std::uint64_t kMostUploadedBytes = std::uint64_t{256} << 20U;
 constexpr std::int64_t kSlightWeight = 12;
+/// A longer tape with a backward pass is taken for a part of a training step.
+constexpr std::int64_t kTrainingWeight = 200;
 constexpr std::int64_t kMostTapesInStep = 64;
 constexpr std::uint64_t kSeedSpacing = 0x9E3779B97F4A7C15;
 
@@ -66,8 +68,11 @@ nb::list as_python(const std::vector<Record>& records) {
 
 nb::object Tape::record(const std::shared_ptr<const Instruction>& instruction,
                         const Arguments& arguments, const Integers& sizes) {
+  if (instruction->makes_zeros && pending_.conclude)
+    return zeros_apart(nb::cast<const ResultForm&>(instruction->results.front()), sizes);
   const std::int64_t pass = backward_pass();
   has_differentiated |= pass >= 0;
+  pending_.has_backward |= pass >= 0;
   const Maker maker = pass >= 0 ? pass : open_composite.maker;
   append(instruction, arguments, builds_result(*instruction, arguments, maker));
 
@@ -132,6 +137,16 @@ std::shared_ptr<Cell> Tape::new_cell(const ResultForm& form, Integers shape, Mak
   cell->maker = maker;
   pending_.made.push_back(cell);
   return cell;
+}
+
+// An optimizer makes its state in its first step. As an input of the tape, the state leaves that
+// step the very program of the later ones.
+nb::object Tape::zeros_apart(const ResultForm& form, const Integers& shape) {
+  auto cell = std::make_shared<Cell>();
+  cell->packing = {shape, form.order};
+  cell->element = form.element;
+  cell->array = make_constant(0, {shape.begin(), shape.end()}, form.element.stored, home());
+  return tensor_for(std::move(cell));
 }
 
 // `pending_` changes only with the GIL, so it may be read here without the lock.
@@ -225,7 +240,7 @@ Tensor Tape::finish(Pending& work) {
 
   Tensors results;
   try {
-    results = run(code, outputs, donated, work.conclude.is_valid());
+    results = run(code, outputs, donated, when_to_compile(code.weight, work));
   } catch (...) {
     // What was there before stays, and only the new tensors are lost.
     for (std::size_t i = 0; i < donated.size(); ++i) {
@@ -239,7 +254,7 @@ Tensor Tape::finish(Pending& work) {
 }
 
 Tensors Tape::run(LiveCode& code, const Integers& outputs, const std::vector<std::size_t>& donated,
-                  bool is_update) {
+                  Jit::Compile compile) {
   const DeviceScope scope(home());
   if (!code.random_keys.empty()) {
     code.inputs.push_back(Tensor::from_bytes(std::as_bytes(std::span(code.random_keys)),
@@ -254,7 +269,6 @@ Tensors Tape::run(LiveCode& code, const Integers& outputs, const std::vector<std
         run_python(hooks_.replay, as_python(code.records), outputs, inputs, integers, numbers);
     return Jit::Results(nb::cast<Tensors>(results), {});
   };
-  const Jit::Compile compile = when_to_compile(code.weight, is_update);
   if (!jit_) jit_ = std::make_unique<Jit>("a tape of the PyTorch device");
   return jit_
       ->run({std::move(structure), code.inputs, code.integers, code.numbers, donated, compile},
@@ -264,8 +278,13 @@ Tensors Tape::run(LiveCode& code, const Integers& outputs, const std::vector<std
 
 // A few ops gain too little from compiling to pay for their kernels, unless they come back often.
 // In a training loop they will, as where a model reads its mask at each step.
-Jit::Compile Tape::when_to_compile(std::int64_t weight, bool is_update) {
+// A training step is compiled when it is first seen: to run it uncompiled would take a second set
+// of kernels, and up to twice the memory.
+Jit::Compile Tape::when_to_compile(std::int64_t weight, const Pending& work) {
+  const bool is_update = work.conclude.is_valid();
   training_tapes_ = is_update ? kMostTapesInStep : std::max<std::int64_t>(training_tapes_ - 1, 0);
+  if (is_update || (work.has_backward && weight >= kTrainingWeight))
+    return Jit::Compile::Expectantly;
   if (weight >= kSlightWeight) return Jit::Compile::WhenWorthwhile;
   return training_tapes_ > 0 ? Jit::Compile::OnReturn : Jit::Compile::WhenFrequent;
 }

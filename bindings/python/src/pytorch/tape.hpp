@@ -69,6 +69,7 @@ class Tape {
     std::int64_t weight = 0;
     std::uint64_t uploaded_bytes = 0;
     bool is_cut_due = false;
+    bool has_backward = false;
     nb::object conclude;
     std::size_t update_start = 0;
   };
@@ -78,11 +79,12 @@ class Tape {
               bool builds_result);
   std::shared_ptr<Cell> new_cell(const ResultForm& form, Integers shape, Maker maker);
   std::int64_t new_slot();
+  nb::object zeros_apart(const ResultForm& form, const Integers& shape);
   /// Gives whether an update was skipped, if it may have been.
   Tensor finish(Pending& work);
   Tensors run(LiveCode& code, const Integers& outputs, const std::vector<std::size_t>& donated,
-              bool is_update);
-  Jit::Compile when_to_compile(std::int64_t weight, bool is_update);
+              Jit::Compile compile);
+  Jit::Compile when_to_compile(std::int64_t weight, const Pending& work);
 
   Hooks hooks_;
   Pending pending_;

@@ -172,6 +172,7 @@ class Call:
             weight=operation.weight,
             draws=operation.draws,
             makes_blank=str(operation.op).startswith(("aten.empty", "aten.new_empty")),
+            makes_zeros=str(operation.op).startswith(("aten.zeros", "aten.new_zeros")),
             returns_first=operation.returns_first,
             is_accumulating=_is_accumulating_into if adds_in_place else None,
         )
