@@ -17,7 +17,7 @@ from winesap._compile import OWN_STATE
 from winesap.keras._backend.trainer._functions import StepFunction
 
 
-class SizeHistory(KerasSaveable):  # type: ignore[misc]
+class SizeHistory(KerasSaveable):
     def __init__(self, model: Any) -> None:
         # Loading would follow a plain reference back into the model, without end.
         self._model = weakref.ref(model)
