@@ -3,9 +3,9 @@
 #include <cmath>
 
 #include "graph/shape.hpp"
+#include "nn/attention_problem.hpp"
 #include "nn/options.hpp"
 #include "ops/common.hpp"
-#include "ops/composites/attention.hpp"
 #include "ops/indexing.hpp"
 #include "support/text.hpp"
 #include "winesap/error.hpp"
@@ -85,9 +85,8 @@ Tensor functional::embedding(const Tensor& input, const Tensor& weight,
   return where(expand_dims(is_padding, -1), stop_gradient(rows), rows);
 }
 
-Tensor functional::scaled_dot_product_attention(const Tensor& query, const Tensor& key,
-                                                const Tensor& value,
-                                                const AttentionOptions& options) {
+AttentionProblem attention_problem(const Tensor& query, const Tensor& key, const Tensor& value,
+                                   const AttentionOptions& options) {
   check_attention(query, key, value, options.enable_gqa);
   const auto for_each_head = [&](const Tensor& x) {
     return options.enable_gqa ? repeat_heads(x, query.length(-3)) : x;
@@ -97,8 +96,14 @@ Tensor functional::scaled_dot_product_attention(const Tensor& query, const Tenso
   const Tensor keys = for_each_head(key);
   if (options.attn_mask.defined()) check_attention_mask(options.attn_mask, query, keys);
   const double dropout = fraction("dropout", "p", options.dropout_p);
-  return attend(
-      {query, keys, for_each_head(value), options.attn_mask, {scale, dropout, options.is_causal}});
+  return {
+      query, keys, for_each_head(value), options.attn_mask, {scale, dropout, options.is_causal}};
+}
+
+Tensor functional::scaled_dot_product_attention(const Tensor& query, const Tensor& key,
+                                                const Tensor& value,
+                                                const AttentionOptions& options) {
+  return attend(attention_problem(query, key, value, options));
 }
 
 Embedding::Embedding(std::int64_t num_embeddings, std::int64_t embedding_dim)

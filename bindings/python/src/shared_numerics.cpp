@@ -3,6 +3,7 @@
 
 #include "binding.hpp"
 #include "callback.hpp"
+#include "nn/attention_problem.hpp"
 #include "nn/blocks.hpp"
 #include "ops/composites/binomial.hpp"
 #include "ops/composites/softmax.hpp"
@@ -99,6 +100,21 @@ void bind_sampling(nb::module_& module) {
 }
 
 /// PyTorch keeps a forward op's results for its backward op, and gives that op nothing else.
+/// The keys may have fewer heads. See `AttentionProblem` for `known`.
+Tensors attention_with_statistics(const Tensors& known, const Tensor& query, const Tensor& key,
+                                  const Tensor& value, const std::optional<Tensor>& mask,
+                                  const std::optional<Tensor>& seed, double dropout, bool is_causal,
+                                  std::optional<double> scale) {
+  AttentionProblem problem = nn::attention_problem(
+      query, key, value, {or_undefined(mask), dropout, is_causal, scale, true});
+  if (seed) {
+    problem.seed = astype(*seed, DType::UInt64);
+    problem.stream = zeros_like(problem.seed);
+  }
+  problem.known = known;
+  return attend_with_statistics(problem);
+}
+
 void bind_backward_parts(nb::module_& module) {
   define(module, "mean_and_rstd", [](const Tensor& x, const Axes& axes, double eps) {
     const Standardized found = standardize(x, axes, eps);
@@ -109,6 +125,7 @@ void bind_backward_parts(nb::module_& module) {
             bool is_causal) {
            return logsumexp_of_scores({query, key, {}, or_undefined(mask), {scale, 0, is_causal}});
          });
+  define(module, "attention_with_statistics", attention_with_statistics);
   define(module, "places_of_adaptive_maxima", places_of_adaptive_maxima);
   define(module, "norm_backward",
          [](const Tensor& gradient, const Tensor& x, const Tensor& average, const Tensor& rstd,

@@ -37,10 +37,12 @@ Tensors call_attention(AttentionPass pass, const Tensors& inputs) {
                   .inner = inputs[by_key ? kQueryInput : kKeyInput].shape()[1],
                   .results = {{"brc", dtype}}};
   if (by_key) {
-    call.operand_axes = {"bic", "brc", "brc", "bir", "", "br", "br", "bic", "bi", "bi", "bi"};
+    call.operand_axes = {"bic", "brc", "brc", "bir", "",   "br", "br",
+                         "br",  "",    "",    "bic", "bi", "bi", "bi"};
     call.results.push_back({"brc", dtype});
   } else {
-    call.operand_axes = {"brc", "bic", "bic", "bri", "", "br", "br", "brc", "br", "br", "br"};
+    call.operand_axes = {"brc", "bic", "bic", "bri", "",   "br", "br",
+                         "br",  "",    "",    "brc", "br", "br", "br"};
   }
   if (pass == AttentionPass::Forward) call.results.resize(3, {"br", compute_type(dtype)});
   return call_kernel(std::move(call), inputs);
@@ -66,7 +68,9 @@ DType attention_dtype(const KernelSpec& spec) { return static_cast<DType>(spec.o
 
 Tensors lower_attention(const Machine& machine, const Composite& composite, const Tensors& inputs) {
   if (!has_attention_kernels(machine, inputs)) return {};
-  return call_attention(static_cast<const FlashAttention&>(composite).pass(), inputs);
+  const auto& flash = static_cast<const FlashAttention&>(composite);
+  if (flash.settings().dropout > 0 || flash.pass() == AttentionPass::ScoreGradients) return {};
+  return call_attention(flash.pass(), inputs);
 }
 
 LaunchKernel write_attention(const Request& request) {
@@ -98,7 +102,7 @@ Fit judge_attention(const Machine& machine, const Composite& composite, const Te
       has_matrix_units
           ? std::max(tuned.fast_rows_per_feature * features, tuned.fast_rows_with_matrix_units)
           : fewest_in_registers;
-  const bool is_causal = static_cast<const FlashAttention&>(composite).is_causal();
+  const bool is_causal = static_cast<const FlashAttention&>(composite).settings().is_causal;
   const std::int64_t most_features =
       has_matrix_units ? tuned.most_fast_features_with_matrix_units : tuned.most_fast_features;
   return is_causal && features <= most_features && rows >= fewest_rows ? Fit::Fast : Fit::Lean;

@@ -25,9 +25,12 @@ struct AttentionProblem {
   /// Bool, floating or undefined.
   Tensor mask = {};
   AttentionSettings settings = {};
-  /// Dropout's random numbers, as for Op::RandomBits. `attend` draws these.
+  /// Dropout's random numbers, as for Op::RandomBits. `attend` draws these if there is no seed.
   Tensor seed = {};
   Tensor stream = {};
+  /// Nothing, or what `attend_with_statistics` gave for this problem. A gradient in another program
+  /// than that then need not run the forward pass again.
+  Tensors known = {};
 
   /// The axes before the last two, of the scores and of the output.
   Shape score_batch() const;
@@ -38,5 +41,8 @@ struct AttentionProblem {
 };
 
 Tensor attend(const AttentionProblem& problem);
+/// The output, and for each query FlashAttention's row max and one over its row sum. No gradient
+/// flows through those two.
+Tensors attend_with_statistics(const AttentionProblem& problem);
 
 }  // namespace winesap

@@ -7,6 +7,7 @@
 #include "graph/shape.hpp"
 #include "graph/sizes.hpp"
 #include "ops/common.hpp"
+#include "ops/composites/attention_dropout.hpp"
 #include "ops/composites/softmax.hpp"
 #include "ops/dropout.hpp"
 #include "support/arithmetic.hpp"
@@ -47,18 +48,15 @@ Band whole_band(const AttentionProblem& problem) {
 
 // A score's random number follows from its index in the whole problem, so tiling changes no mask.
 Tensor drop_out(const Band& band, const Tensor& probabilities) {
-  const double rate = band.settings.dropout;
-  if (rate == 0) return probabilities;
-  const Shape& shape = probabilities.shape();
+  const AttentionDropout dropout{band.settings.dropout};
+  if (dropout.rate == 0) return probabilities;
   const Device device = probabilities.device();
-  const auto number = [&](Size size) { return size_as_tensor(size, DType::UInt64, device); };
   const Tensor batches = iota(joined(band.score_batch(), Shape{1, 1}), DType::UInt64, device);
-  const Tensor rows = batches * number(band.all_queries) + astype(band.positions, DType::UInt64);
-  const Tensor indices = rows * number(band.all_keys) + iota({shape.back()}, DType::UInt64, device);
-  const Tensor bits =
-      make_tensor({Op::RandomBits,
-                   {broadcast_to(band.seed, shape), broadcast_to(band.stream, shape), indices}});
-  return apply_dropout(probabilities, survives_dropout(bits, rate), rate);
+  const Tensor rows = batches * size_as_tensor(band.all_queries, DType::UInt64, device) +
+                      astype(band.positions, DType::UInt64);
+  const Tensor kept =
+      dropout.kept(band.seed, band.stream, rows, probabilities.length(-1), band.all_keys);
+  return scale_kept(probabilities, kept, dropout.factor());
 }
 
 Tensor masked_scores(const Band& band) {
@@ -82,6 +80,18 @@ Tensor attend_band(const Band& band) {
       scores, {scores.ndim() - 1, floating_dtype(band.value), band.mask.defined()});
   return matmul(drop_out(band, probabilities), band.value);
 }
+
+/// The row max, and one over the row sum, side by side.
+Tensor band_statistics(const Band& band) {
+  const Tensor scores = masked_scores(band);
+  const Tensor largest = max(scores, {-1}, true);
+  const Tensor row_max = where(equal(largest, -HUGE_VAL), 0, largest);
+  const Tensor row_sum = sum(exp(scores - row_max), {-1}, true);
+  return concat({row_max, where(equal(row_sum, 0), 0, 1 / row_sum)}, -1);
+}
+
+/// Gives a row for each of the band's queries.
+using BandFunction = Tensor (*)(const Band&);
 
 bool mask_has_axis(const Tensor& mask, int axis) {
   return mask.defined() && mask.ndim() >= -axis && mask.length(axis) > 1;
@@ -120,7 +130,7 @@ Tensor cut_into_tiles(Tensor x, std::int64_t rows) {
   return moveaxis(reshape(x, shape), -3, 0);
 }
 
-Tensor attend_in_loop(const Band& band, std::int64_t rows) {
+Tensor loop_over_tiles(const Band& band, std::int64_t rows, BandFunction function) {
   Tensors sequences{cut_into_tiles(band.query, rows), cut_into_tiles(band.positions, rows)};
   if (mask_has_axis(band.mask, -2)) sequences.push_back(cut_into_tiles(band.mask, rows));
   const auto body = [&](const Tensors& /*carry*/, const Tensors& parts) -> ScanResult {
@@ -128,7 +138,7 @@ Tensor attend_in_loop(const Band& band, std::int64_t rows) {
     tile.query = parts[0];
     tile.positions = parts[1];
     if (parts.size() > 2) tile.mask = parts[2];
-    return {{}, {attend_band(tile)}};
+    return {{}, {function(tile)}};
   };
   const Tensor tiles = moveaxis(scan(body, {}, sequences).outputs[0], 0, -3);
   Shape shape = with_length(tiles.shape(), tiles.ndim() - 2, tiles.length(-3) * rows);
@@ -170,15 +180,7 @@ Shape band_ends(Size queries, std::int64_t band_rows, std::int64_t tile_rows) {
   return ends;
 }
 
-}  // namespace
-
-Tensor attend_plainly(const AttentionProblem& problem) { return attend_band(whole_band(problem)); }
-
-Tensor logsumexp_of_scores(const AttentionProblem& problem) {
-  return logsumexp(masked_scores(whole_band(problem)), {-1});
-}
-
-Tensor attend_in_tiles(const AttentionProblem& problem) {
+Tensor by_bands(const AttentionProblem& problem, BandFunction function) {
   const Band whole = whole_band(problem);
   const std::int64_t queries = whole.all_queries.estimate();
   const std::int64_t scores = problem.estimated_scores();
@@ -187,7 +189,7 @@ Tensor attend_in_tiles(const AttentionProblem& problem) {
       loops ? round_up(divide_up(kTileScores, scores / queries), kShortestTile) : kShortestBand;
   const std::int64_t band_rows =
       round_up(divide_up(queries, problem.settings.is_causal ? kMostCausalBands : 1), rows);
-  if (queries <= (loops ? rows : band_rows)) return attend_band(whole);
+  if (queries <= (loops ? rows : band_rows)) return function(whole);
 
   const Shape ends = problem.settings.is_causal || !whole.all_queries.is_symbolic()
                          ? band_ends(whole.all_queries, band_rows, loops ? rows : 1)
@@ -197,10 +199,31 @@ Tensor attend_in_tiles(const AttentionProblem& problem) {
   for (const Size end : ends) {
     const Band band = band_of(whole, first, end);
     const bool has_tiles = loops && (end - first).estimate() >= rows;
-    bands.push_back(has_tiles ? attend_in_loop(band, rows) : attend_band(band));
+    bands.push_back(has_tiles ? loop_over_tiles(band, rows, function) : function(band));
     first = end;
   }
   return join_bands(bands, ends);
 }
+
+}  // namespace
+
+Tensor attend_plainly(const AttentionProblem& problem) { return attend_band(whole_band(problem)); }
+
+Tensor logsumexp_of_scores(const AttentionProblem& problem) {
+  return logsumexp(masked_scores(whole_band(problem)), {-1});
+}
+
+Tensors softmax_statistics(const AttentionProblem& problem) {
+  const Shape rows = joined(problem.output_batch(), Shape{problem.query.length(-2)});
+  const DType wide = compute_type(floating_dtype(problem.query));
+  const Tensor both =
+      problem.estimated_scores() == 0 ? zeros({2}, wide) : by_bands(problem, band_statistics);
+  const auto part = [&](int number) {
+    return broadcast_to(squeeze(part_of(astype(both, wide), -1, number, number + 1), -1), rows);
+  };
+  return {part(0), part(1)};
+}
+
+Tensor attend_in_tiles(const AttentionProblem& problem) { return by_bands(problem, attend_band); }
 
 }  // namespace winesap

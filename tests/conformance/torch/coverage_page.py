@@ -21,7 +21,7 @@ def write_page(path, verdicts):
                 name
             )
     failed = groups["wrong"] + groups["broken"]
-    table = {op._schema.name.removeprefix("aten::") for op in TABLE}
+    table = {op._schema.name.removeprefix("aten::") for op in TABLE if op.namespace != "winesap"}
     rows = (
         f"| {lack} | {', '.join(f'`{x}`' for x in names)} |"
         for lack, names in sorted(lacks.items())

@@ -92,7 +92,8 @@ def test_autocast_narrows_products(place):
 @everywhere
 def test_attention_the_norms_and_convolution_reach_the_core_whole(place, monkeypatch):
     called = set()
-    for name in ("attention", "conv", "group_norm", "layer_norm"):
+    attention = "attention" if place == "cpu" else "attention_with_statistics"
+    for name in (attention, "conv", "group_norm", "layer_norm"):
         real = getattr(_core, name)
         monkeypatch.setattr(_core, name, lambda *x, n=name, f=real: called.add(n) or f(*x))
 

@@ -31,6 +31,8 @@ from winesap.torch._table import TABLE, Unsupported
 
 repair_meta_kernels()
 
+_NAMESPACES = ("aten", "prims", "winesap")
+
 
 @dataclass(frozen=True)
 class _Options:
@@ -87,7 +89,7 @@ class _CompiledGraph:
         return home()
 
     def _is_ours(self, node: Node) -> bool:
-        if node in self._apart or getattr(node.target, "namespace", None) not in ("aten", "prims"):
+        if node in self._apart or getattr(node.target, "namespace", None) not in _NAMESPACES:
             return False
         operands = [x for source in node.all_input_nodes for x in tensors_of(source)]
         if not self._on_host:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -59,39 +58,6 @@ REWRITES: dict[Any, Callable[..., Any]] = {
 }
 
 
-def _attention(
-    query: Any,
-    key: Any,
-    value: Any,
-    mask: Any = None,
-    dropout: float = 0.0,
-    causal: bool = False,
-    *,
-    scale: float | None = None,
-    enable_gqa: bool = False,
-) -> Any:
-    """Left alone, PyTorch would take attention apart on any device that it does not know."""
-    is_plain = (
-        query.ndim == 4
-        and key.shape == value.shape
-        and query.dtype == key.dtype == value.dtype
-        and (query.shape[0], query.shape[3]) == (key.shape[0], key.shape[-1])
-        and key.ndim == 4
-        and query.numel() * key.numel() > 0
-        and (query.shape[1] % key.shape[1] == 0 if enable_gqa else query.shape[1] == key.shape[1])
-        and (mask is None or not (causal or mask.requires_grad))
-    )
-    if dropout or not is_plain:
-        return aten.scaled_dot_product_attention.default.decompose(
-            query, key, value, mask, dropout, causal, scale=scale, enable_gqa=enable_gqa
-        )
-    if mask is not None and mask.dtype is torch.bool:
-        mask = torch.where(mask, 0.0, -math.inf).to(query.dtype)
-    return aten._scaled_dot_product_flash_attention_for_cpu.default(
-        query, key, value, 0.0, causal, attn_mask=mask, scale=scale
-    )[0]
-
-
 def _as_one_op(op: Any) -> Callable[..., Any]:
     keys = torch._C.DispatchKey
     key = keys.CompositeImplicitAutograd if is_composite(op) else keys.CompositeExplicitAutograd
@@ -122,8 +88,6 @@ OVERRIDES: dict[tuple[Any, str], Callable[..., Any]] = {
         for key in ("PrivateUse1", "AutogradPrivateUse1")
         if key == "PrivateUse1" or is_composite(op)
     },
-    (aten.scaled_dot_product_attention.default, "AutogradPrivateUse1"): _attention,
-    (aten.scaled_dot_product_attention.default, "PrivateUse1"): _attention,
     (aten._has_compatible_shallow_copy_type.default, "AutogradPrivateUse1"): can_take_data,
     (aten._has_compatible_shallow_copy_type.default, "PrivateUse1"): can_take_data,
     # `DataLoader(pin_memory=True)` would ask the device for an allocator. Uploads need none.

@@ -18,6 +18,7 @@ from winesap import _core
 from winesap.torch._checks.repairs import repair_meta_kernels
 from winesap.torch._device import (
     adam,
+    attention,
     autocast,
     composites,
     kernels,
@@ -74,7 +75,9 @@ def register_device() -> None:
     aten, everything = _library("aten"), _library("_")
     for op, kernel in kernels.kernels().items():
         aten.impl(op, kernel, "PrivateUse1")
-    for (op, key), kernel in (composites.OVERRIDES | recurrent.overrides()).items():
+    attention.register_ops()
+    overrides = attention.OVERRIDES | composites.OVERRIDES | recurrent.overrides()
+    for (op, key), kernel in overrides.items():
         aten.impl(op, kernel, key)
     for op, kernel in autocast.kernels().items():
         aten.impl(op, kernel, "AutocastPrivateUse1")

@@ -1,4 +1,4 @@
-"""Attention, kept whole. PyTorch's op for the CPU serves the device too."""
+"""Attention, kept whole. These are PyTorch's ops for the CPU. The device has its own."""
 
 from __future__ import annotations
 
