@@ -22,8 +22,9 @@ Group placed_at(Group group, const Index& row, const Index& column) {
 // case. Small ones gain nothing, as they share a launch anyway.
 
 bool is_large_sweep(const Group& group, const Target& target) {
-  return (group.anchor == Anchor::Map || group.anchor == Anchor::Reduce) &&
-         !is_cached(target.costs, point_count(group));
+  // Merged reductions may add in another order, so the choice would take a guard on the sizes.
+  const bool may_merge = group.anchor == Anchor::Reduce && !target.rounds_as_if_fixed;
+  return (group.anchor == Anchor::Map || may_merge) && !is_cached(target.costs, point_count(group));
 }
 
 Embeddings in_same_nest(const Group& producer, const Group& consumer, const Target& /*target*/) {

@@ -129,7 +129,7 @@ class Merger {
       std::optional<Group> merged = combine_groups(kept, std::move(embedding));
       if (!merged || !fits_one_kernel(target_.costs.kernel, *merged) ||
           !pays(*merged, producer, consumer) || !can_run_together(producer, consumer) ||
-          !has_kernel(*merged) || is_below_threshold(*merged)) {
+          !has_kernel(*merged)) {
         continue;
       }
       kept = std::move(*merged);
@@ -150,12 +150,6 @@ class Merger {
   bool has_kernel(const Group& group) const {
     return group.epilogue_reduction == EpilogueReduction::None ||
            target_.affords_epilogue_reduction(graph_.buffers, group);
-  }
-
-  /// The cost goes by the top of a range, but merged reductions may add in another order.
-  bool is_below_threshold(const Group& merged) const {
-    return merged.anchor == Anchor::Reduce &&
-           !target_.exceeds(point_count(merged), target_.costs.cached_elements);
   }
 
   bool pays(const Group& merged, GroupId producer, GroupId consumer) const {

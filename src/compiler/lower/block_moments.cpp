@@ -143,6 +143,9 @@ class MomentBlocker {
   }
 
   bool is_large(const Node& total) const {
+    // Images of a new size would otherwise cross the threshold in one layer after another, and
+    // each crossing costs a trace.
+    if (target_.rounds_as_if_fixed && total.get<Axes>().size() > 2) return true;
     const Size rows = rows_of(total);
     const std::int64_t columns = element_count(total.shape).estimate();
     const DeviceCosts& device = target_.costs;
