@@ -46,32 +46,46 @@ class BlockCache {
       most_bytes = block->capacity_bytes;
     }
     if (best == blocks_.end()) return {nullptr, ReturnMemory{}};
-    Memory memory(best->data, ReturnMemory{best->capacity_bytes});
-    size_bytes_ -= best->capacity_bytes;
-    blocks_.erase(best);
-    return memory;
+    return hand_out(best, best->capacity_bytes);
+  }
+
+  /// The largest smaller block that has room to grow to `capacity_bytes`, or null.
+  Memory take_to_grow(std::uint64_t capacity_bytes) {
+    const std::lock_guard lock(mutex_);
+    const auto worth = [&](const Block& block) {
+      const bool grows =
+          block.capacity_bytes < capacity_bytes && capacity_bytes <= block.reserved_bytes;
+      return grows ? block.capacity_bytes : 0;
+    };
+    const auto best = std::ranges::max_element(blocks_, {}, worth);
+    if (best == blocks_.end() || worth(*best) == 0) return {nullptr, ReturnMemory{}};
+    return hand_out(best, capacity_bytes);
   }
 
   /// Frees as much in smaller blocks, the largest first, as a new one of `capacity_bytes` will
   /// take. A tensor that grows from step to step would otherwise leave a block of each size behind.
-  void make_way_for(std::uint64_t capacity_bytes) {
+  /// Returns the size of the largest.
+  std::uint64_t make_way_for(std::uint64_t capacity_bytes) {
     const std::lock_guard lock(mutex_);
     const auto worth = [&](const Block& block) {
       return block.capacity_bytes < capacity_bytes ? block.capacity_bytes : 0;
     };
+    std::uint64_t largest_bytes = 0;
     for (std::uint64_t freed_bytes = 0; freed_bytes < capacity_bytes;) {
       const auto largest = std::ranges::max_element(blocks_, {}, worth);
-      if (largest == blocks_.end() || worth(*largest) == 0) return;
+      if (largest == blocks_.end() || worth(*largest) == 0) break;
       freed_bytes += largest->capacity_bytes;
+      largest_bytes = std::max(largest_bytes, largest->capacity_bytes);
       release(largest);
     }
+    return largest_bytes;
   }
 
-  void keep(std::byte* data, std::uint64_t capacity_bytes) {
+  void keep(std::byte* data, std::uint64_t capacity_bytes, std::uint64_t reserved_bytes) {
     const std::lock_guard lock(mutex_);
     if (blocks_.size() == kMostCachedBlocks) release(blocks_.begin());
     while (size_bytes_ + capacity_bytes > cache_limit_bytes()) release(blocks_.begin());
-    blocks_.push_back({data, capacity_bytes});
+    blocks_.push_back({data, capacity_bytes, reserved_bytes});
     size_bytes_ += capacity_bytes;
   }
 
@@ -89,6 +103,7 @@ class BlockCache {
   struct Block {
     std::byte* data;
     std::uint64_t capacity_bytes;
+    std::uint64_t reserved_bytes;
   };
 
   BlockCache() {
@@ -96,6 +111,13 @@ class BlockCache {
     blocks_.reserve(kMostCachedBlocks);
     const auto unlock = [] { instance().mutex_.unlock(); };
     pthread_atfork([] { instance().mutex_.lock(); }, unlock, unlock);
+  }
+
+  Memory hand_out(std::vector<Block>::iterator block, std::uint64_t capacity_bytes) {
+    Memory memory(block->data, ReturnMemory{capacity_bytes, block->reserved_bytes});
+    size_bytes_ -= block->capacity_bytes;
+    blocks_.erase(block);
+    return memory;
   }
 
   void release(std::vector<Block>::iterator block) {
@@ -122,17 +144,25 @@ std::uint64_t capacity_for(std::uint64_t size_bytes) {
   return round_up(std::max<std::uint64_t>(size_bytes, 1), step);
 }
 
-std::byte* allocate_from_system(std::uint64_t capacity_bytes) {
+/// A block that takes the place of one nearly as large gets addresses to grow into. They take no
+/// memory until they are touched, and growing then touches only the new pages.
+std::uint64_t reserve_for(std::uint64_t capacity_bytes, std::uint64_t displaced_bytes) {
+  const bool grows = HWY_IS_ASAN == 0 && capacity_bytes >= kHugePageBytes &&
+                     2 * displaced_bytes > capacity_bytes && is_cached(2 * capacity_bytes);
+  return grows && !address_space_left_bytes() ? 2 * capacity_bytes : capacity_bytes;
+}
+
+Memory allocate_from_system(std::uint64_t capacity_bytes, std::uint64_t reserved_bytes) {
   const bool huge = capacity_bytes >= kHugePageBytes;
   void* data = nullptr;
-  if (posix_memalign(&data, huge ? kHugePageBytes : compiler::kBufferAlignment, capacity_bytes) !=
+  if (posix_memalign(&data, huge ? kHugePageBytes : compiler::kBufferAlignment, reserved_bytes) !=
       0) {
-    return nullptr;
+    return {nullptr, ReturnMemory{}};
   }
 #ifdef MADV_HUGEPAGE
-  if (huge) madvise(data, capacity_bytes, MADV_HUGEPAGE);
+  if (huge) madvise(data, reserved_bytes, MADV_HUGEPAGE);
 #endif
-  return static_cast<std::byte*>(data);
+  return {static_cast<std::byte*>(data), ReturnMemory{capacity_bytes, reserved_bytes}};
 }
 
 [[noreturn]] void refuse(std::uint64_t size_bytes) {
@@ -151,7 +181,7 @@ std::byte* allocate_from_system(std::uint64_t capacity_bytes) {
 
 void ReturnMemory::operator()(std::byte* data) const {
   if (is_cached(capacity_bytes)) {
-    BlockCache::instance().keep(data, capacity_bytes);
+    BlockCache::instance().keep(data, capacity_bytes, reserved_bytes);
   } else {
     std::free(data);
   }
@@ -162,18 +192,18 @@ Memory allocate_memory(std::uint64_t size_bytes, std::uint64_t spare_bytes) {
   if (size_bytes > processor().usable_memory_bytes) refuse(size_bytes);
   const std::uint64_t capacity_bytes = capacity_for(size_bytes);
   BlockCache& cache = BlockCache::instance();
+  std::uint64_t reserved_bytes = capacity_bytes;
   if (capacity_bytes >= kSmallestCachedBytes) {
     if (Memory kept = cache.take(capacity_bytes)) return kept;
-    cache.make_way_for(capacity_bytes);
+    Memory grown = cache.take_to_grow(capacity_bytes);
+    if (!grown) reserved_bytes = reserve_for(capacity_bytes, cache.make_way_for(capacity_bytes));
     cache.trim(spare_bytes);
+    if (grown) return grown;
   }
-  std::byte* data = allocate_from_system(capacity_bytes);
-  if (data == nullptr) {
-    cache.trim(0);
-    data = allocate_from_system(capacity_bytes);
-  }
-  if (data == nullptr) refuse(size_bytes);
-  return {data, ReturnMemory{capacity_bytes}};
+  if (Memory memory = allocate_from_system(capacity_bytes, reserved_bytes)) return memory;
+  cache.trim(0);
+  if (Memory memory = allocate_from_system(capacity_bytes, capacity_bytes)) return memory;
+  refuse(size_bytes);
 }
 
 std::uint64_t cached_bytes() { return BlockCache::instance().size_bytes(); }

@@ -9,7 +9,9 @@
 namespace winesap::cpu {
 
 struct ReturnMemory {
+  /// The part of the block that has ever been in use, and all of its addresses.
   std::uint64_t capacity_bytes = 0;
+  std::uint64_t reserved_bytes = 0;
   void operator()(std::byte* data) const;
 };
 

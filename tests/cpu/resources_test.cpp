@@ -1,5 +1,6 @@
 /// The pool of threads, and the allocator.
 #include <gtest/gtest.h>
+#include <hwy/base.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -93,6 +94,21 @@ TEST(Allocator, KeepsNoBlockThatATensorHasOutgrown) {
   const Memory emptying = allocate_memory(cache_limit_bytes(), 0);
   for (std::uint64_t rows = 1; rows <= 200; ++rows) allocate_memory(rows * kRowBytes);
   EXPECT_LE(cached_bytes(), 220 * kRowBytes);
+}
+
+TEST(Allocator, LetsABlockThatHasGrownOnceGrowInPlace) {
+  const Memory emptying = allocate_memory(cache_limit_bytes(), 0);
+  const auto address_for = [](std::uint64_t size_bytes) {
+    const Memory memory = allocate_memory(size_bytes);
+    return reinterpret_cast<std::uintptr_t>(memory.get());
+  };
+  address_for(4 << 20);
+  const std::uintptr_t first = address_for(5 << 20);
+  EXPECT_EQ(cached_bytes(), 5U << 20U);
+  const std::uintptr_t second = address_for(9 << 20);
+  EXPECT_EQ(cached_bytes(), 9U << 20U);
+  // AddressSanitizer must see the true end of each block.
+  EXPECT_TRUE(second == first || HWY_IS_ASAN != 0);
 }
 
 TEST(Allocator, KeepsABoundedAmount) {
