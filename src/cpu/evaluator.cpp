@@ -31,24 +31,25 @@ void add_operand(const Operand& operand, std::int64_t stride, const Runs& runs,
 
 Evaluator::Evaluator(const Routine& routine, const Context& context, Scratch& scratch)
     : routine_(routine),
+      listing_(*routine.listing),
       context_(context),
-      locals_(scratch.take<Binding>(routine.local_count)),
-      values_(scratch.take<Operand>(std::ssize(routine.steps))),
-      memos_(scratch.take<Box>(routine.memo_count)),
-      uniforms_(scratch.take(std::ssize(routine.steps) * kUniformBytes)),
-      blocks_(scratch.take(routine.block_count * kBlockBytes)),
+      locals_(scratch.take<Binding>(listing_.local_count)),
+      values_(scratch.take<Operand>(std::ssize(listing_.steps))),
+      memos_(scratch.take<Box>(listing_.memo_count)),
+      uniforms_(scratch.take(std::ssize(listing_.steps) * kUniformBytes)),
+      blocks_(scratch.take(listing_.block_count * kBlockBytes)),
       starts_(scratch.take<std::int64_t>(kBlockPoints)),
       spare_(scratch.take<std::int64_t>(kBlockPoints)),
       lookahead_(scratch.take<Lookahead::Run>(routine.fetches_ahead ? Lookahead::kMostRuns : 0)) {
   const Box one_point;
-  std::uninitialized_fill_n(memos_, routine.memo_count, one_point);
-  for (int id = 0; id < std::ssize(routine.steps); ++id) {
-    if (routine.steps[id].reach == Reach::Once) run_step(id, one_point, 1);
+  std::uninitialized_fill_n(memos_, listing_.memo_count, one_point);
+  for (int id = 0; id < std::ssize(listing_.steps); ++id) {
+    if (listing_.steps[id].reach == Reach::Once) run_step(id, one_point, 1);
   }
 }
 
 void Evaluator::bind(int local, void* data, std::int64_t first_element) {
-  if (local < routine_.local_count) locals_[local] = {static_cast<std::byte*>(data), first_element};
+  if (local < listing_.local_count) locals_[local] = {static_cast<std::byte*>(data), first_element};
 }
 
 void Evaluator::run_block(const Box& block) {
@@ -56,8 +57,8 @@ void Evaluator::run_block(const Box& block) {
   const std::int64_t count = block.point_count(block.axes());
   if (routine_.fetches_ahead) announce_next(block, count);
   std::optional<Box> rows;
-  for (int id = 0; id < std::ssize(routine_.steps); ++id) {
-    const Instruction& step = routine_.steps[id];
+  for (int id = 0; id < std::ssize(listing_.steps); ++id) {
+    const Instruction& step = listing_.steps[id];
     if (step.reach == Reach::Once) continue;
     const bool by_row = step.reach == Reach::EachRow;
     if (by_row && !rows) rows = first_along(block, routine_.column_axes);
@@ -66,7 +67,7 @@ void Evaluator::run_block(const Box& block) {
     if (routine_.fetches_ahead) lookahead_.advance();
     run_step(id, box, by_row ? box.point_count(routine_.row_axes) : count);
   }
-  for (const StoreStep& step : routine_.stores) store(step, block, count);
+  for (const StoreStep& step : listing_.stores) store(step, block, count);
 }
 
 void Evaluator::run_region(const Box& region) {
@@ -86,7 +87,7 @@ void Evaluator::announce_next(const Box& block, std::int64_t count) {
     if (const std::byte* start = find_in_place(*stream, block))
       lookahead_.add(start + size_bytes, size_bytes);
   }
-  lookahead_.start(std::ssize(routine_.steps) / 2 + 1);
+  lookahead_.start(std::ssize(listing_.steps) / 2 + 1);
 }
 
 bool Evaluator::recall(const Instruction& step, const Box& block) {
@@ -106,7 +107,7 @@ bool Evaluator::recall(const Instruction& step, const Box& block) {
 }
 
 void Evaluator::run_step(int id, const Box& block, std::int64_t count) {
-  const Instruction& step = routine_.steps[id];
+  const Instruction& step = listing_.steps[id];
   switch (step.kind) {
     case Instruction::Kind::Constant:
       std::memcpy(uniform_of(id), &step.constant_bits, sizeof(step.constant_bits));
@@ -141,9 +142,9 @@ void Evaluator::compute(const Instruction& step, int id, const Box& block, std::
 }
 
 std::byte* Evaluator::destination(const Instruction& step, const Box& block) const {
-  std::byte* const direct = step.direct_store < 0
-                                ? nullptr
-                                : find_in_place(routine_.stores[step.direct_store].access, block);
+  if (step.direct_store < 0) return block_of(step);
+  std::byte* const direct =
+      find_in_place(routine_.accesses[listing_.stores[step.direct_store].access], block);
   return direct != nullptr ? direct : block_of(step);
 }
 
@@ -165,14 +166,14 @@ void Evaluator::spread_rows(const Instruction& step, int id, const Box& block, s
   const Runs runs =
       rows_outside ? Runs{starts_, rows, count / rows, 0} : Runs{starts_, count / rows, rows, 1};
   for (std::int64_t run = 0; run < runs.count; ++run) starts_[run] = rows_outside ? run : 0;
-  (step.value_bytes == 8 ? routine_.spread_wide : routine_.spread_narrow)(block_of(step),
+  (step.value_bytes == 8 ? listing_.spread_wide : listing_.spread_narrow)(block_of(step),
                                                                           each_row.data, runs);
   values_[id] = {block_of(step), kVarying};
 }
 
 void Evaluator::load(const Instruction& step, int id, const Box& block, std::int64_t count) {
   const Access& access = routine_.accesses[step.access];
-  if (count > 1 && access.usable_in_place && access.mask.empty() && step.operands.empty()) {
+  if (count > 1 && step.usable_in_place && access.mask.empty() && step.operands.empty()) {
     values_[id] = {find_in_place(access, block), kVarying};
     if (values_[id].data != nullptr) return;
   }
@@ -188,7 +189,7 @@ void Evaluator::load(const Instruction& step, int id, const Box& block, std::int
     runs.width = 1;
     step.load(uniform_of(id), data, runs);
     publish_uniform(id);
-  } else if (access.usable_in_place && is_contiguous(runs)) {
+  } else if (step.usable_in_place && is_contiguous(runs)) {
     values_[id] = {data + *starts_ * access.element_bytes, kVarying};
   } else {
     step.load(block_of(step), data, runs);
@@ -204,12 +205,13 @@ void Evaluator::fold(const Instruction& step, const Box& block, std::int64_t cou
 
 void Evaluator::store(const StoreStep& step, const Box& block, std::int64_t count) {
   const Operand& value = values_[step.value];
-  const Instruction& producer = routine_.steps[step.value];
+  const Instruction& producer = listing_.steps[step.value];
   const bool direct =
-      producer.direct_store >= 0 && &routine_.stores[producer.direct_store] == &step;
+      producer.direct_store >= 0 && &listing_.stores[producer.direct_store] == &step;
   if (direct && !value.is_uniform() && value.data != block_of(producer)) return;
-  step.kernel(binding(step.access).data, spread(step.value, count, spare_),
-              locate(step.access, block, nullptr));
+  const Access& access = routine_.accesses[step.access];
+  step.kernel(binding(access).data, spread(step.value, count, spare_),
+              locate(access, block, nullptr));
 }
 
 Runs Evaluator::locate(const Access& access, const Box& block, const Instruction* loader) {
@@ -230,7 +232,7 @@ Runs Evaluator::locate(const Access& access, const Box& block, const Instruction
   }
   if (loader != nullptr && !loader->operands.empty()) {
     const int operand = loader->operands[0];
-    const auto add = routine_.steps[operand].value_bytes == 8 ? add_operand<std::int64_t>
+    const auto add = listing_.steps[operand].value_bytes == 8 ? add_operand<std::int64_t>
                                                               : add_operand<std::int32_t>;
     add(values_[operand], access.operand_stride, runs, starts_);
   }
@@ -269,8 +271,8 @@ void Evaluator::publish_uniform(int id) {
 const void* Evaluator::spread(int id, std::int64_t count, void* room) const {
   if (!values_[id].is_uniform()) return values_[id].data;
   const std::int64_t start = 0;
-  const bool wide = routine_.steps[id].value_bytes == 8;
-  (wide ? routine_.spread_wide : routine_.spread_narrow)(room, values_[id].data,
+  const bool wide = listing_.steps[id].value_bytes == 8;
+  (wide ? listing_.spread_wide : listing_.spread_narrow)(room, values_[id].data,
                                                          {&start, 1, count, 0});
   return room;
 }

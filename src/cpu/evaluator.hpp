@@ -56,6 +56,7 @@ class Evaluator {
   const void* spread(int id, std::int64_t count, void* room) const;
 
   const Routine& routine_;
+  const Listing& listing_;
   const Context& context_;
   Binding* locals_;
   Operand* values_;

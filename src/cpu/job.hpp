@@ -57,7 +57,8 @@ struct Machine {
   CurrentSizes* current_sizes = nullptr;
 };
 
-/// The job that suits the group. It refers to `source`, which must outlive it.
+/// The job that suits the group. It refers to `source`, which must outlive it. Once it is made, it
+/// reads no index and no mask there, as those may by then be the ones for other sizes.
 std::unique_ptr<Job> make_job(const Source& source, const Machine& machine);
 /// The same, for a group whose sizes may be symbolic.
 std::unique_ptr<Job> make_symbolic_job(const Source& source, const Machine& machine);
@@ -65,7 +66,7 @@ std::unique_ptr<Job> make_symbolic_job(const Source& source, const Machine& mach
 std::unique_ptr<Job> make_speculative_job(const Source& source, const Machine& machine);
 
 /// Does `duties` at each point of the group's axes in `order`, which go from slowest to fastest.
-std::unique_ptr<Job> make_map_job(const Source& source, const std::vector<int>& order,
+std::unique_ptr<Job> make_map_job(const Source& source, std::initializer_list<int> order,
                                   const Duties& duties);
 std::unique_ptr<Job> make_map_job(const Source& source, const Nest& nest, const Duties& duties);
 std::unique_ptr<Job> make_reduce_job(const Source& source);

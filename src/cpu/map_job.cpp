@@ -13,7 +13,9 @@ namespace {
 std::optional<int> find_transposed_axis(const Routine& routine, const Box& whole) {
   constexpr std::int64_t kLineElements = 16;
   const int fastest = whole.rank - 1;
-  for (const Access& access : routine.accesses) {
+  for (const Instruction& step : routine.listing->steps) {
+    if (step.access < 0) continue;
+    const Access& access = routine.accesses[step.access];
     if (std::abs(access.offsets.stride(fastest)) < kLineElements) continue;
     for (int axis = 0; axis < fastest; ++axis) {
       if (access.offsets.is_contiguous_along(axis) && whole.size[axis] >= kLineElements)
@@ -74,7 +76,7 @@ class MapJob final : public Job {
 
 }  // namespace
 
-std::unique_ptr<Job> make_map_job(const Source& source, const std::vector<int>& order,
+std::unique_ptr<Job> make_map_job(const Source& source, std::initializer_list<int> order,
                                   const Duties& duties) {
   Nest nest(source.group, order);
   nest.split_axes(source.group);

@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <numeric>
 #include <utility>
+#include <vector>
 
 #include "support/arithmetic.hpp"
 
@@ -46,9 +47,12 @@ PerAxis consecutive_block_size(const Box& region, AxisRange axes, std::int64_t p
 
 }  // namespace
 
-Nest::Nest(const compiler::Group& group, const std::vector<int>& order)
-    : group_axes_(order), units_(order.size(), 1) {
-  for (const int group_axis : order) whole_.size[whole_.rank++] = group.extent(group_axis);
+Nest::Nest(const compiler::Group& group, std::initializer_list<int> order) {
+  for (const int group_axis : order) {
+    group_axes_[whole_.rank] = group_axis;
+    units_[whole_.rank] = 1;
+    whole_.size[whole_.rank++] = group.extent(group_axis);
+  }
 }
 
 void Nest::split_axes(const compiler::Group& group) {
@@ -110,13 +114,14 @@ bool Nest::split_once(const Index& index) {
 }
 
 void Nest::split(int axis, std::int64_t inner_extent) {
-  for (int later = whole_.rank++; later > axis; --later)
+  for (int later = whole_.rank++; later > axis; --later) {
     whole_.size[later] = whole_.size[later - 1];
+    group_axes_[later] = group_axes_[later - 1];
+    units_[later] = units_[later - 1];
+  }
   whole_.size[axis] /= inner_extent;
   whole_.size[axis + 1] = inner_extent;
-  const int group_axis = group_axes_[static_cast<std::size_t>(axis)];
-  group_axes_.insert(group_axes_.begin() + axis, group_axis);
-  units_.insert(units_.begin() + axis, units_[axis] * inner_extent);
+  units_[axis] *= inner_extent;
 }
 
 PerAxis Nest::distances(const Index& index) const {
@@ -133,6 +138,7 @@ PerAxis Nest::distances(const Index& index) const {
 }
 
 void Nest::follow_memory(AxisRange range, const Index& index) {
+  if (range.end - range.first < 2) return;
   const PerAxis steps = distances(index);
   std::vector<int> order(range.end - range.first);
   std::iota(order.begin(), order.end(), range.first);
@@ -202,10 +208,10 @@ compiler::Bound Nest::coarsened(const compiler::Bound& bound) const {
 }
 
 AxisRange Nest::pieces(int group_axis) const {
-  const auto first = std::find(group_axes_.begin(), group_axes_.end(), group_axis);
+  const auto end = group_axes_.begin() + whole_.rank;
+  const auto first = std::find(group_axes_.begin(), end, group_axis);
   const auto first_axis = static_cast<int>(first - group_axes_.begin());
-  return {first_axis,
-          first_axis + static_cast<int>(std::count(first, group_axes_.end(), group_axis))};
+  return {first_axis, first_axis + static_cast<int>(std::count(first, end, group_axis))};
 }
 
 std::int64_t Nest::position(const Box& box, int group_axis) const {

@@ -6,8 +6,8 @@
 
 #include <array>
 #include <cstdint>
+#include <initializer_list>
 #include <optional>
-#include <vector>
 
 #include "compiler/ir/group.hpp"
 
@@ -58,7 +58,7 @@ struct Affine {
 class Nest {
  public:
   /// An axis for each of the group's axes in `order`, slowest first. Its other axes are held at 0.
-  Nest(const compiler::Group& group, const std::vector<int>& order);
+  Nest(const compiler::Group& group, std::initializer_list<int> order);
 
   /// Splits axes wherever that removes a quotient or a remainder from the group's indices.
   void split_axes(const compiler::Group& group);
@@ -98,8 +98,8 @@ class Nest {
 
   Box whole_;
   /// For each axis: the group's axis that it is a piece of, and how far a step moves along that.
-  std::vector<int> group_axes_;
-  std::vector<std::int64_t> units_;
+  std::array<int, kMostAxes> group_axes_ = {};
+  PerAxis units_;
 };
 
 /// Cuts `region` along `axes` into blocks, numbered row-major.

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <numeric>
+
+#include "support/arithmetic.hpp"
 
 namespace winesap::cpu {
 namespace {
@@ -51,6 +54,37 @@ Segment segment_from(const std::vector<Term>& terms, std::int64_t position) {
     const std::int64_t coefficient = term.coefficient;
     sum = {sum.start + own.start * coefficient, sum.slope + own.slope * coefficient,
            std::min(sum.length, own.length)};
+  }
+  return sum;
+}
+
+/// A sum of terms over one axis grows by `shift` in any `length` steps.
+struct Period {
+  std::int64_t length = 1;
+  std::int64_t shift = 0;
+};
+
+Period period_of(const std::vector<Term>& terms, std::int64_t extent);
+
+Period period_of(const Atom& atom, std::int64_t extent) {
+  if (atom.kind == Atom::Kind::Axis) return {1, 1};
+  const Period numerator = period_of(atom.numerator.terms(), extent);
+  const std::int64_t divisor = atom.amount;
+  const std::int64_t common = std::gcd(numerator.shift, divisor);
+  if (divisor / common >= divide_up(extent, numerator.length)) return {extent};
+  return {numerator.length * (divisor / common),
+          atom.kind == Atom::Kind::Quotient ? numerator.shift / common : 0};
+}
+
+/// The length is `extent` if the axis ends before a second period begins.
+Period period_of(const std::vector<Term>& terms, std::int64_t extent) {
+  Period sum;
+  for (const Term& term : terms) {
+    const Period own = period_of(*term.atom, extent);
+    const std::int64_t length = std::lcm(sum.length, own.length);
+    if (length >= extent) return {extent};
+    sum = {length, sum.shift * (length / sum.length) +
+                       own.shift * term.coefficient.current() * (length / own.length)};
   }
   return sum;
 }
@@ -114,23 +148,37 @@ Offsets::Offsets(const Index& index, const Nest& nest) {
 }
 
 void Offsets::tabulate(int axis, const std::vector<Term>& terms, std::int64_t extent) {
-  tables_.resize(kMostAxes);
-  std::vector<std::int64_t>& table = tables_[static_cast<std::size_t>(axis)];
-  table.resize(static_cast<std::size_t>(extent));
-  table_bytes += table.size() * sizeof(std::int64_t);
-  for (std::int64_t first = 0; first < extent;) {
+  // A shorter table costs too little to be worth a division at each look-up.
+  constexpr std::int64_t kShortestPeriod = 1024;
+  const Period least = period_of(terms, extent);
+  const std::int64_t periods = divide_up(kShortestPeriod, least.length);
+  if (!tables_) tables_ = std::make_shared<Tables>();
+  Table& table = (*tables_)[static_cast<std::size_t>(axis)];
+  table.period = std::min(least.length * periods, extent);
+  table.shift = least.shift * periods + table.period * strides_[axis];
+  table.values.reset(new std::int64_t[static_cast<std::size_t>(table.period)]);
+  table_bytes += static_cast<std::uint64_t>(table.period) * sizeof(std::int64_t);
+  for (std::int64_t first = 0; first < table.period;) {
     const Segment segment = segment_from(terms, first);
-    const std::int64_t end = first + std::min(segment.length, extent - first);
+    const std::int64_t end = first + std::min(segment.length, table.period - first);
     const std::int64_t slope = segment.slope + strides_[axis];
     for (std::int64_t value = segment.start + first * strides_[axis]; first < end; value += slope)
-      table[first++] = value;
+      table.values[first++] = value;
   }
 }
 
 void Offsets::list_along(int axis, std::int64_t first, std::int64_t count,
                          std::int64_t* parts) const {
-  if (const std::int64_t* table = table_of(axis)) {
-    std::copy_n(table + first, count, parts);
+  if (const Table* table = table_of(axis)) {
+    const std::int64_t periods = first < table->period ? 0 : first / table->period;
+    first -= periods * table->period;
+    for (std::int64_t shift = periods * table->shift; count > 0; shift += table->shift, first = 0) {
+      const std::int64_t* const values = &table->values[first];
+      const std::int64_t length = std::min(count, table->period - first);
+      for (std::int64_t i = 0; i < length; ++i) parts[i] = values[i] + shift;
+      parts += length;
+      count -= length;
+    }
     return;
   }
   const std::int64_t step = strides_[axis];

@@ -1,7 +1,9 @@
 /// An Index, arranged so that its values over a box come cheaply: as runs with a constant stride.
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -31,8 +33,8 @@ class Offsets {
 
   /// One axis's part of the value.
   std::int64_t along(int axis, std::int64_t position) const {
-    const std::int64_t* const table = table_of(axis);
-    return table != nullptr ? table[position] : position * strides_[axis];
+    const Table* const table = table_of(axis);
+    return table != nullptr ? table->at(position) : position * strides_[axis];
   }
   void list_along(int axis, std::int64_t first, std::int64_t count, std::int64_t* parts) const;
 
@@ -59,17 +61,31 @@ class Offsets {
   bool stays_below(const Box& box, std::int64_t extent) const;
 
  private:
-  const std::int64_t* table_of(int axis) const {
-    if (tables_.empty()) return nullptr;
-    const std::vector<std::int64_t>& table = tables_[static_cast<std::size_t>(axis)];
-    return table.empty() ? nullptr : table.data();
+  /// The values of one period, such as one image of a batch. Each further one adds `shift`.
+  struct Table {
+    std::unique_ptr<std::int64_t[]> values;
+    std::int64_t period = 0;
+    std::int64_t shift = 0;
+
+    std::int64_t at(std::int64_t position) const {
+      if (position < period) return values[position];
+      return values[position % period] + position / period * shift;
+    }
+  };
+  using Tables = std::array<Table, kMostAxes>;
+
+  const Table* table_of(int axis) const {
+    if (!tables_) return nullptr;
+    const Table& table = (*tables_)[static_cast<std::size_t>(axis)];
+    return table.period == 0 ? nullptr : &table;
   }
   void tabulate(int axis, const std::vector<compiler::Term>& terms, std::int64_t extent);
   void add_mixed(const Box& box, int run_axis, std::int64_t count, std::int64_t* starts) const;
 
   std::int64_t constant_ = 0;
   PerAxis strides_;
-  std::vector<std::vector<std::int64_t>> tables_;
+  /// Copies share them.
+  std::shared_ptr<Tables> tables_;
   compiler::Index mixed_;
   std::uint64_t axis_bits_ = 0;
   /// The axes with a table or a mixed term.

@@ -20,18 +20,17 @@ using compiler::Group;
 using compiler::kColumn;
 using compiler::kRow;
 
-/// The loads that vary along both rows and columns, with the one from the largest buffer first.
-std::vector<const compiler::Expression*> sweeping_loads(const Source& source) {
-  std::vector<const compiler::Expression*> loads;
+/// Of the loads that vary along both rows and columns, the one from the largest buffer, or null.
+const compiler::Expression* main_load(const Source& source) {
+  const compiler::Expression* found = nullptr;
   for (const compiler::Expression& load : source.group.expressions) {
-    if (load.kind == compiler::Expression::Kind::Load && load.index.depends_on(kRow) &&
-        load.index.depends_on(kColumn))
-      loads.push_back(&load);
+    const bool sweeps = load.kind == compiler::Expression::Kind::Load &&
+                        load.index.depends_on(kRow) && load.index.depends_on(kColumn);
+    if (sweeps && (found == nullptr ||
+                   source.buffers[load.buffer].elements > source.buffers[found->buffer].elements))
+      found = &load;
   }
-  std::stable_sort(loads.begin(), loads.end(), [&](const auto* a, const auto* b) {
-    return source.buffers[a->buffer].elements > source.buffers[b->buffer].elements;
-  });
-  return loads;
+  return found;
 }
 
 std::int64_t shortest_distance(const PerAxis& distances, AxisRange axes) {
@@ -42,27 +41,32 @@ std::int64_t shortest_distance(const PerAxis& distances, AxisRange axes) {
   return shortest;
 }
 
-Nest make_nest(const Source& source, FoldLayout layout) {
-  Nest nest(source.group, layout == FoldLayout::RowsOutside ? std::vector<int>{kRow, kColumn}
-                                                            : std::vector<int>{kColumn, kRow});
-  nest.split_axes(source.group);
-  if (const auto loads = sweeping_loads(source); !loads.empty()) {
-    nest.follow_memory(nest.pieces(kRow), loads.front()->index);
-    nest.follow_memory(nest.pieces(kColumn), loads.front()->index);
+struct LoopOrder {
+  FoldLayout layout;
+  Nest nest;
+};
+
+LoopOrder order_loops(const Group& group, FoldLayout layout, const compiler::Expression* load) {
+  Nest nest = layout == FoldLayout::RowsOutside ? Nest(group, {kRow, kColumn})
+                                                : Nest(group, {kColumn, kRow});
+  nest.split_axes(group);
+  if (load != nullptr) {
+    nest.follow_memory(nest.pieces(kRow), load->index);
+    nest.follow_memory(nest.pieces(kColumn), load->index);
   }
-  return nest;
+  return {layout, nest};
 }
 
-FoldLayout choose_layout(const Source& source) {
-  if (source.group.rows == 1) return FoldLayout::RowsOutside;
-  if (source.group.columns <= 4) return FoldLayout::RowsInside;
-  const auto loads = sweeping_loads(source);
-  if (loads.empty()) return FoldLayout::RowsOutside;
-  const Nest nest = make_nest(source, FoldLayout::RowsOutside);
-  const PerAxis distances = nest.distances(loads.front()->index);
-  const bool inside = shortest_distance(distances, nest.pieces(kRow)) <
-                      shortest_distance(distances, nest.pieces(kColumn));
-  return inside ? FoldLayout::RowsInside : FoldLayout::RowsOutside;
+LoopOrder choose_order(const Source& source) {
+  const Group& group = source.group;
+  const compiler::Expression* const load = main_load(source);
+  if (group.rows > 1 && group.columns <= 4) return order_loops(group, FoldLayout::RowsInside, load);
+  const LoopOrder outside = order_loops(group, FoldLayout::RowsOutside, load);
+  if (load == nullptr) return outside;
+  const PerAxis distances = outside.nest.distances(load->index);
+  const bool inside = shortest_distance(distances, outside.nest.pieces(kRow)) <
+                      shortest_distance(distances, outside.nest.pieces(kColumn));
+  return inside ? order_loops(group, FoldLayout::RowsInside, load) : outside;
 }
 
 std::int64_t row_limit(const Group& group, FoldLayout layout) {
@@ -96,10 +100,10 @@ Total make_total(const Group& group, const compiler::Reduction& reduction) {
 
 class ReduceJob final : public Job {
  public:
-  explicit ReduceJob(const Source& source)
+  ReduceJob(const Source& source, const LoopOrder& order)
       : rows_(source.group.rows),
-        layout_(choose_layout(source)),
-        nest_(make_nest(source, layout_)),
+        layout_(order.layout),
+        nest_(order.nest),
         row_tiling_(nest_.whole(), nest_.pieces(kRow), row_limit(source.group, layout_)),
         column_tiling_(nest_.whole(), nest_.pieces(kColumn),
                        kBlockPoints / row_tiling_.largest_block_points()),
@@ -258,7 +262,7 @@ class ReduceJob final : public Job {
 }  // namespace
 
 std::unique_ptr<Job> make_reduce_job(const Source& source) {
-  return std::make_unique<ReduceJob>(source);
+  return std::make_unique<ReduceJob>(source, choose_order(source));
 }
 
 }  // namespace winesap::cpu

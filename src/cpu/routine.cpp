@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "graph/scalar.hpp"
-
 namespace winesap::cpu {
 namespace {
 
@@ -15,21 +13,6 @@ using Kind = Expression::Kind;
 /// Marks what depends on a Result, which changes from block to block even where no axis shows it.
 constexpr std::uint64_t kResultBit = std::uint64_t{1} << 63U;
 
-std::uint64_t bits_in_block(Scalar value, DType dtype) {
-  std::uint64_t bits = 0;
-  if (dtype == DType::Bool) return value.as<bool>() ? ~bits : bits;
-  store_scalar(reinterpret_cast<std::byte*>(&bits), dtype, value);
-  return bits;
-}
-
-bool keeps_bits(const Expression& expression, DType operand) {
-  if (expression.kind == Kind::Narrow) return expression.narrow == expression.dtype;
-  if (expression.op == Op::Identity || expression.op == Op::StopGradient) return true;
-  const bool same_integer_width = is_integer(operand) && is_integer(expression.dtype) &&
-                                  value_bytes(operand) == value_bytes(expression.dtype);
-  return expression.op == Op::Cast && (operand == expression.dtype || same_integer_width);
-}
-
 std::int64_t point_count_along(const Box& box, std::uint64_t axis_bits) {
   std::int64_t count = 1;
   for (int axis = 0; axis < box.rank; ++axis) {
@@ -38,105 +21,104 @@ std::int64_t point_count_along(const Box& box, std::uint64_t axis_bits) {
   return count;
 }
 
-class Lowering {
- public:
-  Lowering(const Source& source, const Nest& nest, const Duties& duties, Routine& routine)
-      : source_(source),
-        nest_(nest),
-        duties_(duties),
-        routine_(routine),
-        nodes_(source.group.expressions.size()),
-        usages_(nodes_.size()) {}
+bool has_access(const Expression& expression) {
+  return expression.kind == Kind::Load || expression.kind == Kind::Result ||
+         expression.kind == Kind::Position || expression.kind == Kind::InBounds;
+}
 
-  void run() {
-    std::vector<ExpressionId> roots;
-    for (const int reduction : duties_.reductions) {
-      roots.push_back(source_.group.reductions[reduction].value);
-      ++usages_[roots.back()].readers;
+/// Makes a routine's accesses, and finds from them along which axes each value varies.
+class Survey {
+ public:
+  Survey(const Source& source, const Nest& nest, const Duties& duties, Routine& routine)
+      : source_(source), nest_(nest), duties_(duties), routine_(routine) {}
+
+  Outline run() && {
+    outline_.reductions = duties_.reductions;
+    outline_.fold_layout = duties_.fold_layout;
+    const std::size_t access_count = mark_needed() + duties_.stores.size();
+    routine_.accesses.reserve(access_count);
+    indices_.reserve(access_count);
+    for (ExpressionId id = 0; id < std::ssize(outline_.values); ++id) {
+      if (outline_.values[id].is_needed) survey(at(id), outline_.values[id]);
     }
+    outline_.stores.reserve(duties_.stores.size());
     for (const compiler::Store& store : duties_.stores) {
-      roots.push_back(store.value);
-      ++usages_[store.value].stores;
+      outline_.stores.push_back({store.buffer, store.value, next_access()});
+      set_buffer(add_access(&store.index), store.buffer, at(store.value).dtype);
     }
-    const std::vector<ExpressionId> needed = reachable_expressions(source_.group, roots);
-    routine_.steps.reserve(needed.size() + duties_.reductions.size());
-    for (const ExpressionId id : needed) survey(id);
-    for (auto id = needed.rbegin(); id != needed.rend(); ++id) fuse(*id);
-    for (const int reduction : duties_.reductions) emit_fold(reduction);
-    for (const compiler::Store& store : duties_.stores) emit_store(store);
+    return std::move(outline_);
   }
 
  private:
-  struct Node {
-    std::uint64_t axis_bits = 0;
-    /// Those of the expression, or of the expressions that were fused into it.
-    std::vector<ExpressionId> operands;
-    std::optional<TreeMatch> fused;
-    /// The expression whose kernel works this one out, if that is another's.
-    ExpressionId root = -1;
-    std::optional<Access> access;
-    int value = -1;
-    /// The value at each point, if `value` is one for each row.
-    int spread_value = -1;
-  };
-
   const Expression& at(ExpressionId id) const { return source_.group.expressions[id]; }
+  int next_access() const { return static_cast<int>(routine_.accesses.size()); }
 
-  DType stored_type(compiler::BufferId buffer, DType compute) {
-    if (buffer >= 0) return source_.buffers[buffer].dtype;
-    routine_.local_count = std::max(routine_.local_count, -buffer);
-    // A local holds a bool as a block does, in 32 bits.
-    return compute == DType::Bool ? DType::UInt32 : compute;
+  /// Returns how many of the needed expressions have an access.
+  std::size_t mark_needed() {
+    std::vector<Outline::Value>& values = outline_.values;
+    values.resize(source_.group.expressions.size());
+    for (const int reduction : duties_.reductions)
+      values[source_.group.reductions[reduction].value].is_needed = true;
+    for (const compiler::Store& store : duties_.stores) values[store.value].is_needed = true;
+    std::size_t access_count = 0;
+    for (auto id = static_cast<ExpressionId>(values.size()); id-- > 0;) {
+      if (!values[id].is_needed) continue;
+      for (const ExpressionId operand : at(id).operands) values[operand].is_needed = true;
+      access_count += has_access(at(id)) ? 1 : 0;
+    }
+    return access_count;
   }
 
-  Access make_access(compiler::BufferId buffer, Offsets offsets, DType compute) {
-    const DType stored = stored_type(buffer, compute);
-    Access access;
-    access.buffer = buffer;
-    access.element_bytes = static_cast<std::int64_t>(size_bytes(stored));
-    access.offsets = std::move(offsets);
-    access.usable_in_place = access.element_bytes == value_bytes(compute);
+  /// Equal indices, which are most of a group's, share their tables.
+  Access& add_access(const compiler::Index* index) {
+    Access& access = routine_.accesses.emplace_back();
+    if (index != nullptr) {
+      const auto known = std::ranges::find_if(
+          indices_, [&](const auto* other) { return other != nullptr && *other == *index; });
+      access.offsets = known != indices_.end() ? routine_.accesses[known - indices_.begin()].offsets
+                                               : Offsets(*index, nest_);
+    }
+    indices_.push_back(index);
     return access;
   }
 
-  std::optional<Access> access_of(const Expression& expression) {
-    Access access;
+  void set_buffer(Access& access, compiler::BufferId buffer, DType compute) const {
+    access.buffer = buffer;
+    access.element_bytes =
+        static_cast<std::int64_t>(size_bytes(source_.stored_type(buffer, compute)));
+  }
+
+  const Access& add_access_of(const Expression& expression) {
+    const bool has_index = expression.kind == Kind::Load || expression.kind == Kind::Position;
+    Access& access = add_access(has_index ? &expression.index : nullptr);
     if (expression.kind == Kind::Result) {
-      return make_access(local_buffer(expression.result), {duties_.result_index, nest_.whole()},
-                         expression.dtype);
+      access.offsets = Offsets(duties_.result_index, nest_.whole());
+      set_buffer(access, local_buffer(expression.result), expression.dtype);
     }
-    if (expression.kind == Kind::Load) {
-      access = make_access(expression.buffer, {expression.index, nest_}, expression.dtype);
-    } else if (expression.kind == Kind::Position) {
-      access.offsets = Offsets(expression.index, nest_);
-    } else if (expression.kind != Kind::InBounds) {
-      return std::nullopt;
-    }
+    if (expression.kind == Kind::Load) set_buffer(access, expression.buffer, expression.dtype);
     for (const compiler::Bound& bound : expression.mask) {
       const compiler::Bound coarse = nest_.coarsened(bound);
       access.mask.push_back({Offsets(coarse.index, nest_), coarse.extent});
     }
     if (!expression.operands.empty())
-      access.operand_bits = nodes_[expression.operands[0]].axis_bits;
+      access.operand_bits = outline_.values[expression.operands[0]].axis_bits;
     access.operand_stride = expression.stride;
     return access;
   }
 
-  void survey(ExpressionId id) {
-    Node& node = nodes_[id];
-    node.operands = at(id).operands;
-    for (const ExpressionId operand : node.operands) {
-      ++usages_[operand].readers;
-      node.axis_bits |= nodes_[operand].axis_bits;
+  void survey(const Expression& expression, Outline::Value& value) {
+    value.kind = expression.kind;
+    for (const ExpressionId operand : expression.operands)
+      value.axis_bits |= outline_.values[operand].axis_bits;
+    if (expression.kind == Kind::Result) value.axis_bits |= kResultBit;
+    if (has_access(expression)) {
+      value.access = next_access();
+      const Access& access = add_access_of(expression);
+      value.axis_bits |= access.offsets.axis_bits();
+      for (const Access::Bound& bound : access.mask) value.axis_bits |= bound.offsets.axis_bits();
     }
-    if (at(id).kind == Kind::Result) node.axis_bits |= kResultBit;
-    node.access = access_of(at(id));
-    if (node.access) {
-      node.axis_bits |= node.access->offsets.axis_bits();
-      for (const Access::Bound& bound : node.access->mask)
-        node.axis_bits |= bound.offsets.axis_bits();
-    }
-    usages_[id].reach = reach_of(node.axis_bits);
+    value.reach = reach_of(value.axis_bits);
+    value.repeats = repeats(value.axis_bits);
   }
 
   Reach reach_of(std::uint64_t axis_bits) const {
@@ -147,16 +129,6 @@ class Lowering {
                                                                  : Reach::EachPoint;
   }
 
-  void fuse(ExpressionId id) {
-    Node& node = nodes_[id];
-    if (node.root >= 0) return;
-    node.fused = match_tree(source_.group, usages_, id);
-    if (!node.fused) return;
-    for (const ExpressionId op : node.fused->ops) nodes_[op].root = op == id ? -1 : id;
-    node.operands = node.fused->operands;
-  }
-
-  /// Whether a value that varies along these axes has so few elements that blocks repeat it.
   bool repeats(std::uint64_t axis_bits) const {
     if (duties_.keeps_rows && reach_of(axis_bits) == Reach::EachRow) return true;
     const Box& whole = nest_.whole();
@@ -165,143 +137,13 @@ class Lowering {
            whole.point_count(whole.axes()) > 4 * kBlockPoints;
   }
 
-  ElementKernel kernel_of(const Expression& expression) const {
-    if (expression.kind == Kind::Narrow) return narrow_kernel(expression.narrow);
-    const DType last = at(expression.operands.back()).dtype;
-    if (expression.op == Op::Cast) return cast_kernel(last, expression.dtype);
-    return element_kernel(expression.op, last);
-  }
-
-  void choose_action(const Expression& expression, const Node& node, Instruction& step) {
-    switch (expression.kind) {
-      case Kind::Constant:
-        step.constant_bits = bits_in_block(expression.constant, expression.dtype);
-        break;
-      case Kind::Position:
-      case Kind::InBounds:
-        step.kind = expression.kind == Kind::Position ? Instruction::Kind::Position
-                                                      : Instruction::Kind::InBounds;
-        step.load =
-            position_kernel(expression.dtype == DType::Bool ? DType::Int32 : expression.dtype);
-        break;
-      case Kind::Load:
-      case Kind::Result:
-        step.kind = Instruction::Kind::Load;
-        step.load = load_kernel(stored_type(node.access->buffer, expression.dtype));
-        break;
-      default:
-        step.kind = Instruction::Kind::Compute;
-        step.compute = node.fused ? node.fused->kernel : kernel_of(expression);
-    }
-  }
-
-  void emit(ExpressionId id) {
-    const Expression& expression = at(id);
-    Node& node = nodes_[id];
-    if (!node.access && node.operands.size() == 1 &&
-        keeps_bits(expression, at(node.operands[0]).dtype)) {
-      node.value = nodes_[node.operands[0]].value;
-      return;
-    }
-    Instruction step = step_for(id);
-    for (const ExpressionId operand : node.operands) {
-      step.operands.push_back(step.reach == Reach::EachPoint ? at_each_point(operand)
-                                                             : nodes_[operand].value);
-    }
-    choose_action(expression, node, step);
-    if (node.access) {
-      step.access = static_cast<int>(routine_.accesses.size());
-      routine_.accesses.push_back(std::move(*node.access));
-    }
-    if (node.fused) reserve_side_results(node.fused->side_results, step);
-    node.value = append(std::move(step));
-  }
-
-  Instruction step_for(ExpressionId id) const {
-    Instruction step;
-    step.value_bytes = value_bytes(at(id).dtype);
-    step.reach = usages_[id].reach;
-    step.axis_bits = nodes_[id].axis_bits;
-    return step;
-  }
-
-  int append(Instruction step) {
-    const bool stands_alone = step.kind != Instruction::Kind::Reserve && !step.has_side_results;
-    if (stands_alone && repeats(step.axis_bits)) step.memo = routine_.memo_count++;
-    routine_.steps.push_back(std::move(step));
-    return static_cast<int>(routine_.steps.size()) - 1;
-  }
-
-  void reserve_side_results(const std::vector<ExpressionId>& results, Instruction& writer) {
-    const auto writer_id = static_cast<int>(routine_.steps.size() + results.size());
-    for (const ExpressionId result : results) {
-      Instruction step = step_for(result);
-      step.kind = Instruction::Kind::Reserve;
-      step.writer = writer_id;
-      nodes_[result].value = append(std::move(step));
-      writer.operands.push_back(nodes_[result].value);
-      writer.has_side_results = true;
-    }
-  }
-
-  int at_each_point(ExpressionId id) {
-    Node& node = nodes_[id];
-    if (usages_[id].reach != Reach::EachRow) return node.value;
-    if (node.spread_value < 0) {
-      Instruction step = step_for(id);
-      step.kind = Instruction::Kind::Spread;
-      step.reach = Reach::EachPoint;
-      step.operands = {node.value};
-      node.spread_value = append(std::move(step));
-    }
-    return node.spread_value;
-  }
-
-  /// Gives the value at each point. It goes depth first, so that few values are alive at a time.
-  int emit_tree(ExpressionId wanted) {
-    std::vector<ExpressionId> pending = {nodes_[wanted].root >= 0 ? nodes_[wanted].root : wanted};
-    while (!pending.empty()) {
-      const ExpressionId id = pending.back();
-      const std::vector<ExpressionId>& operands = nodes_[id].operands;
-      const auto missing =
-          std::find_if(operands.begin(), operands.end(),
-                       [this](ExpressionId operand) { return nodes_[operand].value < 0; });
-      if (missing != operands.end()) {
-        pending.push_back(*missing);
-        continue;
-      }
-      if (nodes_[id].value < 0) emit(id);
-      pending.pop_back();
-    }
-    return at_each_point(wanted);
-  }
-
-  void emit_fold(int number) {
-    const compiler::Reduction& reduction = source_.group.reductions[number];
-    const DType dtype = at(reduction.value).dtype;
-    Instruction step;
-    step.kind = Instruction::Kind::Fold;
-    step.value_bytes = value_bytes(dtype);
-    step.operands = {emit_tree(reduction.value)};
-    step.local = number;
-    step.fold = fold_kernel(reduction.combine, dtype, duties_.fold_layout);
-    routine_.local_count = std::max(routine_.local_count, number + 1);
-    routine_.steps.push_back(std::move(step));
-  }
-
-  void emit_store(const compiler::Store& store) {
-    const DType compute = at(store.value).dtype;
-    routine_.stores.push_back({make_access(store.buffer, {store.index, nest_}, compute),
-                               emit_tree(store.value),
-                               store_kernel(stored_type(store.buffer, compute))});
-  }
-
   const Source& source_;
   const Nest& nest_;
   const Duties& duties_;
   Routine& routine_;
-  std::vector<Node> nodes_;
-  std::vector<Usage> usages_;
+  Outline outline_;
+  /// That of each access, or null.
+  std::vector<const compiler::Index*> indices_;
 };
 
 void note_stream(const Access& access, const Box& whole, std::vector<const Access*>& streams) {
@@ -317,18 +159,11 @@ void note_stream(const Access& access, const Box& whole, std::vector<const Acces
 
 Routine::Routine(const Source& source, const Nest& nest, const Duties& duties)
     : row_axes(nest.pieces(compiler::kRow)), column_axes(nest.pieces(compiler::kColumn)) {
-  Lowering(source, nest, duties, *this).run();
-  place_values(*this);
+  listing = make_listing(source, Survey(source, nest, duties, *this).run());
   for (const Access& access : accesses) note_stream(access, nest.whole(), streams);
-  for (const StoreStep& store : stores) note_stream(store.access, nest.whole(), streams);
   // With few passes, the processor's own fetching keeps up.
   fetches_ahead =
       duties.fetches_ahead && !streams.empty() && pass_count() > 2 * std::ssize(streams);
-}
-
-std::int64_t Routine::pass_count() const {
-  const auto varies = [](const Instruction& step) { return step.reach == Reach::EachPoint; };
-  return std::max<std::int64_t>(1, std::count_if(steps.begin(), steps.end(), varies));
 }
 
 }  // namespace winesap::cpu

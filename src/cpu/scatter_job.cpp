@@ -123,7 +123,9 @@ class ScatterJob final : public Job {
   StoreKernel land_;
   /// Whether all columns have the same target, as in the gradient of an embedding.
   bool moves_whole_rows_ =
-      ((routine_.steps[routine_.stores[kTargets].value].axis_bits >> kUpdateColumnAxis) & 1U) == 0;
+      ((routine_.listing->steps[routine_.listing->stores[kTargets].value].axis_bits >>
+        kUpdateColumnAxis) &
+       1U) == 0;
 };
 
 }  // namespace

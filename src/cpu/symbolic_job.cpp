@@ -1,11 +1,12 @@
 /// A group with symbolic sizes runs as the job of the same group with the current values put in.
 /// So it is as fast as a fixed one, and takes its sums in the same order.
 #include <algorithm>
-#include <list>
+#include <span>
 #include <utility>
 
 #include "backend/distinct_work.hpp"
 #include "cpu/job.hpp"
+#include "support/hash.hpp"
 
 namespace winesap::cpu {
 namespace {
@@ -30,29 +31,6 @@ class Substitution {
  public:
   explicit Substitution(CurrentSizes& current) : current_(current) {}
 
-  void apply(compiler::Group& group) {
-    for (Size* extent :
-         {&group.batches, &group.rows, &group.columns, &group.inner, &group.fallback.length}) {
-      *extent = current_(*extent);
-    }
-    for (compiler::Expression& expression : group.expressions) {
-      apply(expression.index);
-      expression.stride = current_(expression.stride);
-      for (compiler::Bound& bound : std::exchange(expression.mask, {})) {
-        apply(bound.index);
-        restrict_mask(expression.mask, bound.index, current_(bound.extent));
-      }
-    }
-    for (std::vector<compiler::Store>* stores : group.store_lists()) {
-      for (compiler::Store& store : *stores) apply(store.index);
-    }
-  }
-
- private:
-  void apply(Index& index) {
-    if (!is_fixed(index)) index = value_of(index);
-  }
-
   Index value_of(const Index& index) {
     Index sum = current_(index.constant());
     for (const compiler::Term& term : index.terms())
@@ -60,6 +38,16 @@ class Substitution {
     return sum;
   }
 
+  compiler::Mask value_of(const compiler::Mask& mask) {
+    compiler::Mask value;
+    for (const compiler::Bound& bound : mask) {
+      restrict_mask(value, is_fixed(bound.index) ? bound.index : value_of(bound.index),
+                    current_(bound.extent));
+    }
+    return value;
+  }
+
+ private:
   /// A group's indices have most of their atoms in common.
   const Index& value_of(const std::shared_ptr<const Atom>& atom) {
     for (const auto& [known, value] : atoms_) {
@@ -70,45 +58,121 @@ class Substitution {
                                                  : value_of(atom->numerator);
     if (atom->kind == Atom::Kind::Quotient) value = value / amount;
     if (atom->kind == Atom::Kind::Remainder) value = value % amount;
-    return atoms_.emplace_back(atom, std::move(value)).second;
+    return atoms_.emplace_back(atom.get(), std::move(value)).second;
   }
 
   CurrentSizes& current_;
-  std::vector<std::pair<std::shared_ptr<const Atom>, Index>> atoms_;
+  std::vector<std::pair<const Atom*, Index>> atoms_;
+};
+
+/// The places in a group that hold each of its distinct formulas.
+template <class T>
+class Occurrences {
+ public:
+  void add(T& place) {
+    const auto known = std::ranges::find(entries_, place, &Entry::formula);
+    (known != entries_.end() ? *known : entries_.emplace_back(Entry{place}))
+        .places.push_back(&place);
+  }
+
+  void fill(Substitution& substitution) const {
+    for (const Entry& entry : entries_) {
+      *entry.places[0] = substitution.value_of(entry.formula);
+      for (T* place : std::span(entry.places).subspan(1)) *place = *entry.places[0];
+    }
+  }
+
+ private:
+  struct Entry {
+    T formula;
+    std::vector<T*> places = {};
+  };
+  std::vector<Entry> entries_;
+};
+
+/// One copy of a group, into which each size's values are written in turn.
+class SizedGroup {
+ public:
+  explicit SizedGroup(const Source& source) : group_(source.group), buffers_(source.buffers) {
+    for (Size* extent :
+         {&group_.batches, &group_.rows, &group_.columns, &group_.inner, &group_.fallback.length}) {
+      note(*extent);
+    }
+    for (compiler::ProgramBuffer& buffer : buffers_) note(buffer.elements);
+    for (compiler::Expression& expression : group_.expressions) {
+      note(expression.stride);
+      if (!is_fixed(expression.index)) indices_.add(expression.index);
+      if (!expression.mask.empty()) masks_.add(expression.mask);
+    }
+    for (std::vector<compiler::Store>* stores : group_.store_lists()) {
+      for (compiler::Store& store : *stores) {
+        if (!is_fixed(store.index)) indices_.add(store.index);
+      }
+    }
+  }
+  SizedGroup(const SizedGroup&) = delete;
+  SizedGroup& operator=(const SizedGroup&) = delete;
+
+  Source source() { return {group_, buffers_, &listings_}; }
+
+  /// This is all that a job reads while it runs.
+  void set_extents(CurrentSizes& current) {
+    for (const auto& [formula, place] : extents_) *place = current(formula);
+  }
+
+  void set_indices(CurrentSizes& current) {
+    Substitution substitution(current);
+    indices_.fill(substitution);
+    masks_.fill(substitution);
+  }
+
+ private:
+  void note(Size& size) {
+    if (size.is_symbolic()) extents_.emplace_back(size, &size);
+  }
+
+  compiler::Group group_;
+  std::vector<compiler::ProgramBuffer> buffers_;
+  ListingCache listings_;
+  std::vector<std::pair<Size, Size*>> extents_;
+  Occurrences<Index> indices_;
+  Occurrences<compiler::Mask> masks_;
 };
 
 /// Roughly, and without its tables.
 std::uint64_t job_bytes(const compiler::Group& group) {
-  return 2048 + 768 * group.expressions.size();
+  return 2048 + 128 * group.expressions.size();
 }
 
 class SymbolicJob final : public Job {
  public:
   SymbolicJob(const Source& source, const Machine& machine, std::vector<Size> sizes)
-      : source_(source), machine_(machine), sizes_(std::move(sizes)) {
+      : machine_(machine),
+        // The choice of Accelerate may time a matmul, which takes the whole pool.
+        needs_pool_(source.group.anchor == compiler::Anchor::Matmul &&
+                    machine.accelerate.is_enabled()),
+        sizes_(std::move(sizes)),
+        group_(source) {
     choose_instance();
   }
 
   void follow_sizes() const override {
-    // The choice of Accelerate may time a matmul, which takes the whole pool.
-    if (source_.group.anchor != compiler::Anchor::Matmul || !machine_.accelerate.is_enabled())
-      choose_instance();
+    if (!needs_pool_) choose_instance();
   }
 
   void run(const Context& context) const override {
     choose_instance();
-    instances_.front().job->run(context);
+    instances_.back().job->run(context);
   }
 
-  std::string describe() const override { return instances_.front().job->describe(); }
+  std::string describe() const override { return instances_.back().job->describe(); }
 
  private:
   struct Instance {
-    /// Of `sizes_`.
+    /// Of `values`, which are those of `sizes_`. It spares the search a cache miss for each.
+    std::uint64_t hash = 0;
     std::vector<std::int64_t> values;
-    compiler::Group group;
-    std::vector<compiler::ProgramBuffer> buffers;
-    std::unique_ptr<Job> job = nullptr;
+    std::unique_ptr<Job> job;
     std::uint64_t size_bytes = 0;
   };
 
@@ -116,45 +180,49 @@ class SymbolicJob final : public Job {
     CurrentSizes& current = *machine_.current_sizes;
     if (!instances_.empty() && binding_ == current.binding()) return;
     values_.clear();
-    for (const Size size : sizes_) values_.push_back(current(size));
-    const auto known = std::ranges::find(instances_, values_, &Instance::values);
+    std::uint64_t hash = 0;
+    for (const Size size : sizes_) {
+      values_.push_back(current(size));
+      hash = mix_hash(hash, static_cast<std::uint64_t>(values_.back()));
+    }
+    group_.set_extents(current);
+    const auto known = std::ranges::find_if(instances_, [&](const Instance& instance) {
+      return instance.hash == hash && instance.values == values_;
+    });
     if (known == instances_.end()) {
-      add_instance();
+      add_instance(hash);
     } else {
-      instances_.splice(instances_.begin(), instances_, known);
+      std::rotate(known, known + 1, instances_.end());
     }
     binding_ = current.binding();
   }
 
-  void add_instance() const {
+  void add_instance(std::uint64_t hash) const {
     forget_oldest();
-    // The job refers to its instance, which joins the list only if making it succeeds.
-    std::list<Instance> made;
-    made.push_back({values_, source_.group, source_.buffers});
-    Instance& instance = made.front();
-    Substitution(*machine_.current_sizes).apply(instance.group);
-    for (compiler::ProgramBuffer& buffer : instance.buffers)
-      buffer.elements = (*machine_.current_sizes)(buffer.elements);
+    group_.set_indices(*machine_.current_sizes);
+    const Source source = group_.source();
     const std::uint64_t tabulated = tabulated_bytes();
-    instance.job = make_job({instance.group, instance.buffers}, machine_);
-    instance.size_bytes = job_bytes(instance.group) + tabulated_bytes() - tabulated;
-    held_bytes_ += instance.size_bytes;
-    instances_.splice(instances_.begin(), made);
+    std::unique_ptr<Job> job = make_job(source, machine_);
+    const std::uint64_t size_bytes = job_bytes(source.group) + tabulated_bytes() - tabulated;
+    instances_.push_back({hash, values_, std::move(job), size_bytes});
+    held_bytes_ += size_bytes;
   }
 
   void forget_oldest() const {
-    for (; held_bytes_ > kKeptJobBytes; instances_.pop_back())
-      held_bytes_ -= instances_.back().size_bytes;
+    auto kept = instances_.begin();
+    for (; held_bytes_ > kKeptJobBytes; ++kept) held_bytes_ -= kept->size_bytes;
+    instances_.erase(instances_.begin(), kept);
   }
 
-  Source source_;
   Machine machine_;
+  bool needs_pool_;
   /// The group's symbolic sizes, each once.
   std::vector<Size> sizes_;
+  mutable SizedGroup group_;
   mutable std::vector<std::int64_t> values_;
   mutable std::uint64_t binding_ = 0;
-  /// The last used first.
-  mutable std::list<Instance> instances_;
+  /// The last used comes last.
+  mutable std::vector<Instance> instances_;
   mutable std::uint64_t held_bytes_ = 0;
 };
 

@@ -5,8 +5,7 @@
 #include "own_device.hpp"
 #include "verify/case.hpp"
 #include "verify/verify.hpp"
-#include "winesap/compile.hpp"
-#include "winesap/ops.hpp"
+#include "winesap/winesap.hpp"
 
 namespace winesap {
 namespace {
@@ -83,6 +82,10 @@ std::vector<Path> paths() {
         {reals({50, 32}), reals({50, 16}), reals({50, 48})},
         [](const Tensors& x) { return Tensors{concat(x, 1)}; }},
        "over 4 axes"},
+      {{"periodic table",
+        {exact_reals({3, 2, 39, 41}), exact_reals({5, 2, 3, 3})},
+        [](const Tensors& x) { return Tensors{conv2d(x[0], x[1])}; }},
+       "in place"},
       {{"norm of rows", {reals({700, 100}), reals({100}), reals({100})}, normalizer(1)},
        "rows outside"},
       {{"norm of columns", {reals({1500, 20}), reals({20}), reals({20})}, normalizer(0)},
@@ -148,6 +151,33 @@ TEST(Paths, GiveTheSameBitsWithAnyNumberOfThreads) {
     for (const int threads : {2, 7})
       EXPECT_TRUE(results_of(path.test, threads) == alone) << path.test.name;
   }
+}
+
+TEST(SymbolicJobs, GiveTheBitsOfFixedOnesFromOneTraceForAllImageSizes) {
+  const DeviceScope scope(test::open_cpu({.thread_count = 2}));
+  const auto step = [](const Tensors& x) {
+    const auto loss = [&](const Tensors& weights) {
+      const Tensor y = conv2d(x[0], weights[0], {}, {.padding = 1});
+      const Tensor normal =
+          nn::functional::batch_norm(y, std::nullopt, weights[1], weights[1], true);
+      return mean(square(max_pool2d(normal, 2)));
+    };
+    return grad(loss, {x[1], x[2]});
+  };
+  const CompiledFunction varying = compile(step);
+  std::int64_t traces = 0;
+  // The tensors cross the size that fits the cache, and two sizes come back.
+  for (const std::int64_t side : {33, 64, 35, 50, 64, 41, 35}) {
+    const Tensors inputs =
+        inputs_of({"images", {reals({4, 2, side, side}), reals({16, 2, 3, 3}), reals({16})}, step});
+    const std::int64_t before = compile_stats().traces;
+    const Tensors found = varying(inputs);
+    traces += compile_stats().traces - before;
+    const Tensors expected = compile(step)(inputs);
+    for (std::size_t i = 0; i < found.size(); ++i)
+      EXPECT_EQ(found[i].to_vector<float>(), expected[i].to_vector<float>()) << side;
+  }
+  EXPECT_EQ(traces, 2);
 }
 
 TEST(FusedTrees, GiveTheBitsOfTheirOpsApart) {

@@ -65,8 +65,8 @@ Matrix right_matrix(const Source& source) {
 class AcceleratedJob final : public Job {
  public:
   AcceleratedJob(const Source& source, Sgemm sgemm)
-      : source_(source),
-        group_(source.group),
+      : group_(source.group),
+        buffers_(source.buffers),
         sgemm_(sgemm),
         left_(left_matrix(source)),
         right_(right_matrix(source)),
@@ -77,7 +77,7 @@ class AcceleratedJob final : public Job {
   void run(const Context& context) const override {
     // Accelerate crashes there, in libdispatch, whose threads did not come along.
     if (is_forked_child()) {
-      if (!own_job_) own_job_ = make_tiled_job(source_, context.pool.thread_count());
+      if (!own_job_) own_job_ = make_tiled_job({group_, buffers_}, context.pool.thread_count());
       own_job_->run(context);
       return;
     }
@@ -120,8 +120,9 @@ class AcceleratedJob final : public Job {
         });
   }
 
-  Source source_;
-  const compiler::Group& group_;
+  /// Copies, as `own_job_` is made when the source may have other sizes.
+  compiler::Group group_;
+  std::vector<compiler::ProgramBuffer> buffers_;
   Sgemm sgemm_;
   Matrix left_;
   Matrix right_;

@@ -40,7 +40,7 @@ bool are_finite(const float* values, std::int64_t count) {
 FallbackTerms::FallbackTerms(const Source& source)
     : group(with_fallback_axis(source.group)),
       nest(group, {compiler::kBatch, compiler::kRow, compiler::kInner, compiler::kColumn}),
-      routine({group, source.buffers}, nest, fallback_duties(group)) {}
+      routine({group, source.buffers, source.listings}, nest, fallback_duties(group)) {}
 
 void FallbackSummer::repair(const Box& outputs, float* sums, std::int64_t stride) {
   const std::int64_t columns = outputs.size[2];
