@@ -1,5 +1,6 @@
 """What PyTorch's CPU refuses is refused by each route, at a first size and at a later one."""
 
+import itertools
 import warnings
 
 import pytest
@@ -90,6 +91,42 @@ def test_an_entry_need_not_repeat_a_check_of_the_meta_kernel(follows_symbols, mo
         assert op(torch.ones(1, length, device=DEVICE), (40, 0)).shape == (1, length + 40)
     with pytest.raises(RuntimeError, match="Padding size"):
         op(torch.ones(1, 40, device=DEVICE), (40, 0))
+
+
+# A function, and the shapes of its arguments for three lengths.
+UNEXPLORED = {
+    "add_": (lambda x, y: x.add_(y), lambda a, b, c: [(a, b), (c,)]),
+    "batch_norm": (functional.batch_norm, lambda a, b, c: [(3, a), (b,), (c,)]),
+    "bmm": (torch.bmm, lambda a, b, c: [(a, 3, b), (c, 3, 2)]),
+    "cat": (lambda *parts: torch.cat(parts), lambda a, b, c: [(a, b), (3, c)]),
+    "conv": (functional.conv1d, lambda a, b, c: [(2, a, b), (3, 3, c)]),
+    "grouped": (lambda *x: functional.conv1d(*x, groups=3), lambda a, b, c: [(2, a, 3), (b, 1, c)]),
+    "layer_norm": (
+        lambda x, *rest: functional.layer_norm(x, x.shape[1:], *rest),
+        lambda a, b, c: [(2, a), (b,), (c,)],
+    ),
+    "linear": (functional.linear, lambda a, b, c: [(2, a), (3, b), (c,)]),
+    "nll_loss": (
+        lambda x, y, weight: functional.nll_loss(x, zeros_like(y), weight),
+        lambda a, b, c: [(a, 3), (b,), (c,)],
+    ),
+}
+
+
+@pytest.mark.filterwarnings("ignore::winesap.torch.FallbackWarning")
+@pytest.mark.parametrize("name", UNEXPLORED)
+def test_a_rule_that_keeps_only_equalities_refuses_what_the_cpu_does(name):
+    winesap.torch.set_strict(False)
+    function, shapes = UNEXPLORED[name]
+
+    def outcome(lengths, device):
+        try:
+            return function(*halves(shapes(*lengths), device)).shape
+        except (RuntimeError, ValueError):
+            return None
+
+    for lengths in itertools.product((3, 12, 2, 10), repeat=3):
+        assert outcome(lengths, DEVICE) == outcome(lengths, "cpu"), lengths
 
 
 def test_a_call_is_not_refused_for_its_miniature_or_for_made_up_elements():

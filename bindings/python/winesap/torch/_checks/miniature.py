@@ -21,6 +21,7 @@ from torch.utils._pytree import tree_leaves
 from winesap import _core
 from winesap._array import Array
 from winesap._core import DType
+from winesap.torch._checks.equalities import keep_equalities
 from winesap.torch._checks.meta import pin
 from winesap.torch._dtypes import TO_TORCH
 from winesap.torch._table.common import current, is_symbolic
@@ -218,6 +219,37 @@ def _limits(form: _Form, sizes: Sizes, moving: tuple[int, ...]) -> list[tuple[in
     return [mark for mark, stop in marks.items() if stop in ends]
 
 
+def _check_present(form: _Form, sizes: Sequence[int]) -> None:
+    if (reason := _refusal(form, tuple(map(current, sizes)))) is not None:
+        pin(filter(is_symbolic, sizes))
+        raise Unsupported(reason)
+
+
+@functools.lru_cache(maxsize=4096)
+def _passes_at_once(form: _Form, miniature: Sizes) -> bool:
+    """Spares the meta kernel, for an op whose results have only lengths like its arguments'."""
+    rank = max((_rank(argument) for _, argument in form.arguments), default=0)
+    if max(miniature, default=1) ** rank > _MOST_ELEMENTS:
+        return False
+    with _unnoticed(form.op):
+        return _error_on_cpu(form, miniature) is None
+
+
+def _rank(form: object) -> int:
+    """Of a tensor, of the one that a list of sizes describes, or the highest in a list."""
+    if isinstance(form, tuple):
+        return max([form.count(int), *map(_rank, form)])
+    return form.rank if isinstance(form, _Tensor) else 0
+
+
+def check_equalities(op: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> None:
+    """As `check_on_cpu`, for a call that `needs_only_equalities`. It needs no meta checks."""
+    form, sizes = _take_apart(op, args, kwargs)
+    if _is_checked(op) and not _passes_at_once(form, _shrunk(list(map(current, sizes)))):
+        _check_present(form, sizes)
+    keep_equalities(sizes)
+
+
 def check_on_cpu(op: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> None:
     """Raises `Unsupported` if the CPU would refuse, and else guards sizes from where it would.
 
@@ -226,10 +258,8 @@ def check_on_cpu(op: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Non
     if not _is_checked(op):
         return
     form, sizes = _take_apart(op, args, kwargs)
+    _check_present(form, sizes)
     present = tuple(map(current, sizes))
-    if (reason := _refusal(form, present)) is not None:
-        pin(filter(is_symbolic, sizes))
-        raise Unsupported(reason)
     varying = [place for place, size in enumerate(sizes) if is_symbolic(size)]
 
     def magnitude(place: int) -> int:

@@ -7,11 +7,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
-from torch.utils._pytree import tree_map
 
 from winesap._core import DType
+from winesap.torch._checks.equalities import needs_only_equalities
 from winesap.torch._checks.meta import guard_meta_checks
-from winesap.torch._checks.miniature import check_on_cpu
+from winesap.torch._checks.miniature import check_equalities, check_on_cpu
 from winesap.torch._table import TABLE, Entry
 from winesap.torch._table.registry import has_type, is_composite, overloads_of
 
@@ -30,7 +30,9 @@ def _fixed_arguments(op: Any) -> list[int | str]:
     ]
 
 
-def _on_meta(value: object) -> object:
+def _on_meta(value: object) -> Any:
+    if isinstance(value, list | tuple):
+        return list(map(_on_meta, value))
     if isinstance(value, torch.device):
         return torch.device("meta")
     if not isinstance(value, torch.Tensor):
@@ -66,6 +68,9 @@ class Operation:
         """Keeps a shape rule from the sizes that PyTorch would refuse. Arrays stand for tensors."""
         if not isinstance(self.op, torch._ops.OpOverload):
             return
+        if needs_only_equalities(self.op, args):
+            check_equalities(self.op, args, kwargs)
+            return
         check_on_cpu(self.op, args, kwargs)
         # Autograd's own calls follow from a forward call that was checked.
         if self.op._schema.returns and "backward" not in base_name(self.op):
@@ -75,9 +80,9 @@ class Operation:
         """Results with PyTorch's dtypes and strides, and no elements. It checks the arguments."""
         if self.writes and not self.op._schema.returns:
             return None
-        args, kwargs = tree_map(_on_meta, (args, kwargs))
+        named = {name: _on_meta(value) for name, value in kwargs.items()}
         try:
-            return self.op(*args, **kwargs)
+            return self.op(*_on_meta(args), **named)
         except NotImplementedError:
             return None
 
