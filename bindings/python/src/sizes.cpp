@@ -2,6 +2,7 @@
 #include "graph/sizes.hpp"
 
 #include <cstdlib>
+#include <unordered_map>
 
 #include "binding.hpp"
 #include "graph/node.hpp"
@@ -55,6 +56,19 @@ nb::handle from_size(Size size) noexcept {
     PyErr_SetString(PyExc_RuntimeError, error.what());
   }
   return {};
+}
+
+nb::handle from_sizes(const Shape& sizes) noexcept {
+  nb::object list = nb::steal(PyList_New(std::ssize(sizes)));
+  std::unordered_map<std::int64_t, nb::handle> formulas;
+  for (std::size_t i = 0; list.is_valid() && i < sizes.size(); ++i) {
+    nb::handle unshared;
+    nb::handle& item = sizes[i].is_symbolic() ? formulas[sizes[i].identity()] : unshared;
+    item = item.is_valid() ? item.inc_ref() : from_size(sizes[i]);
+    if (!item.is_valid()) return {};
+    PyList_SET_ITEM(list.ptr(), i, item.ptr());
+  }
+  return list.release();
 }
 
 void bind_sizes(nb::module_& module) {

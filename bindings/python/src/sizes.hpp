@@ -16,6 +16,8 @@ bool is_traced_number(nanobind::handle object);
 std::optional<Size> to_size(nanobind::handle object, bool convert) noexcept;
 /// A new reference, or null with Python's error set.
 nanobind::handle from_size(Size size) noexcept;
+/// Likewise a list, in which sizes with one formula are one object.
+nanobind::handle from_sizes(const Shape& sizes) noexcept;
 
 }  // namespace winesap::python
 
@@ -37,6 +39,11 @@ struct type_caster<winesap::Size> {
 };
 
 template <>
-struct type_caster<winesap::Shape> : list_caster<winesap::Shape, winesap::Size> {};
+struct type_caster<winesap::Shape> : list_caster<winesap::Shape, winesap::Size> {
+  static handle from_cpp(const winesap::Shape& sizes, rv_policy /*policy*/,
+                         cleanup_list* /*cleanup*/) noexcept {
+    return winesap::python::from_sizes(sizes);
+  }
+};
 
 }  // namespace nanobind::detail

@@ -7,6 +7,7 @@ import torch
 import winesap as ws
 import winesap.torch
 from torch import nn
+from winesap.torch._device.calls import Call
 
 pytestmark = pytest.mark.usefixtures("torch_device")
 DEVICE = "winesap"
@@ -32,3 +33,38 @@ def test_the_first_step_is_the_program_of_all(kind):
     assert programs == [1, 1, 1]
     assert peaks[0] <= peaks[2]
     torch.testing.assert_close(model.state_dict(), reference.state_dict(), check_device=False)
+
+
+def test_calls_that_differ_in_little_share_no_graph(monkeypatch):
+    def run(a, b):
+        made = [a * factor for factor in (0.0, -0.0, 2.0, 0.0, float("nan"))]
+        made += [a[start : start + 2] + 1 for start in (0, 1, 2, 1)]
+        for aliases in (False, True, False, True):
+            first, second = [a.clone()], [b.clone(), b.clone()]
+            torch._foreach_add_(second, [first[0], second[0] if aliases else first[0]])
+            made += second
+        return made + [x.sum(0) for x in (a, b, a[:3], b.half(), a)]
+
+    built, build = [], Call.run
+    monkeypatch.setattr(Call, "run", lambda *given: built.append(1) or build(*given))
+    counts = []
+    for length in (7, 7, 9, 12):
+        a, b = torch.randint(1, 9, (2, length)).float()
+        actual = [x.cpu() for x in run(a.to(DEVICE), b.to(DEVICE))]
+        expected = run(a, b)
+        torch.testing.assert_close(actual, expected, rtol=0, atol=0, equal_nan=True)
+        assert actual[1].signbit().all()
+        assert not actual[3].signbit().any()
+        counts.append(len(built))
+    # Only the first tape has run uncompiled, with a graph for each call.
+    assert 0 < counts[1] - counts[0] < counts[0]
+
+
+def test_the_copies_of_a_graph_draw_and_check_apart():
+    table, good = torch.ones(3, 64, device=DEVICE), torch.tensor([2]).to(DEVICE)
+    for index in (0, 1, 3):
+        indices = [good, good, torch.tensor([index]).to(DEVICE), good]
+        rows = [nn.functional.dropout(nn.functional.embedding(x, table) * 2 + 1) for x in indices]
+        assert len({tuple(rows[place][0].tolist()) for place in (0, 1, 3)}) == 3
+    with pytest.raises(IndexError):
+        rows[2].cpu()

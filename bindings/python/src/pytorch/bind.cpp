@@ -2,6 +2,7 @@
 #include <nanobind/stl/shared_ptr.h>
 
 #include "graph/node.hpp"
+#include "graph_templates.hpp"
 #include "kernels.hpp"
 #include "view_kernels.hpp"
 
@@ -137,6 +138,7 @@ void winesap::python::bind_torch(nb::module_& module) {
   bind_cells(module);
   bind_tape(module);
   bind_kernels(module);
+  bind_graph_templates(module);
   module.def("register_torch_views", register_view_kernels, "library"_a);
   module.def("torch_items", items_of, "tensors"_a,
              nb::sig("def torch_items(tensors: list[typing.Any]) -> list[typing.Any]"));

@@ -23,6 +23,7 @@ from winesap.torch._strides import order_of
 from winesap.torch._table.random import drawing_from
 from winesap.torch._table.registry import conform
 
+_CONTAINERS = (list, tuple, dict)
 _MAY_WRITE_REPEATS = ("fill_", "zero_", "masked_fill_", "index_fill_", "index_put_")
 
 
@@ -52,19 +53,23 @@ class _Number:
 
 def map_values(function: Callable[[Any], Any], value: Any) -> Any:
     """Goes through lists, tuples and dicts in their order."""
-    if isinstance(value, list | tuple):
-        return (list if isinstance(value, list) else tuple)(map_values(function, x) for x in value)
+    if not isinstance(value, _CONTAINERS):
+        return function(value)
     if isinstance(value, dict):
         return {name: map_values(function, item) for name, item in value.items()}
-    return function(value)
+    items = [map_values(function, x) if isinstance(x, _CONTAINERS) else function(x) for x in value]
+    return items if isinstance(value, list) else tuple(items)
 
 
 def leaves(value: Any) -> Iterator[Any]:
-    if isinstance(value, list | tuple | dict):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from leaves(item)
-    else:
+    if not isinstance(value, _CONTAINERS):
         yield value
+        return
+    for item in value.values() if isinstance(value, dict) else value:
+        if isinstance(item, _CONTAINERS):
+            yield from leaves(item)
+        else:
+            yield item
 
 
 def _form_of(result: object, model: object) -> object:

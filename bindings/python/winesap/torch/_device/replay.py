@@ -7,6 +7,7 @@ tape, are skipped together.
 from __future__ import annotations
 
 import itertools
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -19,6 +20,8 @@ from winesap.torch._table.random import drawing_from
 # the slots -1, -2, ..., and results 0, 1, ... With no call, an optimizer's step begins there, and
 # the slots hold its gradients.
 Record = tuple[Call | None, bool, Sequence[int]]
+
+_FEWEST_COPIED_USES = 4
 
 
 def _storages(records: Sequence[Record]) -> dict[int, int]:
@@ -64,21 +67,48 @@ class _Writes:
         return ([] if skipped is None else [skipped]) + [values[slot] for slot in self._outputs]
 
 
-class _Operands:
-    """Hands each call in turn its integers, its numbers and its random generator."""
+class _Builder:
+    """Hands each call in turn its integers, its numbers and its random generator.
+
+    A model's layers repeat their calls. The graph of such a call is built once, and then copied.
+    """
 
     def __init__(
-        self, inputs: Sequence[Array], integers: Sequence[int], numbers: Sequence[Operand]
+        self,
+        records: Sequence[Record],
+        inputs: Sequence[Array],
+        integers: Sequence[int],
+        numbers: Sequence[Operand],
     ) -> None:
         self._integers, self._numbers = iter(integers), iter(numbers)
         self._keys = (inputs[-1][row] for row in itertools.count())
+        self._uses = Counter(call for call, *_ in records)
+        self._forms: dict[object, int] = {}
+        self._templates = _core.TorchTemplates() if any(x._traced for x in inputs[:1]) else None
 
     def run(self, call: Call, values: dict[int, Array], slots: Sequence[int]) -> list[Array]:
-        own = _take(self._integers, call.integer_count), _take(self._numbers, call.number_count)
-        if not call.operation.draws:
-            return call.run(values, slots, *own)
-        with drawing_from(_core.keyed_generator(next(self._keys))):
-            return call.run(values, slots, *own)
+        integers = _take(self._integers, call.integer_count)
+        numbers = _take(self._numbers, call.number_count)
+        distinct = list(dict.fromkeys(slots))
+        arrays = [values[slot] for slot in distinct]
+        if call.operation.draws:
+            arrays.append(next(self._keys))
+
+        def build(given: Sequence[Array]) -> list[Array]:
+            own = dict(zip(distinct, given, strict=False))
+            if not call.operation.draws:
+                return call.run(own, slots, integers, numbers)
+            with drawing_from(_core.keyed_generator(given[-1])):
+                return call.run(own, slots, integers, numbers)
+
+        is_rare = self._uses[call] < _FEWEST_COPIED_USES
+        if self._templates is None or is_rare or Array in map(type, numbers):
+            return build(arrays)
+        aliases = len(distinct) < len(slots) and tuple(map(slots.index, slots))
+        # As keys, 0.0 and -0.0 would be equal, and a size that varies would be pinned.
+        sizes = (x if type(x) is int else x._formula for x in integers)
+        form = call, aliases, *map(float.hex, numbers), *sizes
+        return self._templates.apply(self._forms.setdefault(form, len(self._forms)), arrays, build)
 
 
 def _take(items: Iterator[Any], count: int) -> list[Any]:
@@ -97,12 +127,12 @@ def replay(
     last_use = {slot: index for index, (*_, slots) in enumerate(records) for slot in slots}
     last_use |= dict.fromkeys(outputs, len(records))
     writes, made = _Writes(_storages(records), outputs), 0
-    operands = _Operands(inputs, integers, numbers)
+    builder = _Builder(records, inputs, integers, numbers)
     for index, (call, builds_result, slots) in enumerate(records):
         if call is None:
             writes.gradients = [values[slot] for slot in slots]
         else:
-            results = operands.run(call, values, slots)
+            results = builder.run(call, values, slots)
             targets = () if builds_result else call.targets
             for row, target in enumerate(targets, len(results) - len(targets)):
                 results[row] = writes.guarded(made + row, values[slots[target]], results[row])

@@ -7,6 +7,7 @@ and turns one element into a scalar where PyTorch has one.
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -50,20 +51,26 @@ class Entry:
 
     def call(self, op: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
         positional, named = [], {}
-        for place, argument in enumerate(op._schema.arguments):
-            if argument.name in _PLACEMENT:
-                continue
-            name = argument.name
-            value = args[place] if place < len(args) else kwargs.get(name, argument.default_value)
+        for place, name, default, is_named in _parameters(op):
+            value = args[place] if place < len(args) else kwargs.get(name, default)
             if name == "dtype" and isinstance(value, int):
                 value = _DTYPE_CODES[value]
             if isinstance(value, torch.dtype):
                 value = from_torch(value)
-            if argument.kwarg_only:
+            if is_named:
                 named[name] = value
             else:
                 positional.append(value)
         return self.function(*positional, **named)
+
+
+@functools.cache
+def _parameters(op: Any) -> list[tuple[int, str, Any, bool]]:
+    """The place, name and default of each that an entry gets, and whether it is a keyword."""
+    arguments = enumerate(op._schema.arguments)
+    return [
+        (i, x.name, x.default_value, x.kwarg_only) for i, x in arguments if x.name not in _PLACEMENT
+    ]
 
 
 # A schema gives a default dtype by its number, and this is the only one in use.
