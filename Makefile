@@ -15,7 +15,7 @@ CTEST_OPTIONS = --output-on-failure --no-tests=error --parallel $(JOBS)
         macos lint format bench install clean conformance conformance-keras \
         conformance-keras-quick conformance-torch conformance-torch-oldest python-environment \
         test-threads test-ranks test-r test-peers fuzz test-bindings test-bindings-outside \
-        bench-bindings c-library nuget test-apple-compiler test-oldest-compiler
+        bench-models bench-bindings c-library nuget test-apple-compiler test-oldest-compiler
 .NOTPARALLEL:
 
 build:
@@ -147,8 +147,14 @@ format:
 	@scripts/setup lint
 	scripts/lint --format
 
-bench: build
+bench: build $(if $(BENCH),,bench-models)
 	bench/run $(BENCH)
+
+# As in: make bench-models MODELS="bert vit --precision bf16"
+bench-models: python-environment
+	.tools/python/bin/python -c 'import stable_baselines3, timm' 2>/dev/null || \
+	  scripts/pip-install .tools/python/bin/python stable-baselines3 timm
+	.tools/python/bin/python bench/real_models.py $(MODELS)
 
 install: c-library
 	cmake --install build --prefix "$(PREFIX)"
