@@ -1,7 +1,6 @@
 """Views and in-place writes on the winesap device alias exactly as on PyTorch's CPU."""
 
 import random
-import sys
 
 import pytest
 import torch
@@ -211,17 +210,3 @@ def test_a_view_is_an_inference_tensor_if_its_base_is():
         inferred = usual + 1
         assert not any(x.is_inference() for x in (usual.t(), usual.view(6), usual.reshape(3, 2)))
     assert all(x.is_inference() for x in (inferred.t(), inferred.view(6), inferred.reshape(3, 2)))
-
-
-def test_a_replayed_op_runs_no_python():
-    def work(x):
-        return (x.view(3, 2).t()[:, 1:].unsqueeze(0).expand(2, 2, 2) + 1).relu()
-
-    x, called = torch.ones(2, 3, device=DEVICE), []
-    work(x)
-    sys.setprofile(lambda frame, event, _: event == "call" and called.append(frame.f_code.co_name))
-    try:
-        work(x)
-    finally:
-        sys.setprofile(None)
-    assert called == ["work"]

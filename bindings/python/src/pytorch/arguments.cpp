@@ -11,14 +11,14 @@ constexpr std::int64_t kExcerptParts = 8;
 /// Larger integers are limits and bit patterns, and no sizes.
 constexpr std::int64_t kLargestSize = std::int64_t{1} << 40U;
 
+}  // namespace
+
 bool is_excerpt(const Cell& cell, const Geometry& geometry) {
   if (geometry.offset == 0 || !cell.array.defined()) return false;
   const std::int64_t size = std::accumulate(geometry.shape.begin(), geometry.shape.end(),
                                             std::int64_t{1}, std::multiplies());
   return size > 0 && size <= cell.packing.size() / kExcerptParts;
 }
-
-}  // namespace
 
 Arguments::Arguments(const Signature& signature, nb::dict& constants, const nb::tuple& positional,
                      const nb::dict& named)
@@ -89,7 +89,8 @@ void Arguments::add_tensor(nb::handle tensor, bool is_written) {
       {'t', static_cast<char>(cell->element.stored), static_cast<char>(cell->element.is_complex)};
   view.append_key(structure);
   const bool is_small_part = is_excerpt(*cell, geometry);
-  tensors.push_back({tensor, std::move(cell), std::move(view), is_written, is_small_part});
+  tensors.push_back(
+      {tensor, geometry.identity(), cell, std::move(view), is_written, is_small_part});
 }
 
 void Arguments::add_float(double value) {

@@ -20,11 +20,15 @@ enum class Leaf : std::uint8_t { Constant, Tensor, Integer, Number };
 
 struct TensorArgument {
   nb::handle tensor;
-  std::shared_ptr<Cell> cell;
+  const void* identity;
+  Cell* cell;
   View view;
   bool is_written = false;
   bool is_excerpt = false;
 };
+
+/// Whether it is a small view from within a stored tensor. See Arguments::excerpts.
+bool is_excerpt(const Cell& cell, const Geometry& geometry);
 
 /// It needs the graph lock.
 class Arguments {

@@ -1,10 +1,11 @@
 /// The parts of `winesap.torch` that run for every op and every step.
 #include <nanobind/stl/shared_ptr.h>
 
+#include "autocast.hpp"
+#include "call_cache.hpp"
 #include "graph/node.hpp"
 #include "graph_templates.hpp"
-#include "kernels.hpp"
-#include "view_kernels.hpp"
+#include "interposition.hpp"
 
 namespace winesap::python::pytorch {
 namespace {
@@ -12,9 +13,7 @@ namespace {
 using namespace nb::literals;
 
 nb::object tensor_holding(const Tensor& array, const Axes& order, const Element& element) {
-  auto cell = std::make_shared<Cell>();
-  cell->packing = {array.shape(), order};
-  cell->element = element;
+  std::shared_ptr<Cell> cell = make_cell({array.shape(), order}, element);
   cell->array = array;
   return tensor_for(std::move(cell));
 }
@@ -119,6 +118,31 @@ void bind_kernels(nb::module_& module) {
           nb::sig("def __call__(self, /, *args: object, **kwargs: object) -> typing.Any"));
 }
 
+void bind_interposition(nb::module_& module) {
+  using libtorch::DispatchKey;
+  using libtorch::DispatchKeySet;
+  module.def("load_libtorch", libtorch::load, "library"_a);
+  module.def("share_torch_view_kernel", share_view_kernel, "op"_a, "key"_a, "cpu_key"_a);
+  module.def("answer_for_torch_device_guard", answer_for_device_guard, "method_count"_a);
+  nb::class_<AutocastKeys>(module, "TorchAutocastKeys")
+      .def(nb::init<DispatchKey, DispatchKey, DispatchKey, DispatchKeySet, DispatchKeySet,
+                    DispatchKeySet>(),
+           "autocast"_a, "autograd"_a, "device"_a, "autocast_bits"_a, "autograd_bits"_a,
+           "usual_bits"_a);
+  module.def("interpose_torch_autocast", interpose_autocast, "op"_a, "argument_count"_a,
+             "narrows"_a, "keys"_a);
+  nb::class_<CallCache>(module, "TorchCallCache")
+      .def_static(
+          "make",
+          [](Tape& tape, DispatchKey key, const std::string& raiser) {
+            nb::find(tape).release();  // PyTorch may call both until the process ends.
+            return new CallCache(tape, key, raiser);
+          },
+          "tape"_a, "key"_a, "raiser"_a, nb::rv_policy::reference)
+      .def("serve", &CallCache::serve, "op"_a, "argument_count"_a)
+      .def_static("raise_deferred", &CallCache::raise_deferred);
+}
+
 Jit::Results run_jit(Jit& jit, const std::string& structure, const nb::object& function,
                      Tensors inputs, const Integers& integers, const std::vector<double>& numbers,
                      bool compiles_at_once) {
@@ -139,7 +163,7 @@ void winesap::python::bind_torch(nb::module_& module) {
   bind_tape(module);
   bind_kernels(module);
   bind_graph_templates(module);
-  module.def("register_torch_views", register_view_kernels, "library"_a);
+  bind_interposition(module);
   module.def("torch_items", items_of, "tensors"_a,
              nb::sig("def torch_items(tensors: list[typing.Any]) -> list[typing.Any]"));
   nb::class_<Jit> jit(module, "TorchJit");

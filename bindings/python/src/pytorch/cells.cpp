@@ -1,80 +1,94 @@
 #include "cells.hpp"
 
 #include <algorithm>
-#include <map>
+#include <array>
+#include <atomic>
+#include <bit>
 
-#include "platform/forks.hpp"
 #include "winesap/error.hpp"
 
 namespace winesap::python::pytorch {
 namespace {
 
-/// Libraries tell storages apart by address, so each gets a range where no memory can be.
-constexpr std::uint64_t kFirstAddress = std::uint64_t{1} << 54U;
-constexpr std::uint64_t kLastAddress = std::uint64_t{1} << 62U;
-constexpr std::uint64_t kAddressAlignment = 256;
+/// Libraries tell storages apart by address, so each gets a range where no memory can be. The
+/// ranges of a region have one length, so an address leads to its storage with no search.
+struct Region {
+  std::uint64_t first_address;
+  std::uint64_t range_bytes;
+  std::uint64_t range_count;
+};
+constexpr Region kUsualRegion{1ULL << 61U, 1ULL << 36U, 1ULL << 25U};
+constexpr Region kHugeRegion{1ULL << 62U, 1ULL << 52U, 1ULL << 10U};
 
 /// Of the ways to make a tensor that all releases have, only DLPack gives the storage its true
 /// size, which views are checked against, and tells when the storage dies.
-using dlpack::ManagedTensor;
-
 struct Storage {
-  std::uint64_t end = 0;
+  /// Null while it is free.
   std::shared_ptr<Cell> cell;
-  ManagedTensor managed;
+  Storage* next_free = nullptr;
+  dlpack::ManagedTensor managed;
 };
 
-/// Storages die on any thread, with or without the GIL.
-struct Storages {
-  std::recursive_mutex mutex;
-  std::map<std::uint64_t, Storage> by_address;
-  std::uint64_t next_address = kFirstAddress;
+/// Storages are made and found with the GIL. They die on any thread, with or without it.
+class Storages {
+ public:
+  explicit Storages(const Region& region) : region_(region) {}
+
+  Storage& take() {
+    if (free_ == nullptr) free_ = freed_.exchange(nullptr, std::memory_order_acquire);
+    return free_ != nullptr ? *std::exchange(free_, free_->next_free) : add();
+  }
+
+  void give_back(Storage& storage) {
+    storage.cell.reset();
+    storage.next_free = freed_.load(std::memory_order_relaxed);
+    while (!freed_.compare_exchange_weak(storage.next_free, &storage, std::memory_order_release)) {
+    }
+  }
+
+  /// The cell or null, and how many bytes into its storage the address lies.
+  std::pair<Cell*, std::uint64_t> locate(std::uint64_t address) const {
+    const std::uint64_t index =
+        (address - region_.first_address) >> std::countr_zero(region_.range_bytes);
+    return {index < all_.size() ? all_[index]->cell.get() : nullptr,
+            address & (region_.range_bytes - 1)};
+  }
+
+ private:
+  Storage& add();
+
+  Region region_;
+  std::vector<std::unique_ptr<Storage>> all_;
+  Storage* free_ = nullptr;
+  /// Those that have died since `free_` was last filled.
+  std::atomic<Storage*> freed_ = nullptr;
 };
 
-Storages& storages() {
-  static auto* const all = [] {
-    auto* made = new Storages;  // Outlives PyTorch's static tensors.
-    hold_across_forks(made->mutex);
-    return made;
-  }();
-  return *all;
+Storages& storages_at(std::uint64_t address) {
+  // They outlive PyTorch's static tensors.
+  static auto* const all = new std::array{Storages(kUsualRegion), Storages(kHugeRegion)};
+  return (*all)[address >= kHugeRegion.first_address ? 1 : 0];
 }
 
-void release_storage(ManagedTensor* managed) {
+void release_storage(dlpack::ManagedTensor* managed) {
   // By then the device may be gone.
   if (Py_IsInitialized() == 0) return;
-  Storages& all = storages();
-  std::unique_lock lock(all.mutex);
-  const auto dead =
-      all.by_address.extract(reinterpret_cast<std::uint64_t>(managed->description.data));
-  lock.unlock();
+  storages_at(reinterpret_cast<std::uint64_t>(managed->description.data))
+      .give_back(*static_cast<Storage*>(managed->context));
 }
 
-/// The caller holds the lock. Addresses come round again in a long run, past the storages that
-/// live.
-std::uint64_t free_address(Storages& all, std::uint64_t size_bytes) {
-  std::uint64_t address = all.next_address > kLastAddress ? kFirstAddress : all.next_address;
-  for (auto taken = all.by_address.lower_bound(address);
-       taken != all.by_address.end() && taken->first < address + size_bytes; ++taken) {
-    address = taken->second.end;
+Storage& Storages::add() {
+  if (all_.size() == region_.range_count) {
+    throw MemoryError("the device cannot hold so many tensors; delete some, or join small ones");
   }
-  all.next_address = address + size_bytes;
-  return address;
-}
-
-ManagedTensor& add_storage(std::shared_ptr<Cell> cell) {
-  const std::uint64_t used_bytes = cell->packing.size() * size_bytes(cell->element.stored);
-  const std::uint64_t range_bytes = (used_bytes / kAddressAlignment + 1) * kAddressAlignment;
-  Storages& all = storages();
-  const std::scoped_lock lock(all.mutex);
-  const std::uint64_t address = free_address(all, range_bytes);
-  Storage& storage = all.by_address[address];
-  storage.end = address + range_bytes;
-  storage.cell = std::move(cell);
+  const std::uint64_t address = region_.first_address + all_.size() * region_.range_bytes;
+  Storage& storage = *all_.emplace_back(std::make_unique<Storage>());
+  storage.managed.context = &storage;
+  storage.managed.deleter = release_storage;
   // NOLINTNEXTLINE(performance-no-int-to-ptr): nothing is ever read there.
   storage.managed.description.data = reinterpret_cast<void*>(address);
-  storage.managed.deleter = release_storage;
-  return storage.managed;
+  storage.managed.description.device = {dlpack::kExternalDevice, 0};
+  return storage;
 }
 
 nb::dlpack::dtype dlpack_dtype(const Element& element) {
@@ -95,15 +109,21 @@ std::optional<dlpack::Description> describe(nb::handle tensor) {
   return std::nullopt;
 }
 
-/// The cell, and how many bytes into its storage the address lies.
-std::pair<std::shared_ptr<Cell>, std::uint64_t> locate(std::uint64_t address) {
-  Storages& all = storages();
-  const std::scoped_lock lock(all.mutex);
-  auto found = all.by_address.upper_bound(address);
-  if (found == all.by_address.begin()) return {};
-  --found;
-  if (address >= found->second.end) return {};
-  return {found->second.cell, address - found->first};
+/// A tensor with no elements has no address of its own, so that of its storage is asked for.
+template <class StorageAddress>
+Placement place(const dlpack::Description& found, const StorageAddress& storage_address) {
+  if (found.device.device_type != dlpack::kExternalDevice) return {};
+  const auto rank = static_cast<std::size_t>(found.ndim);
+  Geometry geometry{{found.shape, rank}, {found.strides, rank}};
+  const std::uint64_t address =
+      std::ranges::count(geometry.shape, 0) > 0
+          ? storage_address()
+          : reinterpret_cast<std::uint64_t>(found.data) + found.byte_offset;
+  const auto [cell, offset_bytes] = storages_at(address).locate(address);
+  if (offset_bytes > 0) {
+    geometry.offset = static_cast<std::int64_t>(offset_bytes * 8 / found.dtype.bits);
+  }
+  return {cell, geometry, cell != nullptr && found.dtype == dlpack_dtype(cell->element)};
 }
 
 nb::object item_of(nb::handle tensor) {
@@ -124,38 +144,57 @@ const Tensor& Cell::contents() const {
   return array;
 }
 
-nb::object tensor_for(std::shared_ptr<Cell> cell) {
-  Integers shape = cell->packing.shape;
-  Integers strides = cell->packing.strides();
-  const nb::dlpack::dtype dtype = dlpack_dtype(cell->element);
-  ManagedTensor& managed = add_storage(std::move(cell));
-  managed.description.device = {dlpack::kExternalDevice, 0};
-  managed.description.ndim = static_cast<std::int32_t>(shape.size());
-  managed.description.dtype = dtype;
+std::shared_ptr<Cell> make_cell(Packing packing, const Element& element) {
+  auto cell = std::make_shared<Cell>();
+  cell->packing = std::move(packing);
+  cell->element = element;
+  return cell;
+}
+
+dlpack::ManagedTensor& add_storage(std::shared_ptr<Cell> cell, const Integers& strides) {
+  const std::uint64_t used_bytes = cell->packing.size() * size_bytes(cell->element.stored);
+  const Region& region = used_bytes < kUsualRegion.range_bytes ? kUsualRegion : kHugeRegion;
+  if (used_bytes >= region.range_bytes) throw MemoryError("no device holds a tensor of 4 PiB");
+  Storage& storage = storages_at(region.first_address).take();
+  dlpack::Description& description = storage.managed.description;
+  description.ndim = static_cast<std::int32_t>(strides.size());
+  description.dtype = dlpack_dtype(cell->element);
   // PyTorch copies these two.
-  managed.description.shape = shape.data();
-  managed.description.strides = strides.data();
+  description.shape = const_cast<std::int64_t*>(cell->packing.shape.data());
+  description.strides = const_cast<std::int64_t*>(strides.data());
+  storage.cell = std::move(cell);
+  return storage.managed;
+}
+
+nb::object tensor_for(std::shared_ptr<Cell> cell) {
+  const Integers strides = cell->packing.strides();
   PyObject* tensor = nullptr;
-  if (library().exchange->give_to_python(&managed, &tensor) != 0) throw nb::python_error();
+  if (library().exchange->give_to_python(&add_storage(std::move(cell), strides), &tensor) != 0) {
+    throw nb::python_error();
+  }
   return nb::steal(tensor);
 }
 
-std::shared_ptr<Cell> cell_at(std::uint64_t address) { return locate(address).first; }
+std::shared_ptr<Cell> cell_at(std::uint64_t address) {
+  Cell* const cell = storages_at(address).locate(address).first;
+  return cell != nullptr ? cell->shared_from_this() : nullptr;
+}
 
 Placement placement_of(nb::handle tensor) {
   const std::optional<dlpack::Description> found = describe(tensor);
-  if (!found || found->device.device_type != dlpack::kExternalDevice) return {};
-  const auto rank = static_cast<std::size_t>(found->ndim);
-  Geometry geometry{{found->shape, rank}, {found->strides, rank}};
-  // A tensor with no elements has no address of its own.
-  const std::uint64_t address =
-      std::ranges::count(geometry.shape, 0) > 0
-          ? nb::cast<std::uint64_t>(tensor.attr("untyped_storage")().attr("data_ptr")())
-          : reinterpret_cast<std::uint64_t>(found->data) + found->byte_offset;
-  auto [cell, offset_bytes] = locate(address);
-  geometry.offset = static_cast<std::int64_t>(offset_bytes * 8 / found->dtype.bits);
-  const bool has_cell_dtype = cell && found->dtype == dlpack_dtype(cell->element);
-  return {std::move(cell), geometry, has_cell_dtype};
+  if (!found) return {};
+  return place(*found, [&] {
+    return nb::cast<std::uint64_t>(tensor.attr("untyped_storage")().attr("data_ptr")());
+  });
+}
+
+Placement placement_of(libtorch::TensorHandle tensor) {
+  const std::optional<dlpack::Description> found = libtorch::describe(tensor);
+  return found ? placement_of(tensor, *found) : Placement();
+}
+
+Placement placement_of(libtorch::TensorHandle tensor, const dlpack::Description& description) {
+  return place(description, [&] { return tensor.storage_address(); });
 }
 
 nb::list items_of(const nb::list& tensors) {

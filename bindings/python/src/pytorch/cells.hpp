@@ -36,21 +36,28 @@ struct Cell : std::enable_shared_from_this<Cell> {
   const Tensor& contents() const;
 };
 
-/// A tensor with a new storage, which keeps the cell alive.
+std::shared_ptr<Cell> make_cell(Packing packing, const Element& element);
+
+/// A new storage, which keeps the cell alive, for PyTorch to make a tensor of at once. It points to
+/// `strides`.
+dlpack::ManagedTensor& add_storage(std::shared_ptr<Cell> cell, const Integers& strides);
+/// A tensor with a new storage.
 nb::object tensor_for(std::shared_ptr<Cell> cell);
 
 /// Null if the address lies in no storage of the device.
 std::shared_ptr<Cell> cell_at(std::uint64_t address);
 
-/// Where one of PyTorch's tensors has its elements.
+/// Where one of PyTorch's tensors has its elements. It points into the tensor.
 struct Placement {
   /// Null unless it is a tensor of the device.
-  std::shared_ptr<Cell> cell;
+  Cell* cell = nullptr;
   Geometry geometry;
   /// Whether it has the dtype of its cell.
   bool has_cell_dtype = false;
 };
 Placement placement_of(nb::handle tensor);
+Placement placement_of(libtorch::TensorHandle tensor);
+Placement placement_of(libtorch::TensorHandle tensor, const dlpack::Description& description);
 
 /// As `item()` of each, which it is many times as fast as for floats on the CPU.
 nb::list items_of(const nb::list& tensors);

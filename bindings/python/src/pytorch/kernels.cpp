@@ -8,6 +8,9 @@ namespace {
 constexpr std::size_t kMostStructures = 4096;
 constexpr std::size_t kMostRules = 512;
 
+/// That of the innermost call that this thread watches.
+thread_local Witness* open_witness = nullptr;
+
 bool is_same_result(const nb::object& a, const nb::object& b) {
   if (!nb::isinstance<ResultForm>(a) || !nb::isinstance<ResultForm>(b)) {
     return a.type().is(b.type()) && a.equal(b);
@@ -22,6 +25,18 @@ bool is_same_outcome(const Instruction& a, const Instruction& b) {
 }
 
 }  // namespace
+
+std::optional<Witness> Witness::watch(const Tape& tape, const std::function<void()>& call) {
+  Witness witness;
+  const std::uint64_t recorded = tape.recorded();
+  struct Scope {
+    Witness* outer;
+    ~Scope() { open_witness = outer; }
+  } const scope{std::exchange(open_witness, &witness)};
+  call();
+  if (!witness.instruction || tape.recorded() != recorded + 1) return std::nullopt;
+  return witness;
+}
 
 Kernel::Kernel(Tape& tape, Signature signature, nb::object prepare, nb::object infer)
     : tape_(tape),
@@ -44,7 +59,7 @@ nb::object Kernel::call(const nb::tuple& positional, const nb::dict& named) {
         found = find(arguments);
       }
       const auto& [rule, sizes] = found;
-      if (rule->instruction) return tape_.record(rule->instruction, arguments, *sizes);
+      if (rule->instruction) return record(rule->instruction, arguments, *sizes);
       detour = rule->detour;
     } else {
       excerpts = arguments.excerpts();
@@ -53,6 +68,41 @@ nb::object Kernel::call(const nb::tuple& positional, const nb::dict& named) {
   if (detour) return run_python(detour, positional, named);
   const nb::object changed = run_python(prepare_, positional, named, excerpts);
   return call(nb::tuple(changed[0]), nb::cast<nb::dict>(changed[1]));
+}
+
+/// `sizes` has the lengths of each result, or its value if it is a size.
+nb::object Kernel::record(const std::shared_ptr<const Instruction>& instruction,
+                          const Arguments& arguments, const Integers& sizes) {
+  std::vector<nb::object> results = instruction->results;
+  std::vector<std::shared_ptr<Cell>> fresh;
+  auto size = sizes.begin();
+  for (nb::object& result : results) {
+    if (const ResultForm* form = nullptr; !result.is_none() && nb::try_cast(result, form)) {
+      const auto end = size + std::ssize(form->order);
+      fresh.push_back(make_cell({{std::exchange(size, end), end}, form->order}, form->element));
+      result.reset();
+    } else if (result.ptr() == reinterpret_cast<PyObject*>(&PyLong_Type)) {
+      result = nb::int_(*size++);
+    }
+  }
+  std::vector<Access> accesses;
+  accesses.reserve(arguments.tensors.size());
+  for (const TensorArgument& one : arguments.tensors) {
+    accesses.push_back({one.cell, one.view.covers()});
+  }
+  tape_.record(instruction, {accesses, arguments.integers, arguments.numbers}, fresh);
+
+  if (Witness* const witness = open_witness) {
+    *witness = {instruction, {}, {}, arguments.integers, arguments.numbers, fresh};
+    for (const TensorArgument& one : arguments.tensors) witness->tensors.push_back(one.identity);
+    for (const Access& one : accesses) witness->covers.push_back(one.covers);
+  }
+  if (instruction->returns_first) return nb::borrow(arguments.tensors.front().tensor);
+  auto cell = fresh.begin();
+  for (nb::object& result : results) {
+    if (!result.is_valid()) result = tensor_for(std::move(*cell++));
+  }
+  return instruction->container.is_none() ? results.front() : instruction->container(results);
 }
 
 std::pair<std::shared_ptr<Kernel::Rule>, const Integers*> Kernel::find(const Arguments& arguments) {

@@ -2,10 +2,25 @@
 /// a shape rule, and onto the tape. Python is asked only about calls that no rule covers.
 #pragma once
 
+#include "arguments.hpp"
 #include "shape_rules.hpp"
 #include "tape.hpp"
 
 namespace winesap::python::pytorch {
+
+/// What a Kernel has put onto the tape.
+struct Witness {
+  /// Nothing unless `call` records exactly one instruction, and that through a Kernel.
+  static std::optional<Witness> watch(const Tape& tape, const std::function<void()>& call);
+
+  std::shared_ptr<const Instruction> instruction;
+  /// For each tensor its Geometry::identity, and whether it is all of its storage.
+  std::vector<const void*> tensors;
+  std::vector<bool> covers;
+  Integers integers;
+  std::vector<double> numbers;
+  std::vector<std::shared_ptr<Cell>> fresh;
+};
 
 class Kernel {
  public:
@@ -34,6 +49,8 @@ class Kernel {
   /// The rule, and the sizes of the results.
   std::pair<std::shared_ptr<Rule>, const Integers*> find(const Arguments& arguments);
   void learn(const Arguments& arguments, const nb::tuple& positional, const nb::dict& named);
+  nb::object record(const std::shared_ptr<const Instruction>& instruction,
+                    const Arguments& arguments, const Integers& sizes);
   void forget_if_due();
 
   Tape& tape_;

@@ -1,10 +1,10 @@
-/// What the PyTorch device needs of PyTorch. It uses C interfaces and Python's objects, and so
-/// links against none of it. Everything in this folder needs the GIL, unless it says otherwise.
+/// What the PyTorch device needs of PyTorch. It finds all of it at run time, and so links against
+/// none of it. Everything in this folder needs the GIL, unless it says otherwise.
 #pragma once
 
 #include "../binding.hpp"
 #include "../shutdown.hpp"
-#include "dlpack.hpp"
+#include "libtorch.hpp"
 #include "runtime/size_pattern.hpp"
 
 namespace winesap::python::pytorch {
@@ -38,6 +38,12 @@ inline const Library& library() {
                         keep(torch.attr("_C").attr("_current_graph_task_id"))};
   }
   return *found;
+}
+
+/// The number of this thread's backward pass. It is negative outside all of them.
+inline std::int64_t backward_pass() {
+  if (libtorch::functions.graph_task_id != nullptr) return libtorch::functions.graph_task_id();
+  return nb::cast<std::int64_t>(library().backward_pass());
 }
 
 /// Calls a function that may run any Python code.

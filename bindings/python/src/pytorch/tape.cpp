@@ -1,5 +1,7 @@
 #include "tape.hpp"
 
+#include <nanobind/stl/shared_ptr.h>
+
 #include <algorithm>
 
 #include "graph/node.hpp"
@@ -21,19 +23,16 @@ struct OpenComposite {
 };
 thread_local OpenComposite open_composite;
 
-/// Negative outside all of them.
-std::int64_t backward_pass() { return nb::cast<std::int64_t>(library().backward_pass()); }
-
 /// PyTorch computes many results, and sums of gradients, by writes in place. Those are not skipped
 /// for a bad index, since the unfinished result could then be read.
-bool builds_result(const Instruction& instruction, const Arguments& arguments, Maker maker) {
+bool builds_result(const Instruction& instruction, const Operands& operands, Maker maker) {
   for (const std::size_t index : instruction.targets) {
-    const TensorArgument& target = arguments.tensors[index];
+    const Access& target = operands.tensors[index];
     const Maker made_by = target.cell->maker;
-    if (made_by == kBlank && target.view.covers()) continue;
+    if (made_by == kBlank && target.covers) continue;
     if (maker != kNoMaker && (made_by == maker || made_by == kBlank)) continue;
     return maker >= 0 && !instruction.is_accumulating.is_none() &&
-           nb::cast<bool>(run_python(instruction.is_accumulating, target.tensor));
+           nb::cast<bool>(run_python(instruction.is_accumulating, target.cell->shared_from_this()));
   }
   return !instruction.targets.empty();
 }
@@ -66,41 +65,33 @@ nb::list as_python(const std::vector<Record>& records) {
 
 }  // namespace
 
-nb::object Tape::record(const std::shared_ptr<const Instruction>& instruction,
-                        const Arguments& arguments, const Integers& sizes) {
-  if (instruction->makes_zeros && pending_.conclude)
-    return zeros_apart(nb::cast<const ResultForm&>(instruction->results.front()), sizes);
+void Tape::record(const std::shared_ptr<const Instruction>& instruction, const Operands& operands,
+                  std::span<const std::shared_ptr<Cell>> fresh) {
+  ++recorded_;
+  if (instruction->makes_zeros && pending_.conclude) {
+    // An optimizer makes its state in its first step. As an input of the tape, the state leaves
+    // that step the very program of the later ones.
+    Cell& cell = *fresh.front();
+    const Integers& shape = cell.packing.shape;
+    cell.array = make_constant(0, {shape.begin(), shape.end()}, cell.element.stored, home());
+    return;
+  }
   const std::int64_t pass = backward_pass();
   has_differentiated |= pass >= 0;
   pending_.has_backward |= pass >= 0;
   const Maker maker = pass >= 0 ? pass : open_composite.maker;
-  append(instruction, arguments, builds_result(*instruction, arguments, maker));
-
-  // The tape is whole again before any call of PyTorch, which may fail.
-  std::vector<std::shared_ptr<Cell>> cells(instruction->results.size());
-  std::vector<nb::object> results = instruction->results;
-  auto size = sizes.begin();
-  for (std::size_t i = 0; i < results.size(); ++i) {
-    if (const ResultForm* form = nullptr; !results[i].is_none() && nb::try_cast(results[i], form)) {
-      const auto end = size + std::ssize(form->order);
-      cells[i] = new_cell(*form, {std::exchange(size, end), end},
-                          instruction->makes_blank ? kBlank : maker);
-    } else if (results[i].ptr() == reinterpret_cast<PyObject*>(&PyLong_Type)) {
-      results[i] = nb::int_(*size++);
-    }
+  append(instruction, operands, builds_result(*instruction, operands, maker));
+  for (const std::shared_ptr<Cell>& cell : fresh) {
+    cell->slot = new_slot();
+    cell->maker = instruction->makes_blank ? kBlank : maker;
+    pending_.made.push_back(cell);
   }
   for (const std::size_t index : instruction->targets) {
-    Cell& cell = *arguments.tensors[index].cell;
+    Cell& cell = *operands.tensors[index].cell;
     cell.array = {};
     cell.slot = new_slot();
     if (cell.maker == kBlank) cell.maker = maker;
   }
-
-  if (instruction->returns_first) return nb::borrow(arguments.tensors.front().tensor);
-  for (std::size_t i = 0; i < results.size(); ++i) {
-    if (cells[i]) results[i] = tensor_for(std::move(cells[i]));
-  }
-  return instruction->container.is_none() ? results.front() : instruction->container(results);
 }
 
 void Tape::take_input(Cell& cell) {
@@ -110,11 +101,15 @@ void Tape::take_input(Cell& cell) {
   cell.slot = -std::ssize(pending_.inputs);
 }
 
-void Tape::append(const std::shared_ptr<const Instruction>& instruction, const Arguments& arguments,
+void Tape::append(const std::shared_ptr<const Instruction>& instruction, const Operands& operands,
                   bool builds_result) {
-  Record record{instruction, builds_result, {}, arguments.integers, arguments.numbers};
-  record.slots.reserve(arguments.tensors.size());
-  for (const TensorArgument& one : arguments.tensors) {
+  Record record{instruction,
+                builds_result,
+                {},
+                {operands.integers.begin(), operands.integers.end()},
+                {operands.numbers.begin(), operands.numbers.end()}};
+  record.slots.reserve(operands.tensors.size());
+  for (const Access& one : operands.tensors) {
     take_input(*one.cell);
     record.slots.push_back(*one.cell->slot);
   }
@@ -127,26 +122,6 @@ void Tape::append(const std::shared_ptr<const Instruction>& instruction, const A
 std::int64_t Tape::new_slot() {
   ++pending_.records.back().result_count;
   return pending_.slot_count++;
-}
-
-std::shared_ptr<Cell> Tape::new_cell(const ResultForm& form, Integers shape, Maker maker) {
-  auto cell = std::make_shared<Cell>();
-  cell->packing = {std::move(shape), form.order};
-  cell->element = form.element;
-  cell->slot = new_slot();
-  cell->maker = maker;
-  pending_.made.push_back(cell);
-  return cell;
-}
-
-// An optimizer makes its state in its first step. As an input of the tape, the state leaves that
-// step the very program of the later ones.
-nb::object Tape::zeros_apart(const ResultForm& form, const Integers& shape) {
-  auto cell = std::make_shared<Cell>();
-  cell->packing = {shape, form.order};
-  cell->element = form.element;
-  cell->array = make_constant(0, {shape.begin(), shape.end()}, form.element.stored, home());
-  return tensor_for(std::move(cell));
 }
 
 // `pending_` changes only with the GIL, so it may be read here without the lock.
@@ -170,8 +145,8 @@ void Tape::begin_update(const nb::list& gradients, nb::object conclude) {
   const Exclusive lock;
   Integers slots;
   for (const nb::handle gradient : gradients) {
-    const std::shared_ptr<Cell> cell = placement_of(gradient).cell;
-    if (!cell) continue;
+    Cell* const cell = placement_of(gradient).cell;
+    if (cell == nullptr) continue;
     take_input(*cell);
     slots.push_back(*cell->slot);
   }

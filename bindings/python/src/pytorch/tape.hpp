@@ -4,11 +4,24 @@
 /// then if a tape with the same structure has come before, as it does in a training loop.
 #pragma once
 
-#include "arguments.hpp"
 #include "instructions.hpp"
 #include "jit.hpp"
 
 namespace winesap::python::pytorch {
+
+/// A tensor among the arguments of an op.
+struct Access {
+  Cell* cell;
+  /// Whether it has each element of the cell once.
+  bool covers;
+};
+
+/// What an instruction is given at one use.
+struct Operands {
+  std::span<const Access> tensors;
+  std::span<const std::int64_t> integers;
+  std::span<const double> numbers;
+};
 
 class Tape {
  public:
@@ -23,9 +36,11 @@ class Tape {
 
   explicit Tape(Hooks hooks) : hooks_(std::move(hooks)) {}
 
-  /// Needs the graph lock. `sizes` has the lengths of each result, or its value if it is a size.
-  nb::object record(const std::shared_ptr<const Instruction>& instruction,
-                    const Arguments& arguments, const Integers& sizes);
+  /// Needs the graph lock. `fresh` has a new cell for each result that is a tensor.
+  void record(const std::shared_ptr<const Instruction>& instruction, const Operands& operands,
+              std::span<const std::shared_ptr<Cell>> fresh);
+  /// How many times that has been called.
+  std::uint64_t recorded() const { return recorded_; }
 
   /// The others take the lock, and most must not be called with it, since they may call back.
   void cut_if_long();
@@ -75,11 +90,9 @@ class Tape {
   };
 
   void take_input(Cell& cell);
-  void append(const std::shared_ptr<const Instruction>& instruction, const Arguments& arguments,
+  void append(const std::shared_ptr<const Instruction>& instruction, const Operands& operands,
               bool builds_result);
-  std::shared_ptr<Cell> new_cell(const ResultForm& form, Integers shape, Maker maker);
   std::int64_t new_slot();
-  nb::object zeros_apart(const ResultForm& form, const Integers& shape);
   /// Gives whether an update was skipped, if it may have been.
   Tensor finish(Pending& work);
   Tensors run(LiveCode& code, const Integers& outputs, const std::vector<std::size_t>& donated,
@@ -90,6 +103,7 @@ class Tape {
   Pending pending_;
   std::optional<Device> home_;
   std::unique_ptr<Jit> jit_;
+  std::uint64_t recorded_ = 0;
   std::int64_t generation_ = 0;
   /// How many more tapes count as parts of a training step, unless another update comes.
   std::int64_t training_tapes_ = 0;

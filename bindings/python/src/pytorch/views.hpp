@@ -12,6 +12,9 @@ struct Geometry {
   std::span<const std::int64_t> shape;
   std::span<const std::int64_t> strides;
   std::int64_t offset = 0;
+
+  /// Equal only for one and the same tensor.
+  const void* identity() const { return shape.data(); }
 };
 
 /// How an array fills a storage, with no gaps.

@@ -36,11 +36,17 @@ def _run(op: Any, narrow: bool, /, *args: Any, **kwargs: Any) -> Any:
         return op(*args, **kwargs)
 
 
-def kernels() -> dict[Any, Callable[..., Any]]:
+def policies() -> dict[Any, bool]:
+    """Whether each op runs in autocast's dtype, or else in float32."""
     return {
-        op: functools.partial(_run, op, names is _NARROW)
+        op: names is _NARROW
         for names in (_NARROW, _WIDE)
         for name in names.split()
         for op in overloads_of(name)
         if not op._schema.is_mutable
     }
+
+
+def kernel_for(op: Any, narrow: bool) -> Callable[..., Any]:
+    """src/pytorch/autocast.cpp does the same for the usual call."""
+    return functools.partial(_run, op, narrow)

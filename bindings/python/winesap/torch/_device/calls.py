@@ -82,10 +82,10 @@ def _form_of(result: object, model: object) -> object:
     return TorchResult(element_of(TO_TORCH[result.dtype]), order)
 
 
-def _is_accumulating_into(tensor: torch.Tensor) -> bool:
-    """Whether autograd is adding to the `grad` of a leaf, which lies in this tensor's storage."""
+def _is_accumulating_into(cell: _core.TorchCell) -> bool:
+    """Whether autograd is adding to the `grad` of a leaf, which lies in this cell."""
     leaf = getattr(torch._C._current_autograd_node(), "variable", None)
-    return leaf is not None and is_ours(leaf.grad) and cell_of(leaf.grad) is cell_of(tensor)
+    return leaf is not None and is_ours(leaf.grad) and cell_of(leaf.grad) is cell
 
 
 class Call:

@@ -24,6 +24,9 @@ from winesap.torch._table.registry import find_ops
 aten = torch.ops.aten
 Kernel = Callable[..., Any]
 
+# PyTorch's other views come down to these.
+VIEWS = list(find_ops("_reshape_alias as_strided unfold view.default view_as_complex view_as_real"))
+
 
 def _as_on_cpu(op: Any) -> Kernel:
     """For the CPU's kernels that touch only sizes and strides."""
@@ -63,7 +66,11 @@ def _to_copy(x: Any, **options: Any) -> Any:
     if is_ours(x) and not x.is_neg():
         return _convert(x, **options)
     memory_format = options.get("memory_format") or torch.preserve_format
-    return to_device(x.to("cpu", options.get("dtype") or x.dtype, memory_format=memory_format))
+    host = x.to("cpu", options.get("dtype") or x.dtype, memory_format=memory_format)
+    if host.shape == (0,) and not host.is_complex():
+        # A cache of keys and values starts from such a tensor, for each layer at each step.
+        return _empty([0], dtype=host.dtype, device=device)
+    return to_device(host)
 
 
 def _clone(x: Any, **options: Any) -> Any:
@@ -96,7 +103,9 @@ def _empty_strided(shape: Sequence[int], steps: Sequence[int], **options: Any) -
 
 def _new_empty_strided(x: Any, shape: Sequence[int], steps: Sequence[int], **options: Any) -> Any:
     given = {name: value for name, value in options.items() if value is not None}
-    return torch.empty_strided(shape, steps, **{"dtype": x.dtype, "device": x.device} | given)
+    options = {"dtype": x.dtype, "device": x.device} | given
+    make: Kernel = _empty_strided if options["device"].type == NAME else torch.empty_strided
+    return make(shape, steps, **options)
 
 
 def _grown(x: Any, size: int) -> Any:
@@ -136,11 +145,16 @@ def _is_set_to(x: Any, other: Any) -> bool:
     return cell_of(x) is cell_of(other) and bool(ours == theirs)
 
 
+def can_be_cached(kernel: Kernel) -> bool:
+    """Whether what it records follows from its arguments. See src/pytorch/call_cache.hpp."""
+    handles_storages = (_to_copy, _clone, _copy, _empty_strided, _new_empty_strided)
+    return isinstance(kernel, _core.TorchKernel) or kernel in handles_storages
+
+
 def kernels() -> dict[Any, Kernel]:
     found = {op: _listed(op) for op in operations()}
     found |= {op: functools.partial(run_unlisted, op) for op in REWRITES if op not in found}
-    # The common views are in src/pytorch/view_kernels.cpp.
-    found |= {op: _as_on_cpu(op) for op in find_ops("unfold view_as_complex view_as_real")}
+    found |= {op: _as_on_cpu(op) for op in VIEWS}
     return found | {
         aten._to_copy.default: _to_copy,
         aten.clone.default: _clone,

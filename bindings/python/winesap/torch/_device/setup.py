@@ -14,7 +14,6 @@ from torch.optim.optimizer import (
 )
 from torch.utils.backend_registration import _setup_privateuseone_for_python_backend
 
-from winesap import _core
 from winesap.torch._checks.repairs import repair_meta_kernels
 from winesap.torch._device import (
     adam,
@@ -24,6 +23,7 @@ from winesap.torch._device import (
     kernels,
     module,
     moves,
+    native,
     optimizers,
     patches,
     recurrent,
@@ -71,18 +71,20 @@ def register_device() -> None:
             'torch.compile(model, backend="winesap") with tensors on the CPU'
         )
     _setup_privateuseone_for_python_backend(NAME, module, device_guard=_Guard())
-    _core.register_torch_views(torch._C.__file__)
     aten, everything = _library("aten"), _library("_")
-    for op, kernel in kernels.kernels().items():
+    own, casting = kernels.kernels(), autocast.policies()
+    for op, kernel in own.items():
         aten.impl(op, kernel, "PrivateUse1")
     attention.register_ops()
     overrides = attention.OVERRIDES | composites.OVERRIDES | recurrent.overrides()
     for (op, key), kernel in overrides.items():
         aten.impl(op, kernel, key)
-    for op, kernel in autocast.kernels().items():
-        aten.impl(op, kernel, "AutocastPrivateUse1")
+    for op, narrows in casting.items():
+        aten.impl(op, autocast.kernel_for(op, narrows), "AutocastPrivateUse1")
     everything.fallback(run_unlisted, "PrivateUse1")
     everything.fallback(torch.library.fallthrough_kernel, "AutocastPrivateUse1")
+    recording = [op for op, kernel in own.items() if kernels.can_be_cached(kernel)]
+    native.interpose(recording, kernels.VIEWS, casting)
     repair_meta_kernels()
     patches.apply()
     adam.apply()
