@@ -2,25 +2,15 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <utility>
 
 #include "gpu/launch_blocking.hpp"
 #include "platform/power.hpp"
 #include "support/arithmetic.hpp"
 #include "support/interruption.hpp"
-#include "support/parallel.hpp"
-#include "support/text.hpp"
 #include "winesap/error.hpp"
 
 namespace winesap::gpu {
-namespace {
-
-/// A specialized kernel seldom serves another plan, and each plan keeps its own alive.
-constexpr std::size_t kCachedGenericPipelines = 2048;
-constexpr std::size_t kCachedSpecializedPipelines = 256;
-
-}  // namespace
 
 void GpuBuffer::require_kept(Placement placement) {
   const auto* buffer = static_cast<const GpuBuffer*>(placement.buffer);
@@ -30,25 +20,17 @@ void GpuBuffer::require_kept(Placement placement) {
       "and load the model and the optimizer from a checkpoint");
 }
 
-std::string name_kernel(std::span<const compiler::Group> groups,
-                        const std::optional<kernels::Tiling>& tiling) {
-  return join(groups, " + ", compiler::summarize) +
-         (tiling ? " in tiles of " + to_string(*tiling) : "");
-}
-
 Engine::Engine(DeviceInfo info, std::unique_ptr<Driver> driver)
     : info_(std::move(info)),
       driver_(std::move(driver)),
       machine_{.capabilities = driver_->capabilities(),
                .unrolls = info_.kind != DeviceKind::Software},
       allocator_(*driver_),
-      generic_pipelines_(kCachedGenericPipelines),
-      specialized_pipelines_(kCachedSpecializedPipelines) {}
+      compiler_(std::make_unique<KernelCompiler>(*driver_)) {}
 
 void Engine::start_over(std::unique_ptr<Driver> driver) {
   allocator_.start_over(*driver);
-  generic_pipelines_ = Pipelines(kCachedGenericPipelines);
-  specialized_pipelines_ = Pipelines(kCachedSpecializedPipelines);
+  compiler_ = std::make_unique<KernelCompiler>(*driver);
   driver_ = std::move(driver);
   ++fault_count_;
   longest_submission_seconds_ =
@@ -57,47 +39,8 @@ void Engine::start_over(std::unique_ptr<Driver> driver) {
 }
 
 std::vector<ReadyKernel> Engine::make_ready(std::span<const kernels::Request> requests) {
-  std::vector<ReadyKernel> ready(requests.size());
-  std::vector<std::string> keys(requests.size());
-  const auto write = [&](std::size_t place) {
-    ready[place].launch = kernels::write_kernel(requests[place]);
-    keys[place] = ir::serialize(ready[place].launch.kernel);
-    if (is_launch_blocking())
-      ready[place].name = name_kernel(requests[place].groups, ready[place].launch.tiling);
-  };
-  // Starting threads takes longer than writing a few kernels.
-  run_side_by_side(requests.size(), write, requests.size() / 4);
-
-  const auto cache_of = [&](std::size_t place) -> Pipelines& {
-    return requests[place].tier == Tier::Specialized ? specialized_pipelines_ : generic_pipelines_;
-  };
-  std::map<std::string_view, std::size_t> first_with_key;
-  std::vector<std::size_t> missing;
-  for (std::size_t place = 0; place < ready.size(); ++place) {
-    if (!first_with_key.emplace(keys[place], place).second) continue;
-    const auto* known = cache_of(place).find(keys[place]);
-    known != nullptr ? void(ready[place].pipeline = *known) : missing.push_back(place);
-  }
-  std::vector<std::string> failures(ready.size());
-  const auto compile = [&](std::size_t number) {
-    ReadyKernel& kernel = ready[missing[number]];
-    const KernelAnnouncement announcement(kCompilingKernel, kernel.name);
-    try {
-      kernel.pipeline = driver_->compile(kernel.launch.kernel);
-    } catch (const DeviceError& error) {
-      failures[missing[number]] = error.what();
-    }
-    ++compiled_kernel_count();
-  };
-  run_side_by_side(missing.size(), compile, is_launch_blocking() ? 1 : SIZE_MAX);
-  for (const std::size_t place : missing) {
-    if (ready[place].pipeline) cache_of(place).insert(keys[place], ready[place].pipeline);
-  }
-  for (std::size_t place = 0; place < ready.size(); ++place) {
-    ready[place].pipeline = ready[first_with_key.at(keys[place])].pipeline;
-    ready[place].failure = failures[first_with_key.at(keys[place])];
-    ready[place].launch.kernel = {};
-  }
+  std::vector<ReadyKernel> ready;
+  for (PendingKernel& kernel : compiler_->start(requests)) ready.push_back(kernel.finish());
   return ready;
 }
 

@@ -6,10 +6,9 @@
 #include <utility>
 #include <vector>
 
-#include "gpu/kernels/launch.hpp"
+#include "gpu/kernel_compiler.hpp"
 #include "gpu/slab_allocator.hpp"
 #include "platform/forks.hpp"
-#include "support/recent_cache.hpp"
 #include "support/stopwatch.hpp"
 
 namespace winesap::gpu {
@@ -61,20 +60,6 @@ class GpuBuffer final : public Buffer {
   int fork_depth_ = fork_depth();
 };
 
-/// A kernel that is ready to run. Its instructions have been dropped.
-struct ReadyKernel {
-  kernels::LaunchKernel launch;
-  /// Null if the driver refused the kernel, for the reason in `failure`.
-  std::shared_ptr<const Pipeline> pipeline;
-  std::string failure;
-  /// Empty unless launches are blocking.
-  std::string name;
-};
-
-/// As the profiler and error messages give it.
-std::string name_kernel(std::span<const compiler::Group> groups,
-                        const std::optional<kernels::Tiling>& tiling);
-
 struct Pace {
   /// Whether earlier launches must finish first.
   bool barrier = true;
@@ -97,7 +82,8 @@ class Engine {
   /// How often it has. Memory and pipelines from before are of no use.
   int fault_count() const { return fault_count_; }
 
-  /// Writes the kernels, and compiles side by side those that are new.
+  KernelCompiler& compiler() { return *compiler_; }
+  /// Starts the kernels, and waits for them.
   std::vector<ReadyKernel> make_ready(std::span<const kernels::Request> requests);
 
   /// Appends the dispatches of a kernel. `regions` must hold those of `launch.buffers`.
@@ -116,9 +102,7 @@ class Engine {
   std::unique_ptr<Driver> driver_;
   kernels::Machine machine_;
   SlabAllocator allocator_;
-  using Pipelines = RecentCache<std::shared_ptr<const Pipeline>>;
-  Pipelines generic_pipelines_;
-  Pipelines specialized_pipelines_;
+  std::unique_ptr<KernelCompiler> compiler_;
   double unsubmitted_seconds_ = 0;
   Stopwatch since_submission_;
   double longest_submission_seconds_ = machine_.profile.submissions.longest_seconds;

@@ -55,10 +55,11 @@ GpuExecutable::GpuExecutable(Engine& engine, Tuner& tuner,
     requests_[number].tiling = tuner.recall(requests_[number]);
     if (!requests_[number].tiling) untuned_.push_back(number);
   }
-  make_kernels();
-  current_.follow(program_->symbols.get());
-  bind_sizes();
-  while (tuner.mode() == Tuner::Mode::Full && !untuned_.empty()) {
+  pending_ = engine.compiler().start(requests_);
+  fault_count_ = engine.fault_count();
+  if (tuner.mode() != Tuner::Mode::Full) return;
+  catch_up({});
+  while (!untuned_.empty()) {
     check_for_interruption();
     tune(untuned_.back());
   }
@@ -66,11 +67,18 @@ GpuExecutable::GpuExecutable(Engine& engine, Tuner& tuner,
 
 // A forked child must not release what its parent's driver made.
 GpuExecutable::~GpuExecutable() {
-  if (fork_depth_ != fork_depth()) new (std::nothrow) std::vector(std::move(kernels_));
+  if (fork_depth_ != fork_depth())
+    new (std::nothrow) std::pair(std::move(kernels_), std::move(pending_));
 }
 
 void GpuExecutable::make_kernels() {
-  kernels_ = engine_.make_ready(requests_);
+  has_kernels_ = false;
+  std::vector<PendingKernel> started = std::exchange(pending_, {});
+  if (std::exchange(fault_count_, engine_.fault_count()) != engine_.fault_count() ||
+      started.empty())
+    started = engine_.compiler().start(requests_);
+  kernels_.clear();
+  for (PendingKernel& kernel : started) kernels_.push_back(kernel.finish());
   for (std::size_t work = 0; work < kernels_.size(); ++work) {
     if (!kernels_[work].pipeline && requests_[work].tiling) {
       // Unlike the plainest kernel, the untuned one gives the same bits.
@@ -79,7 +87,7 @@ void GpuExecutable::make_kernels() {
     }
     if (!kernels_[work].pipeline) simplify(work);
   }
-  fault_count_ = engine_.fault_count();
+  has_kernels_ = true;
 }
 
 void GpuExecutable::bind_sizes() {
@@ -89,20 +97,24 @@ void GpuExecutable::bind_sizes() {
   for (const DistinctWork::Use& use : uses_) program_seconds_ += durations_[use.work].seconds;
 }
 
-void GpuExecutable::catch_up_with_faults(std::span<const Placement> placements) {
-  if (engine_.fault_count() == 0) return;
-  for (const Placement& placement : placements) GpuBuffer::require_kept(placement);
-  if (fault_count_ != engine_.fault_count()) make_kernels();
+void GpuExecutable::catch_up(std::span<const Placement> placements) {
+  if (engine_.fault_count() > 0) {
+    for (const Placement& placement : placements) GpuBuffer::require_kept(placement);
+  }
+  const bool needs_kernels = !has_kernels_ || fault_count_ != engine_.fault_count();
+  if (needs_kernels) make_kernels();
+  if (current_.follow(program_->symbols.get()) || needs_kernels) bind_sizes();
 }
 
 void GpuExecutable::simplify(std::size_t work) {
   const std::string name = name_of(work);
   const std::string failure = kernels_[work].failure;
-  kernels::Request& request = requests_[work];
+  kernels::Request request = requests_[work];
   request.machine = &plain_machine_;
-  std::erase(untuned_, work);
   kernels_[work] = std::move(engine_.make_ready({&request, 1})[0]);
   if (!kernels_[work].pipeline) throw DeviceError(failure);
+  requests_[work] = request;
+  std::erase(untuned_, work);
   log_line(LogLevel::Warning,
            text("{} runs a simpler, slower kernel for {}, as the first choice did not compile: {}",
                 engine_.info().id, name, failure));
@@ -149,8 +161,7 @@ void GpuExecutable::find_regions(std::size_t launch, std::span<const Placement> 
 }
 
 void GpuExecutable::run(std::span<const Placement> placements) {
-  catch_up_with_faults(placements);
-  if (current_.follow(program_->symbols.get())) bind_sizes();
+  catch_up(placements);
   if (!untuned_.empty()) tune_if_due();
   for (std::size_t launch = 0; launch < uses_.size(); ++launch) {
     const std::size_t work = uses_[launch].work;
@@ -163,8 +174,7 @@ void GpuExecutable::run(std::span<const Placement> placements) {
 }
 
 std::vector<LaunchTime> GpuExecutable::profile(std::span<const Placement> placements) {
-  catch_up_with_faults(placements);
-  if (current_.follow(program_->symbols.get())) bind_sizes();
+  catch_up(placements);
   std::vector<std::vector<Region>> regions(uses_.size());
   std::deque<std::vector<std::uint32_t>> parameters;
   std::vector<Dispatch> dispatches;
@@ -199,8 +209,9 @@ std::string GpuExecutable::describe_kernels() const {
   for (std::size_t launch = 0; launch < uses_.size(); ++launch) {
     const std::size_t work = uses_[launch].work;
     const kernels::LaunchKernel written = kernels::write_kernel(requests_[work]);
-    description += text("// launch {}: {}, {} threadgroups\n{}\n", launch, name_of(work),
-                        written.group_count, engine_.driver().describe(written.kernel));
+    description += text("// launch {}: {}, {} threadgroups\n{}\n", launch,
+                        name_kernel(works_[work].groups, written.tiling), written.group_count,
+                        engine_.driver().describe(written.kernel));
   }
   return description;
 }

@@ -30,11 +30,13 @@ class GpuExecutable final : public Executable {
     double seconds = 0;
   };
 
+  /// Waits for those that were started, or else makes them anew.
   void make_kernels();
   /// Sets every kernel's parameters, grid and duration for the call in progress.
   void bind_sizes();
-  /// Once the device has been opened anew, old kernels and old buffers must not reach it.
-  void catch_up_with_faults(std::span<const Placement> placements);
+  /// Makes the kernels fit for a run with the sizes of the call in progress. Once the device has
+  /// been opened anew, old kernels and old buffers must not reach it.
+  void catch_up(std::span<const Placement> placements);
   /// Replaces a kernel that did not compile by one with no variants.
   void simplify(std::size_t work);
   /// Counts this run, and tunes the costliest matmul that is left if the time has come.
@@ -56,6 +58,8 @@ class GpuExecutable final : public Executable {
   std::vector<kernels::Request> requests_;
   std::vector<ReadyKernel> kernels_;
   std::vector<Duration> durations_;
+  /// The kernels, from when they are started until the first run waits for them.
+  std::vector<PendingKernel> pending_;
   /// The matmuls that no run has tuned, and this one still may.
   std::vector<std::size_t> untuned_;
   /// Counted while there are any.
@@ -66,8 +70,9 @@ class GpuExecutable final : public Executable {
   double program_seconds_ = 0;
   CurrentSizes current_;
   std::vector<Region> regions_;
-  /// The engine's, when the kernels were made.
+  /// The engine's, when the kernels were started.
   int fault_count_ = 0;
+  bool has_kernels_ = false;
   int fork_depth_ = fork_depth();
 };
 

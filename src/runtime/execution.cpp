@@ -94,6 +94,14 @@ Executable& Plan::executable() {
   return *executable_;
 }
 
+void Plan::prepare() {
+  if (fork_ || executable_) return;
+  if (stages_) stages_->prepare();
+  // A program that does not fit may give way to one that recomputes.
+  const bool fits = backend_.has_room(layout().output_bytes + layout().arena_bytes);
+  if (parts_.empty() && fits) executable();
+}
+
 void Plan::make_room(std::uint64_t other_bytes) {
   if (fork_) {
     fork_->make_room(other_bytes);
@@ -142,6 +150,7 @@ Buffers Plan::run(Buffers inputs, std::span<const Placement> last_inputs,
   for (const std::shared_ptr<Buffer>& buffer : buffers) (next++)->buffer = buffer.get();
   next = std::ranges::copy(last_inputs, next).out;
   if (stages_) {
+    prepare();
     buffers.resize(next - placements.begin());
     for (std::shared_ptr<Buffer>& added : stages_->run({placements.begin(), next})) {
       (next++)->buffer = buffers.emplace_back(std::move(added)).get();

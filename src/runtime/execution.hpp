@@ -28,6 +28,9 @@ class Plan {
   const compiler::Program& program() const;
   bool overwrites(std::size_t input) const { return overwrites_[input] != 0; }
   Executable& executable();
+  /// Has the device start on all the kernels that a run is sure to need, so that they compile side
+  /// by side and not a program at a time.
+  void prepare();
 
   /// Has the program recompute until it fits the budget beside `other_bytes` of other tensors.
   /// Throws MemoryError if it cannot.

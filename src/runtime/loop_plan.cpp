@@ -41,6 +41,8 @@ class LoopPlan final : public RegionPlan {
     body_ = std::make_unique<Plan>(computation, node.device, tier, fuse);
   }
 
+  void prepare() override { body_->prepare(); }
+
   // Each iteration reads the carries from one set of buffers and writes them to the other.
   Buffers run(std::vector<Placement> inputs) override {
     const std::size_t carries = carry_bytes_.size();

@@ -113,6 +113,13 @@ PartitionedPlan::PartitionedPlan(compiler::Computation& computation, Device devi
   }
 }
 
+void PartitionedPlan::prepare() {
+  for (const Stage& stage : stages_) {
+    if (stage.feeder) stage.feeder->prepare();
+    if (stage.region) stage.region->prepare();
+  }
+}
+
 Buffers PartitionedPlan::run(std::span<const Placement> inputs) {
   Buffers held(slot_bytes_.size());
   const auto placements = [&](const Slots& slots) {

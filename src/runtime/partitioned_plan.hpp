@@ -12,6 +12,8 @@ class PartitionedPlan {
   /// Leaves in `computation` what follows its last cut. That takes more inputs than before.
   PartitionedPlan(compiler::Computation& computation, Device device, Tier tier, bool fuse);
 
+  /// As `Plan::prepare`.
+  void prepare();
   /// Given the original inputs, starts the work, and returns the buffers of the added ones.
   Buffers run(std::span<const Placement> inputs);
 

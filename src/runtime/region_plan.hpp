@@ -18,6 +18,8 @@ class RegionPlan {
  public:
   virtual ~RegionPlan() = default;
 
+  /// As `Plan::prepare`. A branch may never be taken, so a `cond` prepares none.
+  virtual void prepare() {}
   /// Takes a placement for each live parameter, and returns a buffer for each live result.
   virtual Buffers run(std::vector<Placement> inputs) = 0;
 

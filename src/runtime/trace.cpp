@@ -253,7 +253,12 @@ void Trace::compute_inputs(const Tensors& arguments) {
     const std::uint64_t held_bytes = backend().memory_stats().current_bytes;
     if (!backend().has_room(needed_bytes - std::min(needed_bytes, held_bytes))) plan().make_room(0);
   }
-  if (!pending.empty()) evaluate(pending);
+  if (pending.empty()) return;
+  {
+    const Symbols::Scope open(symbols_.get());
+    plan().prepare();
+  }
+  evaluate(pending);
 }
 
 Tensors Trace::replay(const Tensors& arguments) {

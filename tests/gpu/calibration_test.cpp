@@ -1,4 +1,6 @@
 /// The first use of a GPU whose driver has faults.
+#include <atomic>
+
 #include "gpu/calibration_report.hpp"
 #include "gpu/faulty_driver.hpp"
 #include "support/expectations.hpp"
@@ -51,6 +53,24 @@ TEST_P(FirstUse, ReplacesAKernelThatFailsToCompileLater) {
   const std::string warnings =
       warnings_of([&] { EXPECT_TRUE(test::has_values(total, {200}, 1e-6)); });
   EXPECT_NE(warnings.find("out of registers"), std::string::npos) << warnings;
+}
+
+TEST_P(FirstUse, TriesTheKernelsOfALoopAgainThatDidNotCompile) {
+  const auto is_out_of_order = std::make_shared<std::atomic<bool>>(false);
+  const DeviceScope scope(open_with([is_out_of_order](ir::Kernel&) {
+    if (*is_out_of_order) throw DeviceError("the compiler was interrupted");
+  }));
+  const auto step = [](const Tensors& carry, const Tensors& row) {
+    return ScanResult{{carry[0] * 2 + row[0]}, {}};
+  };
+  const auto horner = compile(
+      [&](const Tensors& x) { return Tensors{scan(step, {zeros({})}, {x[0] + 1}).carry[0] - 1}; });
+  const Tensor digits = arange(3, DType::Float32);
+  evaluate({digits});
+  *is_out_of_order = true;
+  EXPECT_TRUE(test::throws<DeviceError>([&] { horner({digits}); }, "interrupted"));
+  *is_out_of_order = false;
+  EXPECT_TRUE(test::has_values(horner({digits})[0], {10}, 0));
 }
 
 TEST_P(FirstUse, TriesAVariantAgainThatDidNotCompile) {
