@@ -14,12 +14,19 @@ constexpr std::size_t kMostPatterns = 256;
 constexpr std::uint64_t kSettledRepeats = 256;
 /// A trace that pins has slower kernels, so its sizes repay their own sooner, in any order.
 constexpr std::uint64_t kSettledPinnedUses = 32;
+/// Compiling takes as long as about a hundred calls, so this keeps it to a tenth of the time.
+constexpr std::uint64_t kSettledWideUses = 1024;
 
 constexpr const char* kNoHistory =
     "the history of sizes is damaged, or is something else; a run resumes without it too, and may "
     "then round otherwise";
 
 bool has_fixed_sizes(const SizeHistory::Pattern& pattern) { return pattern->is_fixed(); }
+
+int breadth_of(const SizeHistory::Pattern& pattern) {
+  if (pattern->is_fixed()) return 0;
+  return pattern->is_wide() ? 2 : 1;
+}
 
 }  // namespace
 
@@ -33,10 +40,11 @@ const SizeHistory::Pattern& SizeHistory::find(const Integers& integers) const {
   return found == patterns_.end() ? none : *found;
 }
 
-SizeHistory::Pattern SizeHistory::propose(const Integers& integers, bool fixes_sizes) const {
+SizeHistory::Pattern SizeHistory::propose(const Integers& integers, bool fixes_sizes,
+                                          bool widens) const {
   std::vector<Integers> calls{integers};
   if (!fixes_sizes) calls.insert(calls.end(), calls_.begin(), calls_.end());
-  return std::make_shared<const SizePattern>(std::move(calls), length_count_);
+  return std::make_shared<const SizePattern>(std::move(calls), length_count_, widens);
 }
 
 void SizeHistory::keep(const Pattern& pattern) {
@@ -47,8 +55,7 @@ void SizeHistory::keep(const Pattern& pattern) {
     const auto ranges = std::ranges::partition_point(patterns_, has_fixed_sizes);
     patterns_.erase(has_fixed_sizes(patterns_[kMostPatterns / 2]) ? patterns_.begin() : ranges);
   }
-  patterns_.insert(pattern->is_fixed() ? std::ranges::partition_point(patterns_, has_fixed_sizes)
-                                       : patterns_.end(),
+  patterns_.insert(std::ranges::upper_bound(patterns_, breadth_of(pattern), {}, breadth_of),
                    pattern);
 }
 
@@ -70,25 +77,35 @@ void SizeHistory::count_use(const TracedSizes& sizes, const Integers& integers) 
     if (pinned_uses_.size() > kMostPatterns) pinned_uses_.clear();
     has_settled |= ++pinned_uses_[integers] >= kSettledPinnedUses;
   }
-  if (has_settled) keep(propose(integers, true));
+  if (has_settled) {
+    keep(propose(integers, true));
+  } else if (sizes.pattern()->is_wide() && ++wide_uses_ % kSettledWideUses == 0) {
+    keep(propose(integers, false));
+  }
 }
 
 struct SizeHistory::Json {
   static nlohmann::json write(const SizeHistory& history) {
     nlohmann::json patterns = nlohmann::json::array();
-    for (const Pattern& pattern : history.patterns_) patterns.push_back(pattern->calls());
+    nlohmann::json wide = nlohmann::json::array();
+    for (const Pattern& pattern : history.patterns_)
+      (pattern->is_wide() ? wide : patterns).push_back(pattern->calls());
     return {{"integers", history.count_},     {"lengths", history.length_count_},
             {"calls", history.calls_},        {"patterns", patterns},
             {"last", history.last_integers_}, {"repeats", history.repeats_},
-            {"pinned", history.pinned_uses_}};
+            {"pinned", history.pinned_uses_}, {"wide", wide},
+            {"wide_uses", history.wide_uses_}};
   }
 
   static SizeHistory read(const nlohmann::json& stored) {
     SizeHistory history(stored.at("integers"), stored.at("lengths"));
-    for (const nlohmann::json& calls : stored.at("patterns")) {
-      history.keep(std::make_shared<const SizePattern>(read_calls(calls, history.count_),
-                                                       history.length_count_));
+    for (const bool is_wide : {false, true}) {
+      for (const nlohmann::json& calls : stored.at(is_wide ? "wide" : "patterns")) {
+        history.keep(std::make_shared<const SizePattern>(read_calls(calls, history.count_),
+                                                         history.length_count_, is_wide));
+      }
     }
+    stored.at("wide_uses").get_to(history.wide_uses_);
     history.calls_ = read_calls(stored.at("calls"), history.count_);
     stored.at("last").get_to(history.last_integers_);
     stored.at("repeats").get_to(history.repeats_);

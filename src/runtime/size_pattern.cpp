@@ -14,6 +14,9 @@ namespace {
 
 /// Lengths from 2 to this share a range. Each octave above it is one.
 constexpr std::int64_t kFirstRangeEnd = 16;
+/// A wide pattern reaches this many octaves further each way. Its symbols share them out, since
+/// tilings are chosen for the top of every range at once.
+constexpr std::size_t kWideOctaves = 3;
 /// Two calls fit any line, so a line is believed only if it is as in `16 * (n + 1)`.
 constexpr std::int64_t kLargestLikelyShift = 32;
 /// Larger integers, such as the end of an open slice, are no lengths.
@@ -57,7 +60,7 @@ std::int64_t SizePattern::Source::value(const Integers& integers) const {
   return is_plausible(integers[position]) ? sign * integers[position] : 0;
 }
 
-SizePattern::SizePattern(std::vector<Integers> calls, std::size_t length_count)
+SizePattern::SizePattern(std::vector<Integers> calls, std::size_t length_count, bool is_wide)
     : calls_(std::move(calls)) {
   const Integers& integers = calls_[0];
   std::vector<std::size_t> varying;
@@ -82,6 +85,16 @@ SizePattern::SizePattern(std::vector<Integers> calls, std::size_t length_count)
       known[column] = *guess;
     }
     guesses_[position] = known[column];
+  }
+  if (is_wide && !is_fixed()) widen();
+}
+
+void SizePattern::widen() {
+  const std::size_t octaves = kWideOctaves / sources_.size();
+  is_wide_ = octaves > 0;
+  for (Source& source : sources_) {
+    source.lowest = std::max<std::int64_t>(((source.lowest - 1) >> octaves) + 1, 2);
+    source.highest <<= octaves;
   }
 }
 

@@ -12,11 +12,16 @@ class SizePattern {
  public:
   /// For the first of `calls`. Integers that differ in the others become symbols, with one for
   /// those that changed together. The first `length_count` are lengths of arguments, which are
-  /// preferred.
-  SizePattern(std::vector<Integers> calls, std::size_t length_count);
+  /// preferred. A symbol covers an octave, or several if the pattern `is_wide`.
+  SizePattern(std::vector<Integers> calls, std::size_t length_count, bool is_wide = false);
+
+  bool operator==(const SizePattern& other) const {
+    return is_wide_ == other.is_wide_ && calls_ == other.calls_;
+  }
 
   const std::vector<Integers>& calls() const { return calls_; }
   bool is_fixed() const { return sources_.empty(); }
+  bool is_wide() const { return is_wide_; }
   bool fits(const Integers& integers, std::string* objection = nullptr) const;
 
  private:
@@ -45,10 +50,12 @@ class SizePattern {
   };
 
   std::optional<Guess> fit(const Integers& column) const;
+  void widen();
 
   std::vector<Integers> calls_;
   std::vector<Source> sources_;
   std::vector<Guess> guesses_;
+  bool is_wide_ = false;
 };
 
 /// A pattern's integers as the sizes of one trace, which adds its guards to them.
@@ -59,6 +66,8 @@ class TracedSizes {
   TracedSizes(std::shared_ptr<const SizePattern> pattern, const Integers& integers);
 
   const SizePattern* pattern() const { return pattern_.get(); }
+  /// Has `equal` stand in for the pattern.
+  void adopt(std::shared_ptr<const SizePattern> equal) { pattern_ = std::move(equal); }
   /// Null if every integer is fixed.
   const std::shared_ptr<Symbols>& symbols() const { return symbols_; }
   /// One for each integer.

@@ -103,6 +103,7 @@ void TraceCache::describe_call(const Call& call) {
 std::shared_ptr<TraceCache::Entry> TraceCache::find(const Call& call, const Objection& objection) {
   Family& family = family_of(call);
   refusal_.clear();
+  if (family.has_orphans) adopt_orphans(family, call);
   const SizePattern* const pattern = family.history.find(integers_).get();
   std::vector<std::shared_ptr<Entry>>& entries = family.entries;
   for (auto entry = entries.begin(); entry != entries.end(); ++entry) {
@@ -115,6 +116,22 @@ std::shared_ptr<TraceCache::Entry> TraceCache::find(const Call& call, const Obje
     return entries.front();
   }
   return nullptr;
+}
+
+SizeHistory::Pattern TraceCache::pattern_for(const Family& family, const Call& call) const {
+  const bool fixes_sizes = call.fixes_sizes || !options_.vary_sizes;
+  const SizeHistory::Pattern& known = family.history.find(integers_);
+  if (known && (!fixes_sizes || known->is_fixed())) return known;
+  return family.history.propose(integers_, fixes_sizes, call.widens_sizes);
+}
+
+void TraceCache::adopt_orphans(Family& family, const Call& call) {
+  const SizeHistory::Pattern pattern = pattern_for(family, call);
+  for (const std::shared_ptr<Entry>& entry : family.entries) {
+    if (entry->sizes.pattern() == pattern.get() || *entry->sizes.pattern() != *pattern) continue;
+    entry->sizes.adopt(pattern);
+    family.history.keep(pattern);
+  }
 }
 
 bool TraceCache::accepts(Entry& entry, const Objection& objection) {
@@ -138,10 +155,7 @@ std::shared_ptr<TraceCache::Entry> TraceCache::add(const Call& call, const Trace
   }
   const Family& known = family_of(call);
   const std::string reason = log_enabled(LogLevel::Info) ? explain_miss(known) : "";
-  const bool fixes_sizes = call.fixes_sizes || !options_.vary_sizes;
-  SizeHistory::Pattern pattern = known.history.find(integers_);
-  if (!pattern || (fixes_sizes && !pattern->is_fixed()))
-    pattern = known.history.propose(integers_, fixes_sizes);
+  const SizeHistory::Pattern pattern = pattern_for(known, call);
 
   const auto entry = std::make_shared<Entry>();
   entry->record = std::move(record);
@@ -176,7 +190,7 @@ TraceCache::Family& TraceCache::family_of(const Call& call) {
   }
   SizeHistory history(integers_.size(), integers_.size() - call.integers.size());
   const auto loaded = loaded_.extract(content_name(key_));
-  if (loaded && loaded.mapped().is_for(integers_.size())) history = std::move(loaded.mapped());
+  if (loaded && loaded.mapped().is_like(history)) history = std::move(loaded.mapped());
   return families_.emplace(key_, Family{std::move(history)}).first->second;
 }
 
@@ -197,8 +211,23 @@ void TraceCache::load_history(const Tensor& stored) {
   if (TransformScope::innermost() != nullptr) {
     throw UsageError("compile: a function cannot load its state inside compile, grad or cond");
   }
-  loaded_ = SizeHistory::load(stored);
-  families_.clear();
+  take_history(SizeHistory::load(stored), false);
+}
+
+void TraceCache::merge_history(const Tensor& stored) {
+  take_history(SizeHistory::load(stored), true);
+}
+
+void TraceCache::take_history(SizeHistory::ByName stored, bool keeps_others) {
+  if (keeps_others) stored.merge(loaded_);
+  loaded_ = std::move(stored);
+  for (auto& [key, family] : families_) {
+    const auto loaded = loaded_.extract(content_name(key));
+    const bool fits = loaded && loaded.mapped().is_like(family.history);
+    if (!fits && keeps_others) continue;
+    family.history = fits ? std::move(loaded.mapped()) : family.history.blank();
+    family.has_orphans = !family.entries.empty();
+  }
 }
 
 std::string TraceCache::explain_miss(const Family& family) const {

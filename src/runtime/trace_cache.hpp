@@ -30,6 +30,9 @@ class TraceCache {
     /// The indices of the arguments that the last results overwrite. The caller must drop those.
     /// They are the same for all calls with the key.
     std::span<const std::size_t> donated = {};
+    /// Whether new symbols cover several octaves. That suits a length that keeps growing, or work
+    /// that is too short to repay a program for each octave.
+    bool widens_sizes = false;
   };
 
   /// Gets placeholders for a call's arguments, and its integers.
@@ -80,10 +83,12 @@ class TraceCache {
   void observe(const Call& call);
   void forget(const Entry& entry);
 
-  /// What decides which sizes vary. A cache that loads it drops its traces, and from then on
-  /// chooses programs as the one that saved it would.
+  /// What decides which sizes vary. A cache that loads it chooses programs as the one that saved it
+  /// would. Its traces are kept, and serve where that one would make the same.
   Tensor save_history() const;
   void load_history(const Tensor& stored);
+  /// The same, but what it knows of calls that the other never met stays as it is.
+  void merge_history(const Tensor& stored);
 
   /// Every trace, the last used first.
   std::vector<std::shared_ptr<Entry>> entries() const;
@@ -94,10 +99,15 @@ class TraceCache {
     SizeHistory history;
     /// The last used comes first.
     std::vector<std::shared_ptr<Entry>> entries = {};
+    /// Whether the history was replaced, so that it may lack the very patterns of the entries.
+    bool has_orphans = false;
   };
 
   void describe_call(const Call& call);
   Family& family_of(const Call& call);
+  SizeHistory::Pattern pattern_for(const Family& family, const Call& call) const;
+  void adopt_orphans(Family& family, const Call& call);
+  void take_history(SizeHistory::ByName stored, bool keeps_others);
   bool accepts(Entry& entry, const Objection& objection);
   void log_new_trace(const Entry& entry, const std::string& reason) const;
   std::string explain_miss(const Family& family) const;

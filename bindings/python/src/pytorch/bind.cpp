@@ -1,11 +1,14 @@
 /// The parts of `winesap.torch` that run for every op and every step.
 #include <nanobind/stl/shared_ptr.h>
+#include <nanobind/stl/tuple.h>
 
 #include "autocast.hpp"
 #include "call_cache.hpp"
 #include "graph/node.hpp"
 #include "graph_templates.hpp"
 #include "interposition.hpp"
+#include "support/hash.hpp"
+#include "transfers.hpp"
 
 namespace winesap::python::pytorch {
 namespace {
@@ -18,22 +21,14 @@ nb::object tensor_holding(const Tensor& array, const Axes& order, const Element&
   return tensor_for(std::move(cell));
 }
 
-Tensor read_tensor(Tape& tape, const Cell& cell, nb::handle tensor) {
-  const Tensor contents = tape.contents(cell);
-  const Exclusive lock;
-  const DeviceScope scope(tape.home());
-  Integers integers;
-  const View view(cell.packing, placement_of(tensor).geometry, integers);
-  return view.read(contents, integers);
-}
-
-void refill(Tape& tape, Cell& cell, const Tensor& flat, const Element& element) {
+void refill(Tape& tape, Cell& cell, const Tensor& array, const Axes& order,
+            const Element& element) {
   for (;; tape.flush()) {
     const Exclusive lock;
     if (cell.slot) continue;
-    cell.packing = {flat.shape(), {0}};
+    cell.packing = {array.shape(), order};
     cell.element = element;
-    cell.array = flat;
+    cell.array = array;
     return;
   }
 }
@@ -58,6 +53,11 @@ void bind_cells(nb::module_& module) {
       .def_static("at", cell_at, "address"_a, nb::sig("def at(address: int) -> TorchCell | None"));
   nb::class_<View> view(module, "TorchView");
   view.def_prop_ro("integer_count", &View::integer_count).def_prop_ro("repeats", &View::repeats);
+  view.def("__repr__", [](const View& self) {
+    std::string key;
+    self.append_key(key);
+    return "TorchView(" + content_name(key) + ")";
+  });
   define(view, "read", &View::read, "contents"_a, "integers"_a);
   define(view, "write", &View::write, "contents"_a, "integers"_a, "values"_a);
 }
@@ -66,22 +66,28 @@ void bind_tape(nb::module_& module) {
   nb::class_<Tape>(module, "TorchTape")
       .def(
           "__init__",
-          [](Tape* self, nb::object home, nb::object replay, nb::object flush_after_backward) {
-            new (self) Tape({std::move(home), std::move(replay), std::move(flush_after_backward)});
+          [](Tape* self, nb::object home, nb::object replay, nb::object is_grad_enabled) {
+            new (self) Tape({std::move(home), std::move(replay), std::move(is_grad_enabled)});
           },
-          "home"_a, "replay"_a, "flush_after_backward"_a)
+          "home"_a, "replay"_a, "is_grad_enabled"_a)
       .def_rw("seed", &Tape::seed)
       .def_rw("draws", &Tape::draws)
       .def_rw("has_differentiated", &Tape::has_differentiated)
+      .def_ro("has_history", &Tape::has_history)
       .def_rw("long_weight", &Tape::long_weight)
       .def("begin_update", &Tape::begin_update, "gradients"_a, "conclude"_a,
            nb::sig("def begin_update(self, gradients: object, conclude: object) -> None"))
-      .def("note_upload", &Tape::note_upload, "size_bytes"_a)
       .def("flush", &Tape::flush, "ends_update"_a = false)
       .def("flush_unless_busy", flush_unless_busy)
       .def("contents", &Tape::contents, "cell"_a)
-      .def("read", read_tensor, "cell"_a, "tensor"_a)
-      .def("refill", refill, "cell"_a, "flat"_a, "element"_a)
+      .def("read", read_array, "cell"_a, "tensor"_a)
+      .def("upload", upload, "source"_a, "order"_a, "element"_a)
+      .def("download", download, "tensor"_a, "destination"_a)
+      .def("item", read_item, "tensor"_a)
+      .def("save_history", &Tape::save_history, nb::sig("def save_history(self) -> object"))
+      .def("load_history", &Tape::load_history, "history"_a,
+           nb::sig("def load_history(self, history: object) -> None"))
+      .def("refill", refill, "cell"_a, "array"_a, "order"_a, "element"_a)
       .def("reset", &Tape::reset)
       .def("enter_composite", &Tape::enter_composite)
       .def_static("leave_composite", &Tape::leave_composite);

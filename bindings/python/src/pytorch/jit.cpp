@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "graph/node.hpp"
+#include "support/hash.hpp"
 #include "winesap/winesap.hpp"
 
 namespace winesap::python::pytorch {
@@ -19,6 +20,16 @@ std::string suspicions_of(const Tensors& arrays) {
         static_cast<char>((suspicion.may_be_lost() ? 1 : 0) + (suspicion.may_lack_write() ? 2 : 0));
   }
   return bytes;
+}
+
+std::string name_constants(const std::vector<std::uint64_t>& numbers,
+                           const std::vector<bool>& is_data) {
+  std::string bytes;
+  for (std::size_t i = 0; i < numbers.size(); ++i) {
+    bytes += is_data[i] ? 'd' : 'c';
+    if (!is_data[i]) append_bytes(bytes, numbers[i]);
+  }
+  return content_name(bytes);
 }
 
 /// While it lives, `inputs` ends with `last`, if that is defined.
@@ -55,11 +66,13 @@ nb::list number_list(std::span<const double> numbers, const std::vector<bool>& i
 Jit::Jit(std::string name) : traces_({}, std::move(name)) {}
 
 Jit::Results Jit::run(Work work, const Function& function) {
-  History& history = note(work);
-  if (should_compile(history, work.compile)) return run_compiled(history, work, function);
+  const Structure& structure = structure_of(work);
+  History& history = note(structure.identity, work.numbers);
+  if (should_compile(history, work.compile))
+    return run_compiled(structure, history, work, function);
   {
     const ExtraInput data(work.inputs, history.data);
-    traces_.observe({history.key, work.inputs, work.integers});
+    traces_.observe({structure.identity.name, work.inputs, work.integers});
   }
   Results results = function(work.inputs, {work.integers.begin(), work.integers.end()},
                              number_list(work.numbers));
@@ -68,22 +81,78 @@ Jit::Results Jit::run(Work work, const Function& function) {
   return results;
 }
 
-Jit::History& Jit::note(Work& work) {
-  History& history = histories_.insert(std::move(work.structure), {});
-  if (history.runs++ == 0) {
-    append_bytes(history.key, ++structures_seen_);
-    history.first_numbers.assign(work.numbers.begin(), work.numbers.end());
-    history.is_data.resize(work.numbers.size());
-    if (!work.numbers.empty()) history.data = zeros({work.numbers.size()});
+const Jit::Structure& Jit::structure_of(Work& work) {
+  if (const Structure* known = structures_.find(work.structure)) return *known;
+  Identity identity = work.identify ? work.identify() : Identity{content_name(work.structure)};
+  return structures_.insert(std::move(work.structure), {std::move(identity), ++calls_});
+}
+
+Jit::History& Jit::note(const Identity& identity, std::span<const double> numbers) {
+  if (!histories_.contains(identity.name)) make_room();
+  History& history = histories_[identity.name];
+  const std::size_t count = numbers.size();
+  if (history.runs == 0 || history.first_numbers.size() != count ||
+      history.is_data.size() != count) {
+    history = {.is_data = std::vector<bool>(count), .outline = identity.outline};
+    for (const double number : numbers)
+      history.first_numbers.push_back(std::bit_cast<std::uint64_t>(number));
   }
-  for (std::size_t i = 0; i < work.numbers.size(); ++i) {
-    const bool is_same = std::bit_cast<std::uint64_t>(work.numbers[i]) ==
-                         std::bit_cast<std::uint64_t>(history.first_numbers[i]);
-    if (is_same || history.is_data[i]) continue;
+  ++history.runs;
+  history.last_use = ++calls_;
+  if (count > 0 && !history.data.defined()) history.data = zeros({count});
+  for (std::size_t i = 0; i < count; ++i) {
+    if (std::bit_cast<std::uint64_t>(numbers[i]) == history.first_numbers[i] || history.is_data[i])
+      continue;
     history.is_data[i] = true;
-    ++history.data_count;
+    history.constants.clear();
   }
   return history;
+}
+
+void Jit::make_room() {
+  while (histories_.size() >= kMostStructures) {
+    histories_.erase(std::ranges::min_element(
+        histories_, {}, [](const auto& named) { return named.second.last_use; }));
+  }
+}
+
+std::vector<const std::pair<const std::string, Jit::History>*> Jit::by_last_use() const {
+  std::vector<const std::pair<const std::string, History>*> all;
+  for (const auto& named : histories_) all.push_back(&named);
+  std::ranges::sort(all, {}, [](const auto* named) { return named->second.last_use; });
+  return all;
+}
+
+std::vector<const std::vector<std::uint32_t>*> Jit::outlines() const {
+  std::vector<const std::vector<std::uint32_t>*> found;
+  for (const auto* named : by_last_use()) {
+    if (!named->second.outline.empty()) found.push_back(&named->second.outline);
+  }
+  std::ranges::reverse(found);
+  return found;
+}
+
+Jit::Saved Jit::save() const {
+  std::vector<SavedHistory> all;
+  for (const auto* named : by_last_use()) {
+    const History& one = named->second;
+    all.emplace_back(named->first, one.runs, one.is_compiled, one.first_numbers, one.is_data,
+                     one.outline);
+  }
+  const std::vector<std::uint8_t> sizes = traces_.save_history().to_vector<std::uint8_t>();
+  return {std::move(all), structures_compiled_, std::string(sizes.begin(), sizes.end())};
+}
+
+void Jit::load(const Saved& saved) {
+  const auto& [all, compiled_count, sizes] = saved;
+  const DeviceScope host(Device("cpu"));
+  traces_.merge_history(
+      Tensor::from_bytes(std::as_bytes(std::span(sizes)), {sizes.size()}, DType::UInt8));
+  structures_compiled_ = compiled_count;
+  for (const auto& [name, runs, is_compiled, first_numbers, is_data, outline] : all) {
+    if (!histories_.contains(name)) make_room();
+    histories_[name] = {runs, is_compiled, first_numbers, is_data, outline, ++calls_};
+  }
 }
 
 // The more structures there are, as with a model whose ops depend on its input, the more often one
@@ -102,15 +171,18 @@ bool Jit::should_compile(History& history, Compile compile) {
   return history.is_compiled;
 }
 
-Jit::Results Jit::run_compiled(History& history, const Work& work, const Function& function) {
+Jit::Results Jit::run_compiled(const Structure& structure, History& history, const Work& work,
+                               const Function& function) {
   const nb::gil_scoped_release released;
-  if (history.data_count > 0) {
+  if (std::ranges::find(history.is_data, true) != history.is_data.end()) {
     const std::vector<float> narrowed(work.numbers.begin(), work.numbers.end());
     history.data =
         Tensor::from_bytes(std::as_bytes(std::span(narrowed)), {narrowed.size()}, DType::Float32);
   }
-  std::string variant = suspicions_of(work.inputs);
-  append_bytes(variant, history.data_count);
+  if (history.constants.empty())
+    history.constants = name_constants(history.first_numbers, history.is_data);
+  std::string variant = suspicions_of(work.inputs) + history.constants;
+  append_bytes(variant, structure.serial);
   // The sizes among the results, as formulas.
   const auto sizes = std::make_shared<Shape>();
   const std::ptrdiff_t input_count = std::ssize(work.inputs);
@@ -124,11 +196,12 @@ Jit::Results Jit::run_compiled(History& history, const Work& work, const Functio
   };
 
   const ExtraInput data(work.inputs, history.data);
-  const TraceCache::Call call{.key = history.key,
+  const TraceCache::Call call{.key = structure.identity.name,
                               .arguments = work.inputs,
                               .integers = work.integers,
                               .variant = variant,
-                              .donated = work.donated};
+                              .donated = work.donated,
+                              .widens_sizes = work.widens_sizes};
   std::shared_ptr<TraceCache::Entry> entry = traces_.find(call);
   if (!entry) entry = traces_.add(call, traced, sizes);
   Results results{traces_.run(*entry, call, nullptr), {}};

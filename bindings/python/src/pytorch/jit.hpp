@@ -1,5 +1,12 @@
 /// Runs work uncompiled at first, and through the trace cache once it has come back.
+///
+/// Compiled work may round otherwise than uncompiled work, and so may a program in which a number
+/// is a constant. Those choices follow from a history that can be saved, never from what happens to
+/// be compiled, so a run that resumes with it keeps its bits.
 #pragma once
+
+#include <map>
+#include <tuple>
 
 #include "pytorch.hpp"
 #include "runtime/trace_cache.hpp"
@@ -10,14 +17,21 @@ namespace winesap::python::pytorch {
 /// It needs the graph lock, and gives up the GIL while it compiles or runs.
 class Jit {
  public:
-  /// The last two are for slight work, which leaves the rule for the rest as it is.
   enum class Compile : std::uint8_t {
     AtOnce,
-    /// For work that is expected to come back: at once, unless many structures have been compiled.
+    /// For work that should come back: at once, unless many structures have been compiled.
     Expectantly,
     WhenWorthwhile,
+    /// These two are for slight work, which leaves the rule for the rest as it is.
     OnReturn,
     WhenFrequent,
+  };
+
+  /// What a structure is in every process.
+  struct Identity {
+    std::string name;
+    /// It is kept for the caller. See `outlines`.
+    std::vector<std::uint32_t> outline = {};
   };
 
   struct Work {
@@ -32,6 +46,10 @@ class Jit {
     /// The inputs that the last results replace.
     std::span<const std::size_t> donated;
     Compile compile = Compile::WhenWorthwhile;
+    /// As in `TraceCache::Call`.
+    bool widens_sizes = false;
+    /// Called for a new structure. Without it, the structure is its own name.
+    std::function<Identity()> identify = nullptr;
   };
 
   /// Arrays, and sizes.
@@ -45,28 +63,53 @@ class Jit {
   /// Starts the work, and does not wait for it.
   Results run(Work work, const Function& function);
 
+  /// Those that are not empty, the last used first. They hold until the next call of another kind.
+  std::vector<const std::vector<std::uint32_t>*> outlines() const;
+
+  /// For each structure, the last used last: its name, runs, whether it is compiled, the bits of
+  /// its first numbers, which of them are data, and its outline.
+  using SavedHistory = std::tuple<std::string, std::int64_t, bool, std::vector<std::uint64_t>,
+                                  std::vector<bool>, std::vector<std::uint32_t>>;
+  /// Those, how many structures have been compiled, and the history of sizes.
+  using Saved = std::tuple<std::vector<SavedHistory>, std::size_t, std::string>;
+  Saved save() const;
+  /// Programs are kept, and so are the histories of structures that `saved` has not met.
+  void load(const Saved& saved);
+
  private:
-  /// What the calls with one structure have shown.
-  struct History {
-    /// Stands for the structure, which may be long, in the trace cache.
-    std::string key;
-    std::int64_t runs = 0;
-    bool is_compiled = false;
-    std::vector<double> first_numbers;
-    std::vector<bool> is_data;
-    std::size_t data_count = 0;
-    /// The numbers, as the last input of the program.
-    Tensor data;
+  struct Structure {
+    Identity identity;
+    /// Tells its programs from those of another structure with the same name.
+    std::uint64_t serial = 0;
   };
 
-  History& note(Work& work);
+  /// What the calls with one name have shown.
+  struct History {
+    std::int64_t runs = 0;
+    bool is_compiled = false;
+    std::vector<std::uint64_t> first_numbers = {};
+    std::vector<bool> is_data = {};
+    std::vector<std::uint32_t> outline = {};
+    std::uint64_t last_use = 0;
+    /// Stands for the numbers that are constants. It is empty until a program needs it.
+    std::string constants = {};
+    /// The numbers, as the last input of the program.
+    Tensor data = {};
+  };
+
+  const Structure& structure_of(Work& work);
+  History& note(const Identity& identity, std::span<const double> numbers);
+  void make_room();
+  std::vector<const std::pair<const std::string, History>*> by_last_use() const;
   bool should_compile(History& history, Compile compile);
-  Results run_compiled(History& history, const Work& work, const Function& function);
+  Results run_compiled(const Structure& structure, History& history, const Work& work,
+                       const Function& function);
 
   static constexpr std::size_t kMostStructures = 256;
-  RecentCache<History> histories_{kMostStructures};
+  RecentCache<Structure> structures_{kMostStructures};
+  std::map<std::string, History> histories_;
   TraceCache traces_;
-  std::uint64_t structures_seen_ = 0;
+  std::uint64_t calls_ = 0;
   std::size_t structures_compiled_ = 0;
 };
 

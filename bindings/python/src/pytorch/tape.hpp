@@ -4,8 +4,7 @@
 /// then if a tape with the same structure has come before, as it does in a training loop.
 #pragma once
 
-#include "instructions.hpp"
-#include "jit.hpp"
+#include "runner.hpp"
 
 namespace winesap::python::pytorch {
 
@@ -30,8 +29,7 @@ class Tape {
     nb::object home;
     /// Builds the graph of a tape. See winesap/torch/_device/replay.py.
     nb::object replay;
-    /// Has the tape flushed when the present backward pass ends.
-    nb::object flush_after_backward;
+    nb::object is_grad_enabled;
   };
 
   explicit Tape(Hooks hooks) : hooks_(std::move(hooks)) {}
@@ -43,16 +41,29 @@ class Tape {
   std::uint64_t recorded() const { return recorded_; }
 
   /// The others take the lock, and most must not be called with it, since they may call back.
-  void cut_if_long();
+  void cut_if_long() {
+    // `pending_` changes only with the GIL, so it may be read here without the lock.
+    if (pending_.weight() > kLongestWeight || pending_.earlier_backward_end.weight > long_weight)
+      cut_long_tape();
+  }
   /// The writes from here to the next flush are skipped together, or not at all. `conclude` is then
   /// told whether they were, and whether the optimizer had finished.
   void begin_update(const nb::list& gradients, nb::object conclude);
   /// The tape keeps its inputs alive, so it may not wait while they pile up.
   void note_upload(std::uint64_t size_bytes);
   /// Starts the work whose results are still wanted, and does not wait for it.
-  void flush(bool ends_update = false);
+  void flush(bool ends_update = false) { flush_for(nullptr, ends_update); }
   /// The present array of the cell. Its work is started.
   Tensor contents(const Cell& cell);
+  /// The two halves of `contents`, for a read between them. The first also says whether it has left
+  /// other work on the tape. The second starts that, unless it belongs to a step in progress.
+  std::pair<Tensor, bool> start_work_for(const Cell& cell);
+  void start_finished_work();
+
+  /// All that decides how later steps are cut and compiled, and so how they round.
+  using History = std::tuple<Jit::Saved, std::int64_t, bool, std::string>;
+  History save_history();
+  void load_history(const History& history);
   /// Forgets the device, and all that was learnt about it.
   void reset();
 
@@ -60,7 +71,8 @@ class Tape {
   void enter_composite();
   static void leave_composite();
 
-  Device home();
+  Runner& runner();
+  Device home() { return runner().device(); }
   /// Changes with each `reset`.
   std::int64_t generation() const { return generation_; }
 
@@ -69,44 +81,35 @@ class Tape {
   std::uint64_t draws = 0;
   /// Whether a backward pass has come since the last report of a bad index.
   bool has_differentiated = false;
-  /// A tape this long is cut at the end of a backward pass, so that the cuts of a loop repeat even
-  /// with no optimizer.
+  /// Whether there has been an update, here or in a run whose history was loaded.
+  bool has_history = false;
+  /// A tape this long is cut at the end of a backward pass if another follows with no update
+  /// between, so that the cuts of a loop repeat even with no optimizer.
   std::int64_t long_weight = 2000;
 
  private:
-  struct Pending {
-    std::vector<Record> records;
-    Tensors inputs;
-    /// The cell of each input, and the cells that the work makes.
-    std::vector<std::weak_ptr<Cell>> sources;
-    std::vector<std::weak_ptr<Cell>> made;
-    std::int64_t slot_count = 0;
-    std::int64_t weight = 0;
-    std::uint64_t uploaded_bytes = 0;
-    bool is_cut_due = false;
-    bool has_backward = false;
-    nb::object conclude;
-    std::size_t update_start = 0;
-  };
+  static constexpr std::int64_t kLongestWeight = 20000;
 
-  void take_input(Cell& cell);
-  void append(const std::shared_ptr<const Instruction>& instruction, const Operands& operands,
-              bool builds_result);
-  std::int64_t new_slot();
-  /// Gives whether an update was skipped, if it may have been.
-  Tensor finish(Pending& work);
-  Tensors run(LiveCode& code, const Integers& outputs, const std::vector<std::size_t>& donated,
-              Jit::Compile compile);
-  Jit::Compile when_to_compile(std::int64_t weight, const Pending& work);
+  void cut_long_tape();
+  void cut_at(std::size_t index);
+  void flush_for(const Cell* read, bool ends_update);
+  /// These need the lock. Those with a result give whether an update was skipped, if it may have
+  /// been.
+  Tensor run_all(const Cell* read);
+  void run_first(const Selection& part, Purpose purpose);
+  Tensor run_pending(Purpose purpose);
+  bool is_inferring();
 
   Hooks hooks_;
   Pending pending_;
-  std::optional<Device> home_;
-  std::unique_ptr<Jit> jit_;
+  std::uint64_t uploaded_bytes_ = 0;
+  std::unique_ptr<Runner> runner_;
   std::uint64_t recorded_ = 0;
   std::int64_t generation_ = 0;
-  /// How many more tapes count as parts of a training step, unless another update comes.
-  std::int64_t training_tapes_ = 0;
+  /// Whether nothing of the next step has run since the last one ended.
+  bool follows_update_ = true;
+  /// From the loading of a history to the end of the next step.
+  bool is_resuming_ = false;
   Maker last_composite_ = kBlank;
 };
 

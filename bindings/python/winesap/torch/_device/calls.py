@@ -25,6 +25,10 @@ from winesap.torch._table.registry import conform
 
 _CONTAINERS = (list, tuple, dict)
 _MAY_WRITE_REPEATS = ("fill_", "zero_", "masked_fill_", "index_fill_", "index_put_")
+_FILLS = tuple(
+    f"aten.{name}"
+    for name in ("zero", "ones", "full", "new_zeros", "new_ones", "new_full", "fill_.Scalar")
+)
 
 
 @dataclass(frozen=True)
@@ -199,6 +203,15 @@ class Call:
                 f"{self.operation.op}: more than one element of the written-to tensor refers to a "
                 "single memory location; clone() it first"
             )
+
+    def traits(self) -> tuple[str, bool, bool]:
+        """Its name in any process, whether all devices give the same bits, and whether it fills."""
+        operation = self.operation
+        name = str(operation.op), operation.weight, self._arguments, self._results, self.targets
+        fills = str(operation.op).startswith(_FILLS)
+        is_whole = not any(dtype in FLOATING for dtype in self.made_dtypes())
+        is_exact = fills or (is_whole and not operation.draws and operation.weight == 1)
+        return repr(name), is_exact, fills
 
     def made_dtypes(self) -> list[DType]:
         made = [result[0] for result in self._results if result is not None]

@@ -68,7 +68,7 @@ def _prepare(
         apart = [x for x in sharers if x.dtype != sharers[0].dtype]
     copies = {id(x): copy_of(x) for x in apart}
     if odd is not None:
-        retype(cell_of(odd), sharers[0].dtype)
+        retype(sharers[0])
     return map_values(lambda x: copies.get(id(x), x), (args, kwargs))
 
 

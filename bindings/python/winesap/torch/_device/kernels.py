@@ -16,9 +16,8 @@ from winesap.torch._device.dispatch import kernel_for, run_now
 from winesap.torch._device.fallback import run_unlisted
 from winesap.torch._device.memory import NAME, cell_of, element_of, is_ours
 from winesap.torch._device.operations import operations
-from winesap.torch._device.optimizers import reading
 from winesap.torch._device.tape import tape
-from winesap.torch._device.transfer import array_of, flat_contents, retype, to_device, to_host
+from winesap.torch._device.transfer import flat_contents, item_of, retype, to_device, to_host
 from winesap.torch._table.registry import find_ops
 
 aten = torch.ops.aten
@@ -112,10 +111,10 @@ def _grown(x: Any, size: int) -> Any:
     """A storage for `size` elements that shares the cell of `x`, so its views still alias."""
     cell = cell_of(x)
     if cell.dtype != x.dtype:
-        retype(cell, x.dtype)
+        retype(x)
     if size > cell.size:
         longer = _core.pad(flat_contents(cell), [(0, size - cell.size)], 0)
-        tape.refill(cell, longer, element_of(x.dtype))
+        tape.refill(cell, longer, [0], element_of(x.dtype))
     tensor: Any = cell.new_tensor()
     return tensor.untyped_storage()
 
@@ -133,11 +132,6 @@ def _resize(x: Any, shape: Sequence[int], memory_format: object = None) -> Any:
         return x
     model = torch.empty(shape, device="meta", memory_format=memory_format)
     return _set(x, x.untyped_storage(), x.storage_offset(), shape, model.stride())
-
-
-@reading
-def _item(x: Any) -> Any:
-    return (to_host(x) if x.is_complex() else array_of(x)).item()
 
 
 def _is_set_to(x: Any, other: Any) -> bool:
@@ -160,7 +154,7 @@ def kernels() -> dict[Any, Kernel]:
         aten.clone.default: _clone,
         aten.copy_.default: _copy,
         aten._copy_from.default: lambda source, target, non_blocking=False: _copy(target, source),
-        aten._local_scalar_dense.default: _item,
+        aten._local_scalar_dense.default: item_of,
         aten.empty_strided.default: _empty_strided,
         aten.new_empty_strided.default: _new_empty_strided,
         aten.resize_.default: _resize,

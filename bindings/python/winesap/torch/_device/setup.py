@@ -27,6 +27,7 @@ from winesap.torch._device import (
     optimizers,
     patches,
     recurrent,
+    resume,
 )
 from winesap.torch._device.fallback import run_unlisted
 from winesap.torch._device.memory import NAME
@@ -88,6 +89,7 @@ def register_device() -> None:
     repair_meta_kernels()
     patches.apply()
     adam.apply()
+    resume.apply()
     # Ops only go on the tape, so handing the backward pass to another thread gains nothing, and
     # costs a fifth of a small step.
     torch.autograd.set_multithreading_enabled(False)

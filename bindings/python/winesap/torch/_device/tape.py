@@ -11,12 +11,7 @@ from winesap._core import TorchTape
 from winesap.torch._device.memory import home
 from winesap.torch._device.replay import replay
 
-
-def _flush_after_backward() -> None:
-    torch.autograd.Variable._execution_engine.queue_callback(tape.flush)
-
-
-tape = TorchTape(lambda: home().id, replay, _flush_after_backward)
+tape = TorchTape(lambda: home().id, replay, torch.is_grad_enabled)
 tape.seed = torch.initial_seed()
 
 

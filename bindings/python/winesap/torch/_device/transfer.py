@@ -31,7 +31,7 @@ def array_of(tensor: torch.Tensor) -> Array:
     """The present elements. Their work is started, and not waited for."""
     cell = cell_of(tensor)
     if cell.dtype != tensor.dtype:
-        retype(cell, tensor.dtype)
+        retype(tensor)
     return tape.read(cell, tensor)
 
 
@@ -41,13 +41,8 @@ def flat_contents(cell: TorchCell) -> Array:
 
 
 def to_device(tensor: torch.Tensor) -> Any:
-    element = element_of(tensor.dtype)
-    tape.note_upload(tensor.numel() * tensor.element_size())
-    with home():
-        array = exchange.upload(
-            tensor.resolve_conj().view(carrier_of(tensor.dtype)) if tensor.is_complex() else tensor
-        )
-    return TorchCell.holding(array, order_of(tensor), element)
+    plain = tensor.resolve_conj().resolve_neg().contiguous()
+    return tape.upload(plain, order_of(tensor), element_of(tensor.dtype))
 
 
 @reading
@@ -58,9 +53,20 @@ def to_host(tensor: torch.Tensor) -> Any:
     if tensor.numel() == 0:
         return host
     # PyTorch conjugates and negates views by a flag, and leaves their memory as it is.
-    elements = exchange.download(array_of(tensor)).view(tensor.dtype)
+    is_plain = host.is_contiguous() and not (tensor.is_conj() or tensor.is_neg())
+    elements = host if is_plain else host.new_empty(host.shape)
+    while not tape.download(tensor, elements):
+        retype(tensor)
+    if is_plain:
+        return host
     elements = elements.conj() if tensor.is_conj() else elements
     return host.copy_(-elements if tensor.is_neg() else elements)
+
+
+@reading
+def item_of(tensor: torch.Tensor) -> Any:
+    number = tape.item(tensor)
+    return to_host(tensor).item() if number is None else number
 
 
 @reading
@@ -71,17 +77,33 @@ def bytes_of(cell: TorchCell) -> Any:
     return exchange.download(flat_contents(cell)).view(torch.uint8)
 
 
-def refill(cell: TorchCell, data: torch.Tensor, dtype: torch.dtype) -> None:
-    """Replaces the whole storage by these bytes, with zeros up to a whole element."""
+def refill(
+    cell: TorchCell, data: torch.Tensor, dtype: torch.dtype, like: torch.Tensor | None = None
+) -> None:
+    """Replaces the whole storage by these bytes, with zeros up to a whole element.
+
+    The array takes the form of `like`, if that fills the storage. So a tensor that was loaded is
+    part of the same programs as the one that was saved.
+    """
     size = -(-len(data) // dtype.itemsize)
     elements = torch.zeros(size, dtype=dtype, device="cpu")
     elements.view(torch.uint8)[: len(data)] = data
-    element = element_of(dtype)
+    order, element = [0], element_of(dtype)
+    elements = elements.view(carrier_of(dtype))
+    if like is not None and like.numel() == size and _is_dense(like):
+        order, elements = order_of(like), elements.as_strided(like.shape, like.stride())
     with home():
-        tape.refill(cell, exchange.upload(elements.view(carrier_of(dtype))), element)
+        tape.refill(cell, exchange.upload(elements), order, element)
     cell.forget_maker()
 
 
-def retype(cell: TorchCell, dtype: torch.dtype) -> None:
-    """A cell has one dtype at a time. `view(dtype)` and `torch.load` change it through the host."""
-    refill(cell, bytes_of(cell), dtype)
+def _is_dense(tensor: torch.Tensor) -> bool:
+    return tensor.storage_offset() == 0 and tensor.stride() == dense_strides(
+        tensor.shape, order_of(tensor)
+    )
+
+
+def retype(tensor: torch.Tensor) -> None:
+    """Gives a tensor's cell its dtype, through the host, after `view(dtype)` or `torch.load`."""
+    cell = cell_of(tensor)
+    refill(cell, bytes_of(cell), tensor.dtype, tensor)

@@ -1,0 +1,169 @@
+#include "pending.hpp"
+
+#include <algorithm>
+
+namespace winesap::python::pytorch {
+namespace {
+
+template <class Item>
+Range extend(std::vector<Item>& list, std::span<const Item> more = {}) {
+  const auto begin = static_cast<std::uint32_t>(list.size());
+  list.insert(list.end(), more.begin(), more.end());
+  return {begin, static_cast<std::uint32_t>(list.size())};
+}
+
+}  // namespace
+
+void Pending::append(Record head, std::span<const std::int64_t> integers,
+                     std::span<const double> numbers) {
+  head.operands = extend(code_.operands);
+  head.integers = extend(code_.integers, integers);
+  head.numbers = extend(code_.numbers, numbers);
+  head.results.begin = head.results.end = values_.size();
+  weight_ += head.instruction ? head.instruction->weight : 0;
+  if (head.backward_pass != kNoBackwardPass) {
+    const std::size_t end = backward_end.index;
+    if (end > 0 && code_.records[end - 1].backward_pass != head.backward_pass)
+      earlier_backward_end = backward_end;
+    backward_end = {code_.records.size() + 1, weight_};
+  }
+  code_.records.push_back(std::move(head));
+}
+
+Slot Pending::input_slot(Cell& cell) {
+  inputs_.push_back(cell.contents());
+  sources_.push_back(cell.weak_from_this());
+  cell.slot = -std::ssize(inputs_);
+  return Slot(*cell.slot);
+}
+
+void Pending::add_operand(Cell& cell) {
+  code_.operands.push_back(cell.slot ? Slot(*cell.slot) : input_slot(cell));
+  ++code_.records.back().operands.end;
+}
+
+void Pending::add_value(std::weak_ptr<Cell> cell, std::int64_t elements) {
+  values_.push_back({std::move(cell), elements, std::uint32_t(code_.records.size() - 1)});
+  ++code_.records.back().results.end;
+}
+
+void Pending::add_result(Cell& cell) {
+  cell.array = {};
+  cell.slot = std::ssize(values_);
+  add_value(cell.weak_from_this(), cell.packing.size());
+}
+
+Selection Pending::live() const {
+  Slots wanted;
+  for (Slot slot = 0; slot < std::ssize(values_); ++slot) {
+    const std::shared_ptr<Cell> cell = values_[slot].cell.lock();
+    if (cell && cell->slot == slot) wanted.push_back(slot);
+  }
+  return code_.needed_for(wanted, conclude.is_valid());
+}
+
+Pending::Remainder Pending::postpone(const Selection& first) {
+  Remainder rest{code_, live(), values_, {}, std::exchange(conclude, {})};
+  rest.cells.reserve(sources_.size() + values_.size());
+  for (auto source = sources_.rbegin(); source != sources_.rend(); ++source)
+    rest.cells.push_back(source->lock());
+  for (const Value& value : values_) rest.cells.push_back(value.cell.lock());
+  rewind(rest.cells, first);
+
+  for (std::size_t i = 0; i < code_.records.size(); ++i) {
+    if (first[i]) rest.selection[i] = false;
+    if (!rest.selection[i]) continue;
+    for (const Slot slot : code_.operands_of(code_.records[i])) {
+      if (slot < 0 || first[values_[slot].record])
+        hold(slot, rest.cells[slot + std::ssize(inputs_)]);
+    }
+  }
+  return rest;
+}
+
+void Pending::rewind(const std::vector<std::shared_ptr<Cell>>& cells, const Selection& first) {
+  for (const std::shared_ptr<Cell>& cell : cells) {
+    if (cell) cell->slot.reset();
+  }
+  Slot slot = -Slot(inputs_.size());
+  for (const std::shared_ptr<Cell>& cell : cells) {
+    if (cell && (slot < 0 || first[values_[slot].record])) {
+      cell->slot = slot;
+      cell->array = slot < 0 ? inputs_[-slot - 1] : Tensor();
+    }
+    ++slot;
+  }
+}
+
+/// A value whose cell has died, or has moved on to a later value, gets a cell of its own.
+void Pending::hold(Slot slot, std::shared_ptr<Cell>& holder) {
+  if (holder && holder->slot == slot) return;
+  holder = std::make_shared<Cell>();
+  holder->slot = slot;
+  if (slot < 0) holder->array = inputs_[-slot - 1];
+  if (slot >= 0) values_[slot].cell = holder;
+}
+
+void Pending::take_over(const Remainder& remainder) {
+  const Code& code = remainder.code;
+  const std::ptrdiff_t input_count = std::ssize(remainder.cells) - code.slot_count();
+  std::vector<std::optional<Slot>> new_slots(remainder.cells.size());
+  for (std::size_t i = 0; i < code.records.size(); ++i) {
+    if (!remainder.selection[i]) continue;
+    const Record& record = code.records[i];
+    append(record, record.integers.of(code.integers), record.numbers.of(code.numbers));
+    for (const Slot slot : code.operands_of(record)) {
+      std::optional<Slot>& known = new_slots[slot + input_count];
+      if (!known) known = input_slot(*remainder.cells[slot + input_count]);
+      code_.operands.push_back(*known);
+      ++code_.records.back().operands.end;
+    }
+    for (std::uint32_t slot = record.results.begin; slot < record.results.end; ++slot) {
+      new_slots[slot + input_count] = Slot(values_.size());
+      const std::shared_ptr<Cell>& cell = remainder.cells[slot + input_count];
+      cell ? add_result(*cell) : add_value({}, remainder.values[slot].elements);
+    }
+  }
+  conclude = remainder.conclude;
+}
+
+Stretch Pending::detach() {
+  struct Written {
+    std::shared_ptr<Cell> cell;
+    Slot slot;
+    Slot input;
+  };
+  std::vector<Written> overwritten;
+  for (Slot index = 0; index < std::ssize(sources_); ++index) {
+    std::shared_ptr<Cell> cell = sources_[index].lock();
+    const auto slot = Slot(cell ? std::exchange(cell->slot, std::nullopt).value_or(-1) : -1);
+    if (slot >= 0) overwritten.push_back({std::move(cell), slot, -index - 1});
+  }
+  std::ranges::sort(overwritten, {}, &Written::slot);
+
+  std::vector<std::shared_ptr<Cell>> cells;
+  Slots outputs;
+  for (Slot slot = 0; slot < std::ssize(values_); ++slot) {
+    std::shared_ptr<Cell> cell = values_[slot].cell.lock();
+    if (!cell || cell->slot != slot) continue;
+    cell->slot.reset();
+    cells.push_back(std::move(cell));
+    outputs.push_back(slot);
+  }
+  for (Written& one : overwritten) {
+    cells.push_back(std::move(one.cell));
+    outputs.push_back(one.slot);
+  }
+
+  const Selection is_live = code_.needed_for(outputs, conclude.is_valid());
+  std::int64_t elements = 0;
+  for (const Value& value : values_) elements += is_live[value.record] ? value.elements : 0;
+  LiveCode code(code_, is_live, std::move(inputs_));
+  for (Slot& slot : outputs) slot = code.renumbered(slot);
+  std::vector<std::size_t> donated;
+  donated.reserve(overwritten.size());
+  for (const Written& one : overwritten) donated.push_back(-code.renumbered(one.input) - 1);
+  return {std::move(code), std::move(cells), std::move(outputs), std::move(donated), elements};
+}
+
+}  // namespace winesap::python::pytorch

@@ -1,0 +1,87 @@
+/// The records of a tape that have not run, and the cells that they read and write. Everything here
+/// needs the graph lock.
+#pragma once
+
+#include "instructions.hpp"
+
+namespace winesap::python::pytorch {
+
+/// The work of a whole tape, once it has let go of its cells.
+struct Stretch {
+  LiveCode code;
+  /// The cells that get new arrays, and the slots of those. The last ones had arrays before, which
+  /// are the inputs at the indices `donated`.
+  std::vector<std::shared_ptr<Cell>> cells;
+  Slots outputs;
+  std::vector<std::size_t> donated;
+  /// Of all that its records make.
+  std::int64_t elements = 0;
+};
+
+class Pending {
+ public:
+  /// What is known of a slot that a record fills.
+  struct Value {
+    std::weak_ptr<Cell> cell;
+    std::int64_t elements = 0;
+    std::uint32_t record = 0;
+  };
+
+  /// The records that `postpone` has set aside.
+  struct Remainder {
+    Code code;
+    Selection selection;
+    std::vector<Value> values;
+    /// For each slot from the lowest: the cell that will hold it, or that it belongs to.
+    std::vector<std::shared_ptr<Cell>> cells;
+    nb::object conclude;
+  };
+
+  /// Starts a record. Its operands follow, and then its results.
+  void append(Record head, std::span<const std::int64_t> integers, std::span<const double> numbers);
+  void add_operand(Cell& cell);
+  /// The cell is new, or a target.
+  void add_result(Cell& cell);
+
+  const Code& code() const { return code_; }
+  const Tensors& inputs() const { return inputs_; }
+  const Value& value(Slot slot) const { return values_[slot]; }
+  std::int64_t weight() const { return weight_; }
+  /// The records whose results can still be seen.
+  Selection live() const;
+
+  /// A place between two records, and the weight before it.
+  struct Mark {
+    std::size_t index = 0;
+    std::int64_t weight = 0;
+  };
+  /// Where the last backward pass has got to, and where the one before it ended.
+  Mark backward_end;
+  Mark earlier_backward_end;
+
+  /// Set while the tape has the start of an optimizer's step. See `Tape::begin_update`.
+  nb::object conclude;
+
+  /// Makes the cells as they would be if only `first` had been recorded, which must hold all that
+  /// it depends on. Once that has run, a new tape can `take_over` the remainder.
+  Remainder postpone(const Selection& first);
+  void take_over(const Remainder& remainder);
+
+  /// Ends the tape, which the result refers to.
+  Stretch detach();
+
+ private:
+  Slot input_slot(Cell& cell);
+  void rewind(const std::vector<std::shared_ptr<Cell>>& cells, const Selection& first);
+  void hold(Slot slot, std::shared_ptr<Cell>& holder);
+  void add_value(std::weak_ptr<Cell> cell, std::int64_t elements);
+
+  Code code_;
+  Tensors inputs_;
+  /// The cell of each input.
+  std::vector<std::weak_ptr<Cell>> sources_;
+  std::vector<Value> values_;
+  std::int64_t weight_ = 0;
+};
+
+}  // namespace winesap::python::pytorch

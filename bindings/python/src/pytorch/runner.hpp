@@ -1,0 +1,50 @@
+/// Starts the stretches of a tape, on the device or on the host. Everything here needs the graph
+/// lock.
+#pragma once
+
+#include "host_copies.hpp"
+#include "jit.hpp"
+#include "pending.hpp"
+
+namespace winesap::python::pytorch {
+
+/// What a stretch is for, which says how soon it repays compiling.
+enum class Purpose : std::uint8_t {
+  /// A few ops for a read, cut out of the tape.
+  Check,
+  /// Work that no gradient will be taken of.
+  Inference,
+  /// It ends with an optimizer's step.
+  Update,
+  Other,
+};
+
+class Runner {
+ public:
+  /// `replay` builds the graph of a stretch. See winesap/torch/_device/replay.py.
+  Runner(Device device, nb::object replay);
+
+  /// Gives each cell its array, and does not wait. The result says whether an update was skipped,
+  /// if it may have been.
+  Tensor run(Stretch& stretch, Purpose purpose);
+
+  Device device() const { return device_; }
+
+  HostCopies host_copies;
+  Jit jit{"a tape of the PyTorch device"};
+  /// How many more stretches count as parts of a training step, unless another update comes.
+  std::int64_t training_stretches = 0;
+
+ private:
+  Jit::Compile when_to_compile(const LiveCode& code, Purpose purpose);
+  Tensors run_on_device(Stretch& stretch, Purpose purpose, Jit::Compile compile);
+  Tensors run_on_host(const Stretch& stretch);
+  Jit::Function graph_of(const Stretch& stretch) const;
+
+  Device device_;
+  nb::object replay_;
+  /// Its work is exact, so no saved history needs it.
+  Jit host_jit_{"a check on the host"};
+};
+
+}  // namespace winesap::python::pytorch
