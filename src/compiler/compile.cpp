@@ -1,6 +1,7 @@
 #include "compiler/compile.hpp"
 
 #include "compiler/passes.hpp"
+#include "compiler/schedule/overwrite_temporaries.hpp"
 #include "graph/shape.hpp"
 #include "winesap/ops/autocast.hpp"
 
@@ -25,11 +26,13 @@ Program compile(const Computation& computation, const Target& target, bool fuse)
   outputs = block_moments(outputs, target);
   outputs = expand(outputs, target);
   outputs = simplify(outputs);
+  if (fuse) outputs = block_logits(std::move(outputs), target);
   outputs = split_reductions(outputs, target);
 
   GroupGraph graph = form_groups(own.inputs, outputs, target, fuse);
   if (fuse) rematerialize(graph, target);
   drop_dead_stores(graph);
+  if (fuse) shorten_lives(graph, target);
   orient_matmuls(graph);
   if (fuse) merge_groups(graph, target);
   drop_dead_stores(graph);
@@ -37,7 +40,8 @@ Program compile(const Computation& computation, const Target& target, bool fuse)
   update_in_place(graph, computation);
   Program program = schedule(std::move(graph), target, fuse);
   program.symbols = symbols_of(joined(own.inputs, outputs));
-  plan_memory(program);
+  if (fuse && target.overwrites_temporaries) overwrite_temporaries(program, target.costs);
+  plan_memory(program, target.costs);
   return program;
 }
 

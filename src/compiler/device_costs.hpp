@@ -41,6 +41,15 @@ struct DeviceCosts {
   double held_byte_cost = 3;
   /// A group that adds more than this to the memory in use runs as late as it can.
   std::uint64_t worth_waiting_bytes = 1 << 20;
+  /// A larger temporary is overwritten in place where it can be, and a block of logits is larger.
+  std::uint64_t large_bytes = 32 << 20;
+  /// A program that holds more than this for later spends a little more time to hold less.
+  std::uint64_t ample_bytes = 1 << 30;
+  /// The least that a block of logits has in each column. Each block costs a pass over the weight's
+  /// gradient, which only so many rows' arithmetic hides.
+  std::int64_t block_column_bytes = 2048;
+  /// A table's gradient is kept as its nonzero rows if it has this many rows for each update.
+  std::int64_t sparse_rows = 8;
   /// The arithmetic that takes as long as moving a byte.
   double flops_per_byte = 10;
   /// The plain operations that a function such as exp amounts to.

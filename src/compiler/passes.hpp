@@ -25,6 +25,8 @@ Computation simplified_copy(Computation computation);
 Tensors block_moments(const Tensors& outputs, const Target& target);
 /// Turns convolutions into matmuls of views, and thin matmuls and folds into reductions.
 Tensors expand(const Tensors& outputs, const Target& target);
+/// Makes large logits, their loss and their gradients a block of rows at a time.
+Tensors block_logits(Tensors outputs, const Target& target);
 /// Split-K: takes long sums with few results in two stages, so that they can fill the device.
 Tensors split_reductions(const Tensors& outputs, const Target& target);
 
@@ -41,6 +43,8 @@ GroupGraph form_groups(const Tensors& inputs, const Tensors& outputs, const Targ
                        bool fuse);
 /// Has consumers compute a value again, where it follows cheaply from another that is stored.
 void rematerialize(GroupGraph& graph, const Target& target);
+/// Drops such a value after its early uses, and makes it again for the late ones.
+void shorten_lives(GroupGraph& graph, const Target& target);
 /// Removes the stores that nothing reads, and the expressions that nothing uses.
 void drop_dead_stores(GroupGraph& graph);
 /// The same for one group, which is emptied if it is left with no store.
@@ -56,7 +60,8 @@ void merge_groups(GroupGraph& graph, const Target& target);
 void update_in_place(GroupGraph& graph, const Computation& computation);
 /// Orders the groups with as few barriers as possible, and lets small ones share launches.
 Program schedule(GroupGraph graph, const Target& target, bool share_launches);
-/// Lays the temporaries into the arena by their lifetimes, and forgets the unused ones.
-void plan_memory(Program& program);
+/// Lays the temporaries into the arena by their lifetimes, or into outputs that are written later,
+/// and forgets the unused ones.
+void plan_memory(Program& program, const DeviceCosts& device);
 
 }  // namespace winesap::compiler

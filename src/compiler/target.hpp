@@ -27,6 +27,8 @@ struct Target {
   std::function<std::int64_t(const MatmulSize&)> matmul_parts;
   /// Likewise for the columns of a reduction, given its rows and columns.
   std::function<std::int64_t(std::int64_t, std::int64_t)> reduction_parts;
+  /// Whether such a reduction needs no parts after all if its columns are neighbours in memory.
+  std::function<bool(std::int64_t, std::int64_t)> keeps_rows_whole = nullptr;
   /// At most how many tables an adding scatter fills side by side, given the elements of the table
   /// and the length of the updates.
   std::function<std::int64_t(std::int64_t, std::int64_t)> scatter_parts;
@@ -64,6 +66,8 @@ struct Target {
   bool stores_weights_by_output = false;
   /// Whether scattered accesses cost so much that a large transpose should be a group of its own.
   bool needs_contiguous_stores = false;
+  /// Whether a group may store over a large temporary that it is the last to read.
+  bool overwrites_temporaries = true;
   /// If not, Op::QuickDivide becomes Op::Divide.
   bool has_quick_divide = false;
   /// Whether light arithmetic may be repeated in a matmul's loads. If not, operands are views.

@@ -71,8 +71,8 @@ enum class Op : std::uint8_t {
   Windows,
   /// Window: the terms of Fold, along a new axis after the window's. Only the compiler makes it.
   Spread,
-  /// Its input, as another value: work on it is never shared with equal work on the input. Only
-  /// the compiler makes it.
+  /// Its first input, as another value: work on it is never shared with equal work on the input,
+  /// and starts after that of any further inputs. Only the compiler makes it.
   Barrier,
 
   // Anchors.

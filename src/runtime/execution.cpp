@@ -55,6 +55,8 @@ compiler::Target target_for(const Backend& backend, Tier tier) {
     if (backend.info().kind == DeviceKind::Software) target.most_shared_reductions = 1;
   }
   if (tier == Tier::Light) {
+    target.overwrites_temporaries = false;
+    target.costs.sparse_rows = INT32_MAX;
     target.matmul_parts = nullptr;
     target.reduction_parts = target.scatter_parts = nullptr;
   }
@@ -126,6 +128,16 @@ const Plan::Layout& Plan::layout() {
   return layout_;
 }
 
+void Plan::place_temporaries(std::span<Placement> placements, std::size_t input_count,
+                             Buffer& arena) const {
+  for (std::size_t id = input_count; id < placements.size(); ++id) {
+    if (placements[id].buffer != nullptr) continue;
+    const compiler::BufferId lender = program_->buffers[id].lender;
+    placements[id] = lender < 0 ? Placement{&arena} : placements[lender];
+    placements[id].offset_bytes += layout_.offsets[id];
+  }
+}
+
 void Plan::reserve_arena() {
   if (program_) layout();
 }
@@ -175,10 +187,7 @@ Buffers Plan::run(Buffers inputs, std::span<const Placement> last_inputs,
     return outputs;
   }
   const std::shared_ptr<Buffer> arena = backend_.allocate(layout().arena_bytes);
-  for (std::size_t other = input_count; other < declared.size(); ++other) {
-    Placement& place = placements[other];
-    if (place.buffer == nullptr) place = {arena.get(), layout_.offsets[other]};
-  }
+  place_temporaries(placements, input_count, *arena);
   start(placements);
   return outputs;
 }
@@ -190,12 +199,12 @@ void Plan::run_at(std::span<const Placement> inputs, std::span<const Placement> 
   const Buffers added = stages_ ? stages_->run(inputs) : Buffers();
   for (const std::shared_ptr<Buffer>& buffer : added) placements.push_back({buffer.get()});
   const std::shared_ptr<Buffer> arena = backend_.allocate(layout().arena_bytes);
-  for (std::size_t id = placements.size(); id < declared.size(); ++id) {
-    placements.push_back({arena.get(), layout_.offsets[id]});
-  }
+  const std::size_t input_count = placements.size();
+  placements.resize(declared.size());
   for (std::size_t place = 0; place < outputs.size(); ++place) {
     placements[program_->outputs[place]] = outputs[place];
   }
+  place_temporaries(placements, input_count, *arena);
   if (parts_.empty()) start(placements);
   for (std::size_t number = 0; number < parts_.size(); ++number) {
     Part& part = parts_[number];

@@ -76,6 +76,9 @@ class Plan {
   };
 
   const Layout& layout();
+  /// Gives each buffer that has no place yet its own, by the last `layout`.
+  void place_temporaries(std::span<Placement> placements, std::size_t input_count,
+                         Buffer& arena) const;
   void require_room();
   void start(std::span<const Placement> placements);
   void start(const compiler::Program& program, Executable& ready,

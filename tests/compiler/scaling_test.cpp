@@ -57,7 +57,7 @@ std::uint64_t bytes_to_compile(int layers) {
     for (std::size_t i = 0; i < values.size(); ++i) weights[i].assign(values[i] - gradients[i]);
     return {};
   });
-  const Tensor tokens = zeros({1 << 17}, DType::Int32);
+  const Tensor tokens = zeros({1 << 20}, DType::Int32);
   const std::uint64_t before = allocated_bytes;
   EXPECT_FALSE(step.describe_program({tokens}).empty());
   return allocated_bytes - before;

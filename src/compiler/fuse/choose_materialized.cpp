@@ -64,8 +64,19 @@ bool is_uniform(const Node& node, const Effort& effort) {
   return effort.loads + effort.broadcast_loads == 0 && is_same(element_count(node.shape), 1);
 }
 
+/// A gather that spreads a few computed rows over a table, as for a sparse gradient. It costs no
+/// more than a broadcast.
+bool spreads_rows(const Node& node, const DeviceCosts& device) {
+  return node.op == Op::Gather && beneath_reshapes(node.inputs[0]).op != Op::Placeholder &&
+         node_of(node.inputs[1]).op == Op::Broadcast &&
+         element_count(node.shape).estimate() * 2 >=
+             element_count(node.inputs[0]).estimate() * device.sparse_rows;
+}
+
+/// Those that the node reads.
 template <class Visit>
 void for_distinct_inputs(const Node& node, const Visit& visit) {
+  if (node.op == Op::Barrier) return visit(node_of(node.inputs[0]));
   for (auto input = node.inputs.begin(); input != node.inputs.end(); ++input) {
     const auto is_repeat = [&](const Tensor& other) { return same_node(other, *input); };
     if (std::none_of(node.inputs.begin(), input, is_repeat)) visit(node_of(*input));
@@ -125,7 +136,8 @@ class Chooser {
       total.broadcast_loads += effort.broadcast_loads;
       total.broadcasts_results |= effort.broadcasts_results;
     });
-    if (node.op == Op::Broadcast) {
+    const bool is_spread = spreads_rows(node, target_.costs);
+    if (node.op == Op::Broadcast || is_spread) {
       total.broadcast_loads += std::exchange(total.loads, 0);
       total.broadcasts_results |= std::exchange(total.loads_results, false);
     }
@@ -135,7 +147,7 @@ class Chooser {
       total.reshapes += node.op == Op::Reshape ? 1 : 0;
       total.operations += node.op == Op::Spread ? target_.costs.spread_operations : 0;
     } else {
-      total.operations += operation_weight(target_.costs, node.op);
+      total.operations += is_spread ? 1 : operation_weight(target_.costs, node.op);
     }
     return total;
   }

@@ -87,6 +87,15 @@ std::vector<GroupId> Dependencies::order() const {
   return ids;
 }
 
+std::vector<int> Dependencies::depths() const {
+  std::vector<int> found(levels_.size());
+  for (const GroupId id : order()) {
+    for (const GroupId before : predecessors_[id])
+      found[id] = std::max(found[id], found[before] + 1);
+  }
+  return found;
+}
+
 bool Dependencies::may_precede(GroupId earlier, const GroupSet& later) const {
   Search forward(*this, successors_);
   Search backward(*this, predecessors_);

@@ -33,6 +33,8 @@ class Dependencies {
 
   /// All groups, each after its predecessors.
   std::vector<GroupId> order() const;
+  /// For each group, the length of the longest chain before it.
+  std::vector<int> depths() const;
 
   /// False only if no path leads from `earlier` to another group among `later`.
   bool may_precede(GroupId earlier, const GroupSet& later) const;

@@ -12,6 +12,7 @@ std::string describe_role(const ProgramBuffer& buffer) {
     case ProgramBuffer::Role::Output: return "output";
     case ProgramBuffer::Role::Temporary: break;
   }
+  if (buffer.lender >= 0) return text("in b{} at {}", buffer.lender, buffer.offset_bytes);
   return text("in the arena at {}", buffer.offset_bytes);
 }
 

@@ -18,13 +18,15 @@ struct ProgramBuffer {
     Input,      ///< Only read.
     State,      ///< An input that the program updates in place.
     Output,     ///< Allocated afresh for each run.
-    Temporary,  ///< Lives in the arena, at `offset_bytes`.
+    Temporary,  ///< Lives at `offset_bytes` in the arena, or in its `lender`.
   };
 
   Role role = Role::Temporary;
   DType dtype = DType::Float32;
   Size elements = 0;
   Size offset_bytes = 0;
+  /// An output that is first written after this temporary's last read, or -1.
+  BufferId lender = -1;
 
   /// In the call in progress. A choice of the compiler's goes by `estimated_bytes`.
   std::uint64_t size_bytes() const {

@@ -1,5 +1,6 @@
 /// Rewrites the compound primitives in terms of views, matmuls and reductions.
 #include "compiler/lower/convolutions.hpp"
+#include "compiler/lower/sparse_scatter.hpp"
 #include "compiler/passes.hpp"
 #include "graph/scalar.hpp"
 #include "support/arithmetic.hpp"
@@ -17,12 +18,15 @@ Tensor expand_fold(const Operation& fold) {
 }
 
 /// A scatter adds in memory, so a table of 16-bit floats would be rounded after each update.
-Tensor expand_scatter_add(Operation scatter) {
+Tensor expand_scatter_add(Operation scatter, const Target& target) {
   const DType dtype = scatter.dtype;
   const DType wide = dtype == DType::Bool ? DType::Int32 : compute_type(dtype);
-  for (const std::size_t place : {0, 2})
-    scatter.inputs[place] = astype(scatter.inputs[place], wide);
-  return astype(make_tensor(std::move(scatter)), dtype);
+  Tensor& base = scatter.inputs[0];
+  base = is_constant(base, 0) ? make_constant(0, base.shape(), wide, base.device())
+                              : astype(base, wide);
+  scatter.inputs[2] = astype(scatter.inputs[2], wide);
+  const Tensor sparse = expand_sparse_scatter(scatter, target.costs);
+  return astype(sparse.defined() ? sparse : make_tensor(std::move(scatter)), dtype);
 }
 
 }  // namespace
@@ -35,7 +39,7 @@ Tensors expand(const Tensors& outputs, const Target& target) {
       case Op::QuickDivide:
         return target.has_quick_divide ? tensor : make_tensor({Op::Divide, operation.inputs});
       case Op::Fold: return expand_fold(operation);
-      case Op::ScatterAdd: return expand_scatter_add(operation);
+      case Op::ScatterAdd: return expand_scatter_add(operation, target);
       case Op::Conv:
       case Op::ConvInputGradient:
       case Op::ConvWeightGradient: return expand_convolution({operation, target});

@@ -4,6 +4,7 @@
 ///
 /// Where sizes are symbolic, the number of parts is that for the top of the range, and their length
 /// is a formula.
+#include <algorithm>
 #include <bit>
 #include <map>
 
@@ -72,6 +73,19 @@ OperandParts find_operand_parts(const Tensors& outputs, const Target& target) {
   return parts;
 }
 
+/// Whether the arithmetic just behind `x` reads no view that takes neighbours from afar.
+bool is_row_major(const Tensor& x) {
+  constexpr std::size_t kNearestNodes = 32;
+  std::vector<const Node*> near{&node_of(x)};
+  for (std::size_t next = 0; next < std::min(near.size(), kNearestNodes); ++next) {
+    const Node& node = *near[next];
+    if (node.op == Op::Permute || node.op == Op::Windows || node.op == Op::Spread) return false;
+    if (node.op == Op::Broadcast || fusion_of(node) > Fusion::View) continue;
+    for (const Tensor& input : node.inputs) near.push_back(&node_of(input));
+  }
+  return true;
+}
+
 /// `reduction` is a node of the graph that `known` was found in.
 std::int64_t parts_of_reduction(const Node& reduction, const OperandParts& known,
                                 const Target& target) {
@@ -82,7 +96,11 @@ std::int64_t parts_of_reduction(const Node& reduction, const OperandParts& known
       reduction.op == Op::ReduceSum && axes == all_axes(static_cast<int>(axes.size()));
   const auto matmul = known.find({beneath_views(x), columns.identity()});
   if (sums_samples && matmul != known.end()) return matmul->second;
-  return target.reduction_parts(element_count(reduction.shape).estimate(), columns.estimate());
+  const std::int64_t rows = element_count(reduction.shape).estimate();
+  const std::int64_t parts = target.reduction_parts(rows, columns.estimate());
+  const bool stays_whole = parts > 1 && axes == Axes{x.ndim() - 1} && target.keeps_rows_whole &&
+                           target.keeps_rows_whole(rows, columns.estimate()) && is_row_major(x);
+  return stays_whole ? 1 : parts;
 }
 
 Tensor split_matmul(const Operation& operation, const Target& target) {

@@ -1,11 +1,17 @@
 /// Places temporaries in one arena, largest first, each at the lowest offset that is free for its
 /// whole life. Lives are counted in stages, since the launches between two barriers overlap.
 ///
+/// Outputs are allocated when a run starts, but most are written late, as a step's gradients are.
+/// Until then they lend their memory to temporaries that are alive at the arena's fullest stage.
+///
 /// Sizes that vary count as their estimates. The places then only say which buffer lies above
 /// which, and each offset is a formula: the highest end among the buffers beneath it.
 #include <algorithm>
 #include <map>
+#include <numeric>
+#include <utility>
 
+#include "compiler/fuse/fusion_cost.hpp"
 #include "compiler/passes.hpp"
 #include "support/arithmetic.hpp"
 
@@ -23,7 +29,10 @@ std::vector<Life> find_lives(const Program& program) {
   for (const Launch& launch : program.launches) {
     stage += launch.barrier ? 1 : 0;
     for (const Group& group : launch.groups) {
-      for (const BufferId buffer : stored_buffers(group)) lives[buffer] = {stage, stage};
+      for (const BufferId buffer : stored_buffers(group)) {
+        Life& life = lives[buffer];
+        life = {life.first_stage < 0 ? stage : life.first_stage, stage};
+      }
       for (const BufferId buffer : loaded_buffers(group)) lives[buffer].last_stage = stage;
     }
   }
@@ -43,7 +52,7 @@ std::vector<Life> forget_unused_buffers(Program& program, const std::vector<Life
     new_ids[id] = static_cast<BufferId>(kept.size());
     const ProgramBuffer& buffer = program.buffers[id];
     if (is_temporary(buffer) && lives[id].first_stage < 0) continue;
-    kept.push_back(buffer);
+    kept.push_back({buffer.role, buffer.dtype, buffer.elements});
     kept_lives.push_back(lives[id]);
   }
   program.buffers = std::move(kept);
@@ -57,6 +66,53 @@ std::vector<Life> forget_unused_buffers(Program& program, const std::vector<Life
 /// Whole cache lines on every device, so that neighbours in the arena do not slow each other.
 Size footprint_bytes(const ProgramBuffer& buffer) {
   return round_up(buffer.elements * size_bytes(buffer.dtype), 4 * kBufferAlignment);
+}
+
+/// The temporaries that are alive when the most memory is in use, by the ends of their lives.
+std::vector<BufferId> alive_at_peak(const Program& program, const std::vector<Life>& lives) {
+  std::vector<BufferId> ids;
+  std::vector<std::int64_t> held_bytes(program.launches.size() + 2);
+  for (BufferId id = 0; id < std::ssize(lives); ++id) {
+    if (!is_temporary(program.buffers[id])) continue;
+    ids.push_back(id);
+    const auto bytes = static_cast<std::int64_t>(program.buffers[id].estimated_bytes());
+    held_bytes[lives[id].first_stage] += bytes;
+    held_bytes[lives[id].last_stage + 1] -= bytes;
+  }
+  std::partial_sum(held_bytes.begin(), held_bytes.end(), held_bytes.begin());
+  const auto peak = std::ranges::max_element(held_bytes) - held_bytes.begin();
+  std::erase_if(ids, [&](BufferId id) {
+    return peak < lives[id].first_stage || lives[id].last_stage < peak;
+  });
+  std::ranges::stable_sort(ids, {}, [&](BufferId id) { return lives[id].last_stage; });
+  return ids;
+}
+
+/// Fills each large output in turn with the largest temporaries that fit and are dead by then.
+void lend_outputs(Program& program, const std::vector<Life>& lives, const DeviceCosts& device) {
+  std::vector<ProgramBuffer>& buffers = program.buffers;
+  std::vector<BufferId> lenders = program.outputs;
+  std::erase_if(lenders, [&](BufferId id) {
+    return buffers[id].role != ProgramBuffer::Role::Output ||
+           is_cached(device, buffers[id].elements);
+  });
+  if (lenders.empty()) return;
+  std::ranges::stable_sort(lenders, {}, [&](BufferId id) { return lives[id].first_stage; });
+  const std::vector<BufferId> alive = alive_at_peak(program, lives);
+  auto next = alive.begin();
+  std::multimap<std::int64_t, BufferId> dead;
+  for (const BufferId lender : lenders) {
+    for (; next != alive.end() && lives[*next].last_stage < lives[lender].first_stage; ++next)
+      dead.emplace(footprint_bytes(buffers[*next]).upper_bound(), *next);
+    const std::int64_t room_bytes =
+        (buffers[lender].elements * size_bytes(buffers[lender].dtype)).lower_bound();
+    std::int64_t used_bytes = 0;
+    while (!dead.empty() && dead.begin()->first <= room_bytes - used_bytes) {
+      const auto taken = dead.extract(std::prev(dead.upper_bound(room_bytes - used_bytes)));
+      buffers[taken.mapped()].lender = lender;
+      buffers[taken.mapped()].offset_bytes = std::exchange(used_bytes, used_bytes + taken.key());
+    }
+  }
 }
 
 /// Disjoint ranges of bytes, as the end for each start. Those that touch are joined.
@@ -160,13 +216,14 @@ void stack(Program& program, const std::vector<BufferId>& by_offset,
 
 }  // namespace
 
-void plan_memory(Program& program) {
+void plan_memory(Program& program, const DeviceCosts& device) {
   const std::vector<Life> lives = forget_unused_buffers(program, find_lives(program));
+  lend_outputs(program, lives, device);
   const std::vector<ProgramBuffer>& buffers = program.buffers;
   std::vector<BufferId> order;
   std::vector<std::uint64_t> estimates;
   for (BufferId id = 0; id < std::ssize(buffers); ++id) {
-    if (is_temporary(buffers[id])) order.push_back(id);
+    if (is_temporary(buffers[id]) && buffers[id].lender < 0) order.push_back(id);
     estimates.push_back(buffers[id].estimated_bytes());
   }
   std::ranges::stable_sort(order, std::greater(), [&](BufferId id) { return estimates[id]; });

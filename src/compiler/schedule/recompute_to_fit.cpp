@@ -16,6 +16,7 @@
 
 #include "compiler/ir/cost.hpp"
 #include "compiler/passes.hpp"
+#include "compiler/schedule/overwrite_temporaries.hpp"
 #include "compiler/schedule/range_maximum.hpp"
 
 namespace winesap::compiler {
@@ -238,7 +239,8 @@ class Fitter {
       built.launches.push_back({work->launch.groups});
       for (Group& group : built.launches.back().groups) rename_buffers(group, latest);
     }
-    plan_memory(built);
+    overwrite_temporaries(built, device_);
+    plan_memory(built, device_);
     return built;
   }
 
@@ -367,7 +369,8 @@ class Fitter {
 
 Program recompute_to_fit(const Program& program, const DeviceCosts& device,
                          std::uint64_t arena_bytes) {
-  Fitter fitter(program, device);
+  const Program plain = with_single_stores(program);
+  Fitter fitter(plain, device);
   Program best = program;
   // Gaps make an arena larger than its fullest step, so the goal sinks until the arena fits.
   for (std::uint64_t goal_bytes = arena_bytes; best.arena_bytes() > arena_bytes;) {

@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <climits>
 #include <map>
+#include <tuple>
 #include <utility>
 
+#include "compiler/fuse/fusion_cost.hpp"
 #include "compiler/passes.hpp"
+#include "graph/shape.hpp"
 
 namespace winesap::compiler {
 namespace {
@@ -72,25 +75,74 @@ void defer_quick_groups(const GroupGraph& graph, const DeviceCosts& device,
   }
 }
 
+/// A group that nothing waits for stays where it is.
+int latest_stage(const Dependencies& dependencies, const std::vector<int>& stages, GroupId id) {
+  int needed_at = INT_MAX;
+  for (const GroupId after : dependencies.successors(id))
+    needed_at = std::min(needed_at, stages[after]);
+  return needed_at == INT_MAX ? stages[id] : needed_at - 1;
+}
+
+/// Where many small groups hold no memory to speak of and are needed only much later, they wait
+/// until then and share their launches. So the norms of all gradients take a few launches, which
+/// repeat, and not one of another make at every stage. `backwards` has each group before its
+/// predecessors.
+void gather_small_results(const GroupGraph& graph, const DeviceCosts& device,
+                          const std::vector<GroupId>& backwards, std::vector<int>& stages) {
+  constexpr int kLeastSlack = 4;
+  const auto is_little = [&](BufferId id) { return is_cached(device, graph.buffers[id].elements); };
+  std::vector<int> later = stages;
+  int moved = 0;
+  for (const GroupId id : backwards) {
+    const Group& group = graph.groups[id];
+    const int latest = latest_stage(graph.dependencies, later, id);
+    if (latest < later[id] + kLeastSlack || !is_small(device, group) || !has_stores(group) ||
+        !std::ranges::all_of(joined(loaded_buffers(group), stored_buffers(group)), is_little)) {
+      continue;
+    }
+    later[id] = latest;
+    ++moved;
+  }
+  std::set<int> destinations;
+  for (const GroupId id : backwards) {
+    if (later[id] != stages[id]) destinations.insert(later[id]);
+  }
+  if (moved > (std::ssize(destinations) + most_launch_groups(device)) * 2)
+    stages = std::move(later);
+}
+
+/// A reduction over long columns, such as a norm's gradients of its scale and shift, has few
+/// threads and takes longer than the sweeps beside it. If nothing waits for it and matmuls come
+/// next, it runs unnoticed beside those.
+void hide_behind_matmuls(const GroupGraph& graph, const DeviceCosts& device,
+                         std::vector<int>& stages) {
+  std::vector<bool> has_matmul(stages.size() + 1);
+  for (GroupId id = 0; id < std::ssize(stages); ++id) {
+    if (graph.groups[id].anchor == Anchor::Matmul) has_matmul[stages[id]] = true;
+  }
+  for (GroupId id = 0; id < std::ssize(stages); ++id) {
+    const Group& group = graph.groups[id];
+    if (group.anchor == Anchor::Reduce && !is_small(device, group) &&
+        group.element_stores.empty() && !has_matmul[stages[id]] && has_matmul[stages[id] + 1] &&
+        latest_stage(graph.dependencies, stages, id) > stages[id]) {
+      ++stages[id];
+    }
+  }
+}
+
 /// The earliest stage of each group, except that one which grows memory waits until it is needed.
 /// Otherwise every dropout mask would hold memory from the start.
 std::vector<int> assign_stages(const GroupGraph& graph, const DeviceCosts& device) {
   const Dependencies& dependencies = graph.dependencies;
   std::vector<GroupId> order = dependencies.order();
-  std::vector<int> stages(order.size());
-  for (const GroupId id : order) {
-    for (const GroupId before : dependencies.predecessors(id))
-      stages[id] = std::max(stages[id], stages[before] + 1);
-  }
+  std::vector<int> stages = dependencies.depths();
   std::ranges::reverse(order);
   for (const GroupId id : order) {
-    if (dependencies.successors(id).empty() || !grows_memory(graph, device, graph.groups[id]))
-      continue;
-    int needed_at = INT_MAX;
-    for (const GroupId after : dependencies.successors(id))
-      needed_at = std::min(needed_at, stages[after]);
-    stages[id] = needed_at - 1;
+    if (grows_memory(graph, device, graph.groups[id]))
+      stages[id] = latest_stage(dependencies, stages, id);
   }
+  gather_small_results(graph, device, order, stages);
+  hide_behind_matmuls(graph, device, stages);
   defer_quick_groups(graph, device, stages);
   return stages;
 }
@@ -131,8 +183,15 @@ std::int64_t thread_length(const Group& group) {
 void launch_stage(std::vector<Group>& groups, const Target& target, bool share_launches,
                   std::vector<Launch>& launches) {
   std::ranges::stable_sort(groups, std::greater(), thread_length);
-  std::stable_partition(groups.begin(), groups.end(),
-                        [&](const Group& group) { return is_small(target.costs, group); });
+  const auto large = std::stable_partition(groups.begin(), groups.end(), [&](const Group& group) {
+    return is_small(target.costs, group);
+  });
+  // Among many, like groups go together, so that their launches share a kernel.
+  if (large - groups.begin() > most_launch_groups(target.costs)) {
+    std::ranges::stable_sort(groups.begin(), large, std::greater(), [](const Group& group) {
+      return std::tuple(point_count(group).estimate(), group.anchor, group.expressions.size());
+    });
+  }
   LaunchUsage usage;
   for (Group& group : groups) {
     const bool is_first = &group == groups.data();

@@ -1,52 +1,15 @@
 /// Donation. The group that computes a variable's new value writes it over the old one, and waits
 /// for the old value's other readers. Where it cannot, the new value is copied over at the end.
-#include <algorithm>
 #include <numeric>
 #include <span>
 #include <utility>
 
 #include "compiler/passes.hpp"
+#include "compiler/schedule/overwrite_temporaries.hpp"
 #include "graph/scalar.hpp"
 
 namespace winesap::compiler {
 namespace {
-
-/// What several threads evaluate, or one thread after `store` is written.
-std::vector<ExpressionId> shared_roots(const Group& group, const std::vector<Store>& list,
-                                       const Store& store) {
-  std::vector<ExpressionId> roots;
-  if (group.anchor == Anchor::Scatter) roots = {group.target, group.update, store.value};
-  if (group.anchor == Anchor::Matmul) {
-    roots = {group.left, group.right};
-    if (group.fallback.left >= 0)
-      roots.insert(roots.end(), {group.fallback.left, group.fallback.right});
-    for (const Reduction& reduction : group.reductions) roots.push_back(reduction.value);
-  }
-  if (&list == &group.element_stores) return roots;
-  for (const std::vector<Store>* others : group.store_lists()) {
-    if (others == &list) continue;
-    for (const Store& other : *others) roots.push_back(other.value);
-  }
-  return roots;
-}
-
-/// Whether `group` can store `fresh` over `old` without spoiling its own loads.
-bool can_overwrite(const Group& group, BufferId fresh, BufferId old) {
-  if (!std::ranges::binary_search(loaded_buffers(group), old)) return true;
-  if (group.anchor == Anchor::Native) return false;
-  const auto lists = group.store_lists();
-  const std::vector<Store>& list = **std::ranges::find_if(lists, [&](const auto* stores) {
-    return std::ranges::count(*stores, fresh, &Store::buffer) > 0;
-  });
-  const auto store = std::ranges::find(list, fresh, &Store::buffer);
-  for (const ExpressionId id : reachable_expressions(group, shared_roots(group, list, *store))) {
-    if (group.expressions[id].buffer == old) return false;
-  }
-  if (std::ranges::count(list, fresh, &Store::buffer) > 1) return false;
-  return std::all_of(group.expressions.begin(), group.expressions.end(), [&](const Expression& e) {
-    return e.buffer != old || (e.operands.empty() && e.index == store->index);
-  });
-}
 
 Group copy_group(const ProgramBuffer& buffer, BufferId source, BufferId destination) {
   Group copy;

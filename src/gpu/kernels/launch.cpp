@@ -79,6 +79,7 @@ compiler::Target describe_target(const Machine& machine) {
           [&machine](std::int64_t rows, std::int64_t columns) {
             return choose_reduction_parts(machine, rows, columns);
           },
+      .keeps_rows_whole = std::bind_front(keeps_rows_whole, std::cref(machine)),
       .scatter_parts =
           [&machine](std::int64_t elements, std::int64_t updates) {
             return choose_scatter_parts(machine, elements, updates);

@@ -17,6 +17,9 @@ using compiler::Group;
 using compiler::kColumn;
 using compiler::kRow;
 
+/// Longer rows lose precision, and software drivers end a loop that runs much longer.
+constexpr std::int64_t kLongestRow = 1 << 15;
+
 struct ReduceLayout {
   int row_width = 1;
   int column_width = 1;
@@ -252,10 +255,14 @@ void write_reduce(Writer& writer, const Group& reduce, Value group_number) {
   ReduceWriter(writer, reduce, group_number).write();
 }
 
+// Each row then gets a threadgroup, and two of those keep a core busy.
+bool keeps_rows_whole(const Machine& machine, std::int64_t rows, std::int64_t columns) {
+  return rows >= std::int64_t{machine.capabilities.compute_units} * 2 &&
+         columns <= kLongestRow * machine.profile.reduce.team_threads;
+}
+
 std::int64_t choose_reduction_parts(const Machine& machine, std::int64_t rows,
                                     std::int64_t columns) {
-  // Longer rows lose precision, and software drivers end a loop that runs much longer.
-  constexpr std::int64_t kLongestRow = 1 << 15;
   const Profile::Reduce& tuned = machine.profile.reduce;
   const std::int64_t sector = sector_threads(machine);
   const bool group_is_quick = columns * std::min(rows, sector) <= tuned.group_elements;

@@ -12,6 +12,8 @@ void write_map(Writer& writer, const compiler::Group& map, Value group_number);
 
 Size count_reduce_groups(const Writer& writer, const compiler::Group& reduce);
 void write_reduce(Writer& writer, const compiler::Group& reduce, Value group_number);
+/// See `compiler::Target::keeps_rows_whole`.
+bool keeps_rows_whole(const Machine& machine, std::int64_t rows, std::int64_t columns);
 /// See `compiler::Target::reduction_parts`.
 std::int64_t choose_reduction_parts(const Machine& machine, std::int64_t rows,
                                     std::int64_t columns);
