@@ -69,6 +69,7 @@ DType attention_dtype(const KernelSpec& spec) { return static_cast<DType>(spec.o
 Tensors lower_attention(const Machine& machine, const Composite& composite, const Tensors& inputs) {
   if (!has_attention_kernels(machine, inputs)) return {};
   const auto& flash = static_cast<const FlashAttention&>(composite);
+  if (flash.pass() == AttentionPass::AllGradients) return {};
   if (flash.settings().dropout > 0 || flash.pass() == AttentionPass::ScoreGradients) return {};
   return call_attention(flash.pass(), inputs);
 }

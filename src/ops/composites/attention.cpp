@@ -68,16 +68,16 @@ class AttentionGradient final : public Composite {
     // A second derivative must see how the forward results depend on the operands.
     AttentionProblem problem = attributes_.problem(inputs);
     problem.known.clear();
-    return pick(flash_attention_gradients(problem, inputs.back(), wants_mask()), wanted_);
+    const GradientForm form = wants_mask() ? GradientForm::FlashStoringScores : GradientForm::Flash;
+    return pick(flash_attention_gradients(problem, inputs.back(), form), wanted_);
   }
 
   Tensors lower(const Tensors& inputs, const KernelFit& fit) const override {
     const AttentionProblem problem = attributes_.problem(inputs);
     const GradientForm form = choose_gradient_form(problem, inputs.back(), wants_mask(), fit);
     if (form == GradientForm::Composed) return differentiate(attend_in_tiles, inputs, wanted_);
-    const bool stores_scores = form == GradientForm::FlashStoringScores;
-    Tensors gradients = flash_attention_gradients(problem, inputs.back(), stores_scores);
-    if (wants_mask() && !stores_scores)
+    Tensors gradients = flash_attention_gradients(problem, inputs.back(), form);
+    if (wants_mask() && form != GradientForm::FlashStoringScores)
       gradients.push_back(differentiate(attend_in_tiles, inputs, {kMask})[0]);
     return pick(gradients, wanted_);
   }

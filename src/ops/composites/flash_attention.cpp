@@ -71,6 +71,8 @@ Tensors define_backward(const Tensors& inputs, AttentionPass pass,
       narrow(weighted_sum(matrix_transpose(of_scores), inputs[kQueryInput]) * inputs[kScaleInput]),
       narrow(weighted_sum(kept, inputs[kGradientInput]) * dropout.factor())};
   if (pass == AttentionPass::ScoreGradients) gradients.push_back(narrow(of_scores));
+  if (pass == AttentionPass::AllGradients)
+    gradients.push_back(query_gradient_from(of_scores, inputs));
   return gradients;
 }
 
@@ -93,6 +95,7 @@ TensorTypes FlashAttention::output_types(const Tensors& inputs) const {
   TensorTypes types = types_of({inputs[kKeyInput], inputs[kValueInput]});
   if (pass_ == AttentionPass::ScoreGradients)
     types.push_back({inputs[kMaskInput].shape(), query.dtype});
+  if (pass_ == AttentionPass::AllGradients) types.push_back(query);
   return types;
 }
 

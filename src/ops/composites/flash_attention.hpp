@@ -19,6 +19,9 @@ enum class AttentionPass : std::uint8_t {
   /// The same, and then the gradient of the scores, [batch, queries, keys]. That is a learned
   /// bias's, and one matmul of it takes the place of the three in `QueryGradient`.
   ScoreGradients,
+  /// As `KeyValueGradients`, and then the queries' gradient. It suits a device where one thread
+  /// takes a whole batch.
+  AllGradients,
 };
 
 constexpr bool has_key_rows(AttentionPass pass) { return pass >= AttentionPass::KeyValueGradients; }

@@ -203,6 +203,8 @@ GradientForm choose_gradient_form(const AttentionProblem& problem, const Tensor&
   };
   if (!is_worth_taking(fit_of(AttentionPass::QueryGradient), problem))
     return GradientForm::Composed;
+  if (!wants_mask && fit_of(AttentionPass::AllGradients) == Fit::Fast)
+    return GradientForm::FlashInOnePass;
   // Memory must stay linear in the length, unless a learned mask has already made it quadratic.
   const bool is_quadratic = wants_mask && problem.mask.ndim() >= 2 &&
                             !is_same(problem.mask.length(-1), 1) &&
@@ -225,23 +227,26 @@ Tensors flash_attention_results(const AttentionProblem& problem) {
 }
 
 Tensors flash_attention_gradients(const AttentionProblem& problem, const Tensor& gradient,
-                                  bool stores_scores) {
+                                  GradientForm form) {
   using enum AttentionPass;
+  const bool stores_scores = form == GradientForm::FlashStoringScores;
   const FlashPasses passes(problem);
   const Tensors backward = passes.for_gradients(gradient, forward_results(problem));
   const Tensors by_query = passes.inputs(QueryGradient, backward);
-  const AttentionPass key_pass = stores_scores ? ScoreGradients : KeyValueGradients;
+  AttentionPass key_pass = stores_scores ? ScoreGradients : KeyValueGradients;
+  if (form == GradientForm::FlashInOnePass) key_pass = AllGradients;
   const Tensors by_key = passes.inputs(key_pass, backward);
-  const Tensor of_query =
-      stores_scores ? Tensor() : apply_composite(passes.composite(QueryGradient), by_query)[0];
+  Tensor of_query;
+  if (key_pass == KeyValueGradients)
+    of_query = apply_composite(passes.composite(QueryGradient), by_query)[0];
   const Tensors of_keys = apply_composite(passes.composite(key_pass), by_key);
+  if (key_pass != KeyValueGradients)
+    of_query = stores_scores ? query_gradient_from(of_keys[2], by_key) : of_keys[2];
   const auto gradient_for = [&](const Tensor& operand, const Tensor& padded) {
     return passes.gradient_for(operand, first_features(padded, operand.length(-1)));
   };
-  Tensors gradients{
-      gradient_for(problem.query,
-                   stores_scores ? query_gradient_from(of_keys[2], by_key) : of_query),
-      gradient_for(problem.key, of_keys[0]), gradient_for(problem.value, of_keys[1])};
+  Tensors gradients{gradient_for(problem.query, of_query), gradient_for(problem.key, of_keys[0]),
+                    gradient_for(problem.value, of_keys[1])};
   if (stores_scores && problem.mask.defined() && problem.mask.dtype() != DType::Bool)
     gradients.push_back(passes.gradient_for(problem.mask, of_keys[2]));
   return gradients;

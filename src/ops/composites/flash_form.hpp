@@ -11,6 +11,8 @@ enum class GradientForm : std::uint8_t {
   Flash,
   /// The gradient of the scores is in memory for a moment. See `AttentionPass::ScoreGradients`.
   FlashStoringScores,
+  /// See `AttentionPass::AllGradients`.
+  FlashInOnePass,
 };
 
 /// Whether the device has such kernels for the problem, and they are the better choice.
@@ -21,8 +23,8 @@ GradientForm choose_gradient_form(const AttentionProblem& problem, const Tensor&
 
 /// As `attend_with_statistics` gives them. The three operands have one dtype.
 Tensors flash_attention_results(const AttentionProblem& problem);
-/// Of the query, the key and the value, and with `stores_scores` also of a floating mask.
+/// Of the query, the key and the value, and where the scores are stored also of a floating mask.
 Tensors flash_attention_gradients(const AttentionProblem& problem, const Tensor& gradient,
-                                  bool stores_scores);
+                                  GradientForm form);
 
 }  // namespace winesap
