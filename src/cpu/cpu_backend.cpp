@@ -61,6 +61,9 @@ class HostBackend final : public Backend {
     // Jobs do split-K themselves. Operands that are plain loads are read in place.
     target_.transform_cost = 60;
     target_.lower_natively = lower_natively;
+    target_.native_fit = [this](const Composite& composite, const Tensors& inputs) {
+      return judge_natively(composite, inputs, accelerate_);
+    };
     target_.stores_padded_images = true;
     target_.computes_in_operands = false;
     target_.rounds_as_if_fixed = true;

@@ -68,11 +68,16 @@ std::unique_ptr<Job> make_speculative_job(const Source& source, const Machine& m
 /// Does `duties` at each point of the group's axes in `order`, which go from slowest to fastest.
 std::unique_ptr<Job> make_map_job(const Source& source, std::initializer_list<int> order,
                                   const Duties& duties);
-std::unique_ptr<Job> make_map_job(const Source& source, const Nest& nest, const Duties& duties);
+std::unique_ptr<Job> make_map_job(const Source& source, const Nest& nest, const Box& region,
+                                  const Duties& duties);
+bool joins_tensors(const compiler::Group& map);
+std::unique_ptr<Job> make_joined_job(const Source& source);
 std::unique_ptr<Job> make_reduce_job(const Source& source);
 std::unique_ptr<Job> make_scatter_job(const Source& source);
 
-// The three ways to run a matmul, each in a file of matmul/.
+// The ways to run a matmul, each in a file of matmul/.
+/// Null unless the matmul, or the reduction, multiplies a few rows by a large matrix.
+std::unique_ptr<Job> try_thin_job(const Source& source, int thread_count);
 std::unique_ptr<Job> make_tiled_job(const Source& source, int thread_count);
 bool suits_staging(const compiler::Group& matmul);
 std::unique_ptr<Job> make_staged_job(const Source& source, const Machine& machine);

@@ -41,18 +41,18 @@ Tiling choose_tiling(const Routine& routine, const Box& whole) {
 
 class MapJob final : public Job {
  public:
-  MapJob(const Source& source, const Nest& nest, const Duties& duties)
-      : whole_(nest.whole()),
+  MapJob(const Source& source, const Nest& nest, const Box& region, const Duties& duties)
+      : region_(region),
         routine_(source, nest, duties),
-        tiling_(choose_tiling(routine_, whole_)) {}
+        tiling_(choose_tiling(routine_, region_)) {}
 
   void run(const Context& context) const override {
     const std::int64_t blocks = tiling_.block_count();
     const std::int64_t item_blocks = std::clamp<std::int64_t>(blocks / 64, 1, 32);
-    context.share(divide_up(blocks, item_blocks), estimate_cycles(routine_, whole_),
+    context.share(divide_up(blocks, item_blocks), estimate_cycles(routine_, region_),
                   [&](Worker& worker) {
                     Evaluator evaluator(routine_, context, worker.scratch());
-                    Box block = whole_;
+                    Box block = region_;
                     while (const std::optional<std::int64_t> item = worker.next()) {
                       const std::int64_t end = std::min(blocks, (*item + 1) * item_blocks);
                       for (std::int64_t number = *item * item_blocks; number < end; ++number) {
@@ -65,11 +65,11 @@ class MapJob final : public Job {
 
   std::string describe() const override {
     return text("{} blocks of {} over {} axes, {} passes", tiling_.block_count(),
-                tiling_.largest_block_points(), whole_.rank, routine_.pass_count());
+                tiling_.largest_block_points(), region_.rank, routine_.pass_count());
   }
 
  private:
-  Box whole_;
+  Box region_;
   Routine routine_;
   Tiling tiling_;
 };
@@ -80,11 +80,12 @@ std::unique_ptr<Job> make_map_job(const Source& source, std::initializer_list<in
                                   const Duties& duties) {
   Nest nest(source.group, order);
   nest.split_axes(source.group);
-  return make_map_job(source, nest, duties);
+  return make_map_job(source, nest, nest.whole(), duties);
 }
 
-std::unique_ptr<Job> make_map_job(const Source& source, const Nest& nest, const Duties& duties) {
-  return std::make_unique<MapJob>(source, nest, duties);
+std::unique_ptr<Job> make_map_job(const Source& source, const Nest& nest, const Box& region,
+                                  const Duties& duties) {
+  return std::make_unique<MapJob>(source, nest, region, duties);
 }
 
 }  // namespace winesap::cpu

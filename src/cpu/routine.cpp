@@ -43,7 +43,7 @@ class Survey {
     }
     outline_.stores.reserve(duties_.stores.size());
     for (const compiler::Store& store : duties_.stores) {
-      outline_.stores.push_back({store.buffer, store.value, next_access()});
+      outline_.stores.push_back({store.buffer, stored_value(store), next_access()});
       set_buffer(add_access(&store.index), store.buffer, at(store.value).dtype);
     }
     return std::move(outline_);
@@ -53,13 +53,22 @@ class Survey {
   const Expression& at(ExpressionId id) const { return source_.group.expressions[id]; }
   int next_access() const { return static_cast<int>(routine_.accesses.size()); }
 
+  /// A store narrows by itself.
+  ExpressionId stored_value(const compiler::Store& store) const {
+    const Expression& value = at(store.value);
+    const bool narrows_twice = value.kind == Kind::Narrow && store.buffer >= 0 &&
+                               source_.buffers[store.buffer].dtype == value.narrow;
+    return narrows_twice ? value.operands[0] : store.value;
+  }
+
   /// Returns how many of the needed expressions have an access.
   std::size_t mark_needed() {
     std::vector<Outline::Value>& values = outline_.values;
     values.resize(source_.group.expressions.size());
     for (const int reduction : duties_.reductions)
       values[source_.group.reductions[reduction].value].is_needed = true;
-    for (const compiler::Store& store : duties_.stores) values[store.value].is_needed = true;
+    for (const compiler::Store& store : duties_.stores)
+      values[stored_value(store)].is_needed = true;
     std::size_t access_count = 0;
     for (auto id = static_cast<ExpressionId>(values.size()); id-- > 0;) {
       if (!values[id].is_needed) continue;

@@ -1,7 +1,12 @@
 /// Each way in which the CPU cuts up work, on each instruction set and with any number of threads.
 #include <gtest/gtest.h>
 
+#include <bit>
+#include <cmath>
+
 #include "cpu/kernels/instruction_set.hpp"
+#include "graph/scalar.hpp"
+#include "ops/composites/attention.hpp"
 #include "own_device.hpp"
 #include "verify/case.hpp"
 #include "verify/verify.hpp"
@@ -45,6 +50,20 @@ Tensors depthwise(const Tensors& x) {
   return {moveaxis(conv2d(moveaxis(x[0], -1, 1), x[1], {}, {.padding = 1, .groups = 12}), 1, -1)};
 }
 
+/// Two batches go whole to one thread or two, and in parts to more.
+Tensors attention_with_gradients(const Tensors& x) {
+  const auto attend = [](const Tensors& y) {
+    const Tensor distance = expand_dims(arange(53), 1) * 6 - arange(275);
+    const Tensor is_seen = (abs(distance) < 40) & not_equal(distance, 7);
+    const AttentionSettings settings{.scale = 0.6, .dropout = 0.25};
+    return Tensors{winesap::attend({y[0], y[1], y[2], is_seen, settings, full({}, 5, DType::UInt64),
+                                    full({}, 9, DType::UInt64)})};
+  };
+  ValuesAndGradients found = vjp(attend, {x[0], x[1], x[2]}, {x[3]});
+  found.gradients.push_back(found.values[0]);
+  return found.gradients;
+}
+
 std::vector<Path> paths() {
   const Shape weight{20, 6, 3, 3};
   const Shape wide{70, 1000};
@@ -60,14 +79,34 @@ std::vector<Path> paths() {
   return {
       {{"streamed vectors", {exact_reals({5, 130}), exact_reals({130, 601})}, matmul},
        "vectors in place"},
+      {{"one row by dots", {exact_reals({1, 2101}), exact_reals({301, 2101})}, linear},
+       "1 rows by dots"},
+      {{"rows by dots",
+        {exact_reals({2, 8, 259}, DType::BFloat16), exact_reals({2, 259, 37}, DType::BFloat16)},
+        [](const Tensors& x) {
+          return Tensors{matmul(x[0], matrix_transpose(reshape(x[1], {2, 37, 259})))};
+        }},
+       "8 rows by dots"},
+      {{"rows by axpys",
+        {exact_reals({7, 45}, DType::Float16), exact_reals({45, 1203}, DType::Float16)},
+        matmul},
+       "7 rows by axpys"},
+      {{"widened rows",
+        {exact_reals({16, 1100}, DType::BFloat16), exact_reals({301, 1100}, DType::BFloat16)},
+        linear},
+       "right packed broadcast"},
+      {{"widened panels",
+        {exact_reals({70, 257}, DType::Float16), exact_reals({70, 131}, DType::Float16)},
+        turned},
+       "left packed broadcast, vectors packed"},
       {{"swapped", {exact_reals({16, 100}), exact_reals({301, 100})}, linear},
        "right in place broadcast"},
       {{"packed broadcast", {exact_reals({70, 257}), exact_reals({70, 131})}, turned},
        "left packed broadcast"},
       {{"parts", {exact_reals({7, 4100}), exact_reals({4100, 9})}, matmul}, "8 parts"},
       {{"evaluated",
-        {exact_reals({19, 40}, DType::Float16), exact_reals({40, 21}, DType::Float16)},
-        matmul},
+        {exact_reals({19, 38}, DType::Float16), exact_reals({40, 21}, DType::Float16)},
+        [](const Tensors& x) { return matmul({pad(x[0], {{0, 0}, {1, 1}}), x[1]}); }},
        "evaluated"},
       {{"fused update",
         {reals({70, 3}), reals({3, 1000}), reals(wide), reals(wide), reals_between(wide, 1, 2)},
@@ -81,7 +120,18 @@ std::vector<Path> paths() {
       {{"joined in blocks",
         {reals({50, 32}), reals({50, 16}), reals({50, 48})},
         [](const Tensors& x) { return Tensors{concat(x, 1)}; }},
-       "over 4 axes"},
+       "3 pieces"},
+      {{"joined along two axes",
+        {reals({3, 200, 5}), reals({3, 2, 2}), reals({3, 2, 3})},
+        [](const Tensors& x) {
+          const Tensor cache = concat({x[0], concat({-x[1], exp(x[2])}, 2)}, 1);
+          return Tensors{stack({cache, flip(cache, {1})}, -1)};
+        }},
+       "pieces"},
+      {{"attention in blocks",
+        {reals({2, 53, 3}), reals({2, 275, 3}), reals({275, 3}), reals({2, 53, 3})},
+        attention_with_gradients},
+       "attention gradients"},
       {{"periodic table",
         {exact_reals({3, 2, 39, 41}), exact_reals({5, 2, 3, 3})},
         [](const Tensors& x) { return Tensors{conv2d(x[0], x[1])}; }},
@@ -132,6 +182,30 @@ TEST_P(InstructionSet, PassesTheCaseTable) {
 TEST_P(InstructionSet, AgreesWithTheReferenceOnEachPath) {
   const DeviceScope scope(test::open_cpu({.thread_count = 3}));
   for (const Path& path : paths()) EXPECT_EQ(verify::check_case(path.test), "") << path.test.name;
+}
+
+TEST_P(InstructionSet, RoundsTo16BitsAsTheScalarCodeDoes) {
+  const DeviceScope scope(test::open_cpu({}));
+  // Every exponent, with values of both formats, the ties between them, and their neighbours.
+  std::vector<float> values;
+  for (std::uint32_t high = 0; high < 1U << 20U; high += high % 4096 < 48 ? 1 : 37) {
+    for (const std::uint32_t low : {0U, 1U, 0xFFFU})
+      values.push_back(std::bit_cast<float>(high << 12U | low));
+  }
+  for (const DType dtype : {DType::Float16, DType::BFloat16}) {
+    const Tensor narrow = astype(Tensor::from(values), dtype);
+    evaluate({narrow});
+    const std::vector<float> stored = astype(narrow, DType::Float32).to_vector<float>();
+    const std::vector<float> fused =
+        astype(astype(Tensor::from(values), dtype), DType::Float32).to_vector<float>();
+    int wrong = 0;
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      const auto expected = convert_scalar(values[i], dtype).as<float>();
+      for (const float found : {stored[i], fused[i]})
+        wrong += found == expected || (std::isnan(found) && std::isnan(expected)) ? 0 : 1;
+    }
+    EXPECT_EQ(wrong, 0) << to_string(dtype);
+  }
 }
 
 TEST(Paths, AreTaken) {

@@ -23,6 +23,7 @@ Kernel required(Kernel kernel, Op op, DType dtype) {
 }  // namespace
 
 ElementKernel element_kernel(Op op, DType dtype) {
+  if (op == Op::RandomBits) return simd::random_kernel();
   ElementKernel kernel = simd::element_kernel(op, dtype);
   if (dtype == DType::Float32) kernel = either(kernel, simd::float32_function_kernel(op));
   return required(either(kernel, portable::element_kernel(op, dtype)), op, dtype);
@@ -30,6 +31,10 @@ ElementKernel element_kernel(Op op, DType dtype) {
 
 ElementKernel cast_kernel(DType from, DType to) {
   return either(simd::cast_kernel(from, to), portable::cast_kernel(from, to));
+}
+
+ElementKernel narrow_kernel(DType narrow) {
+  return either(simd::narrow_kernel(narrow), portable::narrow_kernel(narrow));
 }
 
 LoadKernel load_kernel(DType stored) {

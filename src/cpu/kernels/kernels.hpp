@@ -88,6 +88,18 @@ StoreKernel accumulate_kernel(DType stored);
 /// Gives the elements' positions, as int32 or int64, and reads no buffer.
 LoadKernel position_kernel(DType dtype);
 
+/// Philox's four words for each of `count` counters. They are written for up to `kPhiloxBatch - 1`
+/// further counters too.
+struct PhiloxRun {
+  std::uint64_t seed = 0;
+  std::uint64_t stream = 0;
+  std::uint64_t counter = 0;
+  std::int64_t count = 0;
+};
+constexpr std::int64_t kPhiloxBatch = 16;
+using PhiloxKernel = void (*)(const PhiloxRun& run, void* words);
+PhiloxKernel philox_kernel();
+
 /// Where the rows of a reduction lie in a block.
 enum class FoldLayout : std::uint8_t { RowsOutside, RowsInside };
 /// Combines each row's columns into the row's total.

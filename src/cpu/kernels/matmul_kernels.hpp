@@ -6,6 +6,7 @@
 #pragma once
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
 
 #include "cpu/kernels/lookahead.hpp"
@@ -47,15 +48,8 @@ struct TileKernel {
 constexpr std::int64_t kMostTileLines = 8;
 constexpr std::int64_t kMostTileVectors = 4;
 
-struct MatmulKernels {
-  std::int64_t element_bytes = 0;
-  std::int64_t lanes = 0;
-  /// The widest tile, in vectors.
-  std::int64_t tile_vectors = 0;
-  /// For each width from one vector up: the tallest tile, and a short one for the edge.
-  std::array<TileKernel, kMostTileVectors> tall;
-  std::array<TileKernel, kMostTileVectors> edge;
-
+/// They read one stored type, and write its compute type.
+struct PackKernels {
   /// Sets `out[step * out_stride + line]`, with zeros after the last line up to a whole vector.
   void (*pack)(const Panel& from, std::int64_t line_count, std::int64_t step_count, void* out,
                std::int64_t out_stride) = nullptr;
@@ -66,7 +60,61 @@ struct MatmulKernels {
                       void* out, std::int64_t width, std::int64_t panel_stride) = nullptr;
 };
 
+/// For any floating dtype.
+PackKernels pack_kernels(DType stored);
+
+/// Its packing is for operands that are stored as they are computed.
+struct MatmulKernels : PackKernels {
+  std::int64_t element_bytes = 0;
+  std::int64_t lanes = 0;
+  /// The widest tile, in vectors.
+  std::int64_t tile_vectors = 0;
+  /// For each width from one vector up: the tallest tile, and a short one for the edge.
+  std::array<TileKernel, kMostTileVectors> tall;
+  std::array<TileKernel, kMostTileVectors> edge;
+
+  /// Runs `tile` for `line_count` broadcast lines, in panels of so many vectors. It writes up to
+  /// three rows of no use after the last, and none if the count is a multiple of 8.
+  void multiply_lines(TileArguments tile, std::int64_t line_count, std::int64_t vectors) const {
+    const TileKernel& high = tall[vectors - 1];
+    const TileKernel& low = edge[vectors - 1];
+    for (std::int64_t left = line_count; left > 0;) {
+      const bool edges_fit =
+          left <= low.line_count || (left > high.line_count && left <= 2 * low.line_count);
+      const TileKernel& kernel = edges_fit ? low : high;
+      kernel.run(tile);
+      tile.broadcast.lines += kernel.line_count;
+      tile.out =
+          static_cast<std::byte*>(tile.out) + kernel.line_count * tile.out_stride * element_bytes;
+      left -= kernel.line_count;
+    }
+  }
+};
+
 /// For float32 or float64.
 MatmulKernels matmul_kernels(DType dtype);
+
+constexpr std::int64_t kMostThinRows = 8;
+
+/// Whether the wide operand is contiguous along its steps, or along its lines.
+enum class ThinForm : std::uint8_t { Dots, Axpys };
+
+/// A few rows of float32 times a wide operand, which is read in place.
+struct ThinArguments {
+  const float* rows = nullptr;
+  std::int64_t row_count = 0;
+  std::int64_t row_stride = 0;
+  const void* wide = nullptr;
+  /// Along the axis that is not contiguous.
+  std::int64_t wide_stride = 0;
+  std::int64_t line_count = 0;
+  std::int64_t step_count = 0;
+  /// A result for each row and line. A row has room for whole vectors.
+  float* out = nullptr;
+  std::int64_t out_stride = 0;
+};
+using ThinKernel = void (*)(const ThinArguments&);
+/// For a wide operand of float32, float16 or bfloat16.
+ThinKernel thin_kernel(DType stored, ThinForm form);
 
 }  // namespace winesap::cpu

@@ -120,7 +120,7 @@ StoreKernel accumulate_kernel(DType stored) {
       stored, []<class Codec>(Codec) -> StoreKernel { return portable::store<Codec, true>; });
 }
 
-ElementKernel narrow_kernel(DType narrow) {
+ElementKernel portable::narrow_kernel(DType narrow) {
   return portable::with_codec(narrow, []<class Codec>(Codec) -> ElementKernel {
     return portable::loop<portable::round_trip<Codec>>;
   });

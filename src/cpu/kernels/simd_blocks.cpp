@@ -1,4 +1,4 @@
-/// Loads, stores and reductions of 4-byte values.
+/// Loads, stores and reductions of values that take 4 bytes in a block.
 #include "cpu/kernels/simd_targets.hpp"
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/kernels/simd_blocks.cpp"
@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "cpu/kernels/simd_loop-inl.hpp"
+#include "cpu/kernels/simd_shorts-inl.hpp"
 #include "cpu/kernels/versions.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -59,12 +59,35 @@ void load_runs(void* values, const void* buffer, const Runs& runs) {
   }
 }
 
-/// For integers of under 4 bytes, such as the pixels of a batch.
+struct Boolean {
+  std::uint8_t byte;
+};
+
+HWY_INLINE void store_narrow(Floats truths, Boolean* to) {
+  const hn::Rebind<std::uint8_t, hn::ScalableTag<std::int32_t>> bytes;
+  const auto ones = hn::And(as_integers(truths), hn::Set(kIntegers, 1));
+  hn::StoreU(hn::DemoteTo(bytes, ones), bytes, reinterpret_cast<std::uint8_t*>(to));
+}
+
+/// Integers of under 4 bytes, such as the pixels of a batch.
+template <std::integral Stored>
+HWY_INLINE Floats load_narrow(const Stored* from) {
+  const hn::Rebind<Stored, hn::ScalableTag<std::int32_t>> narrow;
+  return hn::BitCast(kFloats, hn::PromoteTo(kIntegers, hn::LoadU(narrow, from)));
+}
+
+HWY_INLINE Floats load_narrow(const Boolean* from) {
+  const auto bytes = as_integers(load_narrow(reinterpret_cast<const std::uint8_t*>(from)));
+  return hn::BitCast(kFloats, hn::VecFromMask(kIntegers, hn::Gt(bytes, hn::Zero(kIntegers))));
+}
+
+HWY_INLINE Floats load_narrow(const BFloat16* from) { return load_wide(from); }
+HWY_INLINE Floats load_narrow(const Float16* from) { return load_wide(from); }
+
 template <class Stored, DType kStored>
 void load_widening(void* values, const void* buffer, const Runs& runs) {
   const auto [starts, count, width, stride] = runs;
   if (stride != 1 || width < kLanes) return portable::load_kernel(kStored)(values, buffer, runs);
-  const hn::Rebind<Stored, hn::ScalableTag<std::int32_t>> narrow;
   auto* out = static_cast<float*>(values);
   for (std::int64_t run = 0; run < count; ++run, out += width) {
     if (starts[run] == kMaskedRun) {
@@ -75,8 +98,21 @@ void load_widening(void* values, const void* buffer, const Runs& runs) {
     for (std::int64_t i = 0; i < width; i += kLanes) {
       // The last vector overlaps the one before it, so nothing beyond the run is read.
       const std::int64_t first = std::min(i, width - kLanes);
-      const auto wide = hn::PromoteTo(kIntegers, hn::LoadU(narrow, in + first));
-      hn::StoreU(hn::BitCast(kFloats, wide), kFloats, out + first);
+      hn::StoreU(load_narrow(in + first), kFloats, out + first);
+    }
+  }
+}
+
+template <class Stored, DType kStored>
+void store_narrowing(void* buffer, const void* values, const Runs& runs) {
+  const auto [starts, count, width, stride] = runs;
+  if (stride != 1 || width < kLanes) return portable::store_kernel(kStored)(buffer, values, runs);
+  const auto* in = static_cast<const float*>(values);
+  for (std::int64_t run = 0; run < count; ++run, in += width) {
+    Stored* const out = static_cast<Stored*>(buffer) + starts[run];
+    for (std::int64_t i = 0; i < width; i += kLanes) {
+      const std::int64_t first = std::min(i, width - kLanes);
+      store_narrow(hn::LoadU(kFloats, in + first), out + first);
     }
   }
 }
@@ -101,17 +137,17 @@ void store_runs(void* buffer, const void* values, const Runs& runs) {
 
 void list_positions(void* values, const void* /*buffer*/, const Runs& runs) {
   const auto [starts, count, width, stride] = runs;
-  const hn::ScalableTag<std::uint32_t> words;
   if (width == 1) {
     auto* const out = static_cast<std::uint32_t*>(values);
     for (std::int64_t i = 0; i < count; ++i) out[i] = static_cast<std::uint32_t>(starts[i]);
     return;
   }
-  const auto ramp = hn::Mul(hn::Iota(words, 0), hn::Set(words, static_cast<std::uint32_t>(stride)));
-  const auto step = hn::Set(words, static_cast<std::uint32_t>(stride * kLanes));
+  const auto ramp =
+      hn::Mul(hn::Iota(kWords, 0), hn::Set(kWords, static_cast<std::uint32_t>(stride)));
+  const auto step = hn::Set(kWords, static_cast<std::uint32_t>(stride * kLanes));
   auto* out = static_cast<float*>(values);
   for (std::int64_t run = 0; run < count; ++run, out += width) {
-    auto positions = hn::Add(ramp, hn::Set(words, static_cast<std::uint32_t>(starts[run])));
+    auto positions = hn::Add(ramp, hn::Set(kWords, static_cast<std::uint32_t>(starts[run])));
     std::int64_t i = 0;
     for (; i + kLanes <= width; i += kLanes, positions = hn::Add(positions, step)) {
       hn::StoreU(hn::BitCast(kFloats, positions), kFloats, out + i);
@@ -207,11 +243,27 @@ LoadKernel find_load_kernel(DType stored) {
     case DType::UInt8: return load_widening<std::uint8_t, DType::UInt8>;
     case DType::Int16: return load_widening<std::int16_t, DType::Int16>;
     case DType::UInt16: return load_widening<std::uint16_t, DType::UInt16>;
+    case DType::Bool: return load_widening<Boolean, DType::Bool>;
+    case DType::Float16: return load_widening<Float16, DType::Float16>;
+    case DType::BFloat16: return load_widening<BFloat16, DType::BFloat16>;
     default: return is_word(stored) ? load_runs : nullptr;
   }
 }
 
-StoreKernel find_store_kernel(DType stored) { return is_word(stored) ? store_runs : nullptr; }
+StoreKernel find_store_kernel(DType stored) {
+  switch (stored) {
+    case DType::Bool: return store_narrowing<Boolean, DType::Bool>;
+    case DType::Float16: return store_narrowing<Float16, DType::Float16>;
+    case DType::BFloat16: return store_narrowing<BFloat16, DType::BFloat16>;
+    default: return is_word(stored) ? store_runs : nullptr;
+  }
+}
+
+ElementKernel find_narrow_kernel(DType narrow) {
+  if (narrow == DType::BFloat16) return loop<round_to_bfloat>;
+  return narrow == DType::Float16 ? loop<round_to_half> : nullptr;
+}
+
 LoadKernel find_position_kernel(DType dtype) { return is_word(dtype) ? list_positions : nullptr; }
 
 }  // namespace
@@ -223,6 +275,7 @@ namespace winesap::cpu {
 
 HWY_EXPORT(find_load_kernel);
 HWY_EXPORT(find_store_kernel);
+HWY_EXPORT(find_narrow_kernel);
 HWY_EXPORT(find_position_kernel);
 HWY_EXPORT(find_fold_kernel);
 
@@ -232,6 +285,10 @@ LoadKernel simd::load_kernel(DType stored) {
 
 StoreKernel simd::store_kernel(DType stored) {
   return HWY_DYNAMIC_DISPATCH(find_store_kernel)(stored);
+}
+
+ElementKernel simd::narrow_kernel(DType narrow) {
+  return HWY_DYNAMIC_DISPATCH(find_narrow_kernel)(narrow);
 }
 
 LoadKernel simd::position_kernel(DType dtype) {

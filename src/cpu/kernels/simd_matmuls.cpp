@@ -7,7 +7,7 @@
 #include <type_traits>
 
 #include "cpu/kernels/matmul_kernels.hpp"
-#include "cpu/kernels/simd_loop-inl.hpp"
+#include "cpu/kernels/simd_shorts-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace winesap::cpu::HWY_NAMESPACE {
@@ -110,22 +110,27 @@ bool is_consecutive(const std::int64_t* offsets, std::int64_t count) {
   return differences == 0;
 }
 
-/// Packs at most one vector's worth of lines that lie apart.
-template <class T>
+/// Packs at most one vector's worth of lines, which may lie apart.
+template <class Stored, class T>
 void pack_scattered(const Panel& from, std::int64_t line_count, std::int64_t step_count, T* out,
                     std::int64_t out_stride) {
   const hn::ScalableTag<T> tag;
   constexpr std::int64_t kSide = kLanesOf<T>;
-  const T* const data = static_cast<const T*>(from.data);
+  const auto* const data = static_cast<const Stored*>(from.data);
+  if (line_count == kSide && is_consecutive(from.lines, kSide)) {
+    for (std::int64_t step = 0; step < step_count; ++step)
+      hn::StoreU(load_wide(data + (from.lines[0] + from.steps[step])), tag,
+                 out + step * out_stride);
+    return;
+  }
   for (std::int64_t first = 0; first < step_count; first += kSide) {
     const std::int64_t count = std::min(kSide, step_count - first);
     if (count == kSide && is_consecutive(from.steps + first, kSide)) {
       Vector<T> square[kSide];
       HWY_UNROLL(16)
       for (std::int64_t line = 0; line < kSide; ++line) {
-        square[line] = line < line_count
-                           ? hn::LoadU(tag, data + (from.lines[line] + from.steps[first]))
-                           : hn::Zero(tag);
+        square[line] = line < line_count ? load_wide(data + (from.lines[line] + from.steps[first]))
+                                         : hn::Zero(tag);
       }
       transpose<T>(square);
       HWY_UNROLL(16)
@@ -138,35 +143,37 @@ void pack_scattered(const Panel& from, std::int64_t line_count, std::int64_t ste
       const std::int64_t offset = from.steps[step];
       hn::StoreU(hn::Zero(tag), tag, to);
       for (std::int64_t line = 0; line < line_count; ++line)
-        to[line] = data[from.lines[line] + offset];
+        to[line] = widen(data[from.lines[line] + offset]);
     }
   }
 }
 
-template <class T>
+template <class Stored, class T = WideType<Stored>>
 void pack(const Panel& from, std::int64_t line_count, std::int64_t step_count, void* out,
           std::int64_t out_stride) {
   const hn::ScalableTag<T> tag;
   if (!is_consecutive(from.lines, line_count)) {
     for (std::int64_t line = 0; line < line_count; line += kLanesOf<T>) {
-      pack_scattered({from.data, from.lines + line, from.steps},
-                     std::min(kLanesOf<T>, line_count - line), step_count,
-                     static_cast<T*>(out) + line, out_stride);
+      pack_scattered<Stored>({from.data, from.lines + line, from.steps},
+                             std::min(kLanesOf<T>, line_count - line), step_count,
+                             static_cast<T*>(out) + line, out_stride);
     }
     return;
   }
   for (std::int64_t step = 0; step < step_count; ++step) {
-    const T* const row = static_cast<const T*>(from.data) + (from.lines[0] + from.steps[step]);
+    const Stored* const row =
+        static_cast<const Stored*>(from.data) + (from.lines[0] + from.steps[step]);
     T* const to = static_cast<T*>(out) + step * out_stride;
     std::int64_t line = 0;
     for (; line + kLanesOf<T> <= line_count; line += kLanesOf<T>) {
-      hn::StoreU(hn::LoadU(tag, row + line), tag, to + line);
+      hn::StoreU(load_wide(row + line), tag, to + line);
     }
-    if (line < line_count) hn::StoreU(load_first(row + line, line_count - line), tag, to + line);
+    if (line < line_count)
+      hn::StoreU(load_first_wide(row + line, line_count - line), tag, to + line);
   }
 }
 
-template <class T>
+template <class Stored, class T = WideType<Stored>>
 void pack_panels(const Panel& from, std::int64_t line_count, std::int64_t step_count, void* out,
                  std::int64_t width, std::int64_t panel_stride) {
   constexpr std::int64_t kStepsAtOnce = 8;
@@ -177,23 +184,23 @@ void pack_panels(const Panel& from, std::int64_t line_count, std::int64_t step_c
     const std::int64_t end = std::min(first + kStepsAtOnce, step_count);
     T* to = static_cast<T*>(out);
     for (std::int64_t line = 0; line < line_count; line += width, to += panel_stride) {
-      const T* const data = static_cast<const T*>(from.data);
+      const auto* const data = static_cast<const Stored*>(from.data);
       if (line + reach > line_count ||
           !(all_consecutive || is_consecutive(from.lines + line, reach))) {
         for (std::int64_t i = 0; i < width; ++i) {
           for (std::int64_t step = first; step < end; ++step) {
             to[step * width + i] =
-                line + i < line_count ? data[from.lines[line + i] + from.steps[step]] : 0;
+                line + i < line_count ? widen(data[from.lines[line + i] + from.steps[step]]) : 0;
           }
         }
         continue;
       }
       for (std::int64_t step = first; step < end; ++step) {
-        const T* const row = data + (from.lines[line] + from.steps[step]);
+        const Stored* const row = data + (from.lines[line] + from.steps[step]);
         const std::int64_t ahead = std::min(step + kStepsAtOnce, step_count - 1);
         for (std::int64_t i = 0; i < reach; i += kLanesOf<T>) {
           __builtin_prefetch(data + (from.lines[line] + from.steps[ahead] + i));
-          hn::StoreU(hn::LoadU(tag, row + i), tag, to + step * width + i);
+          hn::StoreU(load_wide(row + i), tag, to + step * width + i);
         }
       }
     }
@@ -222,6 +229,15 @@ MatmulKernels kernels_for() {
   return kernels;
 }
 
+PackKernels find_pack_kernels(DType stored) {
+  switch (stored) {
+    case DType::Float16: return {pack<Float16>, pack_panels<Float16>};
+    case DType::BFloat16: return {pack<BFloat16>, pack_panels<BFloat16>};
+    case DType::Float64: return {pack<double>, pack_panels<double>};
+    default: return {pack<float>, pack_panels<float>};
+  }
+}
+
 MatmulKernels find_matmul_kernels(DType dtype) {
   return dtype == DType::Float64 ? kernels_for<double>() : kernels_for<float>();
 }
@@ -233,7 +249,10 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace winesap::cpu {
 
+HWY_EXPORT(find_pack_kernels);
 HWY_EXPORT(find_matmul_kernels);
+
+PackKernels pack_kernels(DType stored) { return HWY_DYNAMIC_DISPATCH(find_pack_kernels)(stored); }
 
 MatmulKernels matmul_kernels(DType dtype) {
   return HWY_DYNAMIC_DISPATCH(find_matmul_kernels)(dtype);

@@ -8,6 +8,7 @@ namespace winesap::cpu::portable {
 
 ElementKernel element_kernel(Op op, DType dtype);
 ElementKernel cast_kernel(DType from, DType to);
+ElementKernel narrow_kernel(DType narrow);
 LoadKernel load_kernel(DType stored);
 StoreKernel store_kernel(DType stored);
 LoadKernel position_kernel(DType dtype);
@@ -20,7 +21,9 @@ namespace winesap::cpu::simd {
 
 ElementKernel element_kernel(Op op, DType dtype);
 ElementKernel float32_function_kernel(Op op);
+ElementKernel random_kernel();
 ElementKernel cast_kernel(DType from, DType to);
+ElementKernel narrow_kernel(DType narrow);
 LoadKernel load_kernel(DType stored);
 StoreKernel store_kernel(DType stored);
 LoadKernel position_kernel(DType dtype);

@@ -93,15 +93,17 @@ AccelerateOptions default_accelerate_options() {
   return {"/System/Library/Frameworks/Accelerate.framework/Accelerate", cache_directory() + "/cpu"};
 }
 
-Sgemm Accelerate::choose(const Group& matmul) {
+bool Accelerate::may_take(std::int64_t rows, std::int64_t columns, std::int64_t inner) const {
   constexpr std::int64_t kShortestSide = 16;
-  constexpr std::int64_t kLongSide = 128;
   constexpr std::int64_t kFewestTerms = 1 << 21;
-  const std::int64_t lines = std::min(matmul.rows, matmul.columns);
-  if (std::min<std::int64_t>(lines, matmul.inner) < kShortestSide) return nullptr;
-  if (matmul.rows * matmul.columns * matmul.inner < kFewestTerms || open() == nullptr)
-    return nullptr;
+  return is_enabled() && std::min({rows, columns, inner}) >= kShortestSide &&
+         rows * columns * inner >= kFewestTerms;
+}
 
+Sgemm Accelerate::choose(const Group& matmul) {
+  constexpr std::int64_t kLongSide = 128;
+  if (!may_take(matmul.rows, matmul.columns, matmul.inner) || open() == nullptr) return nullptr;
+  const std::int64_t lines = std::min(matmul.rows, matmul.columns);
   Proportions proportions = lines < matmul.inner ? Proportions::FewLines : Proportions::ShortInner;
   if (std::min<std::int64_t>(lines, matmul.inner) >= kLongSide) proportions = Proportions::Square;
   std::optional<bool>& is_faster = is_faster_[static_cast<std::size_t>(proportions)];

@@ -39,6 +39,8 @@ class Accelerate {
       : options_(std::move(options)), pool_(pool) {}
 
   bool is_enabled() const { return !options_.library_path.empty(); }
+  /// Whether a matmul is large enough to be offered to it.
+  bool may_take(std::int64_t rows, std::int64_t columns, std::int64_t inner) const;
   /// Null if a float32 matmul of this size is to run on our own kernels.
   Sgemm choose(const compiler::Group& matmul);
 

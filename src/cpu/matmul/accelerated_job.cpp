@@ -22,7 +22,7 @@ constexpr std::int64_t kSlabSide = 1024;
 /// Zero if it is not such a matrix, or is too large for the library's `int`.
 int leading_stride(const Factor& factor, int axis, std::int64_t inner) {
   const int other = Factor::kStepAxis + Factor::kLineAxis - axis;
-  if (!factor.is_plain()) return 0;
+  if (!factor.is_usable_in_place()) return 0;
   const Offsets& offsets = factor.offsets();
   if (!offsets.is_contiguous_along(axis) || !offsets.is_linear_in(other)) return 0;
   const std::int64_t stride = offsets.stride(other);

@@ -23,7 +23,9 @@ Factor::Factor(const Source& source, compiler::ExpressionId value, int line_axis
   const compiler::Expression& load = source.group.expressions[value];
   if (load.kind != compiler::Expression::Kind::Load || !load.mask.empty() || !load.operands.empty())
     return;
-  if (source.buffers[load.buffer].dtype != load.dtype) return;
+  const DType stored = source.buffers[load.buffer].dtype;
+  is_widened_ = stored != load.dtype;
+  packing_ = pack_kernels(stored);
   offsets_ = Offsets(load.index, nest_);
   if (offsets_.is_separable()) buffer_ = load.buffer;
 }
@@ -93,13 +95,18 @@ void FactorReader::announce(std::int64_t batch, Stretch lines, Stretch steps,
 
 void FactorReader::pack_panels(std::byte* out, std::int64_t width,
                                std::int64_t panel_stride) const {
-  kernels_.pack_panels(in_place(), lines_.count, steps_.count, out, width, panel_stride);
+  factor_.packing_.pack_panels(in_place(), lines_.count, steps_.count, out, width, panel_stride);
+}
+
+void FactorReader::pack_rows(std::byte* out, std::int64_t out_stride) const {
+  factor_.packing_.pack({data_, step_offsets_, line_offsets_}, steps_.count, lines_.count, out,
+                        out_stride);
 }
 
 void FactorReader::pack(Stretch lines, std::byte* out, std::int64_t out_stride) {
   if (factor_.is_plain()) {
-    kernels_.pack({data_, line_offsets_ + lines.first, step_offsets_}, lines.count, steps_.count,
-                  out, out_stride);
+    factor_.packing_.pack({data_, line_offsets_ + lines.first, step_offsets_}, lines.count,
+                          steps_.count, out, out_stride);
     return;
   }
   if (lines.count < out_stride)

@@ -40,6 +40,8 @@ class Factor {
 
   std::int64_t line_count() const { return nest_.whole().size[kLineAxis]; }
   bool is_plain() const { return buffer_ >= 0; }
+  /// Whether tiles can read it where it lies. Packing widens 16-bit floats.
+  bool is_usable_in_place() const { return is_plain() && !is_widened_; }
   /// These two are for plain factors.
   compiler::BufferId buffer() const { return buffer_; }
   const Offsets& offsets() const { return offsets_; }
@@ -59,6 +61,8 @@ class Factor {
   int line_axis_;
   Nest nest_;
   compiler::BufferId buffer_ = -1;
+  bool is_widened_ = false;
+  PackKernels packing_;
   Offsets offsets_;
   std::optional<Routine> routine_;
 };
@@ -82,6 +86,8 @@ class FactorReader {
   void pack(Stretch lines, std::byte* out, std::int64_t out_stride);
   /// Packs all of them, as `MatmulKernels::pack_panels` does. The factor must be plain.
   void pack_panels(std::byte* out, std::int64_t width, std::int64_t panel_stride) const;
+  /// The same, as `out[line * out_stride + step]`.
+  void pack_rows(std::byte* out, std::int64_t out_stride) const;
 
  private:
   const Factor& factor_;

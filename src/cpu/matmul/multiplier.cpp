@@ -31,7 +31,23 @@ Multiplier::Multiplier(const MatmulPlan& plan, const MatmulKernels& kernels,
       panels_(scratch.take<Panel>(plan.patch_width / plan.panel_width)),
       packed_vector_steps_(list_multiples(scratch, plan.step_count, plan.panel_width)),
       packs_vectors_together_(plan.packs_vectors && vectors.has_runs_of_lines()) {
-  if (plan.packs_broadcast) make_room_for_broadcast(broadcast.has_runs_of_lines());
+  if (!plan.packs_broadcast) return;
+  if (broadcast.is_plain() && !broadcast.is_usable_in_place() && broadcast.step_distance() == 1) {
+    make_room_for_rows();
+  } else {
+    make_room_for_broadcast(broadcast.has_runs_of_lines());
+  }
+}
+
+// Lines that need only widening keep their layout.
+void Multiplier::make_room_for_rows() {
+  const std::int64_t lines = plan_.patch_height + kMostTileLines;
+  broadcast_row_stride_ = (divide_up<std::int64_t>(plan_.step_count, 16) | 1) * 16;
+  const std::int64_t size_bytes = lines * broadcast_row_stride_ * kernels_.element_bytes;
+  packed_broadcast_ = scratch_.take(size_bytes);
+  std::fill_n(packed_broadcast_, size_bytes, std::byte{0});
+  broadcast_ = {packed_broadcast_, list_multiples(scratch_, lines, broadcast_row_stride_),
+                list_multiples(scratch_, plan_.step_count, 1)};
 }
 
 // In tiles, the lines that a kernel reads are all that passes through the L1 cache.
@@ -78,7 +94,9 @@ void Multiplier::multiply(const Patch& patch, std::byte* out, const Finisher* fi
 
 void Multiplier::load_broadcast(const Patch& patch, Stretch steps) {
   broadcast_reader_.select(patch.batch, patch.broadcast_lines, steps);
-  if (broadcast_tile_stride_ > 0) {
+  if (broadcast_row_stride_ > 0) {
+    broadcast_reader_.pack_rows(packed_broadcast_, broadcast_row_stride_);
+  } else if (broadcast_tile_stride_ > 0) {
     broadcast_reader_.pack_panels(packed_broadcast_, tile_height(), broadcast_tile_stride_);
   } else if (plan_.packs_broadcast) {
     broadcast_reader_.pack({0, patch.broadcast_lines.count}, packed_broadcast_,
@@ -128,22 +146,10 @@ void Multiplier::plan_lookahead(const Patch& patch, Stretch steps, const Finishe
 
 void Multiplier::multiply_panels(const Patch& patch, Stretch panels, std::int64_t width,
                                  TileArguments& tile, std::byte* out) const {
-  const std::int64_t shape = (width - 1) / kernels_.lanes;
-  const TileKernel& tall = kernels_.tall[shape];
-  const TileKernel& edge = kernels_.edge[shape];
   tile.panels = panels_ + panels.first;
   tile.panel_count = panels.count;
-  for (std::int64_t line = 0; line < patch.broadcast_lines.count;) {
-    const std::int64_t left = patch.broadcast_lines.count - line;
-    const bool edges_fit =
-        left <= edge.line_count || (left > tall.line_count && left <= 2 * edge.line_count);
-    const TileKernel& kernel = edges_fit ? edge : tall;
-    tile.broadcast.lines = broadcast_.lines + line;
-    tile.out = out + (line * plan_.patch_width + panels.first * plan_.panel_width) *
-                         kernels_.element_bytes;
-    kernel.run(tile);
-    line += kernel.line_count;
-  }
+  tile.out = out + panels.first * plan_.panel_width * kernels_.element_bytes;
+  kernels_.multiply_lines(tile, patch.broadcast_lines.count, divide_up(width, kernels_.lanes));
 }
 
 void Multiplier::multiply_stretch(const Patch& patch, Stretch steps, std::byte* out) {

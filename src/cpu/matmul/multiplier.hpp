@@ -42,6 +42,7 @@ class Multiplier {
  private:
   std::int64_t tile_height() const;
   void make_room_for_broadcast(bool in_tiles);
+  void make_room_for_rows();
   void load_broadcast(const Patch& patch, Stretch steps);
   void load_vectors(const Patch& patch, Stretch steps, bool already_packed);
   void plan_lookahead(const Patch& patch, Stretch steps, const Finisher* finisher);
@@ -63,6 +64,8 @@ class Multiplier {
   std::byte* packed_broadcast_ = nullptr;
   /// 0 unless the broadcast operand is packed a tile at a time.
   std::int64_t broadcast_tile_stride_ = 0;
+  /// 0 unless it is packed a line at a time.
+  std::int64_t broadcast_row_stride_ = 0;
   /// The panels of the current stretch of steps.
   Panel* panels_;
   const std::int64_t* packed_vector_steps_;

@@ -40,7 +40,8 @@ double estimate_cycles(const Factor& broadcast, const Factor& vectors, std::int6
   const auto width = static_cast<double>(vectors.line_count());
   const auto vector_count = static_cast<double>(divide_up(vectors.line_count(), kernels.lanes));
   const double multiplying = height * vector_count * (vector_count == 1 ? 0.75 : 0.5);
-  const double broadcasting = !broadcast.is_plain() ? 1.5 : jumps(broadcast, kernels) ? 0.3 : 0;
+  double broadcasting = jumps(broadcast, kernels) ? 0.3 : 0;
+  if (!broadcast.is_usable_in_place()) broadcasting = broadcast.is_plain() ? 0.2 : 1.5;
   const double packing = width * packing_cycles_per_element(vectors) + height * broadcasting;
   return static_cast<double>(inner) * (multiplying + packing) +
          (swapped ? height * width * 0.6 : 0);
@@ -77,7 +78,8 @@ class Planner {
     height_unit_ = plan_.swapped ? std::max(kernels_.lanes, kMostTileLines)
                                  : kernels_.tall[vector_count - 1].line_count;
     const bool narrow = width_ <= 2 * plan_.panel_width;
-    plan_.packs_vectors = !vectors_.has_adjacent_lines() || (height_ > kFewLines && !narrow);
+    plan_.packs_vectors = !vectors_.is_usable_in_place() || !vectors_.has_adjacent_lines() ||
+                          (height_ > kFewLines && !narrow);
     plan_.streams_vectors = !plan_.packs_vectors && !narrow;
     choose_width_and_steps();
     choose_height();
@@ -85,7 +87,7 @@ class Planner {
     const bool is_worth_packing =
         jumps(broadcast_, kernels_) || (broadcast_.has_runs_of_lines() && width_ >= 128);
     plan_.packs_broadcast =
-        !broadcast_.is_plain() || (is_worth_packing && plan_.step_count > 64 && !narrow);
+        !broadcast_.is_usable_in_place() || (is_worth_packing && plan_.step_count > 64 && !narrow);
     plan_.fetches_vectors =
         plan_.streams_vectors && width_ * part_steps_ * kernels_.element_bytes > kStreamBytes;
   }
@@ -106,8 +108,10 @@ class Planner {
     plan_.patch_width =
         even_piece(width_, std::min(kMostLines, stretch_bytes / (plan_.step_count * bytes)),
                    plan_.panel_width);
-    plan_.keeps_vectors =
-        plan_.packs_vectors && part_steps_ * plan_.patch_width * bytes <= kKeptBytes;
+    // Widened vectors that meet only a few lines are used once.
+    const bool is_used_again = vectors_.is_usable_in_place() || height_ > kFewLines;
+    plan_.keeps_vectors = plan_.packs_vectors && is_used_again &&
+                          part_steps_ * plan_.patch_width * bytes <= kKeptBytes;
   }
 
   void choose_height() {

@@ -39,8 +39,8 @@ class StagedJob final : public Job {
     nest.split_axes(storing_);
     nest.follow_memory(nest.whole().axes(), storing_.stores[0].index);
     first_ = make_job({summing_, buffers_, source.listings}, machine);
-    second_ =
-        make_map_job({storing_, buffers_, source.listings}, nest, {.stores = storing_.stores});
+    second_ = make_map_job({storing_, buffers_, source.listings}, nest, nest.whole(),
+                           {.stores = storing_.stores});
   }
 
   void run(const Context& context) const override {

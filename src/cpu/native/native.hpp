@@ -30,6 +30,10 @@ struct NativeRun {
 
 /// See `compiler::Target::lower_natively`.
 Tensors lower_natively(const Composite& composite, const Tensors& inputs);
+/// See `compiler::Target::native_fit`.
+Fit judge_natively(const Composite& composite, const Tensors& inputs, const Accelerate& accelerate);
+/// Null for a result that nothing reads.
+const compiler::Store* find_result_store(const compiler::Group& group, int number);
 std::unique_ptr<Job> make_native_job(const Source& source);
 
 }  // namespace winesap::cpu

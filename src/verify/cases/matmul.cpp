@@ -108,6 +108,20 @@ void add_fused_products(const Family& family) {
       .with_gradients();
 }
 
+/// Generating text multiplies a row, or a few, by each weight, which may lie either way.
+void add_thin_products(const Family& family) {
+  for (const DType dtype : {DType::Float32, DType::BFloat16, DType::Float16}) {
+    for (const std::int64_t rows : {1, 4}) {
+      family.add(with_dtype(text("{} rows by a weight in both layouts", rows), dtype),
+                 {exact_reals({rows, 139}, dtype), exact_reals({70, 139}, dtype),
+                  exact_reals({139, 70}, dtype)},
+                 [](const Tensors& x) -> Tensors {
+                   return {matmul(x[0], matrix_transpose(x[1])), matmul(x[0], x[2]) + 1};
+                 });
+    }
+  }
+}
+
 /// On a GPU the products make these sums, and the pooling's gradient, themselves.
 void add_folded_cases(const Family& family) {
   for (const DType dtype : {DType::Float32, DType::BFloat16}) {
@@ -144,6 +158,7 @@ void add_matmul_cases(const Family& family) {
   add_product_sizes(family);
   add_known_products(family);
   add_fused_products(family);
+  add_thin_products(family);
   add_folded_cases(family);
 }
 
