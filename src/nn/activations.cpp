@@ -11,6 +11,7 @@
 #include "nn/options.hpp"
 #include "ops/autocast.hpp"
 #include "ops/common.hpp"
+#include "ops/composites/silu.hpp"
 #include "support/text.hpp"
 #include "winesap/error.hpp"
 #include "winesap/ops.hpp"
@@ -46,7 +47,10 @@ Tensor gelu(const Tensor& input, GeluApproximation approximate) {
 }
 
 Tensor sigmoid(const Tensor& input) { return logistic(input); }
-Tensor silu(const Tensor& input) { return input * sigmoid(input); }
+
+Tensor silu(const Tensor& input) {
+  return astype(sigmoid_weighted(as_wide_floating(input)), floating_dtype(input));
+}
 
 Tensor softplus(const Tensor& input, double beta, double threshold) {
   if (beta == 0) throw UsageError("softplus: beta cannot be 0");
@@ -69,7 +73,11 @@ Tensor selu(const Tensor& input) {
   return elu(input, kSeluAlpha) * kSeluScale;
 }
 
-Tensor mish(const Tensor& input) { return input * tanh(softplus(input)); }
+Tensor mish(const Tensor& input) {
+  const Tensor x = as_wide_floating(input);
+  return astype(x * tanh(softplus(x)), floating_dtype(input));
+}
+
 Tensor logsigmoid(const Tensor& input) { return -softplus(-input, 1, HUGE_VAL); }
 Tensor softsign(const Tensor& input) { return input / (abs(input) + 1); }
 
@@ -83,7 +91,11 @@ Tensor hardtanh(const Tensor& input, double min_val, double max_val) {
 
 Tensor relu6(const Tensor& input) { return hardtanh(input, 0, 6); }
 Tensor hardsigmoid(const Tensor& input) { return relu6(input + 3) / 6; }
-Tensor hardswish(const Tensor& input) { return input * hardsigmoid(input); }
+
+Tensor hardswish(const Tensor& input) {
+  const Tensor x = as_wide_floating(input);
+  return astype(x * hardsigmoid(x), floating_dtype(input));
+}
 
 Tensor hardshrink(const Tensor& input, double lambd) {
   return where(abs(input) <= lambd, 0, input);

@@ -56,9 +56,10 @@ Tensor rectified(const Tensor& x) { return where(x <= 0, 0, x); }
 
 // Neither the value nor the derivative overflows. Unlike `abs`, the selection has a slope at 0.
 Tensor logistic(const Tensor& x) {
-  const Tensor positive = x > 0;
-  const Tensor decay = exp(where(positive, -x, x));
-  return where(positive, 1, decay) / (1 + decay);
+  const Tensor wide = as_wide_floating(x);
+  const Tensor positive = wide > 0;
+  const Tensor decay = exp(where(positive, -wide, wide));
+  return astype(quick_divide(where(positive, 1, decay), 1 + decay), floating_dtype(x));
 }
 
 Tensor isnan(const Tensor& x) { return not_equal(x, x); }

@@ -17,20 +17,26 @@ def _gelu(x: Array, approximate: str) -> Array:
 _WITH_THE_CORES_GRADIENT: dict[str, Callable[..., Array]] = {
     "gelu": _gelu,
     "glu": _core.glu,
+    "hardsigmoid": _core.hardsigmoid,
+    "hardswish": _core.hardswish,
     "mish": _core.mish,
     "silu": _core.silu,
     "softplus": _core.softplus,
 }
 implement_all(_WITH_THE_CORES_GRADIENT)
-implement_all({f"{name}_backward": backward_of(f) for name, f in _WITH_THE_CORES_GRADIENT.items()})
+# Unless it is named in full, PyTorch would take `silu_backward` or `mish_backward` apart.
+implement_all(
+    {f"{name}_backward.default": backward_of(f) for name, f in _WITH_THE_CORES_GRADIENT.items()}
+)
 
 implement_all(
     {
         "relu": _core.relu,
         "leaky_relu": _core.leaky_relu,
-        "hardsigmoid": _core.hardsigmoid,
-        "hardswish": _core.hardswish,
         "hardtanh": lambda x, low, high: _core.minimum(_core.maximum(x, low), high),
+        "hardtanh_backward": lambda gradient, x, low, high: _core.where(
+            (x <= low) | (x >= high), 0, gradient
+        ),
         "threshold": lambda x, limit, value: _core.where(x <= limit, value, x),
         "threshold_backward": lambda gradient, x, limit: _core.where(x <= limit, 0, gradient),
         "hardshrink_backward": backward_of(_core.hardshrink),
