@@ -24,6 +24,7 @@ Program compile(const Computation& computation, const Target& target, bool fuse)
   Computation own = simplified_copy(computation);
   Tensors& outputs = own.outputs;
   outputs = block_moments(outputs, target);
+  outputs = gather_folds(outputs, target);
   outputs = expand(outputs, target);
   outputs = simplify(outputs);
   if (fuse) outputs = block_logits(std::move(outputs), target);

@@ -23,6 +23,10 @@ Tensors simplify(const Tensors& outputs);
 Computation simplified_copy(Computation computation);
 /// Takes the mean and the variance of a large tensor's columns in one pass over it.
 Tensors block_moments(const Tensors& outputs, const Target& target);
+/// Makes the gradient of a pooling with overlapping windows one sum.
+Tensors gather_folds(const Tensors& outputs, const Target& target);
+/// The terms that a Fold sums for each place.
+Size fold_terms(const Window& window);
 /// Turns convolutions into matmuls of views, and thin matmuls and folds into reductions.
 Tensors expand(const Tensors& outputs, const Target& target);
 /// Makes large logits, their loss and their gradients a block of rows at a time.

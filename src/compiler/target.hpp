@@ -59,6 +59,10 @@ struct Target {
   /// The most terms that a matmul's `Fallback` may have.
   std::int64_t longest_fallback = INT64_MAX;
 
+  /// How many sums over sliding windows fill the device, where it shares their loads between
+  /// neighbours. The gradients of depthwise convolutions and of pooling are then each one such sum.
+  std::int64_t filling_stencil_sums = 0;
+
   /// Whether a convolution's image is stored with its padding, so that its loads need no mask.
   bool stores_padded_images = false;
   /// Whether a convolution's weights are stored as [out, taps, channels], and their gradient

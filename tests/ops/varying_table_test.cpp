@@ -25,6 +25,8 @@ const std::set<std::string>& cases_that_pin() {
       "convolution/stride beyond the kernel",
       "convolution/padding beyond the kernel",
       "convolution/depthwise",
+      "convolution/depthwise, strided",
+      "convolution/depthwise, one axis, two outputs each",
       "convolution/two layers with pooling",
       "autodiff/second order, convolution",
       "composed/convolution in 1-D",

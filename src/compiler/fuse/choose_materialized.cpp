@@ -54,9 +54,16 @@ bool only_widens(const Node& node) {
   return node.op == Op::Cast && compute_type(node.inputs[0].dtype()) == node.dtype;
 }
 
+/// How `pad` fills with another value than zero, as for a max pooling.
+bool only_fills_padding(const Node& node) {
+  const auto input = [&](std::size_t place) -> const Node& { return node_of(node.inputs[place]); };
+  return node.op == Op::Where && input(0).op == Op::Pad && input(1).op == Op::Pad &&
+         node_of(input(0).inputs[0]).op == Op::Constant && input(2).op == Op::Constant;
+}
+
 /// Whether the node only passes its input's elements on, so that its consumers are its input's.
 bool is_transparent(const Node& node) {
-  return fusion_of(node) == Fusion::View || only_widens(node);
+  return fusion_of(node) == Fusion::View || only_widens(node) || only_fills_padding(node);
 }
 
 /// A scalar that needs no memory, such as the reciprocal of a size that varies.

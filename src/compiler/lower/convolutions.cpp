@@ -16,6 +16,12 @@ bool has_narrow_groups(const ConvolutionParts& parts, const Shape& weight) {
                            parts.target.costs.narrow_group;
 }
 
+/// Whether a result with so many channels in a group is best summed over sliding windows.
+bool is_stencil(const ConvolutionParts& parts, Size channels) {
+  return parts.target.filling_stencil_sums > 0 && parts.convolution.groups > 1 &&
+         channels.estimate() < parts.target.costs.narrow_group;
+}
+
 Tensor input_patches(const ConvolutionParts& parts, const Shape& kernel) {
   const Tensor& images = parts.operation.inputs[0];
   Strided placement = unmoved(images);
@@ -65,14 +71,18 @@ Tensor expand_to_any_shape(const ConvolutionParts& parts) {
   if (parts.operation.op == Op::ConvWeightGradient) {
     const Tensor patches = input_patches(parts, parts.operation.shape);
     const Tensor gradient = by_group(second, convolution.groups);
+    if (is_stencil(parts, gradient.length(2)))
+      return depthwise_weight_gradient(parts, patches, gradient);
     if (!parts.target.stores_weights_by_output || has_narrow_groups(parts, parts.operation.shape)) {
       return parts.grouped_matmul(matrix_transpose(patches), gradient);
     }
     return permute_dims(multiply_matrices(matrix_transpose(gradient), patches), {2, 0, 1});
   }
   const Shape ones(parts.dimensions, 1);
-  const bool has_phases = convolution.strides != ones && convolution.dilations == ones;
-  return has_phases ? strided_input_gradient(parts) : spread_input_gradient(parts);
+  if (convolution.strides == ones || convolution.dilations != ones)
+    return spread_input_gradient(parts);
+  return is_stencil(parts, second.length(-2)) ? strided_depthwise_gradient(parts)
+                                              : strided_input_gradient(parts);
 }
 
 }  // namespace

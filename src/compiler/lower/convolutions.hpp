@@ -43,4 +43,10 @@ Tensor expand_by_winograd(const ConvolutionParts& parts);
 /// The input gradient of a convolution with strides and no dilation.
 Tensor strided_input_gradient(const ConvolutionParts& parts);
 
+/// The same for narrow groups, as one sum over sliding windows.
+Tensor strided_depthwise_gradient(const ConvolutionParts& parts);
+/// For narrow groups. `patches` and `gradient` are [groups, images * places, columns].
+Tensor depthwise_weight_gradient(const ConvolutionParts& parts, const Tensor& patches,
+                                 const Tensor& gradient);
+
 }  // namespace winesap::compiler

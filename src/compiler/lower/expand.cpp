@@ -3,7 +3,6 @@
 #include "compiler/lower/sparse_scatter.hpp"
 #include "compiler/passes.hpp"
 #include "graph/scalar.hpp"
-#include "support/arithmetic.hpp"
 #include "winesap/ops.hpp"
 
 namespace winesap::compiler {
@@ -11,9 +10,8 @@ namespace {
 
 Tensor expand_fold(const Operation& fold) {
   const auto& window = fold.get<Window>();
-  const Size terms = window.dilation == 1 ? divide_up(window.size, window.stride) : window.size;
   Shape shape = fold.shape;
-  shape.insert(shape.begin() + window.axis + 1, terms);
+  shape.insert(shape.begin() + window.axis + 1, fold_terms(window));
   return sum(make_tensor({Op::Spread, fold.inputs, window, shape}), {window.axis + 1});
 }
 

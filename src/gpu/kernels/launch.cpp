@@ -4,6 +4,7 @@
 #include <bit>
 #include <functional>
 
+#include "gpu/kernels/stencil.hpp"
 #include "gpu/kernels/templates.hpp"
 #include "support/recent_cache.hpp"
 #include "support/text.hpp"
@@ -13,6 +14,18 @@ namespace {
 
 using compiler::Anchor;
 
+/// The number of threadgroups, and what writes the work of one of them.
+std::pair<Size, std::function<void(Value)>> choose_template(Writer& writer,
+                                                            const compiler::Group& group) {
+  if (group.anchor == Anchor::Map)
+    return {count_map_groups(writer, group), [&](Value id) { write_map(writer, group, id); }};
+  if (const std::optional<StencilLayout> layout = lay_out_stencil(writer, group)) {
+    return {divide_up(layout->threads(), Size(writer.threads())),
+            [&, layout](Value id) { write_stencil(writer, group, *layout, id); }};
+  }
+  return {count_reduce_groups(writer, group), [&](Value id) { write_reduce(writer, group, id); }};
+}
+
 /// Each group of the launch takes a range of the grid.
 LaunchKernel write_maps_and_reductions(const Request& request) {
   const bool is_shared = request.groups.size() > 1;
@@ -21,14 +34,12 @@ LaunchKernel write_maps_and_reductions(const Request& request) {
   ir::Builder& code = writer.code();
   Size first = 0;
   for (const compiler::Group& group : request.groups) {
-    const bool is_map = group.anchor == Anchor::Map;
-    const Size count = (is_map ? count_map_groups : count_reduce_groups)(writer, group);
-    const auto write = is_map ? write_map : write_reduce;
+    const auto [count, write] = choose_template(writer, group);
     if (is_shared) {
       const Value number = code.group_id() - writer.size(ir::kU32, first);
-      code.when(number < writer.size(ir::kU32, count), [&] { write(writer, group, number); });
+      code.when(number < writer.size(ir::kU32, count), std::bind_front(write, number));
     } else {
-      write(writer, group, code.group_id());
+      write(code.group_id());
     }
     first += count;
   }
@@ -97,6 +108,7 @@ compiler::Target describe_target(const Machine& machine) {
       .transform_cost = machine.profile.transform_cost,
       // Software drivers end a thread's loops after 65,535 iterations in all.
       .longest_fallback = machine.unrolls ? INT64_MAX : 8192,
+      .filling_stencil_sums = filling_stencil_sums(machine),
       .stores_weights_by_output = true,
       .needs_contiguous_stores = true,
       .has_quick_divide = true,

@@ -49,6 +49,8 @@ Profile apple7_profile() {
   // As in MLX, 32 queries meet 32 keys of 64 features at a time.
   apple.attention.long_rows = INT64_MAX;
   apple.attention.thread_stage_bytes = 64;
+  apple.stencil.thread_values = 56;
+  apple.recurrent.thread_columns = 4;
   return apple;
 }
 

@@ -191,6 +191,37 @@ struct Profile {
     std::int64_t most_parts;
   };
 
+  /// Reductions whose windows overlap, such as depthwise convolutions.
+  struct Stencil {
+    /// The most sums and loaded values that a thread holds, and the most terms that it unrolls.
+    int thread_values;
+    int thread_terms;
+    /// The longest side of a thread's block.
+    int longest_block;
+    /// In the time of one term: a load, and each element that it brings.
+    double access_cost;
+    double element_cost;
+    /// A core with fewer threads waits for their loads.
+    std::int64_t core_threads;
+    /// Neighbouring threads take up to this many channels, and then the next place of the image.
+    std::int64_t adjacent_channels;
+  };
+
+  /// A step of a recurrent layer in one launch.
+  struct Recurrent {
+    /// A thread's sums: samples, by gates times hidden units.
+    std::uint32_t thread_rows;
+    std::uint32_t thread_columns;
+    /// Threads share out the inner axis until each core has this many, and in teams of at least so
+    /// many, so that their loads coalesce.
+    std::int64_t core_threads;
+    std::uint32_t smallest_team;
+    /// A step whose products take the lanes longer than this many launches is left to a matmul,
+    double longest_step_launches;
+    /// and sooner where that has matrix units.
+    double longest_step_launches_with_matrix_units;
+  };
+
   struct Scatter {
     /// A dispatch takes no more updates than this, and a thread no more rows, which keeps it short.
     std::int64_t dispatch_updates;
@@ -264,6 +295,8 @@ struct Profile {
   Attention attention;
   Map map;
   Reduce reduce;
+  Stencil stencil;
+  Recurrent recurrent;
   Scatter scatter;
   Lines lines;
   Slabs slabs;

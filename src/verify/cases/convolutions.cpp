@@ -28,6 +28,30 @@ void add_convolution_options(const Family& family) {
   add("empty batch", {0, 2, 5, 5}, {3, 2, 3, 3}, {});
 }
 
+// With this many channels, a small GPU gives its threads blocks of results.
+void add_depthwise_convolutions(const Family& family) {
+  const auto add = [&](const std::string& name, const Shape& image, const Shape& weight,
+                       const ConvOptions& options, DType dtype = DType::Float32) {
+    family
+        .add("depthwise, " + name, {exact_reals(image, dtype), exact_reals(weight, dtype)},
+             [options](const Tensors& x) -> Tensors { return {conv(x[0], x[1], {}, options)}; })
+        .with_gradients();
+  };
+  add("ragged blocks", {2, 96, 11, 13}, {96, 1, 3, 3}, {.padding = {1}, .groups = 96});
+  add("strided", {2, 64, 14, 17}, {64, 1, 5, 5}, {.stride = {2}, .padding = {2}, .groups = 64},
+      DType::BFloat16);
+  add("one axis, two outputs each", {3, 30, 101}, {60, 1, 4}, {.stride = {3}, .groups = 30});
+  family
+      .add("depthwise, infinite gradient", {listed({1, 2, 4}, {1}), listed({2, 1, 3}, {1})},
+           [](const Tensors& x) -> Tensors {
+             const auto convolved = [&](const Tensors& image) -> Tensors {
+               return {conv(image[0], x[1], {}, {.stride = {2}, .padding = {1}, .groups = 2})};
+             };
+             return vjp(convolved, {x[0]}, {full({1, 2, 2}, kInfinity)}).gradients;
+           })
+      .gives({std::vector<Scalar>(8, kInfinity)});
+}
+
 void add_known_convolutions(const Family& family) {
   family
       .add(
@@ -75,6 +99,7 @@ void add_fused_convolutions(const Family& family) {
 
 void add_convolution_cases(const Family& family) {
   add_convolution_options(family);
+  add_depthwise_convolutions(family);
   add_known_convolutions(family);
   add_fused_convolutions(family);
 }
@@ -93,6 +118,7 @@ void add_pooling_cases(const Family& family) {
   add("with a remainder", {3, 3, 7, 11}, {2, 3}, {});
   add("overlapping", {2, 4, 8, 7}, 3, {.stride = Size2d(1, 2)});
   add("overlapping and padded", {2, 5, 9, 8}, 3, {.stride = 2, .padding = 1});
+  add("sliding", {2, 32, 9, 10}, 3, {.stride = 1, .padding = 1});
   add("with gaps", {1, 2, 9, 9}, 2, {.stride = 3});
   add("whole image", {2, 6, 7, 7}, 7, {});
   add("empty batch", {0, 2, 4, 4}, 2, {});

@@ -21,6 +21,15 @@ void add_large_cases(const Family& family) {
   family.add("convolution, one big image",
              {exact_reals({1, 2, 1024, 1024}), exact_reals({1, 2, 3, 3})},
              [](const Tensors& x) -> Tensors { return {conv2d(x[0], x[1], {}, {.padding = 1})}; });
+  for (const std::int64_t stride : {1, 2}) {
+    family
+        .add("depthwise convolution, stride " + std::to_string(stride),
+             {exact_reals({2, 96, 42, 38}), exact_reals({96, 1, 3, 3})},
+             [stride](const Tensors& x) -> Tensors {
+               return {conv2d(x[0], x[1], {}, {.stride = stride, .padding = 1, .groups = 96})};
+             })
+        .with_gradients();
+  }
   family.add("reductions", {exact_reals({2051, 2052})}, [](const Tensors& x) -> Tensors {
     return {sum(x[0]), sum(x[0], {0}), sum(x[0], {1}),
             x[0] * 2 + matrix_transpose(reshape(x[0], {2052, 2051}))};
