@@ -3,6 +3,7 @@
 /// are only counted, and each workload is judged again as it would run without them.
 #include <gtest/gtest.h>
 
+#include <array>
 #include <fstream>
 #include <iostream>
 #include <map>
@@ -11,9 +12,11 @@
 
 #include "gpu/planning_backend.hpp"
 #include "gpu/vulkan/survey.hpp"
+#include "graph/shape.hpp"
 #include "models/workloads.hpp"
 #include "support/paths.hpp"
 #include "support/text.hpp"
+#include "winesap/winesap.hpp"
 
 namespace winesap::gpu {
 namespace {
@@ -78,6 +81,53 @@ class Judge {
   std::map<std::string, Verdict> verdicts_;
 };
 
+/// What real models have and the workloads lack.
+const std::vector<std::string>& layer_names() {
+  static const std::vector<std::string> names{"depthwise", "recurrent"};
+  return names;
+}
+
+/// EfficientNet's and ConvNeXt's, each between the norms and the activations that fuse with it.
+void plan_depthwise_layers() {
+  for (const auto& [side, channels, kernel, stride] : {std::array{56, 144, 3, 1},
+                                                       {112, 96, 3, 2},
+                                                       {56, 144, 5, 2},
+                                                       {14, 672, 5, 1},
+                                                       {56, 96, 7, 1}}) {
+    const Conv2dOptions options{.stride = stride, .padding = kernel / 2, .groups = channels};
+    const auto activated = [](const Tensor& x) {
+      return nn::functional::silu(nn::functional::batch_norm(x, std::nullopt, {}, {}, true));
+    };
+    const auto loss = [&](const Tensors& x) {
+      const Tensor images = activated(moveaxis(astype(x[0], autocast_dtype()), 3, 1));
+      return sum(
+          max_pool2d(activated(conv2d(images, x[1], {}, options)), 3, {.stride = 2, .padding = 1}));
+    };
+    CompiledFunction([&](const Tensors& x) {
+      return grad(loss, x);
+    }).describe_kernels({zeros({32, side, side, channels}), zeros({channels, 1, kernel, kernel})});
+  }
+}
+
+void plan_recurrent_layers() {
+  for (const nn::RNNMode mode : {nn::RNNMode::LSTM, nn::RNNMode::GRU, nn::RNNMode::Tanh}) {
+    const nn::RNN layer(128, 256, {}, mode);
+    const auto loss = [&](const Tensors& x) { return sum(square(layer(x[0]).output)); };
+    CompiledFunction([&](const Tensors& x) {
+      return grad(loss, x);
+    }).describe_kernels({zeros({70, 32, 128})});
+  }
+}
+
+void plan(const std::string& name, DType precision) {
+  if (std::ranges::count(layer_names(), name) > 0) {
+    const AutocastScope autocast(precision);
+    return name == "depthwise" ? plan_depthwise_layers() : plan_recurrent_layers();
+  }
+  const nn::Workload workload = nn::make_workload(name, precision);
+  workload.step.describe_kernels(workload.arguments);
+}
+
 struct Tally {
   std::vector<Verdict> judged;
   int unjudged = 0;
@@ -108,8 +158,7 @@ Tally judge_workload(Judge& judge, const std::string& name, DType precision, boo
   static auto* const backends = new std::vector<std::unique_ptr<Backend>>;
   backends->push_back(std::make_unique<test::PlanningBackend>(judge.m1(has_tiles), visit));
   const DeviceScope scope(DeviceAccess::device(*backends->back()));
-  const nn::Workload workload = nn::make_workload(name, precision);
-  workload.step.describe_kernels(workload.arguments);
+  plan(name, precision);
   return tally;
 }
 
@@ -133,7 +182,7 @@ void judge_workloads(bool has_tiles) {
   std::cout << text(kRow, "workload", "precision", "judged", "in tiles", "spill", "registers",
                     "least threads", "half or less", "over 12 KB", "largest");
   for (const DType precision : {DType::Float32, DType::BFloat16}) {
-    for (const std::string& name : nn::training_workloads()) {
+    for (const std::string& name : joined(nn::training_workloads(), layer_names())) {
       const Tally tally = judge_workload(*judge, name, precision, has_tiles);
       ASSERT_FALSE(tally.judged.empty());
       std::cout << table_row(name, precision, tally) << std::flush;

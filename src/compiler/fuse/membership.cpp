@@ -186,7 +186,7 @@ Draft start_group(const Node& node, const NodeBuffers& buffers) {
 
 void join_native(Draft& draft, const Node& node, const NodeBuffers& buffers) {
   Lowering lowering(draft, buffers);
-  add_member(draft, node, native_result(lowering, draft.group, node), buffers);
+  add_member(draft, node, native_result(lowering, node), buffers);
 }
 
 bool join_group(Draft& draft, const Node& node, const NodeBuffers& buffers,

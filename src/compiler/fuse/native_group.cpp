@@ -7,9 +7,12 @@
 namespace winesap::compiler {
 namespace {
 
-Coordinates spelled_coordinates(const Group& group, std::string_view axes) {
+/// An operand may be longer or shorter than the call along an axis. The kernel stays within it.
+Coordinates spelled_coordinates(const Shape& shape, std::string_view axes) {
   Coordinates at;
-  for (const char axis : axes) at.push_back(group.axis(static_cast<int>(kKernelAxes.find(axis))));
+  for (const Size length : shape)
+    at.push_back(
+        Index::axis(static_cast<int>(kKernelAxes.find(axes.at(at.size()))), simplest(length)));
   return at;
 }
 
@@ -29,15 +32,16 @@ Member start_native(Lowering& lowering, Group& group, const Node& node) {
   group.inner = simplest(call.inner);
   group.native = call.spec;
   for (std::size_t number = 0; number < node.inputs.size(); ++number) {
-    const Coordinates at = spelled_coordinates(group, call.operand_axes.at(number));
+    const Coordinates at =
+        spelled_coordinates(node.inputs[number].shape(), call.operand_axes.at(number));
     group.native_operands.push_back(lowering.value(node.inputs[number], at));
   }
-  return native_result(lowering, group, node);
+  return native_result(lowering, node);
 }
 
-Member native_result(Lowering& lowering, const Group& group, const Node& node) {
+Member native_result(Lowering& lowering, const Node& node) {
   const int number = node.get<KernelResult>().number;
-  return {spelled_coordinates(group, kernel_call_of(node).results[number].axes),
+  return {spelled_coordinates(node.shape, kernel_call_of(node).results[number].axes),
           lowering.result(number, node.dtype)};
 }
 

@@ -11,6 +11,6 @@ bool is_same_call(const Node& first, const Node& second);
 /// Makes `group` the call that gives `node`.
 Member start_native(Lowering& lowering, Group& group, const Node& node);
 /// Another result of that call.
-Member native_result(Lowering& lowering, const Group& group, const Node& node);
+Member native_result(Lowering& lowering, const Node& node);
 
 }  // namespace winesap::compiler

@@ -6,7 +6,7 @@
 namespace winesap::gpu::kernels {
 
 /// The threads that work on one result: `count` of them, whose ids lie `stride` apart. Both are
-/// powers of two, and either the stride is 1 or the team reaches across the whole threadgroup.
+/// powers of two.
 struct Team {
   std::uint32_t count = 1;
   std::uint32_t stride = 1;

@@ -16,6 +16,8 @@ using NativeTemplate = LaunchKernel(const Request&);
 NativeLowering lower_attention, lower_prefix_scan, lower_sort;
 NativeTemplate write_attention, write_prefix_scan, write_sort;
 NativeJudge judge_attention;
+NativeLowering lower_recurrence, lower_recurrence_gradient;
+NativeTemplate write_recurrence;
 
 namespace {
 
@@ -30,6 +32,8 @@ struct NativeFamily {
 constexpr std::array kNativeFamilies{
     NativeFamily{"flash_attention", lower_attention, write_attention, judge_attention},
     NativeFamily{"prefix_scan", lower_prefix_scan, write_prefix_scan},
+    NativeFamily{"recurrence", lower_recurrence, write_recurrence},
+    NativeFamily{"recurrence_gradient", lower_recurrence_gradient, write_recurrence},
     NativeFamily{"sort", lower_sort, write_sort},
 };
 

@@ -1,12 +1,13 @@
-/// A recurrent layer in one direction. It decomposes into a `scan`, so its length may be a symbol.
+/// A recurrent layer in one direction. It and its gradient each decompose into a `scan`, so its
+/// length may be a symbol.
 #include "ops/composites/recurrence.hpp"
 
 #include <utility>
 
-#include "graph/composite.hpp"
 #include "graph/shape.hpp"
 #include "ops/autocast.hpp"
 #include "ops/common.hpp"
+#include "ops/composites/recurrence_nodes.hpp"
 #include "support/text.hpp"
 #include "winesap/autodiff.hpp"
 #include "winesap/compile.hpp"
@@ -77,151 +78,6 @@ class Reader {
   Tensors::const_iterator next_;
 };
 
-struct Operands {
-  Tensors state;
-  Tensor from_input;
-  RecurrentWeights weights;
-  Tensor mask;
-
-  Tensors listed() const {
-    return only_defined(
-        joined(state, {from_input, weights.hidden, weights.bias, weights.projection, mask}));
-  }
-};
-
-/// Its outputs are the last state, the hidden state after each step, and the state before each
-/// step, which only the derivative reads.
-class Recurrence final : public Composite {
- public:
-  Recurrence(const RecurrentCell& cell, const Operands& operands, bool reverse)
-      : cell_(cell),
-        state_count_(operands.state.size()),
-        has_bias_(operands.weights.bias.defined()),
-        has_projection_(operands.weights.projection.defined()),
-        has_mask_(operands.mask.defined()),
-        reverse_(reverse) {}
-
-  std::string_view name() const override { return "recurrence"; }
-
-  std::vector<Field> fields() const override {
-    const auto number = [](auto value) { return Size(static_cast<int>(value)); };
-    return {{"cell", number(cell_.kind)},
-            {"activation", number(cell_.activation)},
-            {"gate_activation", number(cell_.gate_activation)},
-            {"update_gate_first", number(cell_.update_gate_first)},
-            {"bias", number(has_bias_)},
-            {"projection", number(has_projection_)},
-            {"mask", number(has_mask_)},
-            {"reverse", number(reverse_)}};
-  }
-
-  TensorTypes output_types(const Tensors& inputs) const override {
-    const Operands given = unpack(inputs);
-    TensorTypes types;
-    for (const Tensor& part : given.state) types.push_back(type_of(part));
-    for (const Tensor& part : joined({given.state[0]}, given.state)) {
-      types.push_back({joined(Shape{given.from_input.length(0)}, part.shape()), part.dtype()});
-    }
-    return types;
-  }
-
-  Tensors decompose(const Tensors& inputs) const override {
-    const Operands given = unpack(inputs);
-    const auto step = [&](const Tensors& state, const Tensors& rows) -> ScanResult {
-      const Tensors next = advance(cell_, pre_activations(cell_, rows[0], state[0], given.weights),
-                                   state, given.weights.projection, has_mask_ ? rows[1] : Tensor());
-      return {{next.begin(), next.end() - 1}, joined({next.back()}, state)};
-    };
-    const ScanResult result = scan(step, given.state, only_defined({given.from_input, given.mask}),
-                                   {.reverse = reverse_});
-    return joined(result.carry, result.outputs);
-  }
-
-  // Backpropagation through time. Only the recursion needs the loop: the gates are computed again
-  // by one large matmul before it, and the weight's gradient by another after it.
-  Tensors vjp(const VjpArguments& call) const override {
-    const Operands given = unpack(call.inputs);
-    const Tensors history(call.outputs.end() - std::ssize(given.state), call.outputs.end());
-    const ScanResult pulled = pull_through_time(given, history, call.cotangents);
-    const auto from_hidden = [&](const Tensors& weights) -> Tensors {
-      return {gates_from_hidden(history[0], {weights[0], has_bias_ ? weights[1] : Tensor()})};
-    };
-    const Tensors of_weights =
-        winesap::vjp(from_hidden, only_defined({given.weights.hidden, given.weights.bias}),
-                     {pulled.outputs.back()})
-            .gradients;
-
-    Reader carried(pulled.carry);
-    Tensors gradients = joined(joined(carried.many(state_count_), {pulled.outputs[0]}), of_weights);
-    if (has_projection_) gradients.push_back(carried.one());
-    for (std::size_t i = 0; i < gradients.size(); ++i) {
-      gradients[i] = astype(gradients[i], call.inputs[i].dtype());
-    }
-    gradients.resize(call.inputs.size());
-    return gradients;
-  }
-
- private:
-  Operands unpack(const Tensors& inputs) const {
-    Reader reader(inputs);
-    return {reader.many(state_count_),
-            reader.one(),
-            {reader.one(), reader.one(has_bias_), reader.one(has_projection_)},
-            reader.one(has_mask_)};
-  }
-
-  /// The carries are the gradients of the state and of the projection. The stacked results are
-  /// those of the pre-activations.
-  ScanResult pull_through_time(const Operands& given, const Tensors& history,
-                               const Tensors& cotangents) const {
-    const Tensor& projection = given.weights.projection;
-    const Tensors gates = pre_activations(cell_, given.from_input, history[0], given.weights);
-    const Tensors of_rows(cotangents.begin() + std::ssize(history), cotangents.end());
-    const auto step = [&](const Tensors& carry, const Tensors& rows) -> ScanResult {
-      Reader row(rows);
-      const Tensors sources =
-          only_defined(joined(row.many(gates.size() + state_count_), {projection}));
-      const Tensor mask = row.one(has_mask_);
-      const Tensor of_output = of_rows[0].defined() ? row.one() : zeros_like(carry[0]);
-      const auto forward = [&](const Tensors& watched) {
-        Reader source(watched);
-        const Tensors own_gates = source.many(gates.size());
-        const Tensors state = source.many(state_count_);
-        return advance(cell_, own_gates, state, source.one(has_projection_), mask);
-      };
-      const Tensors incoming = joined(Reader(carry).many(state_count_), {of_output});
-      const Tensors found = winesap::vjp(forward, sources, incoming).gradients;
-
-      Reader gradient(found);
-      Tensors of_gates = gradient.many(gates.size());
-      for (Tensor& part : of_gates) part = astype(part, given.weights.hidden.dtype());
-      Tensors next = gradient.many(state_count_);
-      const Tensor of_hidden = matmul(of_gates.back(), matrix_transpose(given.weights.hidden));
-      next[0] = next[0] + astype(of_hidden, next[0].dtype());
-      for (std::size_t i = 0; i < state_count_; ++i) {
-        next[i] = sum_of_defined(next[i], row.one(of_rows[i + 1].defined()));
-      }
-      if (has_projection_) next.push_back(carry.back() + gradient.one());
-      return {next, of_gates};
-    };
-    Tensors last;
-    for (std::size_t i = 0; i < state_count_; ++i) {
-      last.push_back(cotangents[i].defined() ? cotangents[i] : zeros_like(given.state[i]));
-    }
-    if (has_projection_) last.push_back(zeros_like(as_wide_floating(projection)));
-    return scan(step, last,
-                only_defined(joined(joined(gates, history), joined({given.mask}, of_rows))),
-                {.reverse = !reverse_});
-  }
-
-  RecurrentCell cell_;
-  std::size_t state_count_;
-  bool has_bias_;
-  bool has_projection_;
-  bool has_mask_;
-  bool reverse_;
-};
-
 /// In the dtype of the state, or in that of autocast.
 RecurrentWeights ready_to_multiply(RecurrentWeights weights, DType dtype) {
   for (Tensor* weight : {&weights.hidden, &weights.bias, &weights.projection}) {
@@ -231,7 +87,7 @@ RecurrentWeights ready_to_multiply(RecurrentWeights weights, DType dtype) {
 }
 
 /// A composite's decomposition runs long after the caller's line, so it must not find a mistake.
-void check_operands(const RecurrentCell& cell, const Operands& given) {
+void check_operands(const RecurrentCell& cell, const Recurrence::Operands& given) {
   const auto fits = [&] {
     const auto& [state, from_input, weights, mask] = given;
     if (from_input.ndim() < 2 || weights.hidden.ndim() != 2) return false;
@@ -252,11 +108,178 @@ void check_operands(const RecurrentCell& cell, const Operands& given) {
   throw ShapeError(
       text("a recurrent layer of {} gates got a state, gates from its input, and weights that do "
            "not fit each other: {}",
-           cell.gate_count(),
-           join(given.listed(), ", ", [](const Tensor& x) { return to_string(x.shape()); })));
+           cell.gate_count(), join(only_defined(given.listed()), ", ", [](const Tensor& x) {
+             return to_string(x.shape());
+           })));
+}
+
+template <class Pass>
+Tensors apply_pass(const RecurrentCell& cell, bool reverse, const typename Pass::Operands& given) {
+  const Tensors operands = given.listed();
+  return apply_composite(Pass(cell, reverse, operands), only_defined(operands));
 }
 
 }  // namespace
+
+RecurrencePass::RecurrencePass(const RecurrentCell& cell, bool reverse, const Tensors& operands)
+    : cell_(cell), reverse_(reverse) {
+  for (const Tensor& operand : operands) is_defined_.push_back(operand.defined() ? 1 : 0);
+}
+
+std::vector<Composite::Field> RecurrencePass::fields() const {
+  const auto number = [](auto value) { return Size(static_cast<int>(value)); };
+  return {{"cell", number(cell_.kind)},
+          {"activation", number(cell_.activation)},
+          {"gate_activation", number(cell_.gate_activation)},
+          {"update_gate_first", number(cell_.update_gate_first)},
+          {"reverse", number(reverse_)},
+          {"defined", is_defined_}};
+}
+
+Tensors RecurrencePass::all_operands(const Tensors& inputs) const {
+  Reader reader(inputs);
+  Tensors operands;
+  for (const int exists : is_defined_) operands.push_back(reader.one(exists != 0));
+  return operands;
+}
+
+Tensors Recurrence::Operands::listed() const {
+  return joined(state, {from_input, weights.hidden, weights.bias, weights.projection, mask});
+}
+
+Recurrence::Operands Recurrence::unpack(const Tensors& inputs) const {
+  const Tensors operands = all_operands(inputs);
+  Reader reader(operands);
+  return {reader.many(cell().state_count()),
+          reader.one(),
+          {reader.one(), reader.one(), reader.one()},
+          reader.one()};
+}
+
+TensorTypes Recurrence::output_types(const Tensors& inputs) const {
+  const Operands given = unpack(inputs);
+  TensorTypes types = types_of(given.state);
+  for (const Tensor& part : joined({given.state[0]}, given.state)) {
+    types.push_back({joined(Shape{given.from_input.length(0)}, part.shape()), part.dtype()});
+  }
+  return types;
+}
+
+Tensors Recurrence::decompose(const Tensors& inputs) const {
+  const Operands given = unpack(inputs);
+  const auto step = [&](const Tensors& state, const Tensors& rows) -> ScanResult {
+    const Tensors next =
+        advance(cell(), pre_activations(cell(), rows[0], state[0], given.weights), state,
+                given.weights.projection, given.mask.defined() ? rows[1] : Tensor());
+    return {{next.begin(), next.end() - 1}, joined({next.back()}, state)};
+  };
+  const ScanResult result =
+      scan(step, given.state, only_defined({given.from_input, given.mask}), {.reverse = reverse()});
+  return joined(result.carry, result.outputs);
+}
+
+// Only the recursion needs a loop: the gates are computed again by one large matmul before it, and
+// the weight's gradient by another after it.
+Tensors Recurrence::vjp(const VjpArguments& call) const {
+  const Operands given = unpack(call.inputs);
+  const RecurrentWeights& weights = given.weights;
+  const std::size_t parts = given.state.size();
+  const Tensors history(call.outputs.end() - std::ssize(given.state), call.outputs.end());
+  Reader cotangent(call.cotangents);
+  Tensors of_last = cotangent.many(parts);
+  for (std::size_t i = 0; i < parts; ++i) {
+    if (!of_last[i].defined()) of_last[i] = zeros_like(given.state[i]);
+  }
+  const Tensors pulled = apply_pass<RecurrenceGradient>(
+      cell(), reverse(),
+      {pre_activations(cell(), given.from_input, history[0], weights), history, weights.hidden,
+       weights.projection, given.mask, of_last, cotangent.one(), cotangent.many(parts)});
+  const auto from_hidden = [&](const Tensors& own) -> Tensors {
+    return {gates_from_hidden(history[0], {own[0], weights.bias.defined() ? own[1] : Tensor()})};
+  };
+  const Tensors of_weights =
+      winesap::vjp(from_hidden, only_defined({weights.hidden, weights.bias}), {pulled.back()})
+          .gradients;
+
+  Reader found(pulled);
+  Tensors gradients = found.many(parts);
+  const Tensor of_projection = found.one(weights.projection.defined());
+  gradients.push_back(found.one());
+  gradients = only_defined(joined(joined(gradients, of_weights), {of_projection}));
+  for (std::size_t i = 0; i < gradients.size(); ++i) {
+    gradients[i] = astype(gradients[i], call.inputs[i].dtype());
+  }
+  gradients.resize(call.inputs.size());
+  return gradients;
+}
+
+Tensors RecurrenceGradient::Operands::listed() const {
+  return joined(joined(joined(gates, history), {weight, projection, mask}),
+                joined(joined(of_last, {of_outputs}), of_history));
+}
+
+RecurrenceGradient::Operands RecurrenceGradient::unpack(const Tensors& inputs) const {
+  const Tensors operands = all_operands(inputs);
+  const std::size_t parts = cell().state_count();
+  Reader reader(operands);
+  return {reader.many(cell().kind == CellKind::GRU ? 2 : 1),
+          reader.many(parts),
+          reader.one(),
+          reader.one(),
+          reader.one(),
+          reader.many(parts),
+          reader.one(),
+          reader.many(parts)};
+}
+
+TensorTypes RecurrenceGradient::output_types(const Tensors& inputs) const {
+  const Operands given = unpack(inputs);
+  TensorTypes types = types_of(given.of_last);
+  if (given.projection.defined())
+    types.push_back({given.projection.shape(), compute_type(given.projection.dtype())});
+  for (const Tensor& part : given.gates) types.push_back({part.shape(), given.weight.dtype()});
+  return types;
+}
+
+// The carries are the gradients of the state and of the projection.
+Tensors RecurrenceGradient::decompose(const Tensors& inputs) const {
+  const Operands given = unpack(inputs);
+  const std::size_t parts = given.history.size();
+  const bool projects = given.projection.defined();
+  const auto step = [&](const Tensors& carry, const Tensors& rows) -> ScanResult {
+    Reader row(rows);
+    const Tensors sources =
+        only_defined(joined(row.many(given.gates.size() + parts), {given.projection}));
+    const Tensor mask = row.one(given.mask.defined());
+    const Tensor of_output = given.of_outputs.defined() ? row.one() : zeros_like(carry[0]);
+    const auto forward = [&](const Tensors& watched) {
+      Reader source(watched);
+      const Tensors own_gates = source.many(given.gates.size());
+      const Tensors state = source.many(parts);
+      return advance(cell(), own_gates, state, source.one(projects), mask);
+    };
+    const Tensors incoming = joined(Reader(carry).many(parts), {of_output});
+    const Tensors found = winesap::vjp(forward, sources, incoming).gradients;
+
+    Reader gradient(found);
+    Tensors of_gates = gradient.many(given.gates.size());
+    for (Tensor& part : of_gates) part = astype(part, given.weight.dtype());
+    Tensors next = gradient.many(parts);
+    const Tensor of_hidden = matmul(of_gates.back(), matrix_transpose(given.weight));
+    next[0] = next[0] + astype(of_hidden, next[0].dtype());
+    for (std::size_t i = 0; i < parts; ++i) {
+      next[i] = sum_of_defined(next[i], row.one(given.of_history[i].defined()));
+    }
+    if (projects) next.push_back(carry.back() + gradient.one());
+    return {next, of_gates};
+  };
+  Tensors last = given.of_last;
+  if (projects) last.push_back(zeros_like(as_wide_floating(given.projection)));
+  const Tensors sequences = joined(joined(given.gates, given.history),
+                                   joined({given.mask, given.of_outputs}, given.of_history));
+  const ScanResult result = scan(step, last, only_defined(sequences), {.reverse = !reverse()});
+  return joined(result.carry, result.outputs);
+}
 
 int RecurrentCell::gate_count() const {
   if (kind == CellKind::LSTM) return 4;
@@ -298,12 +321,12 @@ Tensors recurrent_step(const RecurrentCell& cell, const Tensor& from_input, cons
 RecurrenceResult recurrence(const RecurrentCell& cell, const Tensor& from_input,
                             const Tensors& state, const RecurrentWeights& weights,
                             const Tensor& mask, bool reverse) {
-  Operands operands{state, from_input, weights, mask};
+  Recurrence::Operands operands{state, from_input, weights, mask};
   check_operands(cell, operands);
   const DType dtype = floating_dtype(state[0]);
   for (Tensor& part : operands.state) part = astype(part, dtype);
   operands.weights = ready_to_multiply(weights, dtype);
-  const Tensors outputs = apply_composite(Recurrence(cell, operands, reverse), operands.listed());
+  const Tensors outputs = apply_pass<Recurrence>(cell, reverse, operands);
   return {outputs[state.size()], Reader(outputs).many(state.size())};
 }
 

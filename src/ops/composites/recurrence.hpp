@@ -18,6 +18,7 @@ struct RecurrentCell {
   bool update_gate_first = false;
 
   int gate_count() const;
+  int state_count() const { return kind == CellKind::LSTM ? 2 : 1; }
 
   /// The next state, in at least 32 bits. `gates` are the pre-activations: for a GRU those from the
   /// input and those from the hidden state, and otherwise their sum. It reads only `state.back()`.
