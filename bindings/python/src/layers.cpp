@@ -91,9 +91,10 @@ void bind_recurrent_cell(nb::module_& module) {
   define(cell, "apply_gates", &RecurrentCell::apply_gates);
   define(cell, "run",
          [](const RecurrentCell& self, const Tensor& from_input, const Tensors& state,
-            const Tensor& weight, const std::optional<Tensor>& bias) {
-           const RecurrenceResult result =
-               recurrence(self, from_input, state, {weight, or_undefined(bias)});
+            const Tensor& weight, const std::optional<Tensor>& bias,
+            const std::optional<Tensor>& mask) {
+           const RecurrenceResult result = recurrence(
+               self, from_input, state, {weight, or_undefined(bias)}, or_undefined(mask));
            return std::pair(result.outputs, result.state);
          });
 }

@@ -213,6 +213,36 @@ def test_variants_of_recurrent_layers_learn_as_keras_cells_do(kind, options):
         assert_allclose(ours, theirs, atol=1e-5)
 
 
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [
+        (layers.SimpleRNN, {"return_sequences": True, "activation": "relu", "dropout": 0.5}),
+        (layers.SimpleRNN, {"zero_output_for_mask": True}),
+        (layers.LSTM, {"return_sequences": True, "go_backwards": True}),
+        (layers.GRU, {"return_sequences": True, "zero_output_for_mask": True}),
+        (layers.GRU, {}),
+    ],
+)
+def test_masked_recurrent_layers_have_the_results_and_gradients_of_keras_cells(kind, options):
+    rng = np.random.default_rng(0)
+    x = ws.asarray(rng.normal(size=(2, 4, 3)), dtype=ws.float32)
+    mask = np.array([[False, True, False, True], [True, True, True, False]])
+    state = [rng.normal(size=(2, 5)).astype("float32") for _ in range(1 + (kind is layers.LSTM))]
+
+    def results(unroll):
+        keras.utils.set_random_seed(0)
+        layer = kind(5, unroll=unroll, return_state=True, bias_initializer="normal", **options)
+        layer.build(x.shape)
+
+        def run(x):
+            return layer(x, initial_state=state, mask=mask, training=True)
+
+        return *run(x), ws.grad(lambda x: ws.sum(ws.sin(run(x)[0])))(x)
+
+    for ours, theirs in zip(results(False), results(True), strict=True):
+        assert_allclose(ours, theirs, atol=1e-5)
+
+
 def test_a_masked_step_repeats_the_output_and_keeps_the_state():
     x, layer = np.random.normal(size=(1, 4, 3)), layers.LSTM(2, return_sequences=True)
     masked = layer(x, mask=np.array([[True, False, True, False]]))

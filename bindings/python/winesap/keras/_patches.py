@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 from typing import Any
 
 from keras.src import tree
 from keras.src.layers.core.embedding import Embedding
 from keras.src.layers.layer import Layer
+from keras.src.layers.rnn.rnn import RNN
 from keras.src.optimizers.base_optimizer import BaseOptimizer
 
 from winesap import Array, _core
 from winesap.keras import _varying_sizes
 from winesap.keras._backend.core._tensors import convert_to_indices, convert_to_tensor
 from winesap.keras._backend.core._updates import held_losses
+from winesap.keras._backend.rnn import run_layer
 
 
 def _make_steps_atomic() -> None:
@@ -69,7 +72,22 @@ def _refuse_negative_tokens() -> None:
     Embedding.call, Embedding.quantized_call = call, quantized_call
 
 
+def _run_usual_cells_in_the_core() -> None:
+    theirs = RNN.inner_loop
+
+    @functools.wraps(theirs)
+    def inner_loop(
+        layer: Any, sequences: Any, initial_state: Any, mask: Any, training: bool = False
+    ) -> Any:
+        with contextlib.suppress(NotImplementedError):
+            return run_layer(layer, sequences, initial_state, mask, training)
+        return theirs(layer, sequences, initial_state, mask, training)
+
+    RNN.inner_loop = inner_loop
+
+
 def apply() -> None:
+    _run_usual_cells_in_the_core()
     _varying_sizes.apply()
     _refuse_negative_tokens()
     _make_steps_atomic()

@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 from keras.src import tree
 
 import winesap as ws
-from winesap import Array
+from winesap import Array, _core
 from winesap._core import CellActivation, CellKind, RecurrentCell
 from winesap.errors import UsageError
 from winesap.keras._backend.core import convert_to_tensor, scan
@@ -21,6 +21,11 @@ Results = tuple[Any, Any, Any]
 
 def _swap_time(values: Any) -> Any:
     return tree.map_structure(lambda x: ws.moveaxis(x, 0, 1), values)
+
+
+def _steps_present(mask: Any) -> Array:
+    present: Array = convert_to_tensor(tree.flatten(mask)[0], "bool")
+    return ws.any(present, axis=tuple(range(2, present.ndim))) if present.ndim > 2 else present
 
 
 def _select(present: Array, new: Any, old: Any) -> Any:
@@ -103,9 +108,7 @@ def rnn(
     def step(row: Any, states: Any) -> tuple[Any, Any]:
         return step_function(row, (*states, *constants) if constants else states)
 
-    if mask is not None:
-        mask = convert_to_tensor(tree.flatten(mask)[0], "bool")
-        mask = in_order(ws.any(mask, axis=tuple(range(2, mask.ndim))) if mask.ndim > 2 else mask)
+    mask = None if mask is None else in_order(_steps_present(mask))
     rows = tree.map_structure(in_order, as_tensors(inputs))
     states, outputs = _run(
         step, rows, as_tensors(initial_states), mask, zero_output_for_mask, unroll
@@ -133,6 +136,13 @@ def _cell(kind: CellKind, main: Activation, gate: Activation, is_plain: bool) ->
     return RecurrentCell(kind, _core_activation(main), _core_activation(gate), kind is CellKind.gru)
 
 
+def _held(outputs: Array, mask: Array, before: Array) -> Array:
+    """As `_hold_outputs`, with no loop."""
+    times = ws.arange(1, mask.shape[0] + 1, dtype=ws.int32)[:, None, None]
+    latest = ws.broadcast_to(_core.cumulative_max(ws.where(mask, times, 0), 0), outputs.shape)
+    return _core.take_along_axis(ws.concat([before[None], outputs]), latest, 0)
+
+
 def _run_cell(
     cell: RecurrentCell,
     inputs: Any,
@@ -141,17 +151,71 @@ def _run_cell(
     biases: Sequence[Any],
     return_sequences: bool,
     go_backwards: bool,
+    mask: Any = None,
+    zero_absent: bool = False,
 ) -> Results:
     """`kernels` and `biases` have one for the input and one for the hidden state."""
+
+    def in_order(x: Array) -> Array:
+        x = ws.moveaxis(x, 0, 1)
+        return ws.flip(x, axis=0) if go_backwards else x
+
     kernel, recurrent_kernel = map(convert_to_tensor, kernels)
     bias, recurrent_bias = (None if x is None else convert_to_tensor(x) for x in biases)
-    rows = ws.moveaxis(convert_to_tensor(inputs, kernel.dtype), 0, 1)
-    rows = (ws.flip(rows, axis=0) if go_backwards else rows) @ kernel
+    rows = in_order(convert_to_tensor(inputs, kernel.dtype)) @ kernel
     first = [convert_to_tensor(x, rows.dtype) for x in states]
+    mask = None if mask is None else in_order(_steps_present(mask))[..., None]
     outputs, last = cell.run(
-        rows if bias is None else rows + bias, first, recurrent_kernel, recurrent_bias
+        rows if bias is None else rows + bias, first, recurrent_kernel, recurrent_bias, mask
     )
-    return last[0], ws.moveaxis(outputs, 0, 1) if return_sequences else last[0][:, None], last
+    final = outputs[-1] if mask is not None and zero_absent else last[0]
+    if not return_sequences:
+        return final, final[:, None], last
+    if mask is not None and not zero_absent:
+        outputs = _held(outputs, mask, first[0])
+    return final, ws.moveaxis(outputs, 0, 1), last
+
+
+def run_layer(layer: Any, inputs: Any, states: Any, mask: Any, training: bool) -> Results:
+    """For what Keras does not offer a back end: a `SimpleRNN`, and the meaning of a mask."""
+    from keras.src import layers
+
+    theirs = layer.cell
+    kinds = {
+        layers.SimpleRNNCell: CellKind.plain,
+        layers.LSTMCell: CellKind.lstm,
+        layers.GRUCell: CellKind.gru,
+    }
+    if type(theirs) not in kinds or getattr(layer, "use_cudnn", "auto") is False:
+        raise NotImplementedError
+    kind, drops = kinds[type(theirs)], training and theirs.dropout > 0
+    is_plain = (
+        not layer.unroll
+        and len(inputs.shape) == 3
+        and getattr(theirs, "reset_after", True)
+        and not (training and theirs.recurrent_dropout > 0)
+        and not (drops and getattr(theirs, "implementation", 2) == 1)
+        and theirs.compute_dtype == layer.compute_dtype
+    )
+    gate = getattr(theirs, "recurrent_activation", theirs.activation)
+    cell = _cell(kind, theirs.activation, gate, is_plain)
+    if drops:
+        inputs = inputs * theirs.get_dropout_mask(inputs[:, 0])[:, None]
+    return _run_cell(
+        cell,
+        inputs,
+        tree.flatten(states),
+        (theirs.kernel, theirs.recurrent_kernel),
+        _gru_biases(theirs.bias) if kind is CellKind.gru else (theirs.bias, None),
+        layer.return_sequences,
+        layer.go_backwards,
+        mask,
+        layer.zero_output_for_mask,
+    )
+
+
+def _gru_biases(bias: Any) -> Sequence[Any]:
+    return (None, None) if bias is None else ws.unstack(convert_to_tensor(bias))
 
 
 def lstm(
@@ -168,7 +232,7 @@ def lstm(
     go_backwards: bool = False,
     unroll: bool = False,
 ) -> Results:
-    # Keras does not say here what a masked step should give.
+    # Keras does not say here what a masked step should give. It comes to `run_layer` next.
     cell = _cell(CellKind.lstm, activation, recurrent_activation, mask is None and not unroll)
     states, kernels = (initial_state_h, initial_state_c), (kernel, recurrent_kernel)
     return _run_cell(cell, inputs, states, kernels, (bias, None), return_sequences, go_backwards)
@@ -190,8 +254,7 @@ def gru(
 ) -> Results:
     is_plain = mask is None and reset_after and not unroll
     cell = _cell(CellKind.gru, activation, recurrent_activation, is_plain)
-    kernels = (kernel, recurrent_kernel)
-    biases = (None, None) if bias is None else ws.unstack(convert_to_tensor(bias))
+    kernels, biases = (kernel, recurrent_kernel), _gru_biases(bias)
     return _run_cell(cell, inputs, [initial_state], kernels, biases, return_sequences, go_backwards)
 
 
