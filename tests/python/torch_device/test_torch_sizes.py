@@ -283,11 +283,37 @@ def test_a_recurrent_layer_is_one_program_for_many_lengths(name, costs):
     assert spent[-1] == spent[2]
 
 
+class PackedReader(nn.Module):
+    """A sample has as many steps as it has positive weights."""
+
+    def __init__(self):
+        super().__init__()
+        self.layers = nn.LSTM(3, 4, bidirectional=True)
+
+    def forward(self, x, weights):
+        lengths = (weights * torch.ones_like(x[..., 0]) > 0).sum(1).cpu()
+        packed = nn.utils.rnn.pack_padded_sequence(x, lengths, True, enforce_sorted=False)
+        packed, state = self.layers(packed)
+        output = nn.utils.rnn.pad_packed_sequence(packed, True, 0.5, x.shape[1])[0]
+        return output.sum(2).square().mean() + state[-1][:, 0].sin().sum()
+
+
 @pytest.mark.slow_on_gpu
-@pytest.mark.parametrize("name", RECURRENT)
+def test_packed_sequences_are_one_program_for_many_lengths(costs):
+    def sequences(lengths):
+        return torch.randn(3, 33, 3), (torch.arange(33) < torch.tensor(lengths)[:, None]).float()
+
+    varied = (3, 31, 9), (19, 19, 7), (27, 2, 11), (1, 20, 30), (24, 8, 8), (12, 22, 21)
+    spent = train(PackedReader, map(sequences, varied), "device", costs)
+    assert spent[-1] == spent[3]
+
+
+@pytest.mark.slow_on_gpu
+@pytest.mark.parametrize("name", [*RECURRENT, "packed"])
 def test_a_recurrent_layer_has_second_derivatives(name):
     torch.manual_seed(0)
-    reference, x = Reader(RECURRENT[name]()), torch.randn(3, 2, 3)
+    reference = PackedReader() if name == "packed" else Reader(RECURRENT[name]())
+    x = torch.randn(3, 2, 3)
 
     def penalty_gradients(device):
         model, given = copy.deepcopy(reference).to(device), x.to(device).requires_grad_()
