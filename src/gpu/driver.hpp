@@ -100,6 +100,16 @@ class Driver {
   virtual void download(Region source, std::span<std::byte> bytes) = 0;
   virtual void copy(Region source, Region destination, std::uint64_t size_bytes) = 0;
 
+  /// These three let the host read without waiting for later work. Only copies may use such memory.
+  /// It is mapped, or null if the driver has none.
+  virtual std::unique_ptr<Memory> allocate_for_host(std::uint64_t /*size_bytes*/) {
+    return nullptr;
+  }
+  /// As `submit`, and the host sees what was copied once that submission has finished.
+  virtual void submit_for_host() { submit(); }
+  /// Whether all work that uses it has finished. It does not block.
+  virtual bool is_idle(const Memory& /*memory*/) { return false; }
+
   /// Uses and fills the disk cache.
   virtual std::unique_ptr<Pipeline> compile(const ir::Kernel& kernel) = 0;
   /// The kernel as text, in the form nearest to what the API is given.

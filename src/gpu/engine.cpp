@@ -31,6 +31,8 @@ Engine::Engine(DeviceInfo info, std::unique_ptr<Driver> driver)
 void Engine::start_over(std::unique_ptr<Driver> driver) {
   allocator_.start_over(*driver);
   compiler_ = std::make_unique<KernelCompiler>(*driver);
+  fetched_ = {};
+  fetch_count_ += fetched_.size();
   driver_ = std::move(driver);
   ++fault_count_;
   longest_submission_seconds_ =
@@ -84,6 +86,36 @@ void Engine::submit() {
   unsubmitted_seconds_ = 0;
   since_submission_ = {};
   driver_->submit();
+}
+
+Delivery Engine::fetch(std::span<const Fetch> fetches) {
+  std::unique_ptr<Memory>& memory = fetched_[++fetch_count_ % fetched_.size()];
+  if (!memory) memory = driver_->allocate_for_host(kMostFetchedBytes);
+  if (!memory) return [] { return std::span<const std::byte>(); };
+  for (const Fetch& one : fetches) {
+    GpuBuffer::require_kept(one.source);
+    driver_->copy(GpuBuffer::region_of(one.source), {memory.get(), one.offset_bytes},
+                  one.size_bytes);
+  }
+  const KeepAwake awake;
+  unsubmitted_seconds_ = 0;
+  since_submission_ = {};
+  driver_->submit_for_host();
+  return [this, number = fetch_count_, depth = fork_depth()] {
+    return depth == fork_depth() ? await_fetch(number) : std::span<const std::byte>();
+  };
+}
+
+std::span<const std::byte> Engine::await_fetch(std::uint64_t number) {
+  if (number + fetched_.size() <= fetch_count_) return {};
+  const Memory& memory = *fetched_[number % fetched_.size()];
+  // The host will wait, and the GPU must not run dry meanwhile.
+  if (unsubmitted_seconds_ > 0) submit();
+  while (!driver_->is_idle(memory)) {
+    check_for_interruption();
+    driver_->wait_for_oldest();
+  }
+  return {memory.mapped(), kMostFetchedBytes};
 }
 
 void Engine::submit_if_due() {

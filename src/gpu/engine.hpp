@@ -1,11 +1,13 @@
 /// One open GPU: its driver, its memory, its compiled kernels, and the pace of its submissions.
 #pragma once
 
+#include <array>
 #include <cstring>
 #include <memory>
 #include <utility>
 #include <vector>
 
+#include "backend/fetching.hpp"
 #include "gpu/kernel_compiler.hpp"
 #include "gpu/slab_allocator.hpp"
 #include "platform/forks.hpp"
@@ -88,6 +90,8 @@ class Engine {
 
   /// Appends the dispatches of a kernel. `regions` must hold those of `launch.buffers`.
   void dispatch(ReadyKernel& kernel, std::span<const Region> regions, const Pace& pace);
+  /// Copies to the host after the work so far, and submits.
+  Delivery fetch(std::span<const Fetch> fetches);
   /// Called after each program. Work waits for more only while the GPU has enough to do.
   void submit_if_due();
   /// Waits for all submissions but the last, unless the user asks to stop. The work then goes on.
@@ -97,12 +101,16 @@ class Engine {
  private:
   void record(ReadyKernel& kernel, std::span<const Region> regions, const Pace& pace);
   void submit();
+  std::span<const std::byte> await_fetch(std::uint64_t number);
 
   DeviceInfo info_;
   std::unique_ptr<Driver> driver_;
   kernels::Machine machine_;
   SlabAllocator allocator_;
   std::unique_ptr<KernelCompiler> compiler_;
+  /// Fetches take these in turn. Metal lets the host read only a buffer that the GPU has left.
+  std::array<std::unique_ptr<Memory>, 4> fetched_;
+  std::uint64_t fetch_count_ = 0;
   double unsubmitted_seconds_ = 0;
   Stopwatch since_submission_;
   double longest_submission_seconds_ = machine_.profile.submissions.longest_seconds;

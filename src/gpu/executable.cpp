@@ -160,17 +160,33 @@ void GpuExecutable::find_regions(std::size_t launch, std::span<const Placement> 
   }
 }
 
-void GpuExecutable::run(std::span<const Placement> placements) {
-  catch_up(placements);
-  if (!untuned_.empty()) tune_if_due();
-  for (std::size_t launch = 0; launch < uses_.size(); ++launch) {
+void GpuExecutable::dispatch(std::span<const Placement> placements, std::size_t begin,
+                             std::size_t end) {
+  for (std::size_t launch = begin; launch < end; ++launch) {
     const std::size_t work = uses_[launch].work;
     find_regions(launch, placements, regions_);
     engine_.dispatch(kernels_[work], regions_,
                      {program_->launches[launch].barrier, durations_[work].seconds,
                       launch < interruptible_launches_});
   }
+}
+
+void GpuExecutable::run(std::span<const Placement> placements) {
+  catch_up(placements);
+  if (!untuned_.empty()) tune_if_due();
+  dispatch(placements, 0, uses_.size());
   engine_.submit_if_due();
+}
+
+Delivery GpuExecutable::run_and_fetch(std::span<const Placement> placements, std::size_t launches,
+                                      std::span<const Fetch> fetches) {
+  catch_up(placements);
+  if (!untuned_.empty()) tune_if_due();
+  dispatch(placements, 0, launches);
+  Delivery delivery = engine_.fetch(fetches);
+  dispatch(placements, launches, uses_.size());
+  engine_.submit_if_due();
+  return delivery;
 }
 
 std::vector<LaunchTime> GpuExecutable::profile(std::span<const Placement> placements) {

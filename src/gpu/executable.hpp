@@ -7,13 +7,15 @@
 
 namespace winesap::gpu {
 
-class GpuExecutable final : public Executable {
+class GpuExecutable final : public FetchingExecutable {
  public:
   GpuExecutable(Engine& engine, Tuner& tuner, std::shared_ptr<const compiler::Program> program,
                 Tier tier);
   ~GpuExecutable() override;
 
   void run(std::span<const Placement> placements) override;
+  Delivery run_and_fetch(std::span<const Placement> placements, std::size_t launches,
+                         std::span<const Fetch> fetches) override;
   std::vector<LaunchTime> profile(std::span<const Placement> placements) override;
   std::string describe_kernels() const override;
 
@@ -42,6 +44,7 @@ class GpuExecutable final : public Executable {
   /// Counts this run, and tunes the costliest matmul that is left if the time has come.
   void tune_if_due();
   void tune(std::size_t work);
+  void dispatch(std::span<const Placement> placements, std::size_t begin, std::size_t end);
   void find_regions(std::size_t launch, std::span<const Placement> placements,
                     std::vector<Region>& regions) const;
   std::string name_of(std::size_t work) const;

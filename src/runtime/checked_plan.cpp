@@ -7,6 +7,7 @@
 
 #include "compiler/lower/lower_graph.hpp"
 #include "graph/shape.hpp"
+#include "runtime/early_read.hpp"
 #include "support/arithmetic.hpp"
 
 namespace winesap {
@@ -244,14 +245,16 @@ CheckedPlan::CheckedPlan(compiler::Computation computation, Device device, const
 
 CheckedPlan::~CheckedPlan() = default;
 
-Buffers CheckedPlan::run(Buffers inputs) {
+Buffers CheckedPlan::run(Buffers inputs, EarlyRead* early) {
   ledger_.settle_if_full();
   Run& run = *run_;
   run.begin(inputs);
   for (const std::size_t risk : flag_risks_) run.flags.add(ledger_.flag_of(run.doubt_of(risk)));
   while (run.statuses.slots.size() < complaints_.size()) run.statuses.add(ledger_.take_slot());
 
-  Buffers outputs = plan_->run(std::move(inputs), run.flags.placements, run.statuses.placements);
+  if (early != nullptr) early->expect_checks(ledger_, run.statuses.slots);
+  Buffers outputs =
+      plan_->run(std::move(inputs), run.flags.placements, run.statuses.placements, early);
 
   run.flags.clear();
   for (std::size_t check = 0; check < complaints_.size(); ++check) {

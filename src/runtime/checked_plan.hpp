@@ -22,7 +22,7 @@ class CheckedPlan {
   Plan& plan() { return *plan_; }
 
   /// As `Plan::run`.
-  Buffers run(Buffers inputs);
+  Buffers run(Buffers inputs, EarlyRead* early = nullptr);
 
   /// Says what may have happened to the inputs. They may be left out if none can have failed.
   void suspect_inputs(std::span<const Suspicion> inputs);

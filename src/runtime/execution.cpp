@@ -8,6 +8,7 @@
 #include "graph/walk.hpp"
 #include "runtime/budget.hpp"
 #include "runtime/diagnostics.hpp"
+#include "runtime/early_read.hpp"
 #include "runtime/forked_plan.hpp"
 #include "runtime/pace.hpp"
 #include "runtime/partitioned_plan.hpp"
@@ -43,6 +44,16 @@ void log_launches(const Backend& backend, const compiler::Program& program) {
     log_line(LogLevel::Kernels,
              text("{}: {}", backend.info().id, join(launch.groups, " + ", compiler::summarize)));
   }
+}
+
+std::vector<std::size_t> find_last_writes(const compiler::Program& program) {
+  std::vector<std::size_t> written_until(program.buffers.size());
+  for (std::size_t number = 0; number < program.launches.size(); ++number) {
+    for (const compiler::Group& group : program.launches[number].groups) {
+      for (const compiler::BufferId id : stored_buffers(group)) written_until[id] = number + 1;
+    }
+  }
+  return written_until;
 }
 
 compiler::Target target_for(const Backend& backend, Tier tier) {
@@ -113,6 +124,7 @@ void Plan::make_room(std::uint64_t other_bytes) {
   if (fitted.arena_bytes() == program_->arena_bytes()) return;
   program_ = std::make_shared<const compiler::Program>(std::move(fitted));
   executable_.reset();
+  written_until_.clear();
   layout_ = {};
 }
 
@@ -154,7 +166,7 @@ void Plan::require_room() {
 }
 
 Buffers Plan::run(Buffers inputs, std::span<const Placement> last_inputs,
-                  std::span<const Placement> first_outputs) {
+                  std::span<const Placement> first_outputs, EarlyRead* early) {
   if (fork_) return fork_->run(std::move(inputs), last_inputs, first_outputs);
   Buffers buffers = std::move(inputs);
   std::vector<Placement> placements(program_->buffers.size());
@@ -188,7 +200,7 @@ Buffers Plan::run(Buffers inputs, std::span<const Placement> last_inputs,
   }
   const std::shared_ptr<Buffer> arena = backend_.allocate(layout().arena_bytes);
   place_temporaries(placements, input_count, *arena);
-  start(placements);
+  early != nullptr ? start_for(*early, placements) : start(placements);
   return outputs;
 }
 
@@ -217,12 +229,7 @@ void Plan::run_at(std::span<const Placement> inputs, std::span<const Placement> 
 // Dividing the finished program keeps its fusion, its layouts and its arena.
 void Plan::divide(const std::vector<std::size_t>& group_sizes) {
   const std::vector<compiler::Launch>& launches = program_->launches;
-  std::vector<std::ptrdiff_t> written_until(program_->buffers.size());
-  for (std::ptrdiff_t number = 0; number < std::ssize(launches); ++number) {
-    for (const compiler::Group& group : launches[number].groups) {
-      for (const compiler::BufferId id : stored_buffers(group)) written_until[id] = number + 1;
-    }
-  }
+  const std::vector<std::size_t> written_until = find_last_writes(*program_);
   std::ptrdiff_t begin = 0;
   const auto add_part = [&](std::ptrdiff_t end) {
     compiler::Program part{program_->buffers,
@@ -236,7 +243,8 @@ void Plan::divide(const std::vector<std::size_t>& group_sizes) {
   auto output = program_->outputs.begin();
   for (const std::size_t size : group_sizes) {
     std::ptrdiff_t end = begin;
-    for (std::size_t i = 0; i < size; ++i) end = std::max(end, written_until[*output++]);
+    for (std::size_t i = 0; i < size; ++i)
+      end = std::max(end, static_cast<std::ptrdiff_t>(written_until[*output++]));
     add_part(end);
   }
   add_part(std::ssize(launches));
@@ -283,6 +291,13 @@ void Plan::start(const compiler::Program& program, Executable& ready,
   } else {
     ready.run(placements);
   }
+}
+
+void Plan::start_for(EarlyRead& early, std::span<const Placement> placements) {
+  if (ProfilerAccess::any_running() || is_gentle()) return start(placements);
+  if (log_enabled(LogLevel::Kernels)) log_launches(backend_, *program_);
+  if (written_until_.empty()) written_until_ = find_last_writes(*program_);
+  early.start(executable(), *program_, placements, written_until_);
 }
 
 void Plan::run_guarded(std::span<const Placement> given) {

@@ -13,6 +13,7 @@ namespace winesap {
 
 using Buffers = std::vector<std::shared_ptr<Buffer>>;
 
+class EarlyRead;
 class ForkedPlan;
 class PartitionedPlan;
 
@@ -42,7 +43,7 @@ class Plan {
   /// Starts a run, and returns the buffer of each output that was given no place. It makes room if
   /// need be.
   Buffers run(Buffers inputs, std::span<const Placement> last_inputs = {},
-              std::span<const Placement> first_outputs = {});
+              std::span<const Placement> first_outputs = {}, EarlyRead* early = nullptr);
   /// Starts a run that writes its outputs to the given places. It must overwrite no input.
   /// After `divide`, `on_started` is told each group as soon as its last launch has been started.
   void run_at(std::span<const Placement> inputs, std::span<const Placement> outputs,
@@ -83,6 +84,7 @@ class Plan {
   void start(std::span<const Placement> placements);
   void start(const compiler::Program& program, Executable& ready,
              std::span<const Placement> placements);
+  void start_for(EarlyRead& early, std::span<const Placement> placements);
   void run_guarded(std::span<const Placement> given);
 
   Backend& backend_;
@@ -95,6 +97,8 @@ class Plan {
   std::unique_ptr<PartitionedPlan> stages_;
   std::shared_ptr<const compiler::Program> program_;
   std::unique_ptr<Executable> executable_;
+  /// For each buffer, how many launches write it or come before one that does. Made on first use.
+  std::vector<std::size_t> written_until_;
   /// Empty, or one for each group of `divide` and one for the rest.
   std::vector<Part> parts_;
   Layout layout_;

@@ -185,23 +185,46 @@ void Ledger::note_unread(const std::shared_ptr<Failure>& failure) {
   unread_.push_back(failure);
 }
 
+void Ledger::resolve(Doubt& doubt, std::int32_t status) {
+  std::shared_ptr<Failure> failure;
+  for (const std::shared_ptr<Doubt>& part : doubt.parts) {
+    if (part->failure) failure = Failure::join(failure, part->failure);
+  }
+  if (status != 0) {
+    failure = std::make_shared<Failure>(*doubt.complaint, status, backend_.info().id, doubt.thread);
+    note_unread(failure);
+    has_failed_ = true;
+  }
+  close_doubt(doubt, std::move(failure));
+}
+
+std::optional<std::vector<StatusSlot>> Ledger::open_statuses(std::size_t most) const {
+  if (open_.size() > most) return std::nullopt;
+  std::vector<StatusSlot> slots;
+  for (const std::shared_ptr<Doubt>& doubt : open_) {
+    if (doubt->complaint) slots.push_back(doubt->status);
+  }
+  return slots;
+}
+
+void Ledger::settle_known(const KnownStatus& status_of) {
+  std::vector<std::shared_ptr<Doubt>> still_open;
+  for (std::shared_ptr<Doubt>& doubt : open_) {
+    if (doubt->is_open && std::ranges::none_of(doubt->parts, &Doubt::is_open)) {
+      const std::optional<std::int32_t> status = doubt->complaint ? status_of(doubt->status) : 0;
+      if (status) resolve(*doubt, *status);
+    }
+    (doubt->is_open ? still_open : settled_).push_back(std::move(doubt));
+  }
+  open_ = std::move(still_open);
+}
+
 // If the device fails or the user interrupts, the rest stays open.
 void Ledger::settle() {
   if (open_.empty()) return;
   StatusReader reader(backend_);
   for (const std::shared_ptr<Doubt>& doubt : open_) {
-    if (!doubt->is_open) continue;
-    std::shared_ptr<Failure> failure;
-    for (const std::shared_ptr<Doubt>& part : doubt->parts) {
-      if (part->failure) failure = Failure::join(failure, part->failure);
-    }
-    if (const std::int32_t status = doubt->complaint ? reader.read(doubt->status) : 0) {
-      failure =
-          std::make_shared<Failure>(*doubt->complaint, status, backend_.info().id, doubt->thread);
-      note_unread(failure);
-      has_failed_ = true;
-    }
-    close_doubt(*doubt, std::move(failure));
+    if (doubt->is_open) resolve(*doubt, doubt->complaint ? reader.read(doubt->status) : 0);
   }
   std::ranges::move(open_, std::back_inserter(settled_));
   open_.clear();

@@ -6,6 +6,7 @@
 /// fetches them only when a doubted value is read, or when thousands have gathered.
 #pragma once
 
+#include <optional>
 #include <thread>
 
 #include "runtime/execution.hpp"
@@ -56,6 +57,11 @@ class Ledger {
   /// Waits for the device, and finds out about every open doubt.
   void settle();
   void settle_if_full();
+  /// The slots of the checks that are open, or nothing if more than `most` doubts are.
+  std::optional<std::vector<StatusSlot>> open_statuses(std::size_t most) const;
+  /// Does not wait, and settles those doubts that follow from the statuses that are known.
+  using KnownStatus = std::function<std::optional<std::int32_t>(const StatusSlot&)>;
+  void settle_known(const KnownStatus& status_of);
   /// Settles, and says whether any check on the device has ever failed.
   bool has_ever_failed();
 
@@ -73,6 +79,8 @@ class Ledger {
   explicit Ledger(Backend& backend);
 
   const std::shared_ptr<Doubt>& open_doubt();
+  /// Its parts must be settled. `status` is 0 if it has no complaint.
+  void resolve(Doubt& doubt, std::int32_t status);
   StatusSlot constant_slot(bool failed);
   StatusSlot combine(std::vector<StatusSlot> slots);
   void note_unread(const std::shared_ptr<Failure>& failure);

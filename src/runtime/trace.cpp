@@ -261,7 +261,7 @@ void Trace::compute_inputs(const Tensors& arguments) {
   evaluate(pending);
 }
 
-Tensors Trace::replay(const Tensors& arguments) {
+Tensors Trace::replay(const Tensors& arguments, EarlyRead* early) {
   const std::vector<Suspicion> suspicions = suspicions_of(arguments);
   compute_inputs(arguments);
   const Symbols::Scope open(symbols_.get());
@@ -288,7 +288,7 @@ Tensors Trace::replay(const Tensors& arguments) {
   }
   for (const Tensor& tensor : captured_) inputs[id++] = known_node(tensor).buffer;
 
-  Buffers outputs = chosen.run(std::move(inputs));
+  Buffers outputs = chosen.run(std::move(inputs), early);
   chosen.suspect_inputs(suspicions);
   Tensors results;
   results.reserve(result_count_);

@@ -20,7 +20,7 @@ class Trace {
   static std::int64_t program_count();
 
   /// The symbols must be bound to the sizes of the arguments.
-  Tensors replay(const Tensors& arguments);
+  Tensors replay(const Tensors& arguments, EarlyRead* early = nullptr);
 
   /// Whether a replay on new arguments would fit the memory budget as things stand.
   bool would_fit() const;

@@ -277,8 +277,9 @@ void TraceCache::forget(const Entry& entry) {
 
 Tensors TraceCache::run(Entry& entry, const Call& call, const TracedFunction& function) {
   try {
-    Tensors results = entry.takes_presences ? entry.trace->replay(with_presences(call.arguments))
-                                            : entry.trace->replay(call.arguments);
+    Tensors results = entry.takes_presences
+                          ? entry.trace->replay(with_presences(call.arguments), call.early)
+                          : entry.trace->replay(call.arguments, call.early);
     restore_absent_gradients(entry, results);
     entry.guards.repeat_effects();
     return results;

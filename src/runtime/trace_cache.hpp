@@ -33,6 +33,8 @@ class TraceCache {
     /// Whether new symbols cover several octaves. That suits a length that keeps growing, or work
     /// that is too short to repay a program for each octave.
     bool widens_sizes = false;
+    /// For the results that the host will want soon.
+    EarlyRead* early = nullptr;
   };
 
   /// Gets placeholders for a call's arguments, and its integers.

@@ -43,6 +43,23 @@ class Drivers : public test::OnEachDriver {
 
 WINESAP_ON_EACH_DRIVER(Drivers);
 
+TEST_P(Drivers, TheHostReadsACopyWithoutTheWorkAfterIt) {
+  const auto pipeline = driver().compile(scale_and_add());
+  const MemoryPointer x = to_device(Numbers{1});
+  const std::unique_ptr<Memory> fetched = driver().allocate_for_host(64);
+  ASSERT_NE(fetched, nullptr);
+  launch(*pipeline, {x.get()}, 2);
+  driver().copy({x.get()}, {fetched.get(), 8}, 4);
+  EXPECT_FALSE(driver().is_idle(*fetched));
+  driver().submit_for_host();
+  launch(*pipeline, {x.get()}, 1);
+  while (!driver().is_idle(*fetched)) driver().wait_for_oldest();
+  std::uint32_t seen = 0;
+  std::memcpy(&seen, fetched->mapped() + 8, sizeof(seen));
+  EXPECT_EQ(seen, 5);
+  EXPECT_EQ(from_device<std::uint32_t>(x, 1), Numbers{16});
+}
+
 TEST_P(Drivers, RandomCopiesOfAnySizeAndOffsetKeepTheirOrder) {
   constexpr std::size_t kBytes = 60001;
   std::mt19937 random(7);

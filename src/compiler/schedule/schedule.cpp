@@ -50,7 +50,7 @@ bool is_slow(const DeviceCosts& device, const Group& group) {
 
 /// A launch of quick groups takes the GPU no time, but the host has to record it. So they wait for
 /// the next launch of tiny groups, if all can. The updates of a step's counters join its loss this
-/// way.
+/// way. No result waits for long, since the host may be waiting to read it.
 void defer_quick_groups(const GroupGraph& graph, const DeviceCosts& device,
                         std::vector<int>& stages) {
   std::map<int, std::vector<int>> small_groups;
@@ -58,12 +58,21 @@ void defer_quick_groups(const GroupGraph& graph, const DeviceCosts& device,
     const Group& group = graph.groups[id];
     if (is_small(device, group) && has_stores(group)) small_groups[stages[id]].push_back(id);
   }
+  constexpr int kLongestResultWait = 32;
+  const std::vector<int> ready = stages;
+  const auto is_result = [&](BufferId id) {
+    return graph.buffers[id].role == ProgramBuffer::Role::Output;
+  };
   std::vector<int> earlier;
   for (auto& [stage, ids] : small_groups) {
     if (!std::ranges::all_of(ids, [&](int id) { return is_tiny(device, graph.groups[id]); }))
       continue;
     const auto is_later = [&, now = stage](int after) { return stages[after] > now; };
-    const auto can_wait = [&](int id) {
+    const auto can_wait = [&, now = stage](int id) {
+      if (now - ready[id] > kLongestResultWait &&
+          std::ranges::any_of(stored_buffers(graph.groups[id]), is_result)) {
+        return false;
+      }
       return !is_slow(device, graph.groups[id]) &&
              std::ranges::all_of(graph.dependencies.successors(id), is_later);
     };

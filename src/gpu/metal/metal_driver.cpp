@@ -137,6 +137,18 @@ class MetalDriver final : public Driver {
     }
   }
 
+  std::unique_ptr<Memory> allocate_for_host(std::uint64_t size_bytes) override {
+    const AutoreleasePool pool;
+    return try_to_allocate(gpu_, size_bytes, true);
+  }
+
+  bool is_idle(const Memory& memory) override {
+    const AutoreleasePool pool;
+    // This throws if the work has failed.
+    stream_.count_unfinished();
+    return stream_.has_finished(static_cast<const Allocation&>(memory).last_use);
+  }
+
   std::unique_ptr<Pipeline> compile(const ir::Kernel& kernel) override {
     return compile_pipeline(gpu_, kernel);
   }

@@ -97,6 +97,29 @@ class VulkanDriver final : public Driver {
     to.mark_used(queue_.open_serial());
   }
 
+  std::unique_ptr<Memory> allocate_for_host(std::uint64_t size_bytes) override {
+    const DriverCall call;
+    try {
+      return std::make_unique<Buffer>(context_, size_bytes, Placement::Staging);
+    } catch (const MemoryError&) {
+      return nullptr;
+    }
+  }
+
+  void submit_for_host() override {
+    const DriverCall call;
+    // With unified memory, the queue does this for every submission.
+    if (!capabilities().unified_memory) queue_.release_to_host();
+    queue_.submit();
+  }
+
+  bool is_idle(const Memory& memory) override {
+    const DriverCall call;
+    const std::uint64_t last_use = static_cast<const Buffer&>(memory).last_use();
+    if (last_use > context_->finished_serial()) queue_.count_unfinished();
+    return last_use <= context_->finished_serial();
+  }
+
   std::unique_ptr<Pipeline> compile(const ir::Kernel& kernel) override {
     const DriverCall call;
     return compiler_.compile(kernel);
@@ -157,11 +180,6 @@ class VulkanDriver final : public Driver {
     } catch (const MemoryError&) {
       return nullptr;
     }
-  }
-
-  bool is_idle(const Buffer& buffer) {
-    if (buffer.last_use() > context_->finished_serial()) queue_.count_unfinished();
-    return buffer.last_use() <= context_->finished_serial();
   }
 
   Region take_staging(std::uint64_t size_bytes) {

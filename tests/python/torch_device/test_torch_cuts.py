@@ -157,3 +157,51 @@ def test_a_growing_length_is_served_by_one_program_for_several_octaves():
         cache, counts = decode(DEVICE)
         torch.testing.assert_close(cache, decode("cpu")[0])
     assert counts[-1] == counts[1]
+
+
+def tagger_loop(where, labels_of, read):
+    torch.manual_seed(0)
+    model = nn.Sequential(nn.Embedding(8, 4), nn.Linear(4, 3)).to(where)
+    optimizer = torch.optim.SGD(model.parameters(), 0.5)
+    tokens, results = torch.arange(8).to(where), []
+    for step in range(7):
+        optimizer.zero_grad()
+        labels = labels_of(step).to(where)
+        scores = model(tokens)
+        loss = nn.functional.cross_entropy(scores, labels)
+        loss.backward()
+        optimizer.step()
+        results.append(read(step, loss.detach(), scores.detach(), labels))
+    return results
+
+
+def test_a_loop_reads_its_loss_and_its_hits_from_the_middle_of_each_step(device):
+    started = []
+
+    def read(step, loss, scores, labels):
+        hits, count = launches(device, lambda: (scores.argmax(1) == labels).sum().item())
+        started.append(count)
+        return loss.item(), hits
+
+    actual, expected = (
+        tagger_loop(where, lambda step: (torch.arange(8) + step // 5) % 3, read)
+        for where in (DEVICE, "cpu")
+    )
+    torch.testing.assert_close(actual, expected, rtol=1e-4, atol=1e-5)
+    # The scores have come early, so the host counts the hits.
+    assert device.kind == "cpu" or started[1:7] == [0] * 6
+
+
+@pytest.mark.parametrize("lag", [0, 1])
+def test_a_loss_that_is_read_early_still_raises_for_a_bad_label(lag):
+    losses = []
+
+    def read(step, loss, scores, labels):
+        losses.append(loss)
+        try:
+            return losses[max(step - lag, 0)].item() > 0
+        except IndexError:
+            return None
+
+    results = tagger_loop(DEVICE, lambda step: torch.full([8], 9 if step == 3 else 1), read)
+    assert results == [None if step == 3 + lag else True for step in range(7)]

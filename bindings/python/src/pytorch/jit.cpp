@@ -201,7 +201,8 @@ Jit::Results Jit::run_compiled(const Structure& structure, History& history, con
                               .integers = work.integers,
                               .variant = variant,
                               .donated = work.donated,
-                              .widens_sizes = work.widens_sizes};
+                              .widens_sizes = work.widens_sizes,
+                              .early = work.early};
   std::shared_ptr<TraceCache::Entry> entry = traces_.find(call);
   if (!entry) entry = traces_.add(call, traced, sizes);
   Results results{traces_.run(*entry, call, nullptr), {}};

@@ -46,8 +46,9 @@ class Jit {
     /// The inputs that the last results replace.
     std::span<const std::size_t> donated;
     Compile compile = Compile::WhenWorthwhile;
-    /// As in `TraceCache::Call`.
+    /// These two are as in `TraceCache::Call`.
     bool widens_sizes = false;
+    EarlyRead* early = nullptr;
     /// Called for a new structure. Without it, the structure is its own name.
     std::function<Identity()> identify = nullptr;
   };

@@ -127,11 +127,21 @@ Tensors Runner::run_on_device(Stretch& stretch, Purpose purpose, Jit::Compile co
                                              {code.random_keys.size()}, DType::UInt64));
   }
   const bool widens_sizes = purpose == Purpose::Check || purpose == Purpose::Inference;
-  return jit
-      .run({exact_structure(stretch), code.inputs, code.integers, code.numbers, stretch.donated,
-            compile, widens_sizes, [&] { return identity_of(stretch, purpose); }},
-           graph_of(stretch))
-      .first;
+  std::unique_ptr<EarlyRead> early = readbacks_.plan(stretch);
+  Tensors results =
+      jit.run({exact_structure(stretch), code.inputs, code.integers, code.numbers, stretch.donated,
+               compile, widens_sizes, early.get(), [&] { return identity_of(stretch, purpose); }},
+              graph_of(stretch))
+          .first;
+  if (device_.info().kind != DeviceKind::Cpu)
+    readbacks_.note_run(stretch, results, std::move(early));
+  return results;
+}
+
+Tensor Runner::on_host(const Tensor& array) {
+  if (device_.info().kind == DeviceKind::Cpu) return {};
+  const Tensor kept = host_copies.find(array);
+  return kept.defined() ? kept : readbacks_.fetch(array);
 }
 
 /// Nothing unless the host has all the inputs, and would get the very bits of the device. A failed
@@ -145,7 +155,7 @@ Tensors Runner::run_on_host(const Stretch& stretch) {
   }
   Tensors inputs;
   for (const Tensor& input : code.inputs) {
-    if (!inputs.emplace_back(host_copies.find(input)).defined()) return {};
+    if (!inputs.emplace_back(on_host(input)).defined()) return {};
   }
   Tensors copies;
   {

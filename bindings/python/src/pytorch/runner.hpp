@@ -4,7 +4,7 @@
 
 #include "host_copies.hpp"
 #include "jit.hpp"
-#include "pending.hpp"
+#include "readbacks.hpp"
 
 namespace winesap::python::pytorch {
 
@@ -28,6 +28,9 @@ class Runner {
   /// if it may have been.
   Tensor run(Stretch& stretch, Purpose purpose);
 
+  /// The same elements on the CPU, if the host has them or they are on their way. Else undefined.
+  Tensor on_host(const Tensor& array);
+
   Device device() const { return device_; }
 
   HostCopies host_copies;
@@ -43,6 +46,7 @@ class Runner {
 
   Device device_;
   nb::object replay_;
+  Readbacks readbacks_;
   /// Its work is exact, so no saved history needs it.
   Jit host_jit_{"a check on the host"};
 };

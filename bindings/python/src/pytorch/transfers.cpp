@@ -61,7 +61,7 @@ void read_elements(Tape& tape, const Placement& from, std::span<std::byte> bytes
   const auto [contents, was_cut_out] = tape.start_work_for(cell);
   {
     const Exclusive lock;
-    const Tensor copy = tape.runner().host_copies.find(contents);
+    const Tensor copy = tape.runner().on_host(contents);
     const Tensor& source = copy.defined() ? copy : contents;
     if (is_row_major(from.geometry.shape, from.geometry.strides) &&
         is_row_major(cell.packing.shape, cell.packing.strides())) {

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 import torch
@@ -14,7 +15,20 @@ from winesap.torch._device.memory import carrier_of, cell_of, element_of, home
 from winesap.torch._device.optimizers import reading
 from winesap.torch._device.tape import tape
 from winesap.torch._dtypes import TO_TORCH
-from winesap.torch._strides import dense_strides, order_of
+from winesap.torch._strides import dense_strides, memory_order
+
+_CPU = torch.device("cpu")
+
+
+@functools.lru_cache(1024)
+def _layout(shape: torch.Size, strides: tuple[int, ...]) -> tuple[list[int], tuple[int, ...]]:
+    """The order of the axes in memory, and the strides of a copy with no gaps."""
+    order = memory_order(shape, strides)
+    return order, dense_strides(shape, order)
+
+
+def _order_of(tensor: torch.Tensor) -> list[int]:
+    return _layout(tensor.shape, tensor.stride())[0]
 
 
 def wrap(array: Array) -> Any:
@@ -24,7 +38,7 @@ def wrap(array: Array) -> Any:
 
 def copy_of(tensor: torch.Tensor) -> Any:
     """As `clone`, but not on the tape."""
-    return TorchCell.holding(array_of(tensor), order_of(tensor), element_of(tensor.dtype))
+    return TorchCell.holding(array_of(tensor), _order_of(tensor), element_of(tensor.dtype))
 
 
 def array_of(tensor: torch.Tensor) -> Array:
@@ -42,15 +56,16 @@ def flat_contents(cell: TorchCell) -> Array:
 
 def to_device(tensor: torch.Tensor) -> Any:
     plain = tensor.resolve_conj().resolve_neg().contiguous()
-    return tape.upload(plain, order_of(tensor), element_of(tensor.dtype))
+    return tape.upload(plain, _order_of(tensor), element_of(tensor.dtype))
 
 
 @reading
 def to_host(tensor: torch.Tensor) -> Any:
     """A copy with the same order of axes in memory."""
-    strides = dense_strides(tensor.shape, order_of(tensor))
-    host = torch.empty_strided(tensor.shape, strides, dtype=tensor.dtype, device="cpu")
-    if tensor.numel() == 0:
+    shape = tensor.shape
+    strides = _layout(shape, tensor.stride())[1]
+    host = torch.empty_strided(shape, strides, dtype=tensor.dtype, device=_CPU)
+    if 0 in shape:
         return host
     # PyTorch conjugates and negates views by a flag, and leaves their memory as it is.
     is_plain = host.is_contiguous() and not (tensor.is_conj() or tensor.is_neg())
@@ -91,16 +106,15 @@ def refill(
     order, element = [0], element_of(dtype)
     elements = elements.view(carrier_of(dtype))
     if like is not None and like.numel() == size and _is_dense(like):
-        order, elements = order_of(like), elements.as_strided(like.shape, like.stride())
+        order, elements = _order_of(like), elements.as_strided(like.shape, like.stride())
     with home():
         tape.refill(cell, exchange.upload(elements), order, element)
     cell.forget_maker()
 
 
 def _is_dense(tensor: torch.Tensor) -> bool:
-    return tensor.storage_offset() == 0 and tensor.stride() == dense_strides(
-        tensor.shape, order_of(tensor)
-    )
+    strides = tensor.stride()
+    return tensor.storage_offset() == 0 and strides == _layout(tensor.shape, strides)[1]
 
 
 def retype(tensor: torch.Tensor) -> None:
