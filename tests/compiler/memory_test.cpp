@@ -108,6 +108,10 @@ class LowPeak : public test::OnEachDevice {
 };
 WINESAP_ON_EACH_DEVICE(LowPeak);
 
+/// For cases that differ from those on each device only in the graph.
+using LowPeakOnCpu = LowPeak;
+INSTANTIATE_TEST_SUITE_P(On, LowPeakOnCpu, ::testing::Values("cpu"), test::device_label);
+
 TEST_P(LowPeak, LogitsAreNeverWhole) {
   const auto loss = [](const Tensors& x) {
     return flat_loss(logits_of(x), x[3],
@@ -126,7 +130,7 @@ TEST_P(LowPeak, NorAreLogitsThatAreShiftedAndCutToTheVocabulary) {
   EXPECT_EQ(whole_logits(checked_program(training(loss, 3), head_arguments())), 0);
 }
 
-TEST_P(LowPeak, NorThoseOfALossThatGathersWithAnAccuracyBesideIt) {
+TEST_P(LowPeakOnCpu, NorThoseOfALossThatGathersWithAnAccuracyBesideIt) {
   const auto step = [](const Tensors& x) {
     const auto loss = [](const Tensors& y) {
       const Tensor capped = tanh(matmul(y[0], matrix_transpose(y[1]))) * 3;
@@ -137,7 +141,7 @@ TEST_P(LowPeak, NorThoseOfALossThatGathersWithAnAccuracyBesideIt) {
   EXPECT_EQ(whole_logits(checked_program(step, head_arguments())), 0);
 }
 
-TEST_P(LowPeak, NorSixteenBitLogitsWithTheClassesSecond) {
+TEST_P(LowPeakOnCpu, NorSixteenBitLogitsWithTheClassesSecond) {
   const auto loss = [](const Tensors& x) {
     const AutocastScope narrow(DType::BFloat16);
     return layers::cross_entropy(moveaxis(logits_of(x), 2, 1), x[3]);
@@ -145,7 +149,7 @@ TEST_P(LowPeak, NorSixteenBitLogitsWithTheClassesSecond) {
   EXPECT_EQ(whole_logits(checked_program(training(loss, 3), head_arguments(), 1e-3)), 0);
 }
 
-TEST_P(LowPeak, LogitsThatAreAResultAreWholeButTheirGradientIsNot) {
+TEST_P(LowPeakOnCpu, LogitsThatAreAResultAreWholeButTheirGradientIsNot) {
   const auto step = [](const Tensors& x) {
     const auto loss = [](const Tensors& y) { return flat_loss(logits_of(y), y[3]); };
     return joined(training(loss, 3)(x), {logits_of(x)});
@@ -153,7 +157,7 @@ TEST_P(LowPeak, LogitsThatAreAResultAreWholeButTheirGradientIsNot) {
   EXPECT_EQ(whole_logits(checked_program(step, head_arguments())), 1);
 }
 
-TEST_P(LowPeak, AGradientThatNeedsTheWholeLossGetsIt) {
+TEST_P(LowPeakOnCpu, AGradientThatNeedsTheWholeLossGetsIt) {
   const auto loss = [](const Tensors& x) { return sqrt(flat_loss(logits_of(x), x[3])); };
   EXPECT_GT(whole_logits(checked_program(training(loss, 3), head_arguments())), 0);
 }
@@ -177,6 +181,22 @@ TEST_P(LowPeak, BlocksServeEveryLengthOfARange) {
   for (std::size_t i = 0; i < calls.size(); ++i) expect_close(lean(calls[i]), expected[i], 1e-5);
   EXPECT_EQ(compile_stats().programs - before, 2);
   EXPECT_LT(lean.stats(calls[2]).peak_bytes, plain_bytes);
+}
+
+TEST_P(LowPeakOnCpu, AOneHotRowIsNotSummed) {
+  const auto picked = [](const Tensors& x) -> Tensors {
+    return {sum(where(equal(x[1], arange(kClasses, DType::Int32)), x[0], 0), {1})};
+  };
+  const std::string program =
+      checked_program(picked, {drawn({30, 1}), labels({30, 1}, 3) * 30 - 2});
+  EXPECT_EQ(count_of("reduce", program), 0);
+}
+
+TEST_P(LowPeak, AFewUpdatesLandInALongTableInTheirOrder) {
+  const auto landed = [](const Tensors& x) -> Tensors {
+    return {scatter(x[0], x[1], x[2], 0), scatter_add(x[0], x[1], x[2], 0)};
+  };
+  checked_program(landed, {drawn({9000, 2}), labels({75, 1}, 20) * 449, drawn({75, 2})});
 }
 
 TEST_P(LowPeak, AnEmbeddingsGradientIsNotStoredAsATable) {
@@ -243,7 +263,7 @@ TEST_P(LowPeak, ActivationsLieInGradientsThatAreWrittenLater) {
   EXPECT_LT(compile(clipped_gradients).stats(arguments).peak_bytes, (9 + 8 + 8) * matrix_bytes);
 }
 
-TEST_P(LowPeak, AProgramThatOverwritesItsValuesCanStillRecomputeThem) {
+TEST_P(LowPeakOnCpu, AProgramThatOverwritesItsValuesCanStillRecomputeThem) {
   Tensors arguments{drawn({256, 16})};
   for (int i = 0; i < 12; ++i) arguments.push_back(drawn({16, 16}) / 3);
   const Tensors expected = plain_results(clipped_gradients, arguments);

@@ -38,10 +38,12 @@ bool follows_from(const Index& own, const Index& stored) {
 }
 
 /// Random bits take far longer to draw again than a mask of bytes takes to load. And the costs do
-/// not count a masked load where it reads nothing, though it is no quicker there.
+/// not see that a gather waits for its index, or that a masked load is no quicker where it reads
+/// nothing.
 bool can_repeat(const Expression& step, const Index& stored) {
-  return step.kind != Expression::Kind::Result && step.op != Op::RandomBits && step.mask.empty() &&
-         follows_from(step.index, stored);
+  const bool is_gather = step.kind == Expression::Kind::Load && !step.operands.empty();
+  return step.kind != Expression::Kind::Result && !is_gather && step.op != Op::RandomBits &&
+         step.mask.empty() && follows_from(step.index, stored);
 }
 
 /// The store from which a recipe may load the value `id`, or null.

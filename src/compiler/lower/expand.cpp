@@ -37,6 +37,10 @@ Tensors expand(const Tensors& outputs, const Target& target) {
       case Op::QuickDivide:
         return target.has_quick_divide ? tensor : make_tensor({Op::Divide, operation.inputs});
       case Op::Fold: return expand_fold(operation);
+      case Op::ReduceSum: {
+        const Tensor picked = sum_of_one_hot(operation, target.costs);
+        return picked.defined() ? picked : tensor;
+      }
       case Op::ScatterAdd: return expand_scatter_add(operation, target);
       case Op::Conv:
       case Op::ConvInputGradient:

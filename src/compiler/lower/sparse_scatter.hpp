@@ -11,4 +11,8 @@ namespace winesap::compiler {
 /// nonzero rows, as for an embedding. Undefined if it is of neither kind.
 Tensor expand_sparse_scatter(const Operation& scatter, const DeviceCosts& device);
 
+/// A large ReduceSum over lines that have one value each, at a label, as that value. The gradient
+/// of a cross-entropy has one. Undefined for any other sum.
+Tensor sum_of_one_hot(const Operation& sum, const DeviceCosts& device);
+
 }  // namespace winesap::compiler

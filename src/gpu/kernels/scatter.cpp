@@ -31,7 +31,8 @@ class ScatterWriter {
         frame_(writer_),
         width_(target_depends_on_column(scatter_) ? 1 : writer_.vector_width(scatter_.columns)),
         rows_(writer_.extent(scatter_.rows)),
-        columns_(writer_.extent(scatter_.columns)) {}
+        columns_(writer_.extent(scatter_.columns)),
+        inner_(writer_.extent(scatter_.inner)) {}
 
   LaunchKernel write() {
     const std::uint32_t threads = writer_.threads();
@@ -40,6 +41,7 @@ class ScatterWriter {
     const Size wanted_bands = divide_up(writer_.machine().filling_threads() / 2, lines.estimate());
     const Extent band =
         writer_.extent(smaller(divide_up(rows_.count, wanted_bands), tuned_.largest_band));
+    band_rows_ = band.count.estimate();
     const Extent bands = writer_.extent(divide_up(rows_.count, band.count));
 
     const Value thread =
@@ -55,7 +57,10 @@ class ScatterWriter {
       first_row_ = line % bands.value * band.value;
       end_row_ = minimum(first_row_ + band.value, rows_.value);
       code_.when(equal(iteration, 0), [&] { store_base(); });
-      land_updates(writer_.as_index(iteration) * tuned_.dispatch_updates);
+      const Value first = writer_.as_index(iteration) * tuned_.dispatch_updates;
+      const Value end = minimum(first + tuned_.dispatch_updates, inner_.value);
+      if (is_hit_rarely()) return screen_updates(first, end);
+      land_updates(first, end);
     });
     return writer_.finish(divide_up(lines * bands.count, Size(threads)));
   }
@@ -69,28 +74,61 @@ class ScatterWriter {
     });
   }
 
-  void land_updates(Value first) {
-    const Extent inner = writer_.extent(scatter_.inner);
+  /// Whether a subgroup's bands are so little of the table that most runs of updates miss them.
+  bool is_hit_rarely() const {
+    const std::int64_t pieces = scatter_.columns.estimate() / width_;
+    const std::int64_t bands =
+        divide_up(std::int64_t{writer_.machine().capabilities.subgroup_width}, pieces);
+    return writer_.is_specialized() &&
+           scatter_.rows.estimate() > 4 * bands * band_rows_ * screened_updates();
+  }
+
+  int screened_updates() const { return writer_.machine().unrolls ? tuned_.screened_updates : 4; }
+
+  /// The `length` updates from `start`, which is a multiple of that.
+  std::vector<Coordinate> run_from(Frame& frame, Value start, int length) const {
+    const Coordinate step = frame.declare(start / length, divide_up(inner_.count, Size(length)));
+    std::vector<Coordinate> places;
+    for (int place = 0; place < length; ++place)
+      places.push_back(frame.clamp(step * length + place, inner_));
+    return places;
+  }
+
+  Values targets_of(const Frame& frame, const std::vector<Coordinate>& places) const {
+    Evaluation targets(scatter_, frame, spread({line_[0]}, compiler::kInner, places));
+    Values rows = targets.values(scatter_.target);
+    for (Value& row : rows) row = writer_.as_index(row);
+    return rows;
+  }
+
+  // Indices are unsigned, so a row before the band wraps to beyond it.
+  Value is_own(Value row) const { return row - first_row_ < end_row_ - first_row_; }
+
+  /// Passes over a run of updates with one branch, if none of them lands in the band.
+  void screen_updates(Value first, Value end) {
+    const int length = screened_updates();
+    code_.loop(first, end, length, [&](Value start) {
+      Frame frame = frame_;
+      const std::vector<Coordinate> places = run_from(frame, start, length);
+      Value is_hit = code_.constant(ir::kBool, false);
+      for (const Value row : targets_of(frame, places)) is_hit = is_hit | is_own(row);
+      code_.when(is_hit, [&] { land_updates(start, minimum(start + length, end)); });
+    });
+  }
+
+  void land_updates(Value first, Value end) {
     const int length = writer_.machine().unrolls ? tuned_.updates_in_flight : 1;
-    code_.loop(
-        first, minimum(first + tuned_.dispatch_updates, inner.value), length, [&](Value start) {
-          Frame frame = frame_;
-          const Coordinate step =
-              frame.declare(start / length, divide_up(inner.count, Size(length)));
-          std::vector<Coordinate> places;
-          for (int place = 0; place < length; ++place) {
-            places.push_back(frame.clamp(step * length + place, inner));
-          }
-          Evaluation targets(scatter_, frame, spread({line_[0]}, compiler::kInner, places));
-          const Values& rows = targets.values(scatter_.target);
-          for (int place = 0; place < length; ++place) {
-            const Value row = writer_.as_index(rows[place]);
-            code_.when(places[place].is_real & (row >= first_row_) & (row < end_row_), [&] {
-              Evaluation updates(scatter_, frame, spread(line_, compiler::kInner, {places[place]}));
-              land(row, updates.values(scatter_.update));
-            });
-          }
+    code_.loop(first, end, length, [&](Value start) {
+      Frame frame = frame_;
+      const std::vector<Coordinate> places = run_from(frame, start, length);
+      const Values rows = targets_of(frame, places);
+      for (int place = 0; place < length; ++place) {
+        code_.when(places[place].is_real & is_own(rows[place]), [&] {
+          Evaluation updates(scatter_, frame, spread(line_, compiler::kInner, {places[place]}));
+          land(rows[place], updates.values(scatter_.update));
         });
+      }
+    });
   }
 
   void land(Value row, Values updates) {
@@ -120,6 +158,8 @@ class ScatterWriter {
   int width_;
   Extent rows_;
   Extent columns_;
+  Extent inner_;
+  std::int64_t band_rows_ = 1;
   /// The thread's batch and columns.
   Points line_;
   Value first_row_;

@@ -112,6 +112,7 @@ constexpr Profile kNvidia{
     .scatter = {.dispatch_updates = 16384,
                 .largest_band = 4096,
                 .updates_in_flight = 4,
+                .screened_updates = 32,
                 .shortest_part = 128,
                 .table_elements = 16},
     .lines = {.most_thread_elements = 9,

@@ -228,6 +228,9 @@ struct Profile {
     std::int64_t largest_band;
     /// Targets are loaded this many at a time, as a thread mostly waits for them.
     int updates_in_flight;
+    /// How many updates a thread passes over with one branch. A multiple of those in flight, and a
+    /// divisor of those of a dispatch.
+    int screened_updates;
     std::int64_t shortest_part;
     /// The elements of all the parts' tables, for each thread that the device needs.
     std::int64_t table_elements;
