@@ -20,7 +20,9 @@ find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
-nanobind_add_module(_core NB_SUPPRESS_WARNINGS ${sources})
+nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOMINSIZE ${sources})
+# Each op of the PyTorch device runs through this code, so it is built for speed and not for size.
+target_compile_options(_core PRIVATE $<$<CONFIG:Release>:-O2>)
 # Each file would spend most of its time on nanobind's headers.
 set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_include_directories(_core PRIVATE ${repository}/src)

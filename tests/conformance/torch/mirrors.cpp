@@ -1,6 +1,5 @@
 // Compares bindings/python/src/pytorch/libtorch.hpp with the headers of one release of PyTorch. It
 // prints that release's entry for winesap/torch/_device/native.py. See scripts/check-torch-release.
-#include <ATen/DLConvertor.h>
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <ATen/native/TypeProperties.h>
 #include <c10/core/impl/DeviceGuardImplInterface.h>
@@ -36,7 +35,7 @@ static_assert(std::is_same_v<c10::Stack, std::vector<c10::IValue>>);
 
 constexpr std::size_t kFirst = offsetof(ours::Counted<void*>, first);
 static_assert(offsetof(c10::detail::ListImpl, list) == kFirst);
-static_assert(offsetof(c10::ConstantString, str_) == kFirst);
+static_assert(offsetof(c10::ivalue::ConstantString, str_) == kFirst);
 static_assert(offsetof(c10::TensorImpl, storage_) == kFirst);
 static_assert(offsetof(c10::StorageImpl, data_ptr_.ptr_.data_) == kFirst);
 static_assert(sizeof(at::Tensor) == sizeof(ours::TensorHandle));

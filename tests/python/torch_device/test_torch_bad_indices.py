@@ -148,6 +148,18 @@ def test_steps_that_are_queued_behind_a_skipped_one_have_the_right_bias_correcti
     torch.testing.assert_close(training.state(), reference.state(), check_device=False)
 
 
+def test_what_a_hook_changes_in_a_skipped_step_of_adam_is_taken_back():
+    training = Training("AdamW")
+    group = training.optimizer.param_groups[0]
+    training.step(GOOD)
+    training.step(GOOD)
+    rate = group["lr"]
+    training.optimizer.register_step_pre_hook(lambda *_: group.update(lr=group["lr"] / 2))
+    with pytest.raises(IndexError):
+        training.step(BAD_LABEL).item()
+    assert group["lr"] == rate
+
+
 def test_a_parameter_that_sat_out_a_skipped_step_keeps_its_count():
     training, reference = Training("AdamW"), Training("AdamW", "cpu")
     for batch in (GOOD, GOOD, BAD_LABEL, GOOD, GOOD):

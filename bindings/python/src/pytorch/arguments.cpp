@@ -17,7 +17,7 @@ bool is_excerpt(const Cell& cell, const Geometry& geometry) {
   if (geometry.offset == 0 || !cell.array.defined()) return false;
   const std::int64_t size = std::accumulate(geometry.shape.begin(), geometry.shape.end(),
                                             std::int64_t{1}, std::multiplies());
-  return size > 0 && size <= cell.packing.size() / kExcerptParts;
+  return size > 0 && size <= cell.packing->size() / kExcerptParts;
 }
 
 Arguments::Arguments(const Signature& signature, nb::dict& constants, const nb::tuple& positional,
@@ -82,7 +82,7 @@ void Arguments::add_tensor(nb::handle tensor, bool is_written) {
     is_usual_ = false;
     return;
   }
-  View view(cell->packing, geometry, integers);
+  View view(*cell->packing, geometry, integers);
   leaves.push_back(Leaf::Tensor);
   sizes.insert(sizes.end(), geometry.shape.begin(), geometry.shape.end());
   structure +=

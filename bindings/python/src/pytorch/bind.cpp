@@ -16,7 +16,7 @@ namespace {
 using namespace nb::literals;
 
 nb::object tensor_holding(const Tensor& array, const Axes& order, const Element& element) {
-  std::shared_ptr<Cell> cell = make_cell({array.shape(), order}, element);
+  std::shared_ptr<Cell> cell = make_cell(Packing{array.shape(), order}, element);
   cell->array = array;
   return tensor_for(std::move(cell));
 }
@@ -26,7 +26,7 @@ void refill(Tape& tape, Cell& cell, const Tensor& array, const Axes& order,
   for (;; tape.flush()) {
     const Exclusive lock;
     if (cell.slot) continue;
-    cell.packing = {array.shape(), order};
+    cell.packing = std::make_shared<const Packing>(Packing{array.shape(), order});
     cell.element = element;
     cell.array = array;
     return;
@@ -45,8 +45,8 @@ void bind_cells(nb::module_& module) {
       .def_ro("stored", &Element::stored);
   nb::class_<Cell>(module, "TorchCell")
       .def_prop_ro("dtype", [](const Cell& cell) { return nb::borrow(cell.element.dtype); })
-      .def_prop_ro("size", [](const Cell& cell) { return cell.packing.size(); })
-      .def_prop_ro("order", [](const Cell& cell) { return cell.packing.order; })
+      .def_prop_ro("size", [](const Cell& cell) { return cell.packing->size(); })
+      .def_prop_ro("order", [](const Cell& cell) { return cell.packing->order; })
       .def("forget_maker", [](Cell& cell) { cell.maker = kNoMaker; })
       .def("new_tensor", [](Cell& cell) { return tensor_for(cell.shared_from_this()); })
       .def_static("holding", tensor_holding, "array"_a, "order"_a, "element"_a)
@@ -172,6 +172,10 @@ void winesap::python::bind_torch(nb::module_& module) {
   bind_interposition(module);
   module.def("torch_items", items_of, "tensors"_a,
              nb::sig("def torch_items(tensors: list[typing.Any]) -> list[typing.Any]"));
+  module.def("torch_add_one", add_one_to, "tensors"_a,
+             nb::sig("def torch_add_one(tensors: list[typing.Any]) -> None"));
+  module.def("torch_are_on_device", are_on_device, "tensors"_a,
+             nb::sig("def torch_are_on_device(tensors: list[typing.Any]) -> bool"));
   nb::class_<Jit> jit(module, "TorchJit");
   jit.def(nb::init<std::string>(), "name"_a);
   define(jit, "run", run_jit, "structure"_a, "function"_a, "inputs"_a, "integers"_a, "numbers"_a,

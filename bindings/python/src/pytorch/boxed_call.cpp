@@ -67,8 +67,8 @@ bool BoxedCall::add_tensor(libtorch::TensorHandle tensor) {
   if (is_on_host) return add_host_tensor(tensor, *found);
   if (!has_cell_dtype || cell->element.is_complex || is_excerpt(*cell, geometry)) return false;
   key.push_back(geometry.offset);
-  add_all(cell->packing.shape);
-  add_all(cell->packing.order);
+  add_all(cell->packing->shape);
+  add_all(cell->packing->order);
   cells.push_back(cell);
   identities.push_back(geometry.identity());
   return true;

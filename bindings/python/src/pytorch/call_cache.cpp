@@ -9,7 +9,7 @@
 namespace winesap::python::pytorch {
 namespace {
 
-/// The cache starts anew when its keys take 8 MiB. A deep model's step needs a fiftieth of that.
+/// The cache starts anew when its keys take 8 MiB.
 constexpr std::size_t kMostKeyWords = std::size_t{1} << 20U;
 
 thread_local std::exception_ptr deferred_error;
@@ -67,6 +67,7 @@ void CallCache::call(const Served& served, const libtorch::Operator& op,
                      libtorch::DispatchKeySet keys, libtorch::Stack& stack, Scratch& scratch) {
   const std::span given = std::span(stack).last(served.argument_count);
   bool is_usual = false;
+  std::exception_ptr error;
   try {
     tape_.cut_if_long();
     std::shared_ptr<const Entry> entry;
@@ -78,9 +79,10 @@ void CallCache::call(const Served& served, const libtorch::Operator& op,
     }
     if (entry) return put_outputs(*entry, scratch, stack, given.size());
   } catch (const std::exception&) {
-    deferred_error = std::current_exception();
+    error = std::current_exception();
   }
-  if (deferred_error) {
+  if (error) {
+    deferred_error = std::move(error);
     libtorch::Stack none;
     return libtorch::functions.registered_kernel(raiser_.entry, key_).call(raiser_, keys, none);
   }
@@ -108,13 +110,12 @@ std::shared_ptr<const CallCache::Entry> CallCache::find(BoxedCall& call) {
     key_words_ = 0;
     entries_.clear();
   }
+  // With the floats first, so that a call keeps its entry when one for any floats is added.
+  const std::size_t length = call.key.size();
+  call.append_floats();
   auto found = entries_.find(call.key);
-  if (found == entries_.end() && !call.floats.empty()) {
-    const std::size_t length = call.key.size();
-    call.append_floats();
-    found = entries_.find(call.key);
-    call.key.resize(length);
-  }
+  call.key.resize(length);
+  if (found == entries_.end() && !call.floats.empty()) found = entries_.find(call.key);
   return found != entries_.end() ? found->second : nullptr;
 }
 
@@ -176,7 +177,7 @@ std::optional<std::vector<CallCache::Output>> CallCache::explain(
     });
     if (fresh != witness.fresh.end() && placement.cell == fresh->get()) {
       const Cell& cell = **fresh++;
-      if (!placement.has_cell_dtype || !std::ranges::equal(geometry.shape, cell.packing.shape)) {
+      if (!placement.has_cell_dtype || !std::ranges::equal(geometry.shape, cell.packing->shape)) {
         return std::nullopt;
       }
       outputs.push_back({.kind = Output::Kind::Fresh,

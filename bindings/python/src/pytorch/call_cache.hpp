@@ -38,7 +38,7 @@ class CallCache {
     Kind kind = Kind::Constant;
     libtorch::Value constant = {};
     std::size_t argument = 0;
-    Packing packing = {};
+    std::shared_ptr<const Packing> packing = {};
     Element element = {};
     Integers strides = {};
   };

@@ -126,13 +126,12 @@ Placement place(const dlpack::Description& found, const StorageAddress& storage_
   return {cell, geometry, cell != nullptr && found.dtype == dlpack_dtype(cell->element)};
 }
 
-nb::object item_of(nb::handle tensor) {
+/// Null unless the tensor is a float32 scalar on the CPU, as an optimizer's counts are.
+float* float_in(nb::handle tensor) {
   const std::optional<dlpack::Description> found = describe(tensor);
-  if (found && found->device.device_type == dlpack::kHost && found->ndim == 0 &&
-      found->dtype == nb::dtype<float>() && found->data != nullptr) {
-    return nb::float_(static_cast<const float*>(found->data)[found->byte_offset / sizeof(float)]);
-  }
-  return run_python(tensor.attr("item"));
+  const bool is_float = found && found->device.device_type == dlpack::kHost && found->ndim == 0 &&
+                        found->dtype == nb::dtype<float>() && found->data != nullptr;
+  return is_float ? static_cast<float*>(found->data) + found->byte_offset / sizeof(float) : nullptr;
 }
 
 }  // namespace
@@ -145,6 +144,10 @@ const Tensor& Cell::contents() const {
 }
 
 std::shared_ptr<Cell> make_cell(Packing packing, const Element& element) {
+  return make_cell(std::make_shared<const Packing>(std::move(packing)), element);
+}
+
+std::shared_ptr<Cell> make_cell(std::shared_ptr<const Packing> packing, const Element& element) {
   auto cell = std::make_shared<Cell>();
   cell->packing = std::move(packing);
   cell->element = element;
@@ -152,7 +155,7 @@ std::shared_ptr<Cell> make_cell(Packing packing, const Element& element) {
 }
 
 dlpack::ManagedTensor& add_storage(std::shared_ptr<Cell> cell, const Integers& strides) {
-  const std::uint64_t used_bytes = cell->packing.size() * size_bytes(cell->element.stored);
+  const std::uint64_t used_bytes = cell->packing->size() * size_bytes(cell->element.stored);
   const Region& region = used_bytes < kUsualRegion.range_bytes ? kUsualRegion : kHugeRegion;
   if (used_bytes >= region.range_bytes) throw MemoryError("no device holds a tensor of 4 PiB");
   Storage& storage = storages_at(region.first_address).take();
@@ -160,14 +163,14 @@ dlpack::ManagedTensor& add_storage(std::shared_ptr<Cell> cell, const Integers& s
   description.ndim = static_cast<std::int32_t>(strides.size());
   description.dtype = dlpack_dtype(cell->element);
   // PyTorch copies these two.
-  description.shape = const_cast<std::int64_t*>(cell->packing.shape.data());
+  description.shape = const_cast<std::int64_t*>(cell->packing->shape.data());
   description.strides = const_cast<std::int64_t*>(strides.data());
   storage.cell = std::move(cell);
   return storage.managed;
 }
 
 nb::object tensor_for(std::shared_ptr<Cell> cell) {
-  const Integers strides = cell->packing.strides();
+  const Integers strides = cell->packing->strides();
   PyObject* tensor = nullptr;
   if (library().exchange->give_to_python(&add_storage(std::move(cell), strides), &tensor) != 0) {
     throw nb::python_error();
@@ -199,8 +202,28 @@ Placement placement_of(libtorch::TensorHandle tensor, const dlpack::Description&
 
 nb::list items_of(const nb::list& tensors) {
   nb::list items;
-  for (const nb::handle tensor : tensors) items.append(item_of(tensor));
+  for (const nb::handle tensor : tensors) {
+    const float* const number = float_in(tensor);
+    items.append(number != nullptr ? nb::float_(*number) : run_python(tensor.attr("item")));
+  }
   return items;
+}
+
+void add_one_to(const nb::list& tensors) {
+  for (const nb::handle tensor : tensors) {
+    if (float* const number = float_in(tensor)) {
+      ++*number;
+    } else {
+      run_python(tensor.attr("add_"), 1);
+    }
+  }
+}
+
+bool are_on_device(const nb::list& tensors) {
+  for (const nb::handle tensor : tensors) {
+    if (placement_of(tensor).cell == nullptr) return false;
+  }
+  return true;
 }
 
 }  // namespace winesap::python::pytorch

@@ -24,7 +24,8 @@ constexpr Maker kBlank = -2;
 
 /// Its members are guarded by the graph lock.
 struct Cell : std::enable_shared_from_this<Cell> {
-  Packing packing;
+  /// The results of a repeated call share theirs. Null only in a cell that no tensor has.
+  std::shared_ptr<const Packing> packing;
   Element element;
   /// Undefined while the work that writes it is on the tape, or if that work failed.
   Tensor array;
@@ -37,6 +38,7 @@ struct Cell : std::enable_shared_from_this<Cell> {
 };
 
 std::shared_ptr<Cell> make_cell(Packing packing, const Element& element);
+std::shared_ptr<Cell> make_cell(std::shared_ptr<const Packing> packing, const Element& element);
 
 /// A new storage, which keeps the cell alive, for PyTorch to make a tensor of at once. It points to
 /// `strides`.
@@ -59,7 +61,10 @@ Placement placement_of(nb::handle tensor);
 Placement placement_of(libtorch::TensorHandle tensor);
 Placement placement_of(libtorch::TensorHandle tensor, const dlpack::Description& description);
 
-/// As `item()` of each, which it is many times as fast as for floats on the CPU.
+/// These are for an optimizer's step, and many times as fast as loops in Python. The first two are
+/// as `item()` and `add_(1)` of each.
 nb::list items_of(const nb::list& tensors);
+void add_one_to(const nb::list& tensors);
+bool are_on_device(const nb::list& tensors);
 
 }  // namespace winesap::python::pytorch

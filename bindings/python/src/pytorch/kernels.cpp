@@ -79,7 +79,8 @@ nb::object Kernel::record(const std::shared_ptr<const Instruction>& instruction,
   for (nb::object& result : results) {
     if (const ResultForm* form = nullptr; !result.is_none() && nb::try_cast(result, form)) {
       const auto end = size + std::ssize(form->order);
-      fresh.push_back(make_cell({{std::exchange(size, end), end}, form->order}, form->element));
+      fresh.push_back(
+          make_cell(Packing{{std::exchange(size, end), end}, form->order}, form->element));
       result.reset();
     } else if (result.ptr() == reinterpret_cast<PyObject*>(&PyLong_Type)) {
       result = nb::int_(*size++);

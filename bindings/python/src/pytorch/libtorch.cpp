@@ -82,7 +82,7 @@ bool is_defined(TensorHandle tensor) {
 std::optional<dlpack::Description> describe(TensorHandle tensor) {
   try {
     dlpack::Description description;
-    functions.describe(tensor, &description, false);
+    functions.describe(tensor, &description, true);
     return description;
   } catch (const std::exception&) {
     return std::nullopt;

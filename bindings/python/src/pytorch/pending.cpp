@@ -50,7 +50,7 @@ void Pending::add_value(std::weak_ptr<Cell> cell, std::int64_t elements) {
 void Pending::add_result(Cell& cell) {
   cell.array = {};
   cell.slot = std::ssize(values_);
-  add_value(cell.weak_from_this(), cell.packing.size());
+  add_value(cell.weak_from_this(), cell.packing->size());
 }
 
 Selection Pending::live() const {

@@ -38,7 +38,7 @@ void Tape::record(const std::shared_ptr<const Instruction>& instruction, const O
     // An optimizer makes its state in its first step. As an input of the tape, the state leaves
     // that step the very program of the later ones.
     Cell& cell = *fresh.front();
-    const Integers& shape = cell.packing.shape;
+    const Integers& shape = cell.packing->shape;
     cell.array = make_constant(0, {shape.begin(), shape.end()}, cell.element.stored, home());
     return;
   }

@@ -41,7 +41,7 @@ HostElements host_elements(nb::handle tensor, DType dtype) {
 Tensor through_view(const Tensor& contents, const Cell& cell, const Geometry& geometry) {
   const DeviceScope scope(contents.device());
   Integers integers;
-  const View view(cell.packing, geometry, integers);
+  const View view(*cell.packing, geometry, integers);
   return view.read(contents, {integers.begin(), integers.end()});
 }
 
@@ -64,7 +64,7 @@ void read_elements(Tape& tape, const Placement& from, std::span<std::byte> bytes
     const Tensor copy = tape.runner().on_host(contents);
     const Tensor& source = copy.defined() ? copy : contents;
     if (is_row_major(from.geometry.shape, from.geometry.strides) &&
-        is_row_major(cell.packing.shape, cell.packing.strides())) {
+        is_row_major(cell.packing->shape, cell.packing->strides())) {
       read_from(source, from.geometry.offset * size_bytes(source.dtype()), bytes);
     } else {
       read_from(through_view(source, cell, from.geometry), 0, bytes);
@@ -78,9 +78,8 @@ void read_elements(Tape& tape, const Placement& from, std::span<std::byte> bytes
 nb::object upload(Tape& tape, nb::handle source, const Axes& order, const Element& element) {
   const HostElements host = host_elements(source, element.stored);
   tape.note_upload(host.bytes.size());
-  auto cell = std::make_shared<Cell>();
-  cell->packing = {{host.shape.begin(), host.shape.end()}, order};
-  cell->element = element;
+  std::shared_ptr<Cell> cell =
+      make_cell(Packing{{host.shape.begin(), host.shape.end()}, order}, element);
   {
     const Exclusive lock;
     const DeviceScope scope(tape.home());

@@ -13,6 +13,7 @@ import operator
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import torch
@@ -20,7 +21,7 @@ from torch import Tensor
 
 from winesap import _core
 from winesap._core import DType, TorchCell
-from winesap.torch._device.memory import NAME, element_of, home
+from winesap.torch._device.memory import element_of, home
 
 _NUMBERS = ("lr", "beta1", "beta2", "weight_decay", "eps")
 _UNUSUAL = ("capturable", "differentiable", "has_complex")
@@ -39,6 +40,7 @@ class _Group:
     on_host: list[Tensor]
     values: list[float]
     copies: list[Tensor]
+    distinct_copies: list[Tensor]
 
 
 class DeviceCounts:
@@ -48,7 +50,7 @@ class DeviceCounts:
         self._groups: dict[int, _Group] = {}
 
     def on_host(self) -> list[Tensor]:
-        return [count for group in self._groups.values() for count in group.on_host]
+        return list(chain.from_iterable(group.on_host for group in self._groups.values()))
 
     def serve(self, counts: Sequence[object]) -> bool:
         """Whether these are the counts of the last step, as it has left them."""
@@ -65,11 +67,11 @@ class DeviceCounts:
         group, values = self._groups.get(id(counts[0])), _core.torch_items(counts)
         if group is None or group.values != values:
             copies = {value: _on_device(value) for value in dict.fromkeys(values)}
-            group = _Group(list(counts), values, [copies[value] for value in values])
+            group = _Group(list(counts), values, [copies[x] for x in values], list(copies.values()))
             self._groups[id(counts[0])] = group
-        torch._foreach_add_(counts, torch.ones((), device="cpu"), alpha=1.0)
+        _core.torch_add_one(counts)
         group.values = _core.torch_items(counts)
-        torch._foreach_add_(list({id(x): x for x in group.copies}.values()), 1)
+        torch._foreach_add_(group.distinct_copies, 1)
         return group.copies
 
 
@@ -89,9 +91,9 @@ def _is_usual(lists: Sequence[list[Any]], options: dict[str, Any]) -> bool:
         and not any(options[name] for name in _UNUSUAL)
         and options["grad_scale"] is options["found_inf"] is None
         and all(type(options[name]) in (float, int) for name in _NUMBERS)
-        and {type(x) for tensors in lists for x in tensors} <= {Tensor, torch.nn.Parameter}
-        and {x.device for x in parameters} == {torch.device(NAME, 0)}
-        and all(x.is_cpu for x in counts)
+        and set(map(type, chain.from_iterable(lists))) <= {Tensor, torch.nn.Parameter}
+        and _core.torch_are_on_device(parameters)
+        and all(map(operator.attrgetter("is_cpu"), counts))
     )
 
 

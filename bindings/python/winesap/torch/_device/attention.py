@@ -155,10 +155,11 @@ def _attend(
     return _forward(*problem)[0]
 
 
-def register_ops() -> None:
+def register_ops() -> list[Any]:
     for op, blanks in ((_forward, _blank_results), (_backward, _blank_gradients)):
         _library.impl(op, blanks, "Meta")
         _library.impl(op, kernel_for(Operation(op, TABLE[op]), False), "PrivateUse1")
+    return [_forward, _backward]
 
 
 # By op and dispatch key.

@@ -13,11 +13,12 @@ import weakref
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, compress, repeat
 from typing import Any, ParamSpec, TypeVar
 
 import torch
 from torch import Tensor
+from torch.optim.optimizer import _global_optimizer_post_hooks, _global_optimizer_pre_hooks
 
 import winesap as ws
 from winesap import _core
@@ -64,29 +65,43 @@ def _values_of(mappings: list[dict[Any, Any]]) -> list[Any]:
     return list(chain.from_iterable(map(dict.values, mappings)))
 
 
-class _Snapshot:
-    """It is taken at every step, so the loops of the usual case run in C."""
+class _CountsSnapshot:
+    """Of the scalars on the CPU. It is taken at every step, so its usual loops run in C."""
+
+    def __init__(self, scalars: list[Any]) -> None:
+        self._scalars, self._numbers = scalars, _core.torch_items(scalars)
+
+    def changes(self, copied: DeviceCounts) -> _Changes:
+        changes, numbers = _Changes([], self._replacements()), _core.torch_items(self._scalars)
+        if numbers == list(map(operator.add, self._numbers, repeat(1))):
+            changes.counts = self._scalars
+        else:
+            for scalar, old, new in zip(self._scalars, self._numbers, numbers, strict=True):
+                if new == old + 1:
+                    changes.counts.append(scalar)
+                elif new != old:
+                    changes.restorers.append(functools.partial(scalar.fill_, old))
+        is_copied = set(map(id, changes.counts)) <= set(map(id, copied.on_host()))
+        changes.can_wait = is_copied and not changes.restorers and home().kind != "cpu"
+        return changes
+
+    def _replacements(self) -> list[Callable[[], object]]:
+        return []
+
+
+class _Snapshot(_CountsSnapshot):
+    """Also of the objects that the optimizer holds, and of the parameters' storages."""
 
     def __init__(self, optimizer: Any, parameters: list[Any]) -> None:
         self._mappings = [optimizer.state, *optimizer.state.values(), *optimizer.param_groups]
         self._mappings = [x for x in self._mappings if isinstance(x, dict)]
         self._copies = list(map(dict.copy, self._mappings))
         self._values = _values_of(self._copies)
-        self._scalars = [x for x in self._values if type(x) is Tensor and x.is_cpu and not x.ndim]
-        self._numbers = _core.torch_items(self._scalars)
+        super().__init__([x for x in self._values if type(x) is Tensor and x.is_cpu and not x.ndim])
         self._parameters, self._data = parameters, [x.data for x in parameters]
 
-    def changes(self, copied: DeviceCounts) -> _Changes:
-        changes = _Changes([], self._replaced_entries() + self._replaced_data())
-        numbers = _core.torch_items(self._scalars)
-        for scalar, old, new in zip(self._scalars, self._numbers, numbers, strict=True):
-            if new == old + 1:
-                changes.counts.append(scalar)
-            elif new != old:
-                changes.restorers.append(functools.partial(scalar.fill_, old))
-        is_copied = set(map(id, changes.counts)) <= set(map(id, copied.on_host()))
-        changes.can_wait = is_copied and not changes.restorers and home().kind != "cpu"
-        return changes
+    def _replacements(self) -> list[Callable[[], object]]:
+        return self._replaced_entries() + self._replaced_data()
 
     def _replaced_entries(self) -> list[Callable[[], object]]:
         values = _values_of(self._mappings)
@@ -151,7 +166,9 @@ def reading(read: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     return wrapper
 
 
-def _conclude(snapshot: _Snapshot, copied: DeviceCounts, skipped: Array, is_whole: bool) -> None:
+def _conclude(
+    snapshot: _CountsSnapshot, copied: DeviceCounts, skipped: Array, is_whole: bool
+) -> None:
     changes = snapshot.changes(copied)
     if is_whole and (changes.counts or changes.restorers):
         _unsettled.append((skipped, changes))
@@ -163,16 +180,34 @@ def _conclude(snapshot: _Snapshot, copied: DeviceCounts, skipped: Array, is_whol
 
 
 def _begin_update(optimizer: Any) -> None:
-    groups = optimizer.param_groups
-    parameters = [x for group in groups for x in group["params"] if x.grad is not None]
-    gradients = [x.grad for x in parameters if is_ours(x)]
-    if not gradients:
+    parameters = list(chain.from_iterable(group["params"] for group in optimizer.param_groups))
+    gradients = list(map(operator.attrgetter("grad"), parameters))
+    parameters = list(compress(parameters, map(operator.is_not, gradients, repeat(None))))
+    if not any(map(is_ours, parameters)):
         return
     if _unsettled and (len(_unsettled) >= _MOST_UNSETTLED or not _unsettled[-1][1].can_wait):
         _settle()
     stepping.counts = copied = _counts_for(optimizer, parameters)
-    conclude = functools.partial(_conclude, _Snapshot(optimizer, parameters), copied)
+    counts = copied.on_host()
+    snapshot = (
+        _CountsSnapshot(counts)
+        if counts and _only_counts(optimizer)
+        else _Snapshot(optimizer, parameters)
+    )
+    conclude = functools.partial(_conclude, snapshot, copied)
     tape.begin_update([x for x in gradients if type(x) is Tensor], conclude)
+
+
+def _only_counts(optimizer: Any) -> bool:
+    """Whether a step changes nothing else on the host, once each parameter has its state."""
+    hooks = (
+        optimizer._optimizer_step_pre_hooks,
+        optimizer._optimizer_step_post_hooks,
+        _global_optimizer_pre_hooks,
+        _global_optimizer_post_hooks,
+    )
+    # Two of the hooks are the device's own.
+    return type(optimizer) in (torch.optim.Adam, torch.optim.AdamW) and sum(map(len, hooks)) == 2
 
 
 def _counts_for(optimizer: Any, parameters: list[Any]) -> DeviceCounts:

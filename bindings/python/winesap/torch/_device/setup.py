@@ -76,7 +76,8 @@ def register_device() -> None:
     own, casting = kernels.kernels(), autocast.policies()
     for op, kernel in own.items():
         aten.impl(op, kernel, "PrivateUse1")
-    attention.register_ops()
+    recording = [op for op, kernel in own.items() if kernels.can_be_cached(kernel)]
+    recording += attention.register_ops()
     overrides = attention.OVERRIDES | composites.OVERRIDES | recurrent.overrides()
     for (op, key), kernel in overrides.items():
         aten.impl(op, kernel, key)
@@ -84,7 +85,6 @@ def register_device() -> None:
         aten.impl(op, autocast.kernel_for(op, narrows), "AutocastPrivateUse1")
     everything.fallback(run_unlisted, "PrivateUse1")
     everything.fallback(torch.library.fallthrough_kernel, "AutocastPrivateUse1")
-    recording = [op for op, kernel in own.items() if kernels.can_be_cached(kernel)]
     native.interpose(recording, kernels.VIEWS, casting)
     repair_meta_kernels()
     patches.apply()
