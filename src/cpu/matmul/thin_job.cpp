@@ -2,8 +2,11 @@
 /// The time goes into reading the matrix, so that is done once, in place, and in the order of its
 /// memory. The compiler gives a product of one row as a reduction, and others as a matmul.
 #include <algorithm>
+#include <numeric>
 #include <optional>
+#include <utility>
 
+#include "compiler/fuse/embedding.hpp"
 #include "cpu/evaluator.hpp"
 #include "cpu/job.hpp"
 #include "cpu/kernels/matmul_kernels.hpp"
@@ -15,6 +18,10 @@ namespace {
 
 using compiler::Expression;
 using compiler::ExpressionId;
+
+/// Fewer lines or more steps are better off with split-K.
+constexpr std::int64_t kFewestLines = 32;
+constexpr std::int64_t kMostThinSteps = 1 << 15;
 
 /// The group's axis that plays each part. The wide operand has a line for each column of results.
 struct ThinAxes {
@@ -222,12 +229,7 @@ class ThinJob final : public Job {
   Routine storing_;
 };
 
-}  // namespace
-
-std::unique_ptr<Job> try_thin_job(const Source& source, int thread_count) {
-  // Few lines or many steps are better off with split-K.
-  constexpr std::int64_t kFewestLines = 32;
-  constexpr std::int64_t kMostThinSteps = 1 << 15;
+std::unique_ptr<Job> make_if_thin(const Source& source, int thread_count) {
   const compiler::Group& group = source.group;
   const ThinAxes axes = thin_axes(group);
   const std::int64_t lines = group.extent(axes.line);
@@ -240,6 +242,50 @@ std::unique_ptr<Job> try_thin_job(const Source& source, int thread_count) {
   std::vector<ThinProduct> products = match_products(source);
   if (products.empty()) return nullptr;
   return std::make_unique<ThinJob>(source, std::move(products), thread_count);
+}
+
+/// How many rows in turn share each value of `index`, as far as its form shows. 0 stands for all.
+std::int64_t rows_in_run(const compiler::Index& index) {
+  using compiler::Atom;
+  std::int64_t rows = 0;
+  for (const compiler::Term& term : index.terms()) {
+    const Atom& atom = *term.atom;
+    if (((atom.axis_bits >> compiler::kRow) & 1U) == 0) continue;
+    if (atom.kind == Atom::Kind::Axis) return 1;
+    const bool divides_row = atom.kind == Atom::Kind::Quotient &&
+                             atom.numerator.terms().size() == 1 && atom.numerator.constant() == 0 &&
+                             atom.numerator.terms()[0].atom->kind == Atom::Kind::Axis &&
+                             atom.numerator.terms()[0].coefficient == 1;
+    rows = std::gcd(rows, divides_row ? atom.amount.current() : rows_in_run(atom.numerator));
+  }
+  return rows;
+}
+
+/// A batch of one-row products is a reduction whose rows count through all the batches. This gives
+/// it a batch axis again.
+std::optional<compiler::Group> with_batch_axis(const compiler::Group& group) {
+  if (group.reductions.empty()) return std::nullopt;
+  const Expression& term = group.expressions[group.reductions[0].value];
+  if (term.op != Op::Multiply) return std::nullopt;
+  const std::int64_t lines = std::max(rows_in_run(group.expressions[term.operands[0]].index),
+                                      rows_in_run(group.expressions[term.operands[1]].index));
+  if (lines < kFewestLines || group.rows % lines != 0) return std::nullopt;
+  compiler::Group batched = group;
+  batched.batches = group.rows / lines;
+  batched.rows = lines;
+  const compiler::Index row = batched.axis(compiler::kBatch) * lines + batched.axis(compiler::kRow);
+  substitute_axes(batched, [&](int axis, Size extent) {
+    return axis == compiler::kRow ? row : compiler::Index::axis(axis, extent);
+  });
+  return batched;
+}
+
+}  // namespace
+
+std::unique_ptr<Job> try_thin_job(const Source& source, int thread_count) {
+  const std::optional<compiler::Group> batched = with_batch_axis(source.group);
+  return make_if_thin({batched ? *batched : source.group, source.buffers, source.listings},
+                      thread_count);
 }
 
 }  // namespace winesap::cpu
