@@ -81,6 +81,8 @@ std::vector<Path> paths() {
        "vectors in place"},
       {{"one row by dots", {exact_reals({1, 2101}), exact_reals({301, 2101})}, linear},
        "1 rows by dots"},
+      {{"a batch of single rows", {exact_reals({2, 3, 1, 50}), exact_reals({3, 50, 45})}, matmul},
+       "1 rows by axpys"},
       {{"rows by dots",
         {exact_reals({2, 8, 259}, DType::BFloat16), exact_reals({2, 259, 37}, DType::BFloat16)},
         [](const Tensors& x) {
@@ -120,7 +122,7 @@ std::vector<Path> paths() {
       {{"joined in blocks",
         {reals({50, 32}), reals({50, 16}), reals({50, 48})},
         [](const Tensors& x) { return Tensors{concat(x, 1)}; }},
-       "3 pieces"},
+       "4 pieces"},
       {{"joined along two axes",
         {reals({3, 200, 5}), reals({3, 2, 2}), reals({3, 2, 3})},
         [](const Tensors& x) {

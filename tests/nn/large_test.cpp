@@ -39,15 +39,18 @@ void expect_plain_attention(std::int64_t queries, std::int64_t keys, bool is_cau
   const Tensor mask = random::bernoulli({queries, keys}, 0.7) | equal(arange(keys), 0);
   const Tensor earlier = arange(keys) <= expand_dims(arange(queries), 1);
   const AttentionOptions options{.attn_mask = mask, .is_causal = is_causal};
-  expect_same_function(
-      [&](const Tensors& x) -> Tensors {
-        return {functional::scaled_dot_product_attention(x[0], x[1], x[2], options)};
-      },
-      [&](const Tensors& x) -> Tensors {
-        return {plain_attention(x, is_causal ? mask & earlier : mask)};
-      },
-      {random::normal({8, queries, 4}), random::normal({8, keys, 4}),
-       random::normal({8, keys, 3})});
+  // FlashAttention takes the first. Values so much wider than the keys leave it composed.
+  for (const std::int64_t features : {3, 9}) {
+    expect_same_function(
+        [&](const Tensors& x) -> Tensors {
+          return {functional::scaled_dot_product_attention(x[0], x[1], x[2], options)};
+        },
+        [&](const Tensors& x) -> Tensors {
+          return {plain_attention(x, is_causal ? mask & earlier : mask)};
+        },
+        {random::normal({8, queries, 4}), random::normal({8, keys, 4}),
+         random::normal({8, keys, features})});
+  }
 }
 
 TEST_F(LargeInputs, CausalAttentionInBandsIsPlainAttention) {
@@ -103,20 +106,26 @@ TEST_P(FusedAttention, GivesTheDtypeOfTheValuesAtAnyLength) {
 }
 
 TEST_F(LargeInputs, AttentionPlansMemoryLinearInTheLength) {
-  const auto peak_bytes = [](std::int64_t length, bool is_causal) {
+  const auto peak_bytes = [](std::int64_t length, bool is_causal, std::int64_t value_features) {
     const auto loss = [&](const Tensors& x) {
       return sum(square(
           functional::scaled_dot_product_attention(x[0], x[1], x[2], {.is_causal = is_causal})));
     };
     const Tensor x = zeros({4, length, 64});
     return compile([&](const Tensors& inputs) { return grad(loss, inputs); })
-        .stats({x, x, x})
+        .stats({x, x, zeros({4, length, value_features})})
         .peak_bytes;
   };
   for (const bool is_causal : {false, true}) {
-    EXPECT_LT(peak_bytes(16384, is_causal), 2 * peak_bytes(8192, is_causal));
+    // Values so much narrower than the keys leave it composed, with a tile of a constant size.
+    // FlashAttention holds nothing but what is in proportion to the length.
+    EXPECT_LT(peak_bytes(16384, is_causal, 16), 2 * peak_bytes(8192, is_causal, 16));
+    EXPECT_LE(peak_bytes(16384, is_causal, 64), 2 * peak_bytes(8192, is_causal, 64));
     // A third of the scores alone.
-    EXPECT_LT(peak_bytes(8192, is_causal), std::uint64_t{4} * 8192 * 8192 * sizeof(float) / 3);
+    for (const std::int64_t features : {16, 64}) {
+      EXPECT_LT(peak_bytes(8192, is_causal, features),
+                std::uint64_t{4} * 8192 * 8192 * sizeof(float) / 3);
+    }
   }
 }
 

@@ -158,7 +158,12 @@ class LargeComposites : public test::OnCpu {};
 // The estimate for the octave is above kKeptScores, so its program loops over tiles. These lengths
 // by themselves keep all their scores.
 TEST_F(LargeComposites, AttentionInTilesHasOneProgramForAnOctave) {
-  const auto large = [](std::int64_t length) { return operands(17, length); };
+  const auto large = [](std::int64_t length) {
+    Tensors x = operands(17, length);
+    // Values so much wider than the keys have no fused kernel.
+    x[2] = random::normal({17, length, 9});
+    return x;
+  };
   expect_one_program(attention(true, true, 0.1), {8, 513, 577}, large);
 }
 
