@@ -19,7 +19,7 @@ std::vector<Check> attention_checks(const Machine& machine) {
   return checks;
 }
 
-/// One tiling for each dtype, and one whose sides are no powers of two.
+/// One tiling for each dtype, and some whose sides are no powers of two.
 std::vector<Check> tile_element_checks(const Machine& machine) {
   std::vector<Check> checks;
   if (!machine.reaches_into_tiles()) return checks;
@@ -32,7 +32,11 @@ std::vector<Check> tile_element_checks(const Machine& machine) {
     const Variant variant = dtype == DType::Float32 ? Variant::MatrixTiles : Variant::PackedTiles;
     add(dtype, [&](const Tiling& tiling) { return uses_variant(tiling, variant); });
   }
-  add(DType::Float32, [](const Tiling& tiling) { return !std::has_single_bit(tiling.rows); });
+  for (const DType dtype : {DType::Float32, DType::Float16}) {
+    add(dtype, [](const Tiling& tiling) {
+      return tiling.has_matrix_tiles() && !std::has_single_bit(tiling.rows);
+    });
+  }
   return checks;
 }
 

@@ -33,7 +33,7 @@ int tiling_count() {
 }
 
 /// With a size that is ragged for it. In odd draws it has matrix tiles, if the machine does, and
-/// every other one of those is among the profile's few small ones.
+/// every other draw of either kind is among the profile's extra ones.
 std::pair<Tiling, compiler::MatmulSize> draw_tiling(const kernels::Machine& machine, DType dtype,
                                                     int draw, std::mt19937& generator) {
   std::vector<Tiling> tilings = possible_tilings(machine, dtype);
@@ -41,8 +41,10 @@ std::pair<Tiling, compiler::MatmulSize> draw_tiling(const kernels::Machine& mach
     if (std::ranges::any_of(tilings, holds)) std::erase_if(tilings, std::not_fn(holds));
   };
   if (draw % 2 == 1) prefer(&Tiling::has_matrix_tiles);
-  if (draw % 4 == 3) {
-    prefer([&](const Tiling& tiling) { return tiling.rows == 48 || tiling.threads(machine) < 64; });
+  if (draw % 4 >= 2) {
+    prefer([&](const Tiling& tiling) {
+      return tiling.rows * tiling.columns % 3 == 0 || tiling.threads(machine) < 64;
+    });
   }
   const Tiling tiling = tilings[generator() % tilings.size()];
   const auto length = [&](std::uint32_t limit) {

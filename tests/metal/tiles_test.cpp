@@ -124,7 +124,8 @@ TEST_F(Tiles, SmallTilingsNeedTheProfileAndTheLayout) {
   const auto work = [](Engine& engine) {
     const auto count_small = [](const kernels::Machine& machine) {
       return std::ranges::count_if(possible_tilings(machine, DType::Float32), [&](auto tiling) {
-        return !std::has_single_bit(tiling.rows) || tiling.threads(machine) < 64;
+        return tiling.has_matrix_tiles() &&
+               (!std::has_single_bit(tiling.rows) || tiling.threads(machine) < 64);
       });
     };
     kernels::Machine machine = engine.machine();

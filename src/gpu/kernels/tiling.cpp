@@ -10,23 +10,30 @@ namespace {
 
 constexpr std::uint32_t kEntryBytes = 16;
 
-Tiling small_tiling(const Profile::Tilings::Small& small) {
-  return {small.side, small.side, small.depth, small.part, small.part};
+std::span<const Profile::Tilings::Extra> extras(const Machine& machine, Multiplier multiplier) {
+  const Profile::Tilings& offered = machine.profile.tilings;
+  return multiplier == Multiplier::Registers ? offered.extra_registers : offered.extra_matrix;
 }
 
-bool is_small(const Machine& machine, Tiling tiling) {
-  if (!tiling.has_matrix_tiles()) return false;
-  tiling.stages = 1;
-  tiling.multiplier = Multiplier::Registers;
-  return std::ranges::any_of(machine.profile.tilings.small,
-                             [&](const auto& small) { return small_tiling(small) == tiling; });
+Tiling extra_tiling(const Profile::Tilings::Extra& extra, std::uint32_t stages,
+                    Multiplier multiplier) {
+  return {extra.rows, extra.columns, extra.depth, extra.part_rows, extra.part_columns,
+          1,          stages,        multiplier};
 }
 
-// Gathering the sums takes powers of two.
-bool can_run_small(const Machine& machine, const Tiling& tiling) {
+bool is_extra(const Machine& machine, const Tiling& tiling) {
+  return std::ranges::any_of(extras(machine, tiling.multiplier), [&](const auto& extra) {
+    return extra_tiling(extra, tiling.stages, tiling.multiplier) == tiling;
+  });
+}
+
+// Gathering the sums takes powers of two, and so does an epilogue reduction in several rounds.
+bool can_run_extra(const Machine& machine, const Tiling& tiling) {
+  if (tiling.threads(machine) < std::max(tiling.rows, tiling.columns)) return false;
   const ir::TileShape& shape = machine.capabilities.tile_shape;
-  return machine.reaches_into_tiles() && tiling.part_rows % shape.rows == 0 &&
-         tiling.depth % shape.depth == 0 && tiling.threads(machine) >= tiling.rows;
+  return !tiling.has_matrix_tiles() ||
+         (machine.reaches_into_tiles() && tiling.part_rows % shape.rows == 0 &&
+          tiling.part_columns % shape.columns == 0 && tiling.depth % shape.depth == 0);
 }
 
 bool is_possible(const Machine& machine, const Tiling& tiling) {
@@ -34,7 +41,7 @@ bool is_possible(const Machine& machine, const Tiling& tiling) {
   const std::uint32_t threads = tiling.threads(machine);
   const Profile::Tilings& offered = machine.profile.tilings;
   if (threads > machine.group_threads()) return false;
-  if (is_small(machine, tiling) ? !can_run_small(machine, tiling)
+  if (is_extra(machine, tiling) ? !can_run_extra(machine, tiling)
                                 : threads < offered.fewest_threads)
     return false;
   const std::uint32_t step_products =
@@ -139,11 +146,11 @@ std::vector<Tiling> possible_tilings(const Machine& machine, DType dtype) {
       candidates.clear();
     }
   }
-  for (const Profile::Tilings::Small& small : machine.profile.tilings.small) {
-    Tiling tiling = small_tiling(small);
-    for (const Multiplier multiplier : {Multiplier::MatrixTiles, Multiplier::PackedTiles}) {
-      tiling.multiplier = multiplier;
-      for (tiling.stages = 1; tiling.stages <= 2; ++tiling.stages) {
+  for (const Multiplier multiplier :
+       {Multiplier::Registers, Multiplier::MatrixTiles, Multiplier::PackedTiles}) {
+    for (const Profile::Tilings::Extra& extra : extras(machine, multiplier)) {
+      for (const std::uint32_t stages : {1, 2}) {
+        const Tiling tiling = extra_tiling(extra, stages, multiplier);
         if (can_run(machine, tiling, dtype)) tilings.push_back(tiling);
       }
     }

@@ -20,7 +20,7 @@ enum class Multiplier : std::uint8_t {
 };
 
 /// A threadgroup computes `rows` x `columns` sums. In each step it stages `depth` of the K axis in
-/// shared memory. Sizes are powers of two, but in a few small matrix tilings.
+/// shared memory. Sizes are powers of two, but in the profile's extra tilings.
 struct Tiling {
   /// Matrix tiles give up their sums this many rows of each part at a time.
   static constexpr std::uint32_t kRoundRows = 16;

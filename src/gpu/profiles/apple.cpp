@@ -38,9 +38,9 @@ Profile apple7_profile() {
   // They need fewer registers and so fill the ALUs better [1], which the estimate cannot see.
   matmul.defaults_to_matrix_tiles = true;
   // [3] takes the first two up to the M2, for 32 and for 16 bits, and the last from the M3 on.
-  static constexpr std::array<Profile::Tilings::Small, 3> kSmall{
-      {{48, 24, 24}, {48, 32, 24}, {32, 8, 32}}};
-  apple.tilings.small = kSmall;
+  static constexpr std::array<Profile::Tilings::Extra, 3> kSmall{
+      {{48, 48, 24, 24, 24}, {48, 48, 32, 24, 24}, {32, 32, 8, 32, 32}}};
+  apple.tilings.extra_matrix = kSmall;
   apple.tilings.tile_patch_points = 18;  // All of a 24x24 part.
   apple.tilings.store_row_bytes = 16;    // [3] and MLX store a lane's pair as it is.
   // Mesa's compiler spills with two rows, and takes nearly all registers for longer steps.

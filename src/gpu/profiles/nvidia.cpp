@@ -5,6 +5,17 @@
 namespace winesap::gpu {
 namespace {
 
+// Most transformers' widths are multiples of 96. Such tiles fill whole waves of the cores where
+// those of 64 or 128 leave a quarter idle.
+constexpr std::array<Profile::Tilings::Extra, 2> kRegistersOf96{
+    {{64, 96, 16, 4, 12}, {96, 64, 16, 12, 4}}};
+constexpr std::array<Profile::Tilings::Extra, 6> kMatrixOf96{{{64, 96, 64, 32, 48},
+                                                              {96, 64, 64, 48, 32},
+                                                              {128, 96, 64, 32, 48},
+                                                              {96, 128, 64, 48, 32},
+                                                              {128, 192, 64, 64, 48},
+                                                              {192, 128, 64, 48, 64}}};
+
 constexpr Profile kNvidia{
     .name = "NVIDIA",
     .is_fitted = true,
@@ -57,7 +68,8 @@ constexpr Profile kNvidia{
                 .generic_matrix = {64, 16, 32, 32},
                 .generic_packed = {64, 32, 32, 32},
                 .fewest_threads = 64,
-                .small = {},
+                .extra_registers = kRegistersOf96,
+                .extra_matrix = kMatrixOf96,
                 .most_staged_entries = 8,
                 .most_step_products = 1024,
                 .patch_points = 16,

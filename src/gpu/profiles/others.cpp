@@ -65,6 +65,10 @@ Profile software_profile() {
   constexpr double kSlowness = 100;
   Profile software = nvidia_profile();
   software.name = "software";
+  // Its subgroups are too narrow for the others' oblong tiles.
+  static constexpr std::array<Profile::Tilings::Extra, 2> kOblong{
+      {{48, 64, 32, 24, 16}, {64, 48, 32, 16, 24}}};
+  software.tilings.extra_matrix = kOblong;
   // It runs no faster for being left alone, or for being busy.
   software.wait_cost = 0;
   software.submissions.warming_seconds = 0;

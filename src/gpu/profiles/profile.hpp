@@ -91,11 +91,13 @@ struct Profile {
 
   /// Which tilings are offered, and how their threads are laid out.
   struct Tilings {
-    /// A square tile and a subgroup's square part. The tile has at least `side` threads.
-    struct Small {
-      std::uint32_t side;
+    /// A tile, and a thread's or a subgroup's part. It has a thread for each row and each column.
+    struct Extra {
+      std::uint32_t rows;
+      std::uint32_t columns;
       std::uint32_t depth;
-      std::uint32_t part;
+      std::uint32_t part_rows;
+      std::uint32_t part_columns;
     };
 
     /// A square tile, and the rows and columns of a thread's or a subgroup's part.
@@ -115,8 +117,10 @@ struct Profile {
     Generic generic_matrix;
     Generic generic_packed;
     std::uint32_t fewest_threads;
-    /// Offered besides, in matrix tiles. They may have fewer threads, and sides such as 48.
-    std::span<const Small> small;
+    /// Offered besides, in registers and in matrix tiles. They may have fewer threads, and sides
+    /// such as 48 or 96.
+    std::span<const Extra> extra_registers;
+    std::span<const Extra> extra_matrix;
     /// A thread holds its share of the next step in registers while it works on this one.
     std::uint32_t most_staged_entries;
     /// Of a thread in one unrolled step.
