@@ -49,6 +49,18 @@ class Rematerializer {
     for (const Recipe& recipe : recipes) try_recipes({&recipe, 1});
   }
 
+  /// A reduction with few rows has few threads, which wait for each load. So one more load costs it
+  /// far more than the bytes say.
+  bool slows_long_sums(const Group& before, const Group& after) const {
+    const auto large_loads = [&](const Group& group) {
+      return std::ranges::count_if(loaded_buffers(group), [&](BufferId id) {
+        return !is_cached(device_, graph_.buffers[id].elements);
+      });
+    };
+    return after.anchor == Anchor::Reduce && after.rows.estimate() < after.columns.estimate() &&
+           large_loads(after) > large_loads(before);
+  }
+
   bool can_all_recompute(BufferId id) const {
     const ProgramBuffer& buffer = graph_.buffers[id];
     const auto can_recompute = [&](GroupId group) {
@@ -63,7 +75,8 @@ class Rematerializer {
   bool pays(std::span<const Recipe> recipes, const Changes& changed) const {
     double time_saving = 0;
     for (const auto& [id, group] : changed) {
-      if (!fits_one_kernel(device_.kernel, group)) return false;
+      if (!fits_one_kernel(device_.kernel, group) || slows_long_sums(graph_.groups[id], group))
+        return false;
       time_saving += cost(graph_.groups[id]) - cost(group);
     }
     double saving = time_saving;

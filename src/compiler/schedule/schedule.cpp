@@ -99,14 +99,18 @@ int latest_stage(const Dependencies& dependencies, const std::vector<int>& stage
 void gather_small_results(const GroupGraph& graph, const DeviceCosts& device,
                           const std::vector<GroupId>& backwards, std::vector<int>& stages) {
   constexpr int kLeastSlack = 4;
-  const auto is_little = [&](BufferId id) { return is_cached(device, graph.buffers[id].elements); };
+  // The host may be waiting for a result.
+  const auto can_wait = [&](BufferId id) {
+    const ProgramBuffer& buffer = graph.buffers[id];
+    return is_cached(device, buffer.elements) && buffer.role != ProgramBuffer::Role::Output;
+  };
   std::vector<int> later = stages;
   int moved = 0;
   for (const GroupId id : backwards) {
     const Group& group = graph.groups[id];
     const int latest = latest_stage(graph.dependencies, later, id);
     if (latest < later[id] + kLeastSlack || !is_small(device, group) || !has_stores(group) ||
-        !std::ranges::all_of(joined(loaded_buffers(group), stored_buffers(group)), is_little)) {
+        !std::ranges::all_of(joined(loaded_buffers(group), stored_buffers(group)), can_wait)) {
       continue;
     }
     later[id] = latest;
