@@ -9,6 +9,7 @@
 #include "backend/interruptible_launches.hpp"
 #include "support/environment.hpp"
 #include "support/interruption.hpp"
+#include "support/parallel.hpp"
 #include "support/text.hpp"
 #include "winesap/error.hpp"
 
@@ -51,10 +52,16 @@ GpuExecutable::GpuExecutable(Engine& engine, Tuner& tuner,
     requests_.push_back({&engine.machine(), work.buffers, work.groups, tier});
     durations_.emplace_back(engine.machine(), work.groups);
     const bool is_matmul = work.groups[0].anchor == compiler::Anchor::Matmul;
-    if (!is_matmul || tier != Tier::Specialized || tuner.mode() == Tuner::Mode::Off) continue;
-    requests_[number].tiling = tuner.recall(requests_[number]);
-    if (!requests_[number].tiling) untuned_.push_back(number);
+    if (is_matmul && tier == Tier::Specialized && tuner.mode() != Tuner::Mode::Off)
+      untuned_.push_back(number);
   }
+  const auto recall = [&](std::size_t place) {
+    kernels::Request& matmul = requests_[untuned_[place]];
+    matmul.tiling = tuner.recall(matmul);
+  };
+  // Each is a look at the disk, and a winner that is found there is checked against all tilings.
+  run_side_by_side(untuned_.size(), recall, untuned_.size() / 8);
+  std::erase_if(untuned_, [&](std::size_t work) { return requests_[work].tiling.has_value(); });
   pending_ = engine.compiler().start(requests_);
   fault_count_ = engine.fault_count();
   if (tuner.mode() != Tuner::Mode::Full) return;

@@ -29,9 +29,14 @@ Shape estimated_shape(const Shape& shape) {
 }
 
 Size element_count(const Shape& shape) {
-  Size count = 1;
-  for (const Size length : shape) count *= length;
-  return count;
+  // Each product with a formula is a look-up, so the numbers go together.
+  Size numbers = 1;
+  Size varying = 1;
+  for (const Size length : shape) {
+    Size& product = length.is_symbolic() ? varying : numbers;
+    product = product.identity() == 1 ? length : product * length;
+  }
+  return varying * numbers;
 }
 
 void check_shape(std::string_view op, const Shape& shape) {

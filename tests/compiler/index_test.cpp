@@ -4,6 +4,7 @@
 
 #include <gtest/gtest.h>
 
+#include "compiler/ir/coordinate_memo.hpp"
 #include "verify/inputs.hpp"
 
 namespace winesap::compiler {
@@ -14,6 +15,25 @@ TEST(Indices, AReshapeAndItsInverseCancel) {
   const Coordinates split = unflatten_index(position, {2, 3, 4, 5});
   const Coordinates regrouped = reshape_coordinates(split, {2, 3, 4, 5}, {4, 30});
   EXPECT_EQ(to_string(flatten_index(regrouped, {4, 30})), to_string(position));
+}
+
+TEST(Indices, AMemoChangesNoConversion) {
+  const std::vector<Shape> shapes{{2, 3, 4}, {4, 3, 2}, {6, 4}, {4, 6}, {24}, {2, 1, 12}};
+  const auto convert_all = [&] {
+    std::vector<Coordinates> found;
+    for (const Index& position : {Index::axis(0, 24), Index::axis(0, 12), Index::axis(1, 12) + 1}) {
+      for (const Shape& from : shapes) {
+        const Coordinates at = found.emplace_back(unflatten_index(position, from));
+        found.push_back({flatten_index(at, from)});
+        for (const Shape& to : shapes) found.push_back(reshape_coordinates(at, from, to));
+      }
+    }
+    return found;
+  };
+  const std::vector<Coordinates> expected = convert_all();
+  const CoordinateMemo memo;
+  EXPECT_TRUE(convert_all() == expected);
+  EXPECT_TRUE(convert_all() == expected);
 }
 
 TEST(Indices, RangesRemoveDivisionsAndBounds) {

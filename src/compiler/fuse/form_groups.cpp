@@ -6,6 +6,7 @@
 #include "compiler/fuse/fusion_cost.hpp"
 #include "compiler/fuse/membership.hpp"
 #include "compiler/fuse/native_group.hpp"
+#include "compiler/ir/coordinate_memo.hpp"
 #include "compiler/passes.hpp"
 #include "graph/shape.hpp"
 
@@ -138,6 +139,7 @@ GroupGraph form_groups(const Tensors& inputs, const Tensors& outputs, const Targ
   const Tensors results = distinct_outputs(outputs);
   const Tensors materialized = choose_materialized(results, target, fuse);
 
+  const CoordinateMemo memo;
   GroupFormer former(target, fuse);
   using Role = ProgramBuffer::Role;
   for (const Tensor& input : inputs) former.add_buffer(node_of(input), Role::Input);

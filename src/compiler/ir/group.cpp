@@ -169,7 +169,9 @@ Scalar reduction_identity(Op combine, DType dtype) {
 }
 
 std::vector<BufferId> loaded_buffers(const Group& group) {
+  constexpr std::size_t kUsualLoads = 16;
   std::vector<BufferId> buffers;
+  buffers.reserve(kUsualLoads);
   for (const Expression& expression : group.expressions) {
     if (expression.kind == Expression::Kind::Load) buffers.push_back(expression.buffer);
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "compiler/ir/coordinate_memo.hpp"
 #include "support/arithmetic.hpp"
 #include "support/hash.hpp"
 #include "support/text.hpp"
@@ -30,6 +31,55 @@ std::string describe_atom(const Atom& atom) {
   const bool bare = numerator.terms().size() == 1 && is_same(numerator.constant(), 0);
   return text("{}{}{} {} {}", bare ? "" : "(", to_string(numerator), bare ? "" : ")",
               atom.kind == Atom::Kind::Quotient ? '/' : '%', describe_size(atom.amount));
+}
+
+using Conversion = CoordinateMemo::Conversion;
+
+Index flattened(const Coordinates& coordinates, const Shape& shape) {
+  Index position;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    position = position * shape[axis] + coordinates[axis];
+  }
+  return position;
+}
+
+Coordinates unflattened(const Index& position, const Shape& shape) {
+  Coordinates coordinates(shape.size());
+  Size stride = 1;
+  for (std::size_t axis = shape.size(); axis-- > 0;) {
+    const Index above = position / stride;
+    // The first axis needs no remainder: a position beyond the tensor is always masked.
+    coordinates[axis] = axis == 0 && !is_same(shape[0], 1) ? above : above % shape[axis];
+    stride *= shape[axis];
+  }
+  return coordinates;
+}
+
+// Axes are regrouped run by run. Going through one flat position would be as right, but a padded
+// axis, whose range exceeds its length, would then entangle its neighbours.
+Coordinates regrouped(const Coordinates& coordinates, const Shape& from, const Shape& to) {
+  Coordinates result;
+  std::size_t next = 0;
+  while (result.size() < to.size()) {
+    Shape run{to[result.size()]};
+    Size wanted = run[0];
+    Size taken = 1;
+    Index position;
+    while (!is_same(taken, wanted)) {
+      // Sizes that are equal only now, or only thanks to a guard, end no run but the last.
+      const bool is_last = result.size() + run.size() == to.size();
+      if (next == from.size() && is_last) break;
+      if (next == from.size() || (!is_last && is_ahead(taken, wanted))) {
+        run.push_back(to[result.size() + run.size()]);
+        wanted *= run.back();
+      } else {
+        if (!is_same(from[next], 1)) position = position * from[next] + coordinates[next];
+        taken *= from[next++];
+      }
+    }
+    for (Index& coordinate : unflattened(position, run)) result.push_back(std::move(coordinate));
+  }
+  return result;
 }
 
 }  // namespace
@@ -141,52 +191,20 @@ void restrict_mask(Mask& mask, const Index& index, Size extent) {
 }
 
 Index flatten_index(const Coordinates& coordinates, const Shape& shape) {
-  Index position;
-  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-    position = position * shape[axis] + coordinates[axis];
-  }
-  return position;
+  const auto convert = [&] { return Coordinates{flattened(coordinates, shape)}; };
+  return std::move(
+      CoordinateMemo::answer({Conversion::Flatten, coordinates, shape, {}}, convert)[0]);
 }
 
 Coordinates unflatten_index(const Index& position, const Shape& shape) {
-  Coordinates coordinates(shape.size());
-  Size stride = 1;
-  for (std::size_t axis = shape.size(); axis-- > 0;) {
-    const Index above = position / stride;
-    // The first axis needs no remainder: a position beyond the tensor is always masked.
-    coordinates[axis] = axis == 0 && !is_same(shape[0], 1) ? above : above % shape[axis];
-    stride *= shape[axis];
-  }
-  return coordinates;
+  return CoordinateMemo::answer({Conversion::Unflatten, {&position, 1}, {}, shape},
+                                [&] { return unflattened(position, shape); });
 }
 
-// Axes are regrouped run by run. Going through one flat position would be as right, but a padded
-// axis, whose range exceeds its length, would then entangle its neighbours.
 Coordinates reshape_coordinates(const Coordinates& coordinates, const Shape& from,
                                 const Shape& to) {
-  Coordinates result;
-  std::size_t next = 0;
-  while (result.size() < to.size()) {
-    Shape run{to[result.size()]};
-    Size wanted = run[0];
-    Size taken = 1;
-    Index position;
-    while (!is_same(taken, wanted)) {
-      // Sizes that are equal only now, or only thanks to a guard, end no run but the last.
-      const bool is_last = result.size() + run.size() == to.size();
-      if (next == from.size() && is_last) break;
-      if (next == from.size() || (!is_last && is_ahead(taken, wanted))) {
-        run.push_back(to[result.size() + run.size()]);
-        wanted *= run.back();
-      } else {
-        if (!is_same(from[next], 1)) position = position * from[next] + coordinates[next];
-        taken *= from[next++];
-      }
-    }
-    for (Index& coordinate : unflatten_index(position, run))
-      result.push_back(std::move(coordinate));
-  }
-  return result;
+  return CoordinateMemo::answer({Conversion::Reshape, coordinates, from, to},
+                                [&] { return regrouped(coordinates, from, to); });
 }
 
 std::string to_string(const Index& index) {

@@ -166,6 +166,7 @@ Index operator+(const Index& a, const Index& b) {
 
 Index operator*(const Index& a, Size factor) {
   if (is_same(factor, 0)) return 0;
+  if (is_same(factor, 1)) return a;
   Index product = a;
   product.constant_ *= factor;
   for (Term& term : product.terms_) term.coefficient *= factor;
@@ -173,11 +174,13 @@ Index operator*(const Index& a, Size factor) {
 }
 
 Index operator/(const Index& a, Size divisor) {
+  if (is_same(divisor, 1)) return a;
   const IndexAlgebra::Parts parts = IndexAlgebra::separate(a, divisor);
   return parts.whole + IndexAlgebra::quotient(parts.rest, divisor);
 }
 
 Index operator%(const Index& a, Size divisor) {
+  if (is_same(divisor, 1)) return 0;
   return IndexAlgebra::remainder(IndexAlgebra::separate(a, divisor).rest, divisor);
 }
 

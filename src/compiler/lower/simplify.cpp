@@ -16,6 +16,10 @@ namespace {
 bool has_op(const Tensor& tensor, Op op) { return node_of(tensor).op == op; }
 const Tensor& source_of(const Tensor& view) { return node_of(view).inputs[0]; }
 
+bool has_no_elements(const Tensor& tensor) {
+  return std::ranges::any_of(tensor.shape(), [](Size length) { return length == 0; });
+}
+
 /// A transpose of images, as convolutions put on both their sides.
 bool is_layout_change(const Tensor& tensor) {
   return has_op(tensor, Op::Permute) && tensor.ndim() >= 3 &&
@@ -31,7 +35,7 @@ class Simplifier {
     const Node& node = node_of(tensor);
     if (node.op == Op::ReduceFirstMax) return make({Op::ReduceMax, node.inputs, node.attributes});
     if (node.op == Op::Constant) return shared(tensor);
-    if (element_count(tensor) == 0) return constant(0, node.shape, node.dtype);
+    if (has_no_elements(tensor)) return constant(0, node.shape, node.dtype);
     Tensor simpler = without_empty_inputs(node);
     if (!simpler.defined()) simpler = by_family(node);
     return simpler.defined() ? simpler : shared(tensor);
@@ -91,8 +95,7 @@ class Simplifier {
   Tensor permuted(const Tensor& x, const Axes& order) { return make({Op::Permute, {x}, order}); }
 
   Tensor without_empty_inputs(const Node& node) {
-    const auto is_empty = [](const Tensor& input) { return element_count(input) == 0; };
-    if (std::none_of(node.inputs.begin(), node.inputs.end(), is_empty)) return {};
+    if (std::ranges::none_of(node.inputs, has_no_elements)) return {};
     if (fusion_of(node) == Fusion::Scatter) return node.inputs[0];
     const Scalar value = fusion_of(node) == Fusion::Reduce
                              ? reduction_identity(combiner_of(node.op), node.dtype)
