@@ -77,21 +77,25 @@ constexpr double kProbeScale = 1.0 / 64;
 /// The gradients take this for each query's row max, inverse row sum and delta.
 constexpr double kProbeStatistic = 0.5;
 
-/// Buffer 0 holds both operands of the rows, and buffer 1 both of the streamed side.
+/// Buffer 0 holds both operands of the rows, and buffer 1 both of the streamed side. The last row
+/// sees all of that, and each before it one line less.
 void add_attention_row(std::vector<float>& results, const Probe& probe, std::int64_t row,
                        bool is_forward) {
   const std::int64_t features = probe.group.columns;
-  std::vector<double> sums(features);
+  const std::int64_t last = row + probe.group.inner - probe.group.rows;
+  std::vector<double> sums(is_forward ? features : 2 * features);
   double total = 0;
-  for (std::int64_t other = 0; other <= row; ++other) {
+  for (std::int64_t other = 0; other <= last; ++other) {
     double dot = 0;
     for (std::int64_t feature = 0; feature < features; ++feature)
       dot += probe_value(0, row * features + feature) * probe_value(1, other * features + feature);
     const double share = std::exp(dot * kProbeScale - kProbeStatistic) * kProbeStatistic;
-    const double slope = is_forward ? 0 : share * (dot - kProbeStatistic) * kProbeScale;
+    const double slope = share * (dot - kProbeStatistic) * kProbeScale;
     total += share;
-    for (std::int64_t feature = 0; feature < features; ++feature)
-      sums[feature] += (share + slope) * probe_value(1, other * features + feature);
+    for (std::int64_t place = 0; place < std::ssize(sums); ++place) {
+      sums[place] += (is_forward || place >= features ? share : slope) *
+                     probe_value(1, other * features + place % features);
+    }
   }
   for (const double sum : sums)
     results.push_back(static_cast<float>(is_forward ? sum / total : sum));
@@ -193,30 +197,31 @@ Probe attention_probe(const compiler::MatmulSize& size, bool is_forward) {
   const auto add = [&](const compiler::Expression& value) { return add_expression(group, value); };
   const compiler::ExpressionId statistic = add({.constant = kProbeStatistic});
   const compiler::ExpressionId query = is_forward ? 0 : 1;
-  group.native = kernels::attention_spec(is_forward ? Forward : KeyValueGradients, size.dtype);
-  group.native_operands = {
-      query,
-      1 - query,
-      1 - query,
-      add({.dtype = DType::Bool, .constant = true}),
-      add({.constant = kProbeScale}),
-      add({.dtype = DType::Int32, .constant = 0}),
-      add({.kind = Kind::Position, .dtype = DType::Int32, .index = group.axis(kRow) + 1}),
-      add({.dtype = DType::Bool, .constant = true}),
-      statistic,
-      statistic,
-      query,
-      statistic,
-      statistic,
-      statistic};
-  compiler::ExpressionId stored = add({.kind = Kind::Result});
-  if (!is_forward) {
-    stored = add({.kind = Kind::Apply,
-                  .operands = {stored, add({.kind = Kind::Result, .result = 1})},
-                  .op = Op::Add});
+  group.native = kernels::attention_spec({.pass = is_forward ? Forward : KeyValueGradients,
+                                          .dtype = size.dtype,
+                                          .has_few_rows = is_forward && size.rows < size.inner});
+  const Index end = group.axis(kRow) + (1 + size.inner - size.rows);
+  group.native_operands = {query,
+                           1 - query,
+                           1 - query,
+                           add({.dtype = DType::Bool, .constant = true}),
+                           add({.constant = kProbeScale}),
+                           add({.dtype = DType::Int32, .constant = 0}),
+                           add({.kind = Kind::Position, .dtype = DType::Int32, .index = end}),
+                           add({.dtype = DType::Bool, .constant = true}),
+                           statistic,
+                           statistic,
+                           query,
+                           statistic,
+                           statistic,
+                           statistic};
+  const int result_count = is_forward ? 1 : 2;
+  probe.buffers.push_back({.elements = size.rows * size.columns * result_count});
+  for (int result = 0; result < result_count; ++result) {
+    const Index line = group.axis(kRow) * result_count + result;
+    group.stores.push_back({2, line * size.columns + group.axis(kColumn),
+                            add({.kind = Kind::Result, .result = result})});
   }
-  probe.buffers.push_back({.elements = place.highest() + 1});
-  group.stores.push_back({2, place, stored});
   probe.expect = [is_forward, rows = size.rows](const Probe& made) {
     std::vector<float> results;
     for (std::int64_t row = 0; row < rows; ++row) add_attention_row(results, made, row, is_forward);

@@ -30,7 +30,8 @@ Probe division_probe();
 /// With `transposed`, both operands are. It has no `expect`.
 Probe unchecked_matmul(const compiler::MatmulSize& size, bool transposed);
 Probe matmul_probe(const compiler::MatmulSize& size, bool transposed);
-/// The walk forward, or that of the keys' gradients, whose sum it stores.
+/// The forward pass, or that of the keys' gradients. Going forward with fewer rows than the inner
+/// axis has, it is the kernel for few rows.
 Probe attention_probe(const compiler::MatmulSize& size, bool is_forward);
 
 }  // namespace winesap::gpu

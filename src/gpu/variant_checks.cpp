@@ -10,11 +10,13 @@ using kernels::Tiling;
 using kernels::Variant;
 
 std::vector<Check> attention_checks(const Machine& machine) {
-  std::vector<Check> checks;
+  std::vector<Check> checks{{attention_probe({1, 3, 20, 150}, true)}};
   for (const DType dtype : {DType::Float32, DType::Float16, DType::BFloat16}) {
     if (dtype != DType::Float32 && !kernels::has_tiles_for(machine, dtype)) continue;
+    // Only features in eights are staged as they lie in memory.
+    const std::int64_t features = dtype == DType::Float32 ? 20 : 24;
     for (const bool is_forward : {true, false})
-      checks.push_back({attention_probe({1, 70, 20, 70, dtype}, is_forward)});
+      checks.push_back({attention_probe({1, 70, features, 70, dtype}, is_forward)});
   }
   return checks;
 }

@@ -83,7 +83,7 @@ class Judge {
 
 /// What real models have and the workloads lack.
 const std::vector<std::string>& layer_names() {
-  static const std::vector<std::string> names{"depthwise", "recurrent"};
+  static const std::vector<std::string> names{"attention", "depthwise", "recurrent"};
   return names;
 }
 
@@ -119,7 +119,36 @@ void plan_recurrent_layers() {
   }
 }
 
+/// With dropout and a mask or a learned bias, at each width, and one query against a cache.
+void plan_attention(DType precision) {
+  const auto plan_one = [&](std::int64_t queries, std::int64_t features, DType mask) {
+    const bool is_training = queries > 1;
+    const auto attend = [&](const Tensors& x) {
+      return nn::functional::scaled_dot_product_attention(
+          x[0], x[1], x[2],
+          {.attn_mask = x[3], .dropout_p = is_training ? 0.1 : 0, .enable_gqa = true});
+    };
+    const auto step = [&](const Tensors& x) -> Tensors {
+      if (!is_training) return {attend(x)};
+      const auto loss = [&](Tensors sources) {
+        sources.resize(x.size(), x.back());
+        return sum(square(attend(sources)));
+      };
+      return grad(loss, Tensors(x.begin(), x.end() - (mask == DType::Bool ? 1 : 0)));
+    };
+    const Tensor keys = zeros({2, 2, 197, features}, precision);
+    CompiledFunction(step).describe_kernels({zeros({2, 8, queries, features}, precision), keys,
+                                             ones_like(keys), zeros({2, 1, queries, 197}, mask)});
+  };
+  for (const std::int64_t features : {64, 128, 256}) {
+    plan_one(197, features, DType::Bool);
+    plan_one(1, features, DType::Bool);
+  }
+  plan_one(197, 64, precision);
+}
+
 void plan(const std::string& name, DType precision) {
+  if (name == "attention") return plan_attention(precision);
   if (std::ranges::count(layer_names(), name) > 0) {
     const AutocastScope autocast(precision);
     return name == "depthwise" ? plan_depthwise_layers() : plan_recurrent_layers();

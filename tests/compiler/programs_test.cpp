@@ -4,6 +4,7 @@
 #include "compiler/lower/lower_graph.hpp"
 #include "gpu/kernels/templates.hpp"
 #include "graph/node.hpp"
+#include "graph/shape.hpp"
 #include "ops/composites/attention.hpp"
 #include "support/devices.hpp"
 #include "winesap/autodiff.hpp"
@@ -229,22 +230,56 @@ TEST_F(Programs, APoolingGradientIsStoredByTheMatmulBeforeIt) {
             "matmul 18x8x5");
 }
 
-TEST_F(Programs, AttentionIsOneGroupForwardAndTwoBackward) {
+Target target_with_attention() {
   Target target;
   target.lower_natively = [](const Composite& composite, const Tensors& inputs) {
     return gpu::kernels::lower_natively({}, composite, inputs);
   };
+  target.native_fit = [](const Composite& composite, const Tensors& inputs) {
+    return gpu::kernels::native_fit({}, composite, inputs);
+  };
+  return target;
+}
+
+TEST_F(Programs, AttentionIsOneGroupForwardAndTwoBackward) {
   const auto gradients = [](const Tensors& x) -> Tensors {
     const auto attend = [](const Tensors& y) -> Tensors {
-      return {winesap::attend({y[0], y[1], y[2], {}})};
+      return {winesap::attend({y[0], y[1], y[2], {}, {.is_causal = true}})};
     };
     return vjp(attend, {x[0], x[1], x[2]}, {x[3]}).gradients;
   };
-  const Program program = build(std::vector(4, Shape{2, 512, 8}), gradients, {}, target);
+  const Program program =
+      build(std::vector(4, Shape{2, 512, 8}), gradients, {}, target_with_attention());
   EXPECT_EQ(outline(program),
             "attention 2x512x8x512; reduce 1024x8; key gradients 2x512x8x512; "
             "query gradient 2x512x8x512");
   EXPECT_LT(program.arena_bytes(), 512U * 512);
+}
+
+TEST_F(Programs, AttentionReadsAndWritesTransposedHeadsWithNoCopy) {
+  const auto step = [](const Tensors& x) -> Tensors {
+    const auto attend = [](Tensors y) -> Tensors {
+      for (Tensor& operand : y) operand = moveaxis(operand, 2, 1);
+      return {moveaxis(winesap::attend({y[0], y[1], y[2], {}, {.is_causal = true}}), 1, 2)};
+    };
+    const ValuesAndGradients found = vjp(attend, {x[0], x[1], x[2]}, {x[3]});
+    return joined(found.values, found.gradients);
+  };
+  EXPECT_EQ(outline(build(std::vector(4, Shape{2, 200, 3, 8}), step, {}, target_with_attention())),
+            "attention 6x200x8x200; reduce 1200x8; key gradients 6x200x8x200; "
+            "query gradient 6x200x8x200");
+}
+
+TEST_F(Programs, OneQueryReadsSharedKeysOnceAndSplitsALongCache) {
+  const auto decode = [](const Tensors& x) -> Tensors {
+    return {winesap::attend({x[0], x[1], x[2]})};
+  };
+  const auto outline_for = [&](std::int64_t keys) {
+    const Shape cache{2, 1, keys, 8};
+    return outline(build({{2, 4, 1, 8}, cache, cache}, decode, {}, target_with_attention()));
+  };
+  EXPECT_EQ(outline_for(100), "attention 2x4x8x100");
+  EXPECT_EQ(outline_for(4096), "attention 16x4x8x4096; reduce 64x8");
 }
 
 TEST_F(Programs, AnUpdateThatReadsOtherElementsGoesThroughACopy) {

@@ -130,9 +130,12 @@ TEST_P(Templates, MakeSideSumsRightlyWithAnyTiling) {
 
 TEST_P(Templates, AttendRightlyUnrolledAndWithNoVariants) {
   const std::vector<Check> checks{{attention_probe({1, 131, 36, 131}, true)},
-                                  {attention_probe({1, 67, 20, 67}, false)}};
+                                  {attention_probe({1, 67, 36, 67}, false)},
+                                  {attention_probe({1, 6, 12, 1100}, true)}};
   engine_.machine().unrolls = true;
   engine_.machine().dropped = kernels::Machine::bit(kernels::Variant::MatrixTiles);
+  // Threads then have several rows, and the keys' gradients take two teams.
+  engine_.machine().profile.attention.busy_threads = 1;
   EXPECT_EQ(find_failure(engine_, checks), "");
   engine_.machine().unrolls = false;
   engine_.machine() = engine_.machine().without_variants();

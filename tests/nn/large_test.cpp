@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "ops/composites/attention.hpp"
+#include "ops/composites/tiled_attention.hpp"
 #include "support/devices.hpp"
 #include "winesap/winesap.hpp"
 
@@ -83,6 +84,34 @@ TEST_P(FusedAttention, SkipsOnlyWhatIsMasked) {
         [&](const Tensors& x) -> Tensors { return {plain_attention(x, visible)}; },
         {random::normal({2, 83, 4}), random::normal({2, 100, 4}), random::normal({2, 100, 4})});
   }
+}
+
+/// A fourth input is a mask that is learned, in place of the problem's.
+void expect_flash_is_composed(const AttentionProblem& rest, const Tensors& inputs) {
+  const auto problem_of = [&](const Tensors& x) {
+    return AttentionProblem{x[0],          x[1],      x[2],       x.size() > 3 ? x[3] : rest.mask,
+                            rest.settings, rest.seed, rest.stream};
+  };
+  expect_same_function([&](const Tensors& x) -> Tensors { return {attend(problem_of(x))}; },
+                       [&](const Tensors& x) -> Tensors { return {attend_plainly(problem_of(x))}; },
+                       inputs);
+}
+
+// The table's reference has the passes too, so only these show that they are put together rightly.
+TEST_P(FusedAttention, DropsWhatTheComposedFormDrops) {
+  random::manual_seed(1);
+  const Tensor seed = full({}, 11, DType::UInt64);
+  expect_flash_is_composed({{}, {}, {}, {}, {0.5, 0.3, true, true}, seed, seed},
+                           {random::normal({2, 21, 4}), random::normal({2, 19, 4}),
+                            random::normal({2, 19, 3}), random::normal({19})});
+}
+
+TEST_P(FusedAttention, GivesEachHeadThatSharesKeysItsOwnMask) {
+  random::manual_seed(1);
+  const Tensor mask = random::bernoulli({2, 3, 1, 19}, 0.7) | equal(arange(19), 0);
+  expect_flash_is_composed(
+      {{}, {}, {}, mask, {.scale = 0.5, .forces_flash = true}},
+      {random::normal({2, 3, 1, 4}), random::normal({2, 1, 19, 4}), random::normal({2, 1, 19, 4})});
 }
 
 TEST_P(FusedAttention, PlansLinearMemoryWithALearnedMask) {

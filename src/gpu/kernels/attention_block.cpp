@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "gpu/kernels/lane_sums.hpp"
-#include "gpu/kernels/maths.hpp"
 #include "graph/sizes.hpp"
+#include "ops/composites/attention_dropout.hpp"
 
 namespace winesap::gpu::kernels {
 namespace {
@@ -14,36 +14,64 @@ using compiler::kColumn;
 using compiler::kInner;
 using compiler::kRow;
 
+int result_behind(const compiler::Group& group, const compiler::Store& store) {
+  for (const compiler::ExpressionId id : reachable_expressions(group, {store.value})) {
+    const compiler::Expression& expression = group.expressions[id];
+    if (expression.kind == compiler::Expression::Kind::Result) return expression.result;
+  }
+  return 0;
+}
+
+Values as_positions(Values places) {
+  for (Value& place : places) place = bitcast(place, ir::kU32);
+  return places;
+}
+
 }  // namespace
 
-Pieces interleaved_pieces(Value member, std::uint32_t members, std::uint32_t count) {
-  Pieces own{member, members, 4, {}};
-  for (std::uint32_t number = 0; number < count; ++number) own.starts.push_back(number * members);
-  return own;
+Pieces interleaved_pieces(Value member, std::uint32_t members, std::uint32_t count,
+                          std::uint32_t width) {
+  return {member, members, width, stepped_offsets(count, members)};
+}
+
+std::vector<std::uint32_t> stepped_offsets(std::uint32_t count, std::uint32_t step) {
+  std::vector<std::uint32_t> offsets;
+  for (std::uint32_t number = 0; number < count; ++number) offsets.push_back(number * step);
+  return offsets;
 }
 
 AttentionBlock::AttentionBlock(const Request& request, const BlockShape& shape)
     : group_(request.groups[0]),
-      pass_(attention_pass(group_.native)),
+      kernel_(attention_kernel(group_.native)),
       shape_(shape),
       writer_(request, "attention", shape.threads),
       code_(writer_.code()),
       frame_(writer_),
-      staged_(code_.add_shared_array({shape.element, 4}, 2 * shape.stage * shape.line_entries)),
       inner_(writer_.extent(group_.inner)),
       stages_(writer_.extent(divide_up(group_.inner, Size(shape.stage)))) {
-  for (const compiler::Store& store : group_.stores)
-    (store.index.depends_on(kColumn) ? feature_stores_ : row_stores_).push_back(store);
+  sort_stores();
   find_corner();
 }
 
+void AttentionBlock::sort_stores() {
+  const compiler::Index batch = group_.axis(kBatch);
+  const compiler::Index row = batch / kernel_.heads * group_.rows + group_.axis(kRow);
+  for (compiler::Store store : group_.stores) {
+    if (kernel_.heads > 1 && store.index.depends_on(kColumn)) {
+      store.index =
+          (row * kernel_.heads + batch % kernel_.heads) * group_.columns + group_.axis(kColumn);
+    }
+    stores_.at(result_behind(group_, store)).push_back(store);
+  }
+}
+
 compiler::ExpressionId AttentionBlock::row_operand(int which) const {
-  if (pass_ == AttentionPass::KeyValueGradients) return input(which == 0 ? kKeyInput : kValueInput);
+  if (has_key_rows(kernel_.pass)) return input(which == 0 ? kKeyInput : kValueInput);
   return input(which == 0 ? kQueryInput : kGradientInput);
 }
 
 compiler::ExpressionId AttentionBlock::streamed_operand(int which) const {
-  if (pass_ != AttentionPass::KeyValueGradients) return input(which == 0 ? kKeyInput : kValueInput);
+  if (!has_key_rows(kernel_.pass)) return input(which == 0 ? kKeyInput : kValueInput);
   return input(which == 0 ? kQueryInput : kGradientInput);
 }
 
@@ -62,37 +90,47 @@ void AttentionBlock::find_corner() {
   const Value far = writer_.quotient(number, group_count_, near_count);
   const Value near = number - far * writer_.extent(near_count).value;
   Value tile = batches_first ? far : near;
-  if (pass_ != AttentionPass::KeyValueGradients) tile = writer_.extent(tiles - 1).value - tile;
+  if (!has_key_rows(kernel_.pass)) tile = writer_.extent(tiles - 1).value - tile;
   corner_ = frame_.origin()[0];
   corner_[kBatch] = frame_.declare(batches_first ? near : far, group_.batches);
   corner_[kRow] = frame_.declare(tile, tiles) * shape_.rows;
 }
 
-void AttentionBlock::take_rows(Value first, const std::vector<std::uint32_t>& offsets) {
-  const Coordinate top = corner_[kRow] + frame_.declare(first, shape_.rows - offsets.back());
+void AttentionBlock::take_rows(const ScoreAxis& rows) {
+  own_rows_ = rows;
+  const std::uint32_t firsts = divide_up(shape_.rows - rows.offsets.back(), rows.grain);
+  const Coordinate top = corner_[kRow] + frame_.declare(rows.first, firsts) * rows.grain;
   const Extent all_rows = writer_.extent(group_.rows);
   std::vector<Coordinate> places;
-  for (const std::uint32_t row : offsets) places.push_back(frame_.clamp(top + row, all_rows));
+  for (const std::uint32_t row : rows.offsets) places.push_back(frame_.clamp(top + row, all_rows));
   rows_ = spread({corner_}, kRow, places);
-  Evaluation rows(group_, frame_, rows_);
-  for (const Value& place : rows.values(input(kFirstInput)))
-    firsts_.push_back(bitcast(place, ir::kU32));
-  for (const Value& place : rows.values(input(kEndInput)))
-    ends_.push_back(bitcast(place, ir::kU32));
-  find_stages();
+
+  scale_ = of_rows(kScaleInput)[0];
+  common_first_ = code_.u32(0);
+  common_end_ = code_.u32(UINT32_MAX);
+  is_solid_ = code_.constant(ir::kBool, true);
+  for (const Value& first : as_positions(of_rows(kFirstInput)))
+    common_first_ = maximum(common_first_, first);
+  for (const Value& end : as_positions(of_rows(kEndInput))) common_end_ = minimum(common_end_, end);
+  for (const Value& is_solid : of_rows(kIsSolidInput)) is_solid_ = is_solid_ & is_solid;
+}
+
+Values AttentionBlock::of_rows(AttentionInput which) {
+  return Evaluation(group_, frame_, rows_).values(input(which));
 }
 
 // The least first is the complement of the largest complement, so one combination finds both.
-void AttentionBlock::find_stages() {
+StageRange AttentionBlock::find_stages(std::uint32_t threads) {
+  const Values firsts = as_positions(of_rows(kFirstInput));
+  const Values ends = as_positions(of_rows(kEndInput));
   Values widest{code_.u32(0), code_.u32(0)};
   for (std::size_t row = 0; row < rows_.size(); ++row) {
-    const Value sees_any = firsts_[row] < ends_[row];
-    widest[0] = maximum(widest[0], select(sees_any, ~firsts_[row], 0));
-    widest[1] = maximum(widest[1], select(sees_any, ends_[row], 0));
+    const Value sees_any = firsts[row] < ends[row];
+    widest[0] = maximum(widest[0], select(sees_any, ~firsts[row], 0));
+    widest[1] = maximum(widest[1], select(sees_any, ends[row], 0));
   }
-  widest = combine_in_team(writer_, {shape_.threads, 1}, Op::Maximum, widest);
-  first_stage_ = ~widest[0] / shape_.stage;
-  end_stage_ = (widest[1] + (shape_.stage - 1)) / shape_.stage;
+  widest = combine_in_team(writer_, {threads, 1}, Op::Maximum, widest);
+  return {~widest[0] / shape_.stage, (widest[1] + (shape_.stage - 1)) / shape_.stage};
 }
 
 std::vector<Coordinate> AttentionBlock::features(Frame& frame, const Pieces& own) const {
@@ -110,138 +148,143 @@ std::vector<Coordinate> AttentionBlock::features(Frame& frame, const Pieces& own
   return places;
 }
 
+std::vector<Coordinate> AttentionBlock::lines(Frame& frame, const StageScores& at) const {
+  const ScoreAxis& own = at.lines;
+  const Value held = minimum(frame.writer().as_index(at.stage), stages_.value - 1);
+  const Coordinate corner = frame.declare(held, stages_.count) * shape_.stage;
+  const std::uint32_t firsts = divide_up(shape_.stage - own.offsets.back(), own.grain);
+  const Coordinate start = corner + frame.declare(own.first, firsts) * own.grain;
+  std::vector<Coordinate> places;
+  for (const std::uint32_t offset : own.offsets)
+    places.push_back(frame.clamp(start + offset, inner_));
+  return places;
+}
+
 Evaluation AttentionBlock::at_features(const Pieces& own) {
   Frame frame = frame_;
   const std::vector<Coordinate> places = features(frame, own);
   return {group_, frame, spread(rows_, kColumn, places)};
 }
 
-Values AttentionBlock::load_rows(Evaluation& points, int which) const {
+Values AttentionBlock::load_rows(const Pieces& own, int which) {
+  Evaluation points = at_features(own);
   Values elements = points.values(row_operand(which));
   for (std::size_t point = 0; point < elements.size(); ++point)
     elements[point] = select(points.points()[point][kColumn].is_real, elements[point], 0);
   return elements;
 }
 
-// What lies beyond an axis is staged as a copy of its last line, and later meets a zero.
-Evaluation AttentionBlock::fetch(Value stage) {
-  const std::uint32_t across = shape_.threads / shape_.stage;
-  const Value thread = code_.thread_id();
+Evaluation AttentionBlock::at_lines(const StageScores& at, const Pieces* own) {
   Frame frame = frame_;
-  const Coordinate line = frame.declare(thread / across, shape_.stage);
-  const auto columns = features(
-      frame, interleaved_pieces(thread % across, across, divide_up(shape_.features / 4, across)));
-  const Value held = minimum(writer_.as_index(stage), stages_.value - 1);
-  const Coordinate position =
-      frame.clamp(frame.declare(held, stages_.count) * shape_.stage + line, inner_);
-  Evaluation fetched(group_, frame,
-                     spread(spread({corner_}, kInner, {position}), kColumn, columns));
-  fetched.preload({streamed_operand(0), streamed_operand(1)});
-  return fetched;
+  const std::vector<Coordinate> columns =
+      own != nullptr ? features(frame, *own) : std::vector{corner_[kColumn]};
+  const Points points = spread(spread({corner_}, kInner, lines(frame, at)), kColumn, columns);
+  return {group_, frame, points};
 }
 
-void AttentionBlock::stash(Evaluation& fetched) {
-  const std::uint32_t across = shape_.threads / shape_.stage;
-  const Value piece = code_.thread_id() % across;
-  const Value start = code_.thread_id() / across * shape_.line_entries + piece;
-  for (const int which : {0, 1}) {
-    const Values& elements = fetched.values(streamed_operand(which));
-    for (std::uint32_t round = 0; round < elements.size() / 4; ++round) {
-      Values lanes;
-      for (std::uint32_t place = 4 * round; place < 4 * round + 4; ++place)
-        lanes.push_back(convert(elements[place], ir::Type{shape_.element}));
-      const std::uint32_t left = shape_.features / 4 - round * across;
-      code_.when(left < across ? piece < left : code_.constant(ir::kBool, true), [&] {
-        code_.shared_store(staged_,
-                           start + (which * shape_.stage * shape_.line_entries + round * across),
-                           make_vector(lanes));
-      });
-    }
-  }
-}
-
-void AttentionBlock::for_each_stage(const std::function<void(Value)>& body) {
-  Evaluation first = fetch(first_stage_);
-  stash(first);
-  code_.barrier();
-  code_.loop(first_stage_, end_stage_, 1, [&](Value stage) {
-    Evaluation next = fetch(stage + 1);
-    body(stage);
-    code_.barrier();
-    stash(next);
-    code_.barrier();
-  });
-}
-
-ScorePoints AttentionBlock::at_scores(Value first, std::uint32_t grain,
-                                      const std::vector<std::uint32_t>& offsets) {
+Evaluation AttentionBlock::at_scores(const StageScores& at) {
   Frame frame = frame_;
-  const Size count = stages_.count * (shape_.stage / grain) - offsets.back() / grain;
-  const Coordinate start = frame.declare(first, count) * grain;
-  std::vector<Coordinate> places;
-  Values positions;
-  for (const std::uint32_t offset : offsets) {
-    places.push_back(frame.clamp(start + offset, inner_));
-    positions.push_back(convert((start + offset).value, ir::kU32));
+  const std::vector<Coordinate> places = lines(frame, at);
+  return {group_, frame, spread(rows_, kInner, places)};
+}
+
+Values AttentionBlock::with_mask(const StageScores& at, Values scores) {
+  const Values masks = at_scores(at).values(input(kMaskInput));
+  for (std::size_t point = 0; point < scores.size(); ++point) {
+    scores[point] = masks[point].type == ir::kBool ? select(masks[point], scores[point], -HUGE_VAL)
+                                                   : scores[point] + masks[point];
   }
-  Evaluation points(group_, frame, spread(rows_, kInner, places));
-  points.preload({input(kMaskInput)});
-  if (pass_ != AttentionPass::Forward)
-    points.preload({input(kRowMaxInput), input(kInverseRowSumInput), input(kDeltaInput)});
-  return {points, positions};
+  return scores;
 }
 
 // No row's range goes past the inner axis, so a ragged last stage needs no test of its own.
-Values AttentionBlock::scores(ScorePoints& at, const Values& dots) const {
-  const Values& masks = at.points.values(input(kMaskInput));
-  const Values& scales = at.points.values(input(kScaleInput));
-  Values found;
-  for (std::size_t point = 0; point < dots.size(); ++point) {
-    const std::size_t row = point / at.positions.size();
-    const Value position = at.positions[point % at.positions.size()];
-    const Value is_in_range = (firsts_[row] <= position) & (position < ends_[row]);
-    const Value score = dots[point] * scales[point];
-    found.push_back(masks[point].type == ir::kBool
-                        ? select(is_in_range & masks[point], score, -HUGE_VAL)
-                        : select(is_in_range, score + masks[point], -HUGE_VAL));
+Values AttentionBlock::within_reach(const StageScores& at, Values scores) {
+  const Values firsts = as_positions(of_rows(kFirstInput));
+  const Values ends = as_positions(of_rows(kEndInput));
+  const Value start = at.stage * shape_.stage + at.lines.start();
+  auto score = scores.begin();
+  for (std::size_t row = 0; row < rows_.size(); ++row) {
+    for (const std::uint32_t offset : at.lines.offsets) {
+      const Value position = start + offset;
+      *score = select((firsts[row] <= position) & (position < ends[row]), *score, -HUGE_VAL);
+      ++score;
+    }
   }
-  return found;
+  return scores;
 }
 
-ScoreGradients AttentionBlock::score_gradients(ScorePoints& at, const Values& scores,
-                                               const Values& probability_gradients) const {
-  const Values& row_maxes = at.points.values(input(kRowMaxInput));
-  const Values& inverse_sums = at.points.values(input(kInverseRowSumInput));
-  const Values& deltas = at.points.values(input(kDeltaInput));
-  ScoreGradients found;
-  for (std::size_t point = 0; point < scores.size(); ++point) {
-    const Value probability = maths::exp(scores[point] - row_maxes[point]) * inverse_sums[point];
-    found.probabilities.push_back(probability);
-    found.gradients.push_back(probability * (probability_gradients[point] - deltas[point]));
-  }
-  return found;
+// Under a causal rule or padding, most stages need neither the mask nor the reach.
+Values AttentionBlock::scores(const StageScores& at, const Values& dots) {
+  Locals found;
+  for (const Value& dot : dots) found.emplace_back(dot * scale_);
+  code_.when(~is_solid_, [&] { assign(found, with_mask(at, read(found))); });
+  const Value start = at.stage * shape_.stage + at.lines.start();
+  code_.when((start < common_first_) | (common_end_ <= start + at.lines.offsets.back()),
+             [&] { assign(found, within_reach(at, read(found))); });
+  return read(found);
 }
 
-void AttentionBlock::store_gradients(Evaluation& points, std::vector<Values> sums) const {
-  const Value scale = points.values(input(kScaleInput))[0];
-  for (Value& sum : sums[0]) sum = sum * scale;
-  for (int number = 0; number < std::ssize(sums); ++number) points.set_result(number, sums[number]);
-  points.store(feature_stores_);
-}
-
-void AttentionBlock::store_output(Evaluation& points, Values sums, const OnlineSoftmax& softmax,
+void AttentionBlock::store_output(const Pieces& own, Values sums, const OnlineSoftmax& softmax,
                                   Value leads_rows) {
-  Values inverses = softmax.row_sums();
-  for (Value& inverse : inverses) inverse = select(equal(inverse, 0), 0, 1 / inverse);
-  for (std::size_t point = 0; point < sums.size(); ++point)
-    sums[point] = sums[point] * inverses[point / (sums.size() / inverses.size())];
+  const bool is_whole = kernel_.parts == 1;
+  const double factor = AttentionDropout{kernel_.dropout}.factor();
+  Values totals = softmax.row_sums();
+  const std::size_t width = sums.size() / totals.size();
+  for (std::size_t row = 0; row < totals.size(); ++row) {
+    if (is_whole) totals[row] = select(equal(totals[row], 0), 0, 1 / totals[row]);
+    const Value weight = is_whole ? totals[row] * factor : code_.f32(factor);
+    for (Value& sum : std::span(sums).subspan(row * width, width)) sum = sum * weight;
+  }
+  Evaluation points = at_features(own);
   points.set_result(0, sums);
-  points.store(feature_stores_);
+  points.store(stores_[0]);
   code_.when(leads_rows, [&] {
     Evaluation rows(group_, frame_, rows_);
-    rows.set_result(1, softmax.row_maxes());
-    rows.set_result(2, inverses);
-    rows.store(row_stores_);
+    rows.set_result(1, is_whole ? softmax.finite_row_maxes() : softmax.row_maxes());
+    rows.set_result(2, totals);
+    rows.store(stores_[1]);
+    rows.store(stores_[2]);
+  });
+}
+
+void AttentionBlock::store_gradient(const Pieces& own, int which, Values sums) {
+  const Value factor = which == 0 ? scale_ : code_.f32(AttentionDropout{kernel_.dropout}.factor());
+  for (Value& sum : sums) sum = sum * factor;
+  Evaluation points = at_features(own);
+  points.set_result(which, sums);
+  points.store(stores_.at(which));
+}
+
+void AttentionBlock::store_score_gradients(const StageScores& at, const Values& gradients,
+                                           Value leads) {
+  if (kernel_.pass != AttentionPass::ScoreGradients) return;
+  code_.when(leads, [&] {
+    Evaluation points = at_scores(at);
+    points.set_result(2, gradients);
+    points.store(stores_[2]);
+  });
+}
+
+void AttentionBlock::clear_skipped_scores(const StageRange& taken) {
+  if (kernel_.pass != AttentionPass::ScoreGradients || stores_[2].empty()) return;
+  const bool are_rows_near = stores_[2][0].index.first_step(kRow) == 1;
+  const auto clear = [&](Value stage, Value number) {
+    const Value row = are_rows_near ? number % shape_.rows : number / shape_.stage;
+    const Value line = are_rows_near ? number / shape_.rows : number % shape_.stage;
+    Frame frame = frame_;
+    Point point = corner_;
+    point[kRow] =
+        frame.clamp(corner_[kRow] + frame.declare(row, shape_.rows), writer_.extent(group_.rows));
+    point[kInner] = lines(frame, {stage, {line, {0}}})[0];
+    Evaluation zero(group_, frame, {point});
+    zero.set_result(2, {code_.f32(0)});
+    zero.store(stores_[2]);
+  };
+  code_.loop(0, convert(stages_.value, ir::kU32), 1, [&](Value stage) {
+    code_.when((stage < taken.first) | (taken.end <= stage), [&] {
+      code_.loop(code_.thread_id(), shape_.rows * shape_.stage, shape_.threads,
+                 [&](Value number) { clear(stage, number); });
+    });
   });
 }
 

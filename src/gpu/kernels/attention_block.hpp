@@ -1,11 +1,11 @@
-/// What both FlashAttention templates share.
+/// What FlashAttention's templates share.
 ///
 /// A threadgroup owns a block of rows, which are queries, or keys in the pass for their gradients.
-/// It streams the other side through shared memory, a stage at a time, and leaves out the stages
-/// that are masked for all its rows. The lengths may be symbolic. The features are constant.
+/// It streams the other side, a stage at a time, and leaves out the stages that are masked for all
+/// its rows. The lengths may be symbolic. The features are constant.
 #pragma once
 
-#include <functional>
+#include <array>
 
 #include "gpu/kernels/attention.hpp"
 #include "gpu/kernels/attention_softmax.hpp"
@@ -18,26 +18,30 @@ struct BlockShape {
   std::uint32_t threads = 128;
   /// Of a threadgroup.
   std::uint32_t rows = 64;
-  /// How many keys, or queries, are in shared memory at a time. Each takes a line there.
+  /// How many keys, or queries, it takes at a time.
   std::uint32_t stage = 16;
-  /// Rounded up to what the template takes at a time.
-  std::uint32_t features = 64;
-  /// How far apart the lines are, in entries of four elements.
-  std::uint32_t line_entries = 16;
-  ir::Element element = ir::Element::F32;
 };
 
-/// A thread's elements of the score matrix.
-struct ScorePoints {
-  Evaluation points;
-  /// Along the inner axis, for each of the thread's rows alike. They may lie beyond its end.
-  Values positions;
+/// A thread's places along one side of a block's scores: each of `offsets` past `first * grain`.
+/// No bit of an offset is ever set in that product.
+struct ScoreAxis {
+  Value first;
+  std::vector<std::uint32_t> offsets;
+  std::uint32_t grain = 1;
+
+  Value start() const { return first * grain; }
 };
 
-/// P and dS of the FlashAttention papers.
-struct ScoreGradients {
-  Values probabilities;
-  Values gradients;
+/// A thread's scores in stage number `stage`: those of each of its rows with each of `lines`.
+struct StageScores {
+  Value stage;
+  ScoreAxis lines;
+};
+
+/// From the first up to the end.
+struct StageRange {
+  Value first;
+  Value end;
 };
 
 /// Each side has two operands. Number 0 gives the scores: it is the query or the key. Number 1 is
@@ -47,84 +51,91 @@ class AttentionBlock {
   AttentionBlock(const Request& request, const BlockShape& shape);
 
   Writer& writer() { return writer_; }
-  AttentionPass pass() const { return pass_; }
-  /// The shared array of a stage: the lines of operand 0, then those of operand 1.
-  int staged() const { return staged_; }
+  const compiler::Group& group() const { return group_; }
+  const AttentionKernel& kernel() const { return kernel_; }
+  const BlockShape& shape() const { return shape_; }
+  const Point& corner() const { return corner_; }
+  /// The thread's, counted within the block.
+  const ScoreAxis& rows() const { return own_rows_; }
 
-  /// The thread's rows are at `offsets` past `first`, counted within the block. Call it first.
-  void take_rows(Value first, const std::vector<std::uint32_t>& offsets);
+  /// Call it first.
+  void take_rows(const ScoreAxis& rows);
+  /// The stages outside which all is masked, for the rows of `threads` threads together.
+  StageRange find_stages(std::uint32_t threads);
+
+  compiler::ExpressionId input(int number) const { return group_.native_operands.at(number); }
+  compiler::ExpressionId row_operand(int which) const;
+  compiler::ExpressionId streamed_operand(int which) const;
+  /// An input at each of the thread's rows.
+  Values of_rows(AttentionInput which);
 
   /// The points of the thread's rows at those of the features.
   Evaluation at_features(const Pieces& own);
-  compiler::ExpressionId row_operand(int which) const;
-  /// That operand at those points, and zero beyond the features.
-  Values load_rows(Evaluation& points, int which) const;
+  /// That operand there, and zero beyond the features.
+  Values load_rows(const Pieces& own, int which);
+  /// The points of some lines, at those of the features if there are any. What lies beyond the axis
+  /// is a copy of its last line.
+  Evaluation at_lines(const StageScores& at, const Pieces* own);
 
-  /// Calls `body` with the number of each stage, while it is in shared memory.
-  void for_each_stage(const std::function<void(Value)>& body);
-
-  /// Starts the loads for the thread's rows at `offsets` past position `first * grain` of the inner
-  /// axis.
-  ScorePoints at_scores(Value first, std::uint32_t grain,
-                        const std::vector<std::uint32_t>& offsets);
   /// Scales and masks the dot products of queries and keys. A masked score is minus infinity.
-  Values scores(ScorePoints& at, const Values& dots) const;
-  /// `probability_gradients` are dP: the dot products of the output's gradient and the values.
-  ScoreGradients score_gradients(ScorePoints& at, const Values& scores,
-                                 const Values& probability_gradients) const;
+  Values scores(const StageScores& at, const Values& dots);
 
-  /// The gradients of the rows' operands, that of number 0 not yet scaled.
-  void store_gradients(Evaluation& points, std::vector<Values> sums) const;
   /// `sums` are weighted as the softmax says. `leads_rows` is true for one thread of each row.
-  void store_output(Evaluation& points, Values sums, const OnlineSoftmax& softmax,
-                    Value leads_rows);
+  void store_output(const Pieces& own, Values sums, const OnlineSoftmax& softmax, Value leads_rows);
+  /// Of the rows' operand `which`, with neither the scale nor dropout's factor yet.
+  void store_gradient(const Pieces& own, int which, Values sums);
+  /// These two do nothing in other passes than that of the scores' gradients.
+  void store_score_gradients(const StageScores& at, const Values& gradients, Value leads);
+  void clear_skipped_scores(const StageRange& taken);
 
   LaunchKernel finish() { return writer_.finish(group_count_); }
 
  private:
-  compiler::ExpressionId input(int number) const { return group_.native_operands.at(number); }
-  compiler::ExpressionId streamed_operand(int which) const;
+  void sort_stores();
   void find_corner();
-  void find_stages();
   std::vector<Coordinate> features(Frame& frame, const Pieces& own) const;
-  Evaluation fetch(Value stage);
-  void stash(Evaluation& fetched);
+  std::vector<Coordinate> lines(Frame& frame, const StageScores& at) const;
+  Evaluation at_scores(const StageScores& at);
+  Values with_mask(const StageScores& at, Values scores);
+  Values within_reach(const StageScores& at, Values scores);
 
   const compiler::Group& group_;
-  AttentionPass pass_;
+  AttentionKernel kernel_;
   BlockShape shape_;
   Writer writer_;
   ir::Builder& code_;
   Frame frame_;
-  int staged_;
   Extent inner_;
   Extent stages_;
-  /// The group's stores with an element for each feature, and those with one for each row.
-  std::vector<compiler::Store> feature_stores_;
-  std::vector<compiler::Store> row_stores_;
+  /// For each result. One that nothing reads has none.
+  std::array<std::vector<compiler::Store>, 3> stores_;
   Size group_count_ = 0;
   Point corner_;
+  ScoreAxis own_rows_;
   Points rows_;
-  /// For each of `rows_`, the range of the inner axis outside which all is masked.
-  Values firsts_;
-  Values ends_;
-  /// The stages that hold all those ranges of the block.
-  Value first_stage_;
-  Value end_stage_;
+  Value scale_;
+  /// The part of the inner axis that all the thread's rows reach, and whether all are solid.
+  Value common_first_;
+  Value common_end_;
+  Value is_solid_;
 };
 
-/// Member number `member` of `members` threads takes `count` pieces of four, in turn with the
-/// others.
-Pieces interleaved_pieces(Value member, std::uint32_t members, std::uint32_t count);
+/// Member number `member` of `members` threads takes `count` pieces, in turn with the others.
+Pieces interleaved_pieces(Value member, std::uint32_t members, std::uint32_t count,
+                          std::uint32_t width = 4);
+
+/// `count` numbers from 0 on, `step` apart.
+std::vector<std::uint32_t> stepped_offsets(std::uint32_t count, std::uint32_t step = 1);
 
 inline std::uint32_t feature_count(const compiler::Group& attention) {
   return static_cast<std::uint32_t>(attention.columns.current());
 }
 
-/// The two templates. In the first a few threads share out a row's features.
+/// The templates. In the first a few threads share out a row's features.
 LaunchKernel attend_in_registers(const Request& request);
 /// `dtype` is that of the tiles.
 LaunchKernel attend_in_matrix_tiles(const Request& request, DType dtype);
+LaunchKernel attend_with_few_rows(const Request& request);
 bool can_attend_in_registers(const Machine& machine, std::int64_t features);
 bool can_attend_in_matrix_tiles(const Machine& machine, DType dtype);
 

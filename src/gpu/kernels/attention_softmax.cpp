@@ -5,6 +5,7 @@
 
 #include "gpu/kernels/lane_sums.hpp"
 #include "gpu/kernels/maths.hpp"
+#include "graph/shape.hpp"
 
 namespace winesap::gpu::kernels {
 namespace {
@@ -44,7 +45,31 @@ Values OnlineSoftmax::add(Values scores, Values& sums) const {
   return scores;
 }
 
-Values OnlineSoftmax::row_maxes() const {
+Values OnlineSoftmax::state(Values sums) const {
+  return joined(joined(std::move(sums), read(maxes_)), read(sums_));
+}
+
+Values OnlineSoftmax::absorb(Values sums, const Values& other) const {
+  const std::size_t rows = maxes_.size();
+  const std::size_t length = sums.size() / rows;
+  for (std::size_t row = 0; row < rows; ++row) {
+    const Value own_max = maxes_[row].get();
+    const Value other_max = other[sums.size() + row];
+    const Value raised = maximum(own_max, other_max);
+    const Value own_factor = maths::exp(own_max - finite_row_max(raised));
+    const Value other_factor = maths::exp(other_max - finite_row_max(raised));
+    const auto total = [&](Value own, std::size_t place) {
+      return multiply_add(own, own_factor, other[place] * other_factor);
+    };
+    for (std::size_t place = row * length; place < (row + 1) * length; ++place)
+      sums[place] = total(sums[place], place);
+    sums_[row].set(total(sums_[row].get(), sums.size() + rows + row));
+    maxes_[row].set(raised);
+  }
+  return sums;
+}
+
+Values OnlineSoftmax::finite_row_maxes() const {
   Values maxes = read(maxes_);
   for (Value& row_max : maxes) row_max = finite_row_max(row_max);
   return maxes;

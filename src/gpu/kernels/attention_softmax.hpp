@@ -14,8 +14,14 @@ class OnlineSoftmax {
   /// rescales `sums`, which are weighted by the earlier ones, to the new row maxes.
   Values add(Values scores, Values& sums) const;
 
-  /// That of a fully masked row is 0.
-  Values row_maxes() const;
+  /// All that another thread needs to take over: `sums`, then the row maxes, then the row sums.
+  Values state(Values sums) const;
+  /// Takes in the state of a thread that has met other keys, and gives the total of the sums.
+  Values absorb(Values sums, const Values& other) const;
+
+  /// That of a fully masked row is minus infinity in the first, and 0 in the second.
+  Values row_maxes() const { return read(maxes_); }
+  Values finite_row_maxes() const;
   Values row_sums() const;
 
  private:

@@ -47,20 +47,10 @@ Value shift(Op op, Value x, Value count) {
 }
 
 Value philox_word(Value seed, Value stream, Value position) {
-  const auto low = [](Value x) { return convert(x, ir::kU32); };
-  const auto high = [](Value x) { return convert(x >> 32, ir::kU32); };
-  constexpr std::array<std::uint32_t, 2> kMultipliers{0xD2511F53, 0xCD9E8D57};
-  constexpr std::array<std::uint32_t, 2> kKeySteps{0x9E3779B9, 0xBB67AE85};
-  std::array words{low(position >> 2), high(position >> 2), low(stream), high(stream)};
-  for (std::uint32_t round = 0; round < 10; ++round) {
-    words = {
-        multiply_high(words[2], kMultipliers[1]) ^ words[1] ^ (low(seed) + round * kKeySteps[0]),
-        words[2] * kMultipliers[1],
-        multiply_high(words[0], kMultipliers[0]) ^ words[3] ^ (high(seed) + round * kKeySteps[1]),
-        words[0] * kMultipliers[0]};
-  }
-  const Value is_even = equal(low(position) & 1, 0);
-  return select(equal(low(position) & 2, 0), select(is_even, words[0], words[1]),
+  const std::array<Value, 4> words = philox_words(seed, stream, position >> 2);
+  const Value low = convert(position, ir::kU32);
+  const Value is_even = equal(low & 1, 0);
+  return select(equal(low & 2, 0), select(is_even, words[0], words[1]),
                 select(is_even, words[2], words[3]));
 }
 
@@ -118,6 +108,22 @@ Value apply_to_numbers(Op op, Value a, Value b) {
 }
 
 }  // namespace
+
+std::array<Value, 4> philox_words(Value seed, Value stream, Value counter) {
+  const auto low = [](Value x) { return convert(x, ir::kU32); };
+  const auto high = [](Value x) { return convert(x >> 32, ir::kU32); };
+  constexpr std::array<std::uint32_t, 2> kMultipliers{0xD2511F53, 0xCD9E8D57};
+  constexpr std::array<std::uint32_t, 2> kKeySteps{0x9E3779B9, 0xBB67AE85};
+  std::array words{low(counter), high(counter), low(stream), high(stream)};
+  for (std::uint32_t round = 0; round < 10; ++round) {
+    words = {
+        multiply_high(words[2], kMultipliers[1]) ^ words[1] ^ (low(seed) + round * kKeySteps[0]),
+        words[2] * kMultipliers[1],
+        multiply_high(words[0], kMultipliers[0]) ^ words[3] ^ (high(seed) + round * kKeySteps[1]),
+        words[0] * kMultipliers[0]};
+  }
+  return words;
+}
 
 Value apply_primitive(Op op, ir::Type type, const std::vector<Value>& operands) {
   const Value a = operands.front();

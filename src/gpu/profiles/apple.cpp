@@ -46,6 +46,11 @@ Profile apple7_profile() {
   // Mesa's compiler spills with two rows, and takes nearly all registers for longer steps.
   apple.tilings.most_step_products = 512;
   apple.attention.thread_rows = 1;
+  apple.attention.chunk_lines = 8;
+  apple.attention.keys_in_flight = 2;
+  apple.attention.few_thread_rows = 2;
+  // A thread's share of the four operands of the keys' gradients then takes 64 registers.
+  apple.attention.subgroup_features = 64;
   // As in MLX, 32 queries meet 32 keys of 64 features at a time.
   apple.attention.long_rows = INT64_MAX;
   apple.attention.thread_stage_bytes = 64;

@@ -11,6 +11,9 @@ Profile unknown_profile() {
   Profile unknown = nvidia_profile();
   unknown.name = "unknown";
   unknown.is_fitted = false;
+  // Few GPUs give a thread as many registers as NVIDIA's do, or have such fast memory.
+  unknown.attention.thread_elements = 64;
+  unknown.attention.stores_score_gradients = false;
   return unknown;
 }
 
@@ -71,6 +74,10 @@ Profile software_profile() {
   software.tilings.extra_matrix = kOblong;
   // It runs no faster for being left alone, or for being busy.
   software.wait_cost = 0;
+  // Compiling these kernels takes it longer than they save on small inputs.
+  software.attention.fewest_rows = software.attention.fewest_keys = 32;
+  software.attention.few_thread_rows = 2;
+  software.attention.thread_elements = 64;
   software.submissions.warming_seconds = 0;
   software.submissions.launch_seconds *= kSlowness;
   software.submissions.products_per_core_second /= kSlowness;

@@ -141,31 +141,49 @@ struct Profile {
   };
 
   struct Attention {
-    /// With fewer rows than these, in a batch or for each core, matmuls and a softmax always run.
+    /// With fewer queries or keys than this, matmuls and a softmax run.
     std::int64_t fewest_rows;
-    std::int64_t fewest_core_rows;
-    /// Causal attention is faster fused with up to this many features,
-    std::int64_t most_fast_features;
-    std::int64_t most_fast_features_with_matrix_units;
-    /// and from this many rows on. Matrix units favour the matmuls, by more with more features.
-    std::int64_t fast_rows;
-    std::int64_t fast_rows_with_matrix_units;
-    std::int64_t fast_rows_per_feature;
+    /// Without matrix units, whether to pass the scores' gradient through memory is faster than to
+    /// compute it twice.
+    bool stores_score_gradients;
     /// Up to this many threadgroups for each core, the longest of all batches start first.
     std::int64_t groups_per_unit;
-    /// In registers. More threads with fewer features each are quicker, until shuffles take over.
+    /// Split-K aims at this many blocks of `split_rows` rows for each core.
+    std::int64_t split_groups;
+    std::int64_t split_rows;
+    std::int64_t shortest_part;
+
+    /// In registers. A team has as many members as leave each this many features, or else the most.
     std::uint32_t threads;
-    std::uint32_t fewest_thread_features;
+    std::uint32_t thread_features;
     std::uint32_t most_thread_features;
     std::uint32_t largest_team;
+    /// A thread takes fewer rows where its operands and sums would exceed `thread_elements`, or a
+    /// core would get fewer than `busy_threads`.
+    std::uint32_t thread_rows;
+    std::uint32_t thread_elements;
+    std::int64_t busy_threads;
     /// The most rows times features of one operand in a stage.
     std::uint32_t stage_features;
-    std::uint32_t thread_rows;
+    /// The keys between one rescaling of the forward sums and the next.
+    std::uint32_t chunk_lines;
+
     /// Of a threadgroup, in matrix tiles. From `long_rows` on it has twice as many.
     std::uint32_t subgroups;
     std::int64_t long_rows;
+    /// The most features that a subgroup holds in the gradients, and half of those going forward.
+    std::uint32_t subgroup_features;
     /// What a thread loads of one operand for a stage there, and half as much in the gradients.
     std::uint32_t thread_stage_bytes;
+    std::uint32_t most_stage_bytes;
+
+    /// Up to this many queries take the kernel for few rows, from this many keys on.
+    std::int64_t few_rows;
+    std::int64_t fewest_keys;
+    /// What a thread has there.
+    std::uint32_t few_thread_rows;
+    std::uint32_t few_thread_features;
+    std::uint32_t keys_in_flight;
   };
 
   struct Map {
