@@ -54,6 +54,17 @@ const Store* usable_store(const Group& producer, const Store* source, Expression
   return store == producer.stores.end() ? nullptr : &*store;
 }
 
+/// Whether a reduction loads the buffer only once its sums are finished, as a depthwise
+/// convolution's gradient does for that of an activation.
+bool loads_only_after_sums(const Group& group, BufferId id) {
+  if (group.anchor != Anchor::Reduce || !group.element_stores.empty()) return false;
+  std::vector<ExpressionId> terms;
+  for (const Reduction& reduction : group.reductions) terms.push_back(reduction.value);
+  return std::ranges::none_of(reachable_expressions(group, terms), [&](ExpressionId term) {
+    return group.expressions[term].buffer == id;
+  });
+}
+
 }  // namespace
 
 std::optional<Recipe> Recipe::find(const Group& producer, const Store* source,
@@ -126,7 +137,8 @@ void Recipe::replace_loads(Group& consumer) const {
 
 bool reads_once(const Group& consumer, BufferId id, const ProgramBuffer& buffer) {
   if (consumer.anchor >= Anchor::Scatter) return false;
-  const Size points = consumer.batches * consumer.rows * consumer.columns;
+  const Size points = consumer.batches * consumer.rows *
+                      (loads_only_after_sums(consumer, id) ? Size(1) : consumer.columns);
   // The parts of a split sum are padded.
   const bool may_pad = consumer.anchor == Anchor::Reduce;
   const std::int64_t elements = buffer.elements.estimate();

@@ -45,8 +45,24 @@ class Rematerializer {
       if (recipe && (!only_unary || recipe->is_unary())) recipes.push_back(*recipe);
     }
     // Together they may pay for a source that none would pay for alone.
-    if (recipes.empty() || try_recipes(recipes) || recipes.size() == 1) return;
-    for (const Recipe& recipe : recipes) try_recipes({&recipe, 1});
+    if (recipes.empty()) return;
+    const double spared = source == nullptr ? spared_work(producer, recipes) : 0;
+    if (try_recipes(recipes, spared) || recipes.size() == 1) return;
+    for (const Recipe& recipe : recipes) try_recipes({&recipe, 1}, 0);
+  }
+
+  /// A map that is left with nothing to store neither loads nor computes.
+  double spared_work(const Group& producer, std::span<const Recipe> recipes) const {
+    if (producer.anchor != Anchor::Map) return 0;
+    double work = cost(producer);
+    for (const Store& store : producer.stores) {
+      const ProgramBuffer& buffer = graph_.buffers[store.buffer];
+      const bool is_read =
+          buffer.role != ProgramBuffer::Role::Temporary || !uses_.consumers(store.buffer).empty();
+      if (is_read && std::ranges::count(recipes, store.buffer, &Recipe::derived) == 0) return 0;
+      work -= keep_cost(device_, buffer);
+    }
+    return work;
   }
 
   /// A reduction with few rows has few threads, which wait for each load. So one more load costs it
@@ -72,8 +88,8 @@ class Rematerializer {
 
   using Changes = std::map<GroupId, Group>;
 
-  bool pays(std::span<const Recipe> recipes, const Changes& changed) const {
-    double time_saving = 0;
+  bool pays(std::span<const Recipe> recipes, const Changes& changed, double spared) const {
+    double time_saving = spared;
     for (const auto& [id, group] : changed) {
       if (!fits_one_kernel(device_.kernel, group) || slows_long_sums(graph_.groups[id], group))
         return false;
@@ -95,13 +111,13 @@ class Rematerializer {
     return saving >= static_cast<double>(device_.cached_elements);
   }
 
-  bool try_recipes(std::span<const Recipe> recipes) {
+  bool try_recipes(std::span<const Recipe> recipes, double spared) {
     Changes changed;
     for (const Recipe& recipe : recipes) {
       for (const GroupId id : uses_.consumers(recipe.derived()))
         recipe.replace_loads(changed.try_emplace(id, graph_.groups[id]).first->second);
     }
-    if (!pays(recipes, changed)) return false;
+    if (!pays(recipes, changed, spared)) return false;
     for (const Recipe& recipe : recipes) {
       const GroupSet consumers = uses_.consumers(recipe.derived());
       uses_.remove(recipe.derived(), consumers);
