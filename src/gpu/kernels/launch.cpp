@@ -17,12 +17,12 @@ using compiler::Anchor;
 /// The number of threadgroups, and what writes the work of one of them.
 std::pair<Size, std::function<void(Value)>> choose_template(Writer& writer,
                                                             const compiler::Group& group) {
-  if (group.anchor == Anchor::Map)
-    return {count_map_groups(writer, group), [&](Value id) { write_map(writer, group, id); }};
   if (const std::optional<StencilLayout> layout = lay_out_stencil(writer, group)) {
     return {divide_up(layout->threads(), Size(writer.threads())),
             [&, layout](Value id) { write_stencil(writer, group, *layout, id); }};
   }
+  if (group.anchor == Anchor::Map)
+    return {count_map_groups(writer, group), [&](Value id) { write_map(writer, group, id); }};
   return {count_reduce_groups(writer, group), [&](Value id) { write_reduce(writer, group, id); }};
 }
 

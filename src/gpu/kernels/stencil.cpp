@@ -124,10 +124,11 @@ class StencilWriter {
     }
   }
 
-  /// In patches, as each point takes a register for each load of the stores.
+  /// Beside sums in patches, as each point takes a register for each load of the stores.
   void store() {
     const auto count = std::ssize(rows_);
-    const std::ptrdiff_t patch = writer_.machine().profile.tilings.patch_points / 4 * 4;
+    const std::ptrdiff_t patch =
+        sums_.empty() ? count : writer_.machine().profile.tilings.patch_points / 4 * 4;
     for (std::ptrdiff_t first = 0; first < count; first += patch) {
       const std::ptrdiff_t end = std::min(first + patch, count);
       const BlockPlaces rows(rows_.begin() + first, rows_.begin() + end);

@@ -29,8 +29,8 @@ struct StencilLayout {
   Size threads() const;
 };
 
-/// None if the reduce template serves as well.
-std::optional<StencilLayout> lay_out_stencil(const Writer& writer, const compiler::Group& reduce);
+/// None if the reduce template serves as well. Of maps, it takes those that transpose a short axis.
+std::optional<StencilLayout> lay_out_stencil(const Writer& writer, const compiler::Group& group);
 void write_stencil(Writer& writer, const compiler::Group& reduce, const StencilLayout& layout,
                    Value group_number);
 

@@ -211,6 +211,32 @@ class BlockSearch {
   double least_time_ = HUGE_VAL;
 };
 
+/// A copy that takes a short innermost axis outwards, as that of a convolution's weights from [out,
+/// channels, taps] to [out, taps, channels]. A thread takes all the taps, so that it loads a run.
+std::optional<StencilLayout> lay_out_short_transpose(const Writer& writer,
+                                                     const compiler::Group& map) {
+  std::vector<const Expression*> loads;
+  for (const Expression& expression : map.expressions) {
+    if (expression.kind == Expression::Kind::Load) loads.push_back(&expression);
+  }
+  if (loads.size() != 1 || map.rows.estimate() < writer.machine().filling_threads() / 4)
+    return std::nullopt;
+  StencilLayout layout{find_stencil_axes(map, loads, compiler::kRow), {}};
+  if (layout.rows.size() < 2 || layout.rows.size() > 3 || layout.rows[1].count.is_symbolic())
+    return std::nullopt;
+  const std::int64_t taps = layout.rows[1].count;
+  const std::int64_t room = writer.machine().profile.stencil.thread_values / 2;
+  const std::optional<LoadSteps> steps = steps_of_load(*loads[0], layout);
+  const LoadSteps run{{1, 1}, {taps, 0}};
+  if (taps > room || !steps || steps->size() < 2 ||
+      !std::equal(run.begin(), run.end(), steps->begin()))
+    return std::nullopt;
+  layout.rows[1].block = static_cast<int>(taps);
+  layout.rows[0].block = writer.vector_width(layout.rows[0].count);
+  while (layout.rows[0].block * taps > room) layout.rows[0].block /= 2;
+  return layout;
+}
+
 }  // namespace
 
 Size StencilLayout::threads() const {
@@ -220,21 +246,22 @@ Size StencilLayout::threads() const {
 }
 
 // Which loads are the same depends on the sizes, and the text of a generic kernel must not.
-std::optional<StencilLayout> lay_out_stencil(const Writer& writer, const compiler::Group& reduce) {
+std::optional<StencilLayout> lay_out_stencil(const Writer& writer, const compiler::Group& group) {
   // Each takes up to two of a frame's variables, and more would make the search long.
   constexpr std::size_t kMostAxes = 12;
-  if (!writer.is_specialized() || !reduce.element_stores.empty() ||
+  if (!writer.is_specialized() || !group.element_stores.empty() ||
       !writer.machine().allows(Variant::LargeThreadTiles))
     return std::nullopt;
+  if (group.anchor == compiler::Anchor::Map) return lay_out_short_transpose(writer, group);
   std::vector<compiler::ExpressionId> roots;
-  for (const compiler::Reduction& reduction : reduce.reductions) roots.push_back(reduction.value);
+  for (const compiler::Reduction& reduction : group.reductions) roots.push_back(reduction.value);
   std::vector<const Expression*> terms;
-  for (const compiler::ExpressionId id : reachable_expressions(reduce, roots)) {
-    if (reduce.expressions[id].kind == Expression::Kind::Result) return std::nullopt;
-    terms.push_back(&reduce.expressions[id]);
+  for (const compiler::ExpressionId id : reachable_expressions(group, roots)) {
+    if (group.expressions[id].kind == Expression::Kind::Result) return std::nullopt;
+    terms.push_back(&group.expressions[id]);
   }
-  StencilLayout layout{find_stencil_axes(reduce, terms, compiler::kRow),
-                       find_stencil_axes(reduce, terms, compiler::kColumn)};
+  StencilLayout layout{find_stencil_axes(group, terms, compiler::kRow),
+                       find_stencil_axes(group, terms, compiler::kColumn)};
   if (layout.rows.size() + layout.columns.size() > kMostAxes) return std::nullopt;
   std::vector<LoadSteps> loads;
   for (const Expression* term : terms) {
@@ -246,10 +273,10 @@ std::optional<StencilLayout> lay_out_stencil(const Writer& writer, const compile
   return BlockSearch(writer, std::move(layout), std::move(loads), std::ssize(roots)).run();
 }
 
-// About a fifth of what a thread holds is sums.
+// A thread that must load most of what it holds has about a tenth of that in sums.
 std::int64_t filling_stencil_sums(const Machine& machine) {
   const Profile::Stencil& tuned = machine.profile.stencil;
-  return tuned.core_threads * machine.capabilities.compute_units * (tuned.thread_values / 5);
+  return tuned.core_threads * machine.capabilities.compute_units * (tuned.thread_values / 10);
 }
 
 }  // namespace winesap::gpu::kernels

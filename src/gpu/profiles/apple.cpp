@@ -55,6 +55,7 @@ Profile apple7_profile() {
   apple.attention.long_rows = INT64_MAX;
   apple.attention.thread_stage_bytes = 64;
   apple.stencil.thread_values = 56;
+  apple.stencil.core_threads = apple.recurrent.core_threads = core.filling_threads;
   apple.recurrent.thread_columns = 4;
   return apple;
 }

@@ -82,6 +82,8 @@ Profile software_profile() {
   software.submissions.launch_seconds *= kSlowness;
   software.submissions.products_per_core_second /= kSlowness;
   software.submissions.expressions_per_core_second /= kSlowness;
+  // Small tests then meet large blocks.
+  software.stencil.core_threads /= 4;
   return software;
 }
 
