@@ -32,7 +32,7 @@ Returned_co = TypeVar("Returned_co", covariant=True)
 _serials = itertools.count()
 # No size has this value.
 _VARIES = -(2**63)
-OWN_STATE = frozenset({"sizes.history", "sizes.numbers"})
+_OWN_STATE = frozenset({"sizes.history", "sizes.numbers"})
 
 
 class _NotReplayable(Exception):
@@ -218,7 +218,7 @@ class _Compiled:
     def load_state_dict(self, state_dict: Mapping[str, object]) -> None:
         if not state_dict:
             return
-        for name in sorted(state_dict.keys() ^ OWN_STATE):
+        for name in sorted(state_dict.keys() ^ _OWN_STATE):
             raise UsageError(f"load_state_dict: {name!r} differs from that of a compiled function")
         sizes = {int(i): int(value) for i, value in asarray(state_dict["sizes.numbers"])}
         self.cache.load_history(asarray(state_dict["sizes.history"]))
@@ -346,8 +346,8 @@ class _JointState:
 
     def load_state_dict(self, state_dict: Mapping[str, object]) -> None:
         before = self._compiled.state_dict()
-        self._compiled.load_state_dict({k: x for k, x in state_dict.items() if k in OWN_STATE})
-        weights = {k: x for k, x in state_dict.items() if k not in OWN_STATE}
+        self._compiled.load_state_dict({k: x for k, x in state_dict.items() if k in _OWN_STATE})
+        weights = {k: x for k, x in state_dict.items() if k not in _OWN_STATE}
         try:
             self._model.load_state_dict(weights)
         except Exception:

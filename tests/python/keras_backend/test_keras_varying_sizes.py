@@ -185,3 +185,11 @@ def test_a_run_whose_sizes_vary_resumes_bit_for_bit(device, reload, stop, tmp_pa
     assert losses == train(unbroken, lengths[stop:])[0]
     for ours, theirs in zip(resumed.get_weights(), unbroken.get_weights(), strict=True):
         assert np.array_equal(ours, theirs)
+
+
+def test_the_history_of_sizes_is_no_weight_to_the_file_editor(tmp_path):
+    trained, x = attending_model(), np.ones((2, 3, 8), np.float32)
+    trained.train_on_batch(x, x)
+    trained.save(tmp_path / "model.keras")
+    editor = keras.saving.KerasFileEditor(str(tmp_path / "model.keras"))
+    assert sorted(editor.weights_dict) == ["layers", "optimizer"]
