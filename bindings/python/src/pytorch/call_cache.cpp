@@ -1,7 +1,7 @@
 #include "call_cache.hpp"
 
 #include <algorithm>
-#include <cstring>
+#include <bit>
 #include <exception>
 
 #include "interposition.hpp"
@@ -15,8 +15,8 @@ constexpr std::size_t kMostKeyWords = std::size_t{1} << 20U;
 thread_local std::exception_ptr deferred_error;
 
 bool has_same_bits(const std::vector<double>& a, const std::vector<double>& b) {
-  return a.size() == b.size() &&
-         (a.empty() || std::memcmp(a.data(), b.data(), a.size() * sizeof(double)) == 0);
+  const auto bits = [](double one) { return std::bit_cast<std::uint64_t>(one); };
+  return std::ranges::equal(a, b, {}, bits, bits);
 }
 
 }  // namespace

@@ -40,7 +40,7 @@ struct TensorHandle {
 
 /// c10::IValue. Whoever takes one off a stack passes it on, or drops it.
 struct Value {
-  enum class Tag : std::uint32_t {
+  enum class Tag : std::uint32_t {  // NOLINT(performance-enum-size): as PyTorch has it.
     None = 0,
     Tensor = 1,
     Double = 3,
