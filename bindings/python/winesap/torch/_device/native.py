@@ -52,7 +52,9 @@ def _bits(*names: str) -> int:
 def _autocast_keys() -> _core.TorchAutocastKeys:
     autocast, autograd, device = names = "AutocastPrivateUse1", "AutogradPrivateUse1", "PrivateUse1"
     return _core.TorchAutocastKeys(
-        *map(_key, names),
+        autocast=_key(autocast),
+        autograd=_key(autograd),
+        device=_key(device),
         autocast_bits=_bits(autocast),
         autograd_bits=_bits(autograd) & ~_bits(device),
         usual_bits=_bits(*names, "CPU"),
