@@ -139,7 +139,9 @@ class _RecurrentLayer(torch.autograd.Function):
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> Any:
         differentiate = _differentiable_gradients if torch.is_grad_enabled() else _kernel
-        return None, None, None, *differentiate(*context.form, context.saved_tensors, gradients)
+        mode, directions, lengths = context.form
+        found = differentiate(mode, directions, lengths, context.saved_tensors, gradients)
+        return None, None, None, *found
 
 
 def _usual_tensors(mode: RNNMode, x: Tensor, first: Any, weights: Sequence[Tensor]) -> list[Tensor]:
