@@ -205,3 +205,26 @@ def test_a_loss_that_is_read_early_still_raises_for_a_bad_label(lag):
 
     results = tagger_loop(DEVICE, lambda step: torch.full([8], 9 if step == 3 else 1), read)
     assert results == [None if step == 3 + lag else True for step in range(7)]
+
+
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16", "int64", "uint8", "bool", "int16"])
+def test_small_transfers_keep_values_types_and_strides(dtype):
+    whole = torch.arange(24).remainder(5).view(2, 3, 4).to(getattr(torch, dtype))
+    for x in (whole, whole[1], whole[1, 2, 3], whole.permute(2, 0, 1), whole[:, :1], whole[:0]):
+        back = x.to(DEVICE).cpu()
+        torch.testing.assert_close(back, x.clone(), check_stride=x.numel() > 8)
+        back.resize_(100)
+    there = whole.to(DEVICE)
+    assert torch.equal(there[1].cpu(), whole[1])
+    number, expected = there[1, 0, 2].item(), whole[1, 0, 2].item()
+    assert (number, type(number)) == (expected, type(expected))
+    assert torch.equal(there.to("cpu", torch.float32), whole.float())
+
+
+@pytest.mark.slow_on_gpu
+@pytest.mark.parametrize("count", [0, 1, 5, 80])
+def test_isin_follows_the_cpu(count):
+    x, members = torch.arange(12).view(3, 4), torch.arange(count) * 3
+    for invert in (False, True):
+        found = torch.isin(x.to(DEVICE), members.to(DEVICE), invert=invert)
+        assert torch.equal(found.cpu(), torch.isin(x, members, invert=invert))

@@ -11,13 +11,23 @@ constexpr std::int64_t kExcerptParts = 8;
 /// Larger integers are limits and bit patterns, and no sizes.
 constexpr std::int64_t kLargestSize = std::int64_t{1} << 40U;
 
+/// As `tokens[:, -1:]` does. Its offset follows the length, so it needs no program of its own.
+bool takes_last_column(const Packing& storage, const Geometry& geometry) {
+  const std::size_t rank = storage.shape.size();
+  return rank > 0 && geometry.shape.size() == rank && geometry.shape.back() == 1 &&
+         geometry.offset == storage.shape.back() - 1 &&
+         std::ranges::equal(geometry.shape.first(rank - 1),
+                            std::span(storage.shape).first(rank - 1));
+}
+
 }  // namespace
 
 bool is_excerpt(const Cell& cell, const Geometry& geometry) {
   if (geometry.offset == 0 || !cell.array.defined()) return false;
   const std::int64_t size = std::accumulate(geometry.shape.begin(), geometry.shape.end(),
                                             std::int64_t{1}, std::multiplies());
-  return size > 0 && size <= cell.packing->size() / kExcerptParts;
+  return size > 0 && !takes_last_column(*cell.packing, geometry) &&
+         size <= cell.packing->size() / kExcerptParts;
 }
 
 Arguments::Arguments(const Signature& signature, nb::dict& constants, const nb::tuple& positional,

@@ -7,6 +7,7 @@
 #include "graph/node.hpp"
 #include "graph_templates.hpp"
 #include "interposition.hpp"
+#include "native_transfers.hpp"
 #include "support/hash.hpp"
 #include "transfers.hpp"
 
@@ -137,6 +138,8 @@ void bind_interposition(nb::module_& module) {
            "usual_bits"_a);
   module.def("interpose_torch_autocast", interpose_autocast, "op"_a, "argument_count"_a,
              "narrows"_a, "keys"_a);
+  module.def("interpose_torch_transfers", interpose_transfers, "tape"_a, "key"_a, "cpu_key"_a,
+             "elements"_a);
   nb::class_<CallCache>(module, "TorchCallCache")
       .def_static(
           "make",

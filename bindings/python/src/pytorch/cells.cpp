@@ -91,16 +91,6 @@ Storage& Storages::add() {
   return storage;
 }
 
-nb::dlpack::dtype dlpack_dtype(const Element& element) {
-  using Code = nb::dlpack::dtype_code;
-  const DType dtype = element.stored;
-  Code code = is_unsigned(dtype) ? Code::UInt : Code::Int;
-  if (dtype == DType::Bool) code = Code::Bool;
-  if (is_floating(dtype)) code = dtype == DType::BFloat16 ? Code::Bfloat : Code::Float;
-  if (element.is_complex) code = Code::Complex;
-  return {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * size_bytes(dtype)), 1};
-}
-
 /// Nothing for a tensor that DLPack has no words for, such as a sparse one.
 std::optional<dlpack::Description> describe(nb::handle tensor) {
   dlpack::Description description;
@@ -135,6 +125,16 @@ float* float_in(nb::handle tensor) {
 }
 
 }  // namespace
+
+nb::dlpack::dtype dlpack_dtype(const Element& element) {
+  using Code = nb::dlpack::dtype_code;
+  const DType dtype = element.stored;
+  Code code = is_unsigned(dtype) ? Code::UInt : Code::Int;
+  if (dtype == DType::Bool) code = Code::Bool;
+  if (is_floating(dtype)) code = dtype == DType::BFloat16 ? Code::Bfloat : Code::Float;
+  if (element.is_complex) code = Code::Complex;
+  return {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * size_bytes(dtype)), 1};
+}
 
 const Tensor& Cell::contents() const {
   if (!array.defined()) {

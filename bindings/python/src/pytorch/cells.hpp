@@ -16,6 +16,8 @@ struct Element {
   bool is_complex = false;
 };
 
+nb::dlpack::dtype dlpack_dtype(const Element& element);
+
 /// What made a cell: a backward pass by its number, a composite op, or one of these two.
 using Maker = std::int64_t;
 constexpr Maker kNoMaker = -1;

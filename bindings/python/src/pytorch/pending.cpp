@@ -127,6 +127,19 @@ void Pending::take_over(const Remainder& remainder) {
   conclude = remainder.conclude;
 }
 
+void Pending::clear() {
+  code_.records.clear();
+  code_.operands.clear();
+  code_.integers.clear();
+  code_.numbers.clear();
+  inputs_.clear();
+  sources_.clear();
+  values_.clear();
+  weight_ = 0;
+  backward_end = earlier_backward_end = {};
+  conclude.reset();
+}
+
 Stretch Pending::detach() {
   struct Written {
     std::shared_ptr<Cell> cell;

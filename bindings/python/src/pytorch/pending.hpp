@@ -69,6 +69,8 @@ class Pending {
 
   /// Ends the tape, which the result refers to.
   Stretch detach();
+  /// Makes it a new tape that keeps its room.
+  void clear();
 
  private:
   Slot input_slot(Cell& cell);

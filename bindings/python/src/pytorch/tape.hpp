@@ -102,6 +102,8 @@ class Tape {
 
   Hooks hooks_;
   Pending pending_;
+  /// An empty tape with the room that an earlier one had.
+  Pending spare_;
   std::uint64_t uploaded_bytes_ = 0;
   std::unique_ptr<Runner> runner_;
   std::uint64_t recorded_ = 0;

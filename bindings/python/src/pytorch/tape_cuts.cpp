@@ -125,10 +125,13 @@ void Tape::run_first(const Selection& part, Purpose purpose) {
 }
 
 Tensor Tape::run_pending(Purpose purpose) {
-  Pending work = std::exchange(pending_, {});
+  Pending work = std::exchange(pending_, std::exchange(spare_, {}));
   Stretch stretch = work.detach();
-  if (stretch.cells.empty() && !work.conclude) return {};
-  return runner().run(stretch, purpose);
+  const bool is_wanted = !stretch.cells.empty() || work.conclude;
+  Tensor skipped = is_wanted ? runner().run(stretch, purpose) : Tensor();
+  work.clear();
+  spare_ = std::move(work);
+  return skipped;
 }
 
 }  // namespace winesap::python::pytorch

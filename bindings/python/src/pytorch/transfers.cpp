@@ -47,7 +47,7 @@ Tensor through_view(const Tensor& contents, const Cell& cell, const Geometry& ge
 
 void read_from(const Tensor& array, std::uint64_t offset_bytes, std::span<std::byte> bytes) {
   const nb::gil_scoped_release released;
-  evaluate({array});
+  if (!node_of(array).buffer) evaluate({array});
   Backend& backend = DeviceAccess::backend(array.device());
   Buffer& buffer = *node_of(array).buffer;
   Ledger::of(backend).require_sound(buffer);
@@ -55,7 +55,18 @@ void read_from(const Tensor& array, std::uint64_t offset_bytes, std::span<std::b
   backend.wait();
 }
 
-/// Consecutive elements need no kernel to gather them.
+thread_local std::exception_ptr deferred_transfer_error;
+
+void raise_deferred_transfer_error() {
+  if (deferred_transfer_error)
+    std::rethrow_exception(std::exchange(deferred_transfer_error, nullptr));
+}
+
+}  // namespace
+
+void defer_transfer_error(std::exception_ptr error) { deferred_transfer_error = std::move(error); }
+
+// Consecutive elements need no kernel to gather them.
 void read_elements(Tape& tape, const Placement& from, std::span<std::byte> bytes) {
   const Cell& cell = *from.cell;
   const auto [contents, was_cut_out] = tape.start_work_for(cell);
@@ -73,25 +84,29 @@ void read_elements(Tape& tape, const Placement& from, std::span<std::byte> bytes
   if (was_cut_out) tape.start_finished_work();
 }
 
-}  // namespace
+std::shared_ptr<Cell> upload_cell(Tape& tape, std::span<const std::byte> bytes, Packing packing,
+                                  const Element& element) {
+  tape.note_upload(bytes.size());
+  std::shared_ptr<Cell> cell = make_cell(std::move(packing), element);
+  const Integers& shape = cell->packing->shape;
+  const Exclusive lock;
+  const DeviceScope scope(tape.home());
+  HostCopies& copies = tape.runner().host_copies;
+  const nb::gil_scoped_release released;
+  cell->array = Tensor::from_bytes(bytes, {shape.begin(), shape.end()}, element.stored);
+  copies.offer(cell->array, bytes);
+  return cell;
+}
 
 nb::object upload(Tape& tape, nb::handle source, const Axes& order, const Element& element) {
+  raise_deferred_transfer_error();
   const HostElements host = host_elements(source, element.stored);
-  tape.note_upload(host.bytes.size());
-  std::shared_ptr<Cell> cell =
-      make_cell(Packing{{host.shape.begin(), host.shape.end()}, order}, element);
-  {
-    const Exclusive lock;
-    const DeviceScope scope(tape.home());
-    HostCopies& copies = tape.runner().host_copies;
-    const nb::gil_scoped_release released;
-    cell->array = Tensor::from_bytes(host.bytes, host.shape, element.stored);
-    copies.offer(cell->array, host.bytes);
-  }
-  return tensor_for(std::move(cell));
+  return tensor_for(
+      upload_cell(tape, host.bytes, {{host.shape.begin(), host.shape.end()}, order}, element));
 }
 
 bool download(Tape& tape, nb::handle tensor, nb::handle destination) {
+  raise_deferred_transfer_error();
   const Placement from = placement_of(tensor);
   if (!from.has_cell_dtype) return false;
   const HostElements host = host_elements(destination, from.cell->element.stored);
@@ -102,6 +117,7 @@ bool download(Tape& tape, nb::handle tensor, nb::handle destination) {
 }
 
 nb::object read_item(Tape& tape, nb::handle tensor) {
+  raise_deferred_transfer_error();
   const Placement from = placement_of(tensor);
   if (!from.has_cell_dtype || from.cell->element.is_complex) return nb::none();
   if (std::ranges::count(from.geometry.shape, 1) != std::ssize(from.geometry.shape))

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
+from torch._decomp import decomposition_table
 
 from winesap.torch._device.moves import can_take_data
 from winesap.torch._device.tape import composite
@@ -34,6 +35,11 @@ def _equal(a: Any, b: Any) -> bool:
     return bool(a.shape == b.shape and (a == b).all().item())
 
 
+def _isin_by_sorting(x: Any, members: Any, **options: bool) -> Any:
+    with composite():
+        return decomposition_table[aten.isin.Tensor_Tensor](x, members, **options)
+
+
 def _assert(condition: Any, message: str = "an assertion on a tensor failed") -> None:
     if not condition.item():
         raise RuntimeError(message)
@@ -51,6 +57,7 @@ REWRITES: dict[Any, Callable[..., Any]] = {
         )
     },
     aten.equal.default: _equal,
+    aten.isin.Tensor_Tensor: _isin_by_sorting,
     aten._assert_async.default: _assert,
     aten._assert_async.msg: _assert,
     # Asked before a padded batch becomes a nested tensor, which the device does not have.

@@ -15,6 +15,7 @@ import torch
 
 from winesap import _core
 from winesap.torch._device.tape import tape
+from winesap.torch._dtypes import from_torch
 
 # The releases that have been compared with libtorch.hpp, by scripts/check-torch-release,
 # and how many entries a device guard's table of virtual methods has in each.
@@ -26,6 +27,18 @@ _GUARD_METHODS = {
     "2.14": 26,
     "2.15": 26,
     "2.16": 30,
+}
+
+# The dtypes whose transfers need no Python, by their numbers in c10::ScalarType.
+_MOVED = {
+    6: torch.float32,
+    4: torch.int64,
+    11: torch.bool,
+    15: torch.bfloat16,
+    5: torch.float16,
+    7: torch.float64,
+    3: torch.int32,
+    0: torch.uint8,
 }
 
 _library = torch.library.Library("winesap", "FRAGMENT")
@@ -81,6 +94,8 @@ def interpose(recording: Iterable[Any], views: Iterable[Any], casting: Mapping[A
     cache, keys = _call_cache(), _autocast_keys()
     for op in recording:
         cache.serve(op.name(), len(op._schema.arguments))
+    served = [(number, _core.TorchElement(x, from_torch(x), False)) for number, x in _MOVED.items()]
+    _core.interpose_torch_transfers(tape, _key("PrivateUse1"), _key("CPU"), served)
     for op in views:
         _core.share_torch_view_kernel(op.name(), _key("PrivateUse1"), _key("CPU"))
     for op, narrows in casting.items():

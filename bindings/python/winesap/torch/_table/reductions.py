@@ -8,10 +8,11 @@ from winesap import _core
 from winesap._array import Array
 from winesap._core import DType
 from winesap._dtypes import FLOATING
-from winesap.torch._table.common import Dims, axes_of, wide, with_axis, working_dtype
-from winesap.torch._table.registry import implement, implement_all
+from winesap.torch._table.common import Dims, axes_of, promoted, wide, with_axis, working_dtype
+from winesap.torch._table.registry import Unsupported, implement, implement_all
 
 Reduce = Callable[[Array, Sequence[int], bool], Array]
+_MOST_COMPARED_MEMBERS = 32
 
 
 def _accumulable(x: Array, dtype: DType | None) -> Array:
@@ -104,3 +105,13 @@ def vector_norm(
     x: Array, order: float, dim: Dims = None, keepdim: bool = False, dtype: DType | None = None
 ) -> Array:
     return _core.vector_norm(_accumulable(x, dtype), order, axes_of(x, dim), keepdim)
+
+
+@implement("isin.Tensor_Tensor")
+def isin(x: Array, members: Array, assume_unique: bool = False, invert: bool = False) -> Array:
+    """Each token of `generate` asks this of a few members."""
+    if members.size > _MOST_COMPARED_MEMBERS:
+        raise Unsupported("so many members are sorted")
+    x, members = promoted(x, _core.reshape(members, [members.size]))
+    found = _core.any(_core.equal(_core.reshape(x, [*x.shape, 1]), members), [x.ndim], False)
+    return _core.logical_not(found) if invert else found
