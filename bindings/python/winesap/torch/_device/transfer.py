@@ -114,7 +114,7 @@ def refill(
 
 def _is_dense(tensor: torch.Tensor) -> bool:
     strides = tensor.stride()
-    return tensor.storage_offset() == 0 and strides == _layout(tensor.shape, strides)[1]
+    return not tensor.storage_offset() and bool(strides == _layout(tensor.shape, strides)[1])
 
 
 def retype(tensor: torch.Tensor) -> None:
