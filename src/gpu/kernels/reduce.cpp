@@ -160,18 +160,6 @@ class ReduceWriter {
     }
   }
 
-  /// Threads that cannot fill the device mostly wait for their loads, so they start as many as
-  /// vectors would. The order of each sum stays the same.
-  std::int64_t stretch_length() const {
-    const Machine& machine = writer_.machine();
-    if (!machine.unrolls) return 1;
-    const std::int64_t usual = machine.profile.reduce.steps_in_flight;
-    const std::int64_t threads = reduce_.rows.estimate() / layout_.row_width * layout_.team.count;
-    if (!writer_.is_specialized() || threads > machine.filling_threads() / 2) return usual;
-    const std::int64_t most = usual * 4 / (layout_.row_width * layout_.column_width);
-    return divide_up(steps_.estimate(), divide_up(steps_.estimate(), most));
-  }
-
   /// Visits all the thread's points, several steps at a time so that their loads overlap.
   void for_each_stretch(const std::function<void(Evaluation&)>& visit) {
     if (resident_) {
@@ -179,7 +167,8 @@ class ReduceWriter {
       visit(*resident_);
       return;
     }
-    const std::int64_t length = stretch_length();
+    const Machine& machine = writer_.machine();
+    const std::int64_t length = machine.unrolls ? machine.profile.reduce.steps_in_flight : 1;
     const Extent stretches = writer_.extent(divide_up(steps_, Size(length)));
     code_.loop(0, stretches.value, 1, [&](Value number) {
       Frame frame = frame_;
