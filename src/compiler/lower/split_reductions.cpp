@@ -98,9 +98,13 @@ std::int64_t parts_of_reduction(const Node& reduction, const OperandParts& known
   if (sums_samples && matmul != known.end()) return matmul->second;
   const std::int64_t rows = element_count(reduction.shape).estimate();
   const std::int64_t parts = target.reduction_parts(rows, columns.estimate());
-  // A thread takes four neighbouring results at once, as in a pooling over a whole image.
-  if (parts <= 1 && rows >= 4 && !axes.empty() && axes.back() + 1 < x.ndim())
-    return target.reduction_parts(rows / 4, columns.estimate());
+  // Where the results are neighbours, as a norm's channels are, a thread takes four at once. And
+  // its terms lie far apart, so beyond the cache each takes as long as two.
+  if (parts <= 1 && rows >= 4 && !axes.empty() && axes.back() + 1 < x.ndim()) {
+    const std::int64_t weight =
+        rows * columns.estimate() > 2 * target.costs.cached_elements ? 2 : 1;
+    return target.reduction_parts(rows / 4, columns.estimate() * weight) / weight;
+  }
   const bool stays_whole = parts > 1 && axes == Axes{x.ndim() - 1} && target.keeps_rows_whole &&
                            target.keeps_rows_whole(rows, columns.estimate()) && is_row_major(x);
   return stays_whole ? 1 : parts;
