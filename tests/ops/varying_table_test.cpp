@@ -87,9 +87,11 @@ bool share_a_range(std::int64_t a, std::int64_t b) {
 
 /// Lengths to trace with, and others to replay with. They grow by different steps, so that each
 /// becomes a symbol of its own, and never shrink, so that indices stay in range.
-std::pair<Renaming, Renaming> choose_lengths(const Case& test) {
+std::pair<Renaming, Renaming> choose_lengths(const Case& test, bool on_cpu) {
   std::set<std::int64_t> given;
   for (const Input& input : test.inputs) given.insert(input.shape.begin(), input.shape.end());
+  // A GPU's attention pins its features, which would hide a pin of the lengths.
+  if (!on_cpu && test.name.starts_with("attention/")) given.erase(test.inputs[0].shape.back());
   std::pair<Renaming, Renaming> chosen;
   for (const std::int64_t length : given) {
     if (length < 2) continue;
@@ -106,7 +108,7 @@ std::pair<Renaming, Renaming> choose_lengths(const Case& test) {
 class VaryingCaseTable : public test::OnEachDevice {
  protected:
   void check(const Case& test) {
-    const auto [traced, replayed] = choose_lengths(test);
+    const auto [traced, replayed] = choose_lengths(test, on_cpu());
     if (traced.empty()) return;
     ++varied_;
     const std::scoped_lock lock(graph_mutex());

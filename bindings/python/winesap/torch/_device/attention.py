@@ -46,7 +46,8 @@ def _gradients(gradient: Array, known: list[Array], wants_mask: bool, *problem: 
     count = 3 + wants_mask
 
     def attend(*sources: Array) -> Array:
-        return _core.attention_with_statistics(known, *sources, *problem[count:])[0]
+        arguments: list[Any] = [*sources, *problem[count:]]
+        return _core.attention_with_statistics(known, *arguments)[0]
 
     return pull_back(attend, problem[:count], gradient)
 
