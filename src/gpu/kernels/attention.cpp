@@ -45,7 +45,9 @@ bool has_attention_kernels(const Machine& machine, const Tensors& inputs) {
   return machine.allows(Variant::FusedAttention) && is_floating(query.dtype()) &&
          query.dtype() != DType::Float64 && query.length(1).upper_bound() <= longest &&
          inputs[kKeyInput].length(1).upper_bound() <= longest && features > 0 &&
-         features <= kMostFeatures && can_attend_in_registers(machine, features);
+         features <= kMostFeatures &&
+         (attention_tile_dtype(machine, query.dtype()) ||
+          can_attend_in_registers(machine, features));
 }
 
 bool has_few_rows(const Machine& machine, const FlashAttention& flash, const Tensors& inputs) {
@@ -220,16 +222,19 @@ Fit judge_attention(const Machine& machine, const Composite& composite, const Te
   const Tensor& query = inputs[kQueryInput];
   const bool has_matrix_units = has_tiles_for(machine, query.dtype()) && machine.has_matrix_units();
   if (flash.pass() == AttentionPass::ScoreGradients) {
-    // The matmul that follows leaves out nothing that the causal rule hides.
-    const bool pays =
-        tuned.stores_score_gradients && !has_matrix_units && !flash.settings().is_causal;
+    // This pass cannot be split, and the matmul after it skips nothing that the causal rule hides.
+    const bool pays = tuned.stores_score_gradients && !has_matrix_units &&
+                      !flash.settings().is_causal &&
+                      count_parts(machine, {AttentionPass::KeyValueGradients}, inputs) == 1;
     return pays ? Fit::Fast : Fit::Lean;
   }
   const std::int64_t keys = inputs[kKeyInput].length(1).estimate();
   if (has_few_rows(machine, flash, inputs)) return keys < tuned.fewest_keys ? Fit::Slow : Fit::Fast;
   if (std::min(query.length(1).estimate(), keys) < tuned.fewest_rows) return Fit::Slow;
   if (has_matrix_units && !can_attend_in_matrix_tiles(machine, query.dtype())) return Fit::Lean;
-  return Fit::Fast;
+  const bool has_tiles = attention_tile_dtype(machine, query.dtype()).has_value();
+  return has_tiles || query.length(2).estimate() <= tuned.most_fast_features ? Fit::Fast
+                                                                             : Fit::Lean;
 }
 
 }  // namespace winesap::gpu::kernels

@@ -52,11 +52,12 @@ std::uint32_t wanted_thread_rows(const Machine& machine, const compiler::Group& 
                                  std::uint32_t members) {
   const Profile::Attention& tuned = machine.profile.attention;
   if (!machine.unrolls || !machine.allows(Variant::LargeThreadTiles)) return 1;
-  const std::int64_t threads = (group.batches * group.rows).estimate() * members;
-  const std::int64_t affordable =
-      threads / (machine.capabilities.compute_units * tuned.busy_threads);
-  return std::bit_floor(
-      static_cast<std::uint32_t>(std::clamp<std::int64_t>(affordable, 1, tuned.thread_rows)));
+  const bool is_wide = feature_count(group) > members * tuned.thread_features;
+  const std::int64_t core_threads =
+      (group.batches * group.rows).estimate() * members / machine.capabilities.compute_units;
+  std::uint32_t rows = divide_up(tuned.thread_rows, is_wide ? 2U : 1U);
+  while (rows > 1 && core_threads / rows < tuned.busy_threads * rows) rows /= 2;
+  return rows;
 }
 
 RegisterLayout lay_out_registers(const Machine& machine, const compiler::Group& group) {

@@ -19,8 +19,6 @@ using ir::TileRole;
 struct TileBlock {
   BlockShape shape;
   LineShape lines;
-  /// Of a subgroup, one below the other.
-  std::uint32_t row_tiles = 1;
   /// The subgroups that share out a row's features.
   std::uint32_t shares = 1;
 };
@@ -63,8 +61,11 @@ TileBlock shape_tile_block(const Request& request, DType dtype) {
   // The gradients hold twice the tiles, and two tables of scores.
   const std::uint32_t own_features = tuned.subgroup_features * (is_forward ? 2 : 1);
   block.shares = std::min(std::bit_ceil(divide_up(given, own_features)), tuned.subgroups);
-  block.row_tiles = 1U;
-  const bool doubles = block.shares > 1 || has_long_rows(request);
+  // Subgroups that share out the features each pass on two tiles of float32 scores.
+  const std::uint32_t share_bytes = tuned.subgroups * 2 * side * side * 4;
+  const bool doubles = block.shares > 1
+                           ? 2 * share_bytes <= machine.capabilities.shared_memory_bytes / 3
+                           : has_long_rows(request);
   const std::uint32_t subgroups = std::min(tuned.subgroups * (doubles ? 2 : 1), most_subgroups);
   const std::uint32_t threads = subgroups * width;
 
@@ -79,7 +80,7 @@ TileBlock shape_tile_block(const Request& request, DType dtype) {
                tuned.most_stage_bytes / (block.shares > 1 ? 2 : 1));
   const std::uint32_t lines = std::bit_floor(stage_bytes / (block.lines.features * bytes));
   block.shape = {.threads = threads,
-                 .rows = subgroups / block.shares * block.row_tiles * side,
+                 .rows = subgroups / block.shares * side,
                  .stage = std::clamp(lines, side, tuned.subgroups * side / block.shares)};
   return block;
 }
@@ -100,10 +101,9 @@ class TileAttention {
     share_ = subgroup % tiles.shares;
     own_.first = own_.first + share_ * (features_ / own_.width);
     own_.firsts += (tiles.shares - 1) * features_ / own_.width;
-    const std::uint32_t height = tiles.row_tiles * side_;
-    const Pieces rows = layout_.rows(height).pieces(code_.thread_id());
+    const Pieces rows = layout_.rows(side_).pieces(code_.thread_id());
     block_.take_rows(
-        {subgroup / tiles.shares * (height / rows.width) + rows.first, rows.offsets(), rows.width});
+        {subgroup / tiles.shares * (side_ / rows.width) + rows.first, rows.offsets(), rows.width});
     stages_.emplace(block_, tiles.lines);
   }
 
@@ -113,28 +113,8 @@ class TileAttention {
   }
 
  private:
-  /// Row of tiles number `row`, of a list of tiles or of their elements.
-  Values tile_row(const Values& all, std::size_t row) const {
-    const std::size_t length = all.size() / tiles_.row_tiles;
-    return {all.begin() + row * length, all.begin() + (row + 1) * length};
-  }
-
-  Values take_apart(const Values& tiles) const {
-    Values elements;
-    for (std::size_t row = 0; row < tiles_.row_tiles; ++row)
-      elements = joined(std::move(elements), layout_.take_apart(tile_row(tiles, row)));
-    return elements;
-  }
-
-  Values put_together(ir::Type type, const Values& elements) const {
-    Values tiles;
-    for (std::size_t row = 0; row < tiles_.row_tiles; ++row)
-      tiles = joined(std::move(tiles), layout_.put_together(type, tile_row(elements, row)));
-    return tiles;
-  }
-
   Values left_tiles(const Values& elements) const {
-    return put_together({tiles_.lines.element, 1, TileRole::Left}, elements);
+    return layout_.put_together({tiles_.lines.element, 1, TileRole::Left}, elements);
   }
 
   StageScores score_places(Value stage) {
@@ -151,20 +131,15 @@ class TileAttention {
                            lines.element);
   }
 
-  Locals zero_tiles() { return filled(tiles_.row_tiles * features_ / side_, code_.tile_zero()); }
+  Locals zero_tiles() { return filled(features_ / side_, code_.tile_zero()); }
 
   /// Adds `left` times the staged operand, or times its transpose, to `sums`.
   Values multiply_add_tiles(const Values& left, int which, bool transposed, Values sums) {
-    const auto depth = static_cast<std::uint32_t>(left.size() / tiles_.row_tiles);
-    const auto columns = static_cast<std::uint32_t>(sums.size() / tiles_.row_tiles);
-    for (std::uint32_t step = 0; step < depth; ++step) {
-      for (std::uint32_t column = 0; column < columns; ++column) {
+    for (std::uint32_t step = 0; step < left.size(); ++step) {
+      for (std::uint32_t column = 0; column < sums.size(); ++column) {
         const Value right = staged_tile(which, (transposed ? column : step) * side_,
                                         (transposed ? step : column) * side_, transposed);
-        for (std::uint32_t row = 0; row < tiles_.row_tiles; ++row) {
-          Value& sum = sums[row * columns + column];
-          sum = tile_multiply_add(left[row * depth + step], right, sum);
-        }
+        sums[column] = tile_multiply_add(left[step], right, sums[column]);
       }
     }
     return sums;
@@ -172,8 +147,8 @@ class TileAttention {
 
   /// The thread's dot products of the rows with the staged lines, over its share of the features.
   Values multiply(const Values& own, int which) {
-    const Values zeros(tiles_.row_tiles * tiles_.shape.stage / side_, code_.tile_zero());
-    return take_apart(multiply_add_tiles(own, which, true, zeros));
+    const Values zeros(tiles_.shape.stage / side_, code_.tile_zero());
+    return layout_.take_apart(multiply_add_tiles(own, which, true, zeros));
   }
 
   /// Adds each line's features to the tiles `sums`, by the weights that the threads hold.
@@ -211,11 +186,11 @@ class TileAttention {
     stages_->for_each([&](Value stage) {
       const StageScores at = score_places(stage);
       const Values scores = block_.scores(at, add_shares(multiply(queries, 0)));
-      Values elements = take_apart(read(sums));
+      Values elements = layout_.take_apart(read(sums));
       const Values powers = stages_->without_dropped(at, softmax.add(scores, elements));
-      assign(sums, weigh(put_together(ir::kSumTile, elements), powers, 1));
+      assign(sums, weigh(layout_.put_together(ir::kSumTile, elements), powers, 1));
     });
-    block_.store_output(own_, take_apart(read(sums)), softmax,
+    block_.store_output(own_, layout_.take_apart(read(sums)), softmax,
                         lines_.is_first(code_.thread_id()) & equal(share_, 0));
   }
 
@@ -236,7 +211,7 @@ class TileAttention {
       assign(sums[0], weigh(read(sums[0]), found.gradients, 0));
     });
     for (int which = 0; which < std::ssize(sums); ++which)
-      block_.store_gradient(own_, which, take_apart(read(sums[which])));
+      block_.store_gradient(own_, which, layout_.take_apart(read(sums[which])));
   }
 
   TileBlock tiles_;

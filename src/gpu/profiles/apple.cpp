@@ -47,6 +47,11 @@ Profile apple7_profile() {
   apple.tilings.most_step_products = 512;
   apple.attention.thread_rows = 1;
   apple.attention.chunk_lines = 8;
+  // It spills with any more of attention in a thread. Matrix tiles take heads of over 64 features.
+  apple.attention.threads = 256;
+  apple.attention.thread_elements = 24;
+  apple.attention.stage_features = 512;
+  apple.attention.most_thread_features = 8;
   apple.attention.keys_in_flight = 2;
   apple.attention.few_thread_rows = 2;
   // A thread's share of the four operands of the keys' gradients then takes 64 registers.

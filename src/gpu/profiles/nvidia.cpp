@@ -90,9 +90,10 @@ constexpr Profile kNvidia{
                   .thread_features = 8,
                   .most_thread_features = 32,
                   .largest_team = 8,
-                  .thread_rows = 2,
+                  .most_fast_features = 128,
+                  .thread_rows = 4,
                   .thread_elements = 128,
-                  .busy_threads = 256,
+                  .busy_threads = 112,
                   // A stage of more than 8 KiB would keep other threadgroups off the core.
                   .stage_features = 1024,
                   .chunk_lines = 16,

@@ -12,6 +12,7 @@ Profile unknown_profile() {
   unknown.name = "unknown";
   unknown.is_fitted = false;
   // Few GPUs give a thread as many registers as NVIDIA's do, or have such fast memory.
+  unknown.attention.thread_rows = 2;
   unknown.attention.thread_elements = 64;
   unknown.attention.stores_score_gradients = false;
   return unknown;

@@ -158,8 +158,10 @@ struct Profile {
     std::uint32_t thread_features;
     std::uint32_t most_thread_features;
     std::uint32_t largest_team;
+    /// With more features, matmuls and a softmax are faster.
+    std::int64_t most_fast_features;
     /// A thread takes fewer rows where its operands and sums would exceed `thread_elements`, or a
-    /// core would get fewer than `busy_threads`.
+    /// core would get fewer than `busy_threads` for each of them.
     std::uint32_t thread_rows;
     std::uint32_t thread_elements;
     std::int64_t busy_threads;
