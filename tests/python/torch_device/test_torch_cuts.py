@@ -141,6 +141,26 @@ def test_a_long_step_is_one_program_and_gathered_gradients_are_cut_between(monke
         assert programs() - before == count
 
 
+def test_gathered_gradients_with_a_running_loss_and_an_average_of_the_weights(monkeypatch):
+    monkeypatch.setattr(tape, "long_weight", 10)
+
+    def train(where):
+        weight = torch.ones(3).to(where).requires_grad_()
+        average, total = weight.detach().clone(), torch.zeros(()).to(where)
+        optimizer = torch.optim.SGD([weight], 0.01)
+        for _ in range(3):
+            for _ in range(3):
+                loss = (weight.sin() * weight.cos() * weight.tanh()).sum()
+                loss.backward()
+                total += loss.detach()
+            optimizer.step()
+            optimizer.zero_grad()
+            average.lerp_(weight.detach(), 0.1)
+        return average.cpu(), total.cpu()
+
+    torch.testing.assert_close(train(DEVICE), train("cpu"))
+
+
 def test_a_growing_length_is_served_by_one_program_for_several_octaves():
     def decode(where):
         cache, counts = torch.ones(18, 4).to(where), []

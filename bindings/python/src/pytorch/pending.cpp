@@ -121,7 +121,12 @@ void Pending::take_over(const Remainder& remainder) {
     for (std::uint32_t slot = record.results.begin; slot < record.results.end; ++slot) {
       new_slots[slot + input_count] = Slot(values_.size());
       const std::shared_ptr<Cell>& cell = remainder.cells[slot + input_count];
-      cell ? add_result(*cell) : add_value({}, remainder.values[slot].elements);
+      // A cell that only holds a value has no packing to take its size from.
+      if (cell) {
+        cell->array = {};
+        cell->slot = std::ssize(values_);
+      }
+      add_value(cell, remainder.values[slot].elements);
     }
   }
   conclude = remainder.conclude;
