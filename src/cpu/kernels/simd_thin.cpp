@@ -85,7 +85,7 @@ void multiply_by_dots(const ThinArguments& thin) {
     for (std::int64_t step = 0; step < thin.step_count; step += kStretchSteps) {
       const std::int64_t end = std::min(step + kStretchSteps, thin.step_count);
       for (std::int64_t row = 0; row < thin.row_count; row += std::ssize(kByRows)) {
-        kByRows[std::min(std::ssize(kByRows), thin.row_count - row) - 1](
+        kByRows[std::min<std::int64_t>(std::ssize(kByRows), thin.row_count - row) - 1](
             thin.rows + row * thin.row_stride, thin.row_stride, lines, step, end, totals + row);
       }
     }

@@ -244,9 +244,9 @@ void AttentionTiles::multiply(const TileMatrix& left, const TileMatrix& right,
   for (std::int64_t vector = 0; vector < all_vectors;) {
     const std::int64_t vectors = std::min(kernels_.tile_vectors, all_vectors - vector);
     const std::int64_t width = vectors * kernels_.lanes;
-    tile.panel_count =
-        std::clamp<std::int64_t>(kHeldFloats / (steps * width), 1,
-                                 std::min((all_vectors - vector) / vectors, std::ssize(panels)));
+    tile.panel_count = std::clamp<std::int64_t>(
+        kHeldFloats / (steps * width), 1,
+        std::min<std::int64_t>((all_vectors - vector) / vectors, std::ssize(panels)));
     for (std::int64_t i = 0; i < tile.panel_count; ++i)
       panels[i] = {right.data + vector * kernels_.lanes + i * width, nullptr, right.rows};
     tile.out = out.data + vector * kernels_.lanes;
