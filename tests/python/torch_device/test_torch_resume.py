@@ -133,14 +133,32 @@ def test_going_back_to_a_state_repeats_the_run_with_the_programs_that_there_are(
 @pytest.mark.slow_on_gpu
 def test_the_history_is_optional_and_a_damaged_one_is_named():
     run = Run("fixed")
-    assert DEVICE not in run.optimizer.state_dict()
+    assert not hasattr(run.optimizer.state_dict(), "winesap_history")
     state = run.train(0, 1).optimizer.state_dict()
-    history = state.pop(DEVICE)
+    assert list(state) == ["state", "param_groups"]
+    run.optimizer.load_state_dict(dict(state))
     run.optimizer.load_state_dict(state)
-    run.optimizer.load_state_dict(state | {DEVICE: history.to(DEVICE)})
-    for damaged in (history[:-9], "text"):
-        with pytest.raises(ValueError, match="'winesap' is damaged"):
-            run.optimizer.load_state_dict(state | {DEVICE: damaged})
+    for damaged in (state.winesap_history[:-9], "text", 3):
+        state.winesap_history = damaged
+        with pytest.raises(ValueError, match="'winesap_history' is damaged"):
+            run.optimizer.load_state_dict(state)
+
+
+def test_a_count_that_another_optimizer_keeps_on_the_device_stays_there():
+    class Averaging(torch.optim.Optimizer):
+        @torch.no_grad()
+        def step(self):
+            for weight in self.param_groups[0]["params"]:
+                count = self.state[weight].setdefault("step", torch.zeros(1, device=DEVICE))
+                weight -= weight.grad / count.add_(1)
+
+    weight = torch.ones(3, device=DEVICE, requires_grad=True)
+    optimizer = Averaging([weight], {})
+    weight.sum().backward()
+    optimizer.step()
+    optimizer.load_state_dict(optimizer.state_dict())
+    optimizer.step()
+    assert weight.tolist() == [-0.5] * 3
 
 
 @pytest.mark.slow_on_gpu
@@ -155,7 +173,7 @@ import sys, torch
 optimizer = torch.optim.Adam([torch.ones(3, requires_grad=True)])
 state = torch.load(sys.argv[1], map_location="cpu", weights_only=True)
 optimizer.load_state_dict(state)
-assert "winesap" in state and "winesap" not in sys.modules
+assert state.winesap_history and "winesap" not in sys.modules
 assert optimizer.state_dict()["state"][0]["step"] == 1
 """
     subprocess.run([sys.executable, "-c", code, tmp_path / "adam.pt"], check=True)
