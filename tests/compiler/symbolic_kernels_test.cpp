@@ -22,8 +22,6 @@ struct Case {
   std::int64_t top = 0;
   std::function<std::vector<Shape>(std::int64_t length)> shapes;
   Function function;
-  /// How often the CPU divides the octave, where a specialized program changes the order of a sum.
-  int cpu_divisions = 0;
 };
 
 /// The function's result, and the gradient of a loss on it for each argument.
@@ -73,7 +71,7 @@ std::vector<Case> cases() {
        with_gradients(attend)},
       {"dense", 64, [](auto n) { return Shapes{{n, 20}, {20, 12}, {12}}; }, with_gradients(dense)},
       {"split_k", 16384, [](auto n) { return Shapes{{n, 6}, {6, 8}, {8}}; }, with_gradients(dense)},
-      {"long_columns", 65536, [](auto n) { return Shapes{{n, 3}}; }, sum_every_way, 1},
+      {"long_columns", 65536, [](auto n) { return Shapes{{n, 3}}; }, sum_every_way},
       {"long_rows", 2048, [](auto n) { return Shapes{{5, n}}; }, sum_every_way},
       {"batch", 16, [](auto n) { return Shapes{{n, 4, 6, 6}, {8, 4, 3, 3}, {4, 8, 3, 3}}; },
        with_gradients(convolve)},
@@ -129,7 +127,7 @@ class SymbolicKernels : public test::OnEachDevice {
       }
       expect_values(test, arguments, found);
     }
-    EXPECT_EQ(more_programs, on_cpu() ? test.cpu_divisions : 0) << test.name;
+    EXPECT_EQ(more_programs, 0) << test.name;
   }
 
  private:
