@@ -117,7 +117,7 @@ class RowBlock {
   Tensor viewed(const Node& view, const TableForm& form, const Shape& shape) const {
     const Tensor& source = view.inputs[0];
     if (view.op != Op::Slice && view.op != Op::Pad) return broadcast_to(of_table(source), shape);
-    const Tensor block = form.is_selected ? of_table(source) : masked(source);
+    Tensor block = form.is_selected ? of_table(source) : masked(source);
     const int axis = region_.forms.at(node_of(source)).column_axis;
     const Size start = view.get<Strided>().starts[axis];
     const Size step = view.get<Strided>().steps[axis];

@@ -61,8 +61,9 @@ void answer_for_device_guard(std::size_t method_count) {
       libtorch::functions.device_guards[static_cast<int>(libtorch::DeviceType::PrivateUse1)];
   void**& methods = *static_cast<void***>(guard);
   // The guard lives as long as the process.
-  void** const table = new void*[kHeaderLength + method_count] + kHeaderLength;
-  std::copy(methods - kHeaderLength, methods + method_count, table - kHeaderLength);
+  void** const whole = new void*[kHeaderLength + method_count];
+  std::copy(methods - kHeaderLength, methods + method_count, whole);
+  void** const table = whole + kHeaderLength;
   const auto address = [](auto* function) { return reinterpret_cast<void*>(function); };
   std::ranges::copy(
       std::array{address(guard_type), address(exchange_device), address(current_device),
