@@ -41,6 +41,9 @@ struct RowStatistics {
   float inverse_sum = 0;
   float delta = 0;
   float dropout_factor = 1;
+  /// If so, delta is summed anew from the row. The given one is rounded otherwise, and where one
+  /// key takes all the probability, the difference would be all that is left of the gradient.
+  bool has_all_keys = false;
 };
 
 struct AttentionKernels {

@@ -85,15 +85,25 @@ float accumulate_row(const ScoreRow& given, RowTotals& totals) {
 
 void differentiate_row(const ScoreRow& given, const RowStatistics& statistics, float* gradients) {
   const ScoreRow row = given;
-  const auto [max, inverse_sum, delta, dropout_factor] = statistics;
+  const auto [max, inverse_sum, given_delta, dropout_factor, has_all_keys] = statistics;
   const Floats factor = splat(dropout_factor);
+  Floats sums = hn::Zero(kFloats);
   for (std::int64_t key = 0; key < row.count; key += kLanes) {
     const Truths is_seen = is_within_reach(row, key);
     const Floats probabilities = hn::Mul(
         probability_of(hn::Sub(masked_scores(row, key, is_seen), splat(max))), splat(inverse_sum));
     const Floats of_kept = without_dropped(row, key, hn::LoadU(kFloats, gradients + key));
-    const Floats of_scores = hn::Mul(probabilities, hn::MulSub(of_kept, factor, splat(delta)));
-    hn::StoreU(hn::IfThenElseZero(is_seen, of_scores), kFloats, gradients + key);
+    const Floats of_probabilities = hn::IfThenElseZero(is_seen, hn::Mul(of_kept, factor));
+    sums = hn::MulAdd(probabilities, of_probabilities, sums);
+    hn::StoreU(of_probabilities, kFloats, gradients + key);
+    hn::StoreU(probabilities, kFloats, row.scores + key);
+  }
+  const Floats delta = has_all_keys ? hn::SumOfLanes(kFloats, sums) : splat(given_delta);
+  for (std::int64_t key = 0; key < row.count; key += kLanes) {
+    const Floats probabilities = hn::LoadU(kFloats, row.scores + key);
+    const Floats of_scores =
+        hn::Mul(probabilities, hn::Sub(hn::LoadU(kFloats, gradients + key), delta));
+    hn::StoreU(hn::IfThenElseZero(is_within_reach(row, key), of_scores), kFloats, gradients + key);
     hn::StoreU(without_dropped(row, key, hn::Mul(probabilities, factor)), kFloats,
                row.scores + key);
   }

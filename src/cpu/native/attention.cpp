@@ -234,9 +234,10 @@ class BackwardPass {
     const auto factor = static_cast<float>(shape_.dropout.factor());
     for (std::int64_t row = 0; row < strip.count; ++row) {
       const std::int64_t query = first_row + row;
-      kernels_.differentiate(tiles_.score_row(row),
-                             {maxima_[query], inverses_[query], deltas_[query], factor},
-                             of_scores.row(row));
+      kernels_.differentiate(
+          tiles_.score_row(row),
+          {maxima_[query], inverses_[query], deltas_[query], factor, block.count == shape_.keys},
+          of_scores.row(row));
     }
     if (item.gives_keys) {
       tiles_.multiply(tiles_.scores.from(0, span.first).transposed(), tiles_.gradients,
