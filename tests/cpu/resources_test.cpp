@@ -100,7 +100,8 @@ TEST(Allocator, LetsABlockThatHasGrownOnceGrowInPlace) {
   const Memory emptying = allocate_memory(cache_limit_bytes(), 0);
   const auto address_for = [](std::uint64_t size_bytes) {
     const Memory memory = allocate_memory(size_bytes);
-    return reinterpret_cast<std::uintptr_t>(memory.get());
+    const auto address = reinterpret_cast<std::uintptr_t>(memory.get());
+    return address;
   };
   address_for(4 << 20);
   const std::uintptr_t first = address_for(5 << 20);
