@@ -9,10 +9,12 @@ if not hasattr(torch._C, "_acc"):
         "which trains on the GPU too and needs no import."
     )
 
+from winesap.torch._adapters import AdapterError, AdapterWarning, adapt_libraries
 from winesap.torch._device.module import synchronize
 from winesap.torch._device.setup import register_device
 from winesap.torch._strict import FallbackWarning, set_strict
 
 register_device()
+adapt_libraries()
 
-__all__ = ["FallbackWarning", "set_strict", "synchronize"]
+__all__ = ["AdapterError", "AdapterWarning", "FallbackWarning", "set_strict", "synchronize"]

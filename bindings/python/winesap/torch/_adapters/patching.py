@@ -1,0 +1,65 @@
+"""Replaces a library's attributes, all of an adapter's or none."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import inspect
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextvars import ContextVar
+from types import FunctionType, ModuleType
+from typing import Any
+
+_undo: ContextVar[contextlib.ExitStack | None] = ContextVar("undo", default=None)
+
+
+@contextlib.contextmanager
+def all_or_none() -> Iterator[None]:
+    """An exception takes back what `replace` has done within it."""
+    with contextlib.ExitStack() as stack:
+        token = _undo.set(stack)
+        try:
+            yield
+        finally:
+            _undo.reset(token)
+        stack.pop_all()
+
+
+def _assign(owner: Any, name: str, value: object) -> None:
+    if (stack := _undo.get()) is not None:
+        if name in vars(owner):
+            stack.callback(setattr, owner, name, vars(owner)[name])
+        else:
+            stack.callback(delattr, owner, name)
+    setattr(owner, name, value)
+
+
+def _importers(name: str, value: object) -> list[ModuleType]:
+    """The modules that hold it, as after `from library import name`."""
+    # A lazy module would load itself if it were asked for its `__dict__` in the usual way.
+    modules = (x for x in list(sys.modules.values()) if issubclass(type(x), ModuleType))
+    return [x for x in modules if object.__getattribute__(x, "__dict__").get(name) is value]
+
+
+def replace(owner: Any, name: str, wrap: Callable[[Any], Any], takes: Sequence[str] = ()) -> None:
+    """Puts `wrap(theirs)` in the place of an attribute of a module or a class.
+
+    `takes` names the parameters that the wrapper relies on. A static or class method is wrapped as
+    its plain function. A module's function is also replaced wherever it has been imported by name.
+    """
+    where = f"{owner.__name__}.{name}"
+    found = inspect.getattr_static(owner, name, None)
+    if found is None:
+        raise AttributeError(f"{where} is gone")
+    is_bound = isinstance(found, staticmethod | classmethod)
+    theirs = found.__func__ if is_bound else found
+    for parameter in takes:
+        if parameter not in inspect.signature(theirs).parameters:
+            raise TypeError(f"{where} no longer takes `{parameter}`")
+    ours = wrap(theirs)
+    if isinstance(ours, FunctionType) and callable(theirs) and not isinstance(theirs, type):
+        functools.update_wrapper(ours, theirs)
+    is_shared = isinstance(owner, ModuleType) and callable(theirs)
+    for holder in _importers(name, theirs) if is_shared else [owner]:
+        _assign(holder, name, type(found)(ours) if is_bound else ours)
