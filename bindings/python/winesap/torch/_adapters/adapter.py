@@ -47,6 +47,8 @@ def _wants_device(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) 
     call.apply_defaults()
     given = call.arguments | kwargs
     devices = [given.get(name) for name in _DEVICE_PARAMETERS]
+    # A trainer of Hugging Face's finds its device in its `args`.
+    devices.append(getattr(given.get("args"), "device", None))
     is_open = all(x in (None, "", "auto") for x in devices)
     is_open = is_open and not any(map(given.get, _CPU_PARAMETERS))
     return any(map(is_named, devices)) or (is_open and is_automatic())
@@ -54,6 +56,9 @@ def _wants_device(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) 
 
 def _refuse_at(module: Any, entry: str, message: str, cause: Exception) -> None:
     def wrap(theirs: Any) -> Any:
+        if isinstance(theirs, property):
+            return theirs.getter(wrap(theirs.fget))
+
         def refusing(*args: Any, **kwargs: Any) -> Any:
             if _wants_device(theirs, args, kwargs):
                 raise AdapterError(message) from cause
@@ -107,8 +112,8 @@ def _check_presence(module_name: str, package: Any) -> None:
 def adapts(module_name: str, entry: str | None = None) -> Callable[[Adapter], Adapter]:
     """The decorated function gets the module once that is imported, or now if it has been.
 
-    If it raises, its replacements are taken back. `entry` is the class, function or method of the
-    module that then raises `AdapterError`. With no entry, the import gives an `AdapterWarning`.
+    If it raises, its replacements are taken back. `entry` is the class, function, method or
+    property of the module that then raises `AdapterError`. With none, the import warns.
     """
 
     def register(adapter: Adapter) -> Adapter:

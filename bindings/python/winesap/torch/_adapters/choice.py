@@ -15,5 +15,25 @@ def is_automatic() -> bool:
 
 
 def is_named(device: object) -> bool:
-    """Whether this is the device's name or its `torch.device`, with an index or without."""
-    return isinstance(device, str | torch.device) and str(device).partition(":")[0] == NAME
+    """Whether this name or `torch.device` means the device, as "cuda" does under the launcher."""
+    try:
+        return isinstance(device, str | torch.device) and torch.device(device).type == NAME
+    except RuntimeError:
+        return False
+
+
+def built_in_accelerator() -> str | None:
+    """The one that `torch.accelerator` would name, had the device not taken its place."""
+    present = {"cuda": torch.cuda, "xpu": torch.xpu, "mps": torch.backends.mps}
+    return next((name for name, module in present.items() if module.is_available()), None)
+
+
+def default_device_type() -> str:
+    """For a library that would ask `torch.accelerator`."""
+    return NAME if is_automatic() else built_in_accelerator() or "cpu"
+
+
+def accelerate_takes_device() -> bool:
+    """Hugging Face's accelerate has a variable of its own, which comes first."""
+    named = os.environ.get("ACCELERATE_TORCH_DEVICE")
+    return is_automatic() if named is None else is_named(named)

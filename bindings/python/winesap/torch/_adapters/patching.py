@@ -60,6 +60,21 @@ def replace(owner: Any, name: str, wrap: Callable[[Any], Any], takes: Sequence[s
     ours = wrap(theirs)
     if isinstance(ours, FunctionType) and callable(theirs) and not isinstance(theirs, type):
         functools.update_wrapper(ours, theirs)
+    if isinstance(ours, functools.cached_property):
+        ours.__set_name__(owner, name)
     is_shared = isinstance(owner, ModuleType) and callable(theirs)
     for holder in _importers(name, theirs) if is_shared else [owner]:
         _assign(holder, name, type(found)(ours) if is_bound else ours)
+
+
+@contextlib.contextmanager
+def overriding(instance: Any, name: str, method: Any) -> Iterator[None]:
+    """Gives one object another method for a while."""
+    own = vars(instance)
+    before = {name: own[name]} if name in own else {}
+    own[name] = method
+    try:
+        yield
+    finally:
+        own.pop(name, None)
+        own.update(before)
