@@ -1276,6 +1276,19 @@ class TorchCallCache:
     @staticmethod
     def raise_deferred() -> None: ...
 
+class TorchTrigger(enum.Enum):
+    device_keyword = 0
+
+    any_argument = 1
+
+    pin_memory = 2
+
+    always = 3
+
+def intercept_torch_calls(target: object, rewrite: object, trigger: TorchTrigger, usual: object, device_type: object) -> None: ...
+
+def intercept_torch_answers(target: object, amend: object, askers: object) -> None: ...
+
 def torch_items(tensors: list[Any]) -> list[Any]: ...
 
 def torch_add_one(tensors: list[Any]) -> None: ...

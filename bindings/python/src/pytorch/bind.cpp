@@ -6,6 +6,7 @@
 #include "call_cache.hpp"
 #include "graph/node.hpp"
 #include "graph_templates.hpp"
+#include "interception.hpp"
 #include "interposition.hpp"
 #include "native_transfers.hpp"
 #include "support/hash.hpp"
@@ -152,6 +153,17 @@ void bind_interposition(nb::module_& module) {
       .def_static("raise_deferred", &CallCache::raise_deferred);
 }
 
+void bind_interception(nb::module_& module) {
+  nb::enum_<Trigger>(module, "TorchTrigger")
+      .value("device_keyword", Trigger::DeviceKeyword)
+      .value("any_argument", Trigger::AnyArgument)
+      .value("pin_memory", Trigger::PinMemory)
+      .value("always", Trigger::Always);
+  module.def("intercept_torch_calls", intercept_calls, "target"_a, "rewrite"_a, "trigger"_a,
+             "usual"_a, "device_type"_a);
+  module.def("intercept_torch_answers", intercept_answers, "target"_a, "amend"_a, "askers"_a);
+}
+
 Jit::Results run_jit(Jit& jit, const std::string& structure, const nb::object& function,
                      Tensors inputs, const Integers& integers, const std::vector<double>& numbers,
                      bool compiles_at_once) {
@@ -173,6 +185,7 @@ void winesap::python::bind_torch(nb::module_& module) {
   bind_kernels(module);
   bind_graph_templates(module);
   bind_interposition(module);
+  bind_interception(module);
   module.def("torch_items", items_of, "tensors"_a,
              nb::sig("def torch_items(tensors: list[typing.Any]) -> list[typing.Any]"));
   module.def("torch_add_one", add_one_to, "tensors"_a,
