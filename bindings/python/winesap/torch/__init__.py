@@ -12,9 +12,17 @@ if not hasattr(torch._C, "_acc"):
 from winesap.torch._adapters import AdapterError, AdapterWarning, adapt_libraries
 from winesap.torch._device.module import synchronize
 from winesap.torch._device.setup import register_device
+from winesap.torch._redirect import redirect
 from winesap.torch._strict import FallbackWarning, set_strict
 
 register_device()
 adapt_libraries()
 
-__all__ = ["AdapterError", "AdapterWarning", "FallbackWarning", "set_strict", "synchronize"]
+__all__ = [
+    "AdapterError",
+    "AdapterWarning",
+    "FallbackWarning",
+    "redirect",
+    "set_strict",
+    "synchronize",
+]
