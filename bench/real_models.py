@@ -71,7 +71,8 @@ def find_peer_device() -> str:
 def plan_runs(job: str, arguments: argparse.Namespace, folder: Path) -> Iterator[Run]:
     own, peer = ["winesap", arguments.precision], [arguments.peer_device, arguments.precision]
     words = {"cold": [*own, "--steps=0"], "winesap": own, "eager": peer}
-    if arguments.compiled and job not in CPU_JOBS:
+    # The libraries' own loops in these two never call a compiled model.
+    if arguments.compiled and job not in ("generate", "ppo"):
         words["compiled"] = [*peer, "--compile"]
     return (Run(job, runner, these, folder / job) for runner, these in words.items())
 

@@ -1,6 +1,7 @@
 """Times one job of real_models.py: PyTorch's ordinary loop on a model with random weights.
 
 It builds the model, prints a line, and waits for one. Then it runs, and prints a line of JSON.
+With `--compile` the first steps, which take minutes, come before the wait.
 """
 
 from __future__ import annotations
@@ -129,6 +130,11 @@ class Job:
     steps: int
 
 
+def wait_for_turn() -> None:
+    print("ready", flush=True)
+    sys.stdin.readline()
+
+
 def varying_lengths() -> Lengths:
     """They lie among the longest 43, and none comes again before all have come."""
     unused: dict[int, list[int]] = {}
@@ -165,6 +171,8 @@ def train(job: Job, model: Any, batches: Sequence[Batch]) -> list[float]:  # noq
         return time.perf_counter() - start
 
     first, middle = seconds_for(batches[:FIRST_STEPS]), FIRST_STEPS + job.steps // 2
+    if job.is_compiled:
+        wait_for_turn()
     halves = batches[FIRST_STEPS:middle], batches[middle:]
     return [first, *(seconds_for(half) / len(half) for half in halves if half)]
 
@@ -221,8 +229,8 @@ def main() -> None:
     if job.device == "winesap":
         importlib.import_module("winesap.torch").set_strict(True)
     run = prepare(job)
-    print("ready", flush=True)
-    sys.stdin.readline()
+    if not job.is_compiled:
+        wait_for_turn()
     first, *later = run()
     # MPS keeps no peak.
     peak = getattr(getattr(torch, job.device), "max_memory_allocated", lambda: None)()
