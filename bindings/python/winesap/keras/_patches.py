@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import inspect
 from typing import Any
 
 from keras.src import tree
+from keras.src.layers.attention.grouped_query_attention import GroupedQueryAttention
+from keras.src.layers.attention.multi_head_attention import MultiHeadAttention
 from keras.src.layers.core.embedding import Embedding
 from keras.src.layers.layer import Layer
 from keras.src.layers.rnn.rnn import RNN
@@ -16,6 +19,7 @@ from winesap import Array, _core
 from winesap.keras import _varying_sizes
 from winesap.keras._backend.core._tensors import convert_to_indices, convert_to_tensor
 from winesap.keras._backend.core._updates import held_losses
+from winesap.keras._backend.nn.attention import attend_with_dropout
 from winesap.keras._backend.rnn import run_layer
 
 
@@ -86,7 +90,36 @@ def _run_usual_cells_in_the_core() -> None:
     RNN.inner_loop = inner_loop
 
 
+def _fuse_attention_with_dropout(kind: Any) -> None:
+    """With dropout, Keras composes attention of products, which store every score."""
+    theirs = kind._compute_attention
+    signature = inspect.signature(theirs)
+
+    @functools.wraps(theirs)
+    def compute_attention(layer: Any, *args: Any, **kwargs: Any) -> Any:
+        given = signature.bind(layer, *args, **kwargs).arguments
+        operands, dropout = [given[x] for x in ("query", "key", "value")], layer._dropout_layer
+        wants_scores = given.get("return_attention_scores") or getattr(
+            layer, "_return_attention_scores", False
+        )
+        # A subclass may have changed any part of the composition.
+        is_plain = type(layer) is kind and len(operands[0].shape) == 4
+        if wants_scores or not (is_plain and 0 < dropout.rate < 1):
+            return theirs(layer, *args, **kwargs)
+        return attend_with_dropout(
+            operands,
+            given.get("attention_mask"),
+            bool(given.get("use_causal_mask")),
+            dropout.rate if given.get("training") else 0.0,
+            dropout.seed_generator,
+        ), None
+
+    kind._compute_attention = compute_attention
+
+
 def apply() -> None:
+    _fuse_attention_with_dropout(MultiHeadAttention)
+    _fuse_attention_with_dropout(GroupedQueryAttention)
     _run_usual_cells_in_the_core()
     _varying_sizes.apply()
     _refuse_negative_tokens()

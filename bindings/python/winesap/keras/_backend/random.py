@@ -56,13 +56,13 @@ def _next_seed(seed: Any) -> Any:
         return draw_seed(seed)
 
 
-def _key(seed: Any) -> Array:
+def draw_key(seed: Any) -> Array:
     words = convert_to_tensor(_next_seed(seed), "uint32").astype(ws.uint64)
     return (words[0] << 32) | words[1]
 
 
 def _generator(seed: Any) -> _core.Generator:
-    return _core.keyed_generator(_key(seed))
+    return _core.keyed_generator(draw_key(seed))
 
 
 def _parameter(value: Any) -> Any:

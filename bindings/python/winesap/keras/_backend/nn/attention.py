@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 import winesap as ws
 from winesap import _core
@@ -10,6 +11,7 @@ from winesap._array import Array
 from winesap._core import DType
 from winesap.errors import ShapeError
 from winesap.keras._backend.operands import Data, floating, promoted, tensor
+from winesap.keras._backend.random import draw_key
 
 
 def _swap_heads_and_length(x: Array) -> Array:
@@ -30,6 +32,21 @@ def _fill_blind_rows(attended: Array, values: Array, allowed: Array, is_causal: 
         ws.mean(values, axis=2, keepdims=True), attended.shape[1] // values.shape[1], axis=1
     )
     return _core.where(ws.any(allowed, axis=-1, keepdims=True), attended, means)
+
+
+def attend_with_dropout(
+    operands: Sequence[Data], mask: Data, is_causal: bool, dropout: float, seed: Data
+) -> Array:
+    """As Keras's layers compose it, so a query that may look nowhere gives zeros."""
+    queries, keys, values = (_swap_heads_and_length(floating(x)) for x in promoted(*operands))
+    allowed = None if mask is None else tensor(mask) > 0.5
+    while allowed is not None and allowed.ndim < 4:
+        allowed = ws.expand_dims(allowed, axis=-3)
+    key = draw_key(seed) if dropout else None
+    attended, *_ = _core.attention_with_statistics(
+        [], queries, keys, values, allowed, key, dropout, is_causal, None
+    )
+    return _swap_heads_and_length(attended)
 
 
 def dot_product_attention(
