@@ -124,6 +124,10 @@ class Backend {
 
   MemoryStats memory_stats() const { return {current_bytes_, peak_bytes_}; }
   void reset_peak_memory() { peak_bytes_ = current_bytes_.load(); }
+  /// What buffers hold, and the freed memory that is kept for reuse.
+  std::uint64_t reserved_bytes() { return current_bytes_ + cached_bytes(); }
+  /// Gives the kept memory back to the system.
+  void empty_cache() { release_cached(); }
 
  protected:
   /// Throws MemoryError unless `has_room`.
@@ -134,6 +138,8 @@ class Backend {
  private:
   /// The most that buffers could hold without swapping, those that exist included.
   virtual std::uint64_t offered_bytes() = 0;
+  virtual std::uint64_t cached_bytes() { return 0; }
+  virtual void release_cached() {}
 
   friend class Buffer;
   std::uint64_t last_offer_bytes_ = UINT64_MAX;

@@ -208,6 +208,8 @@ Memory allocate_memory(std::uint64_t size_bytes, std::uint64_t spare_bytes) {
 
 std::uint64_t cached_bytes() { return BlockCache::instance().size_bytes(); }
 
+void release_cached_memory() { BlockCache::instance().trim(0); }
+
 std::uint64_t cache_limit_bytes() {
   return std::min<std::uint64_t>(processor().usable_memory_bytes / 16, 1ULL << 30U);
 }

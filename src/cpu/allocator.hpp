@@ -25,5 +25,6 @@ Memory allocate_memory(std::uint64_t size_bytes, std::uint64_t spare_bytes = UIN
 /// The freed memory that is being kept, and the most that ever will be.
 std::uint64_t cached_bytes();
 std::uint64_t cache_limit_bytes();
+void release_cached_memory();
 
 }  // namespace winesap::cpu

@@ -110,6 +110,9 @@ class HostBackend final : public Backend {
                     memory_stats().current_bytes + cached_bytes() + available_memory_bytes());
   }
 
+  std::uint64_t cached_bytes() override { return cpu::cached_bytes(); }
+  void release_cached() override { release_cached_memory(); }
+
   DeviceInfo info_;
   compiler::Target target_;
   ThreadPool pool_;

@@ -108,6 +108,17 @@ class GpuBackend final : public Backend {
     return std::min(offer, engine_.allocator().held_bytes() + available_memory_bytes());
   }
 
+  std::uint64_t cached_bytes() override {
+    const std::uint64_t held_bytes = engine_.allocator().held_bytes();
+    return held_bytes - std::min(held_bytes, memory_stats().current_bytes);
+  }
+
+  // The driver keeps what unfinished work uses.
+  void release_cached() override {
+    engine().wait();
+    engine_.allocator().empty_cache();
+  }
+
   int fork_depth_ = fork_depth();
   std::function<std::unique_ptr<Driver>()> open_;
   Engine engine_;

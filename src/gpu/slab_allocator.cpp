@@ -120,6 +120,11 @@ std::uint64_t SlabAllocator::held_bytes() {
   return total;
 }
 
+void SlabAllocator::empty_cache() {
+  const std::scoped_lock lock(mutex_);
+  release_empty_slabs(0);
+}
+
 // A slab stays until its last block has come back, as the host may hold a view of one.
 void SlabAllocator::start_over(Driver& driver) {
   const std::scoped_lock lock(mutex_);

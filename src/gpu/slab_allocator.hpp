@@ -42,6 +42,8 @@ class SlabAllocator {
   void give_back(const Block& block);
   /// Of all slabs, full or empty.
   std::uint64_t held_bytes();
+  /// Frees every slab that holds nothing.
+  void empty_cache();
 
   /// Goes on with another driver. The blocks that are out are lost, and can only be given back.
   void start_over(Driver& driver);

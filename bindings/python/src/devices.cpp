@@ -3,6 +3,8 @@
 
 #include "backend/backend.hpp"
 #include "binding.hpp"
+#include "gpu/calibration_report.hpp"
+#include "graph/node.hpp"
 #include "platform/memory.hpp"
 #include "winesap/limits.hpp"
 #include "winesap/recovery.hpp"
@@ -53,6 +55,18 @@ void bind_devices(nb::module_& module) {
   });
   define_waiting(module, "reset_peak_memory",
                  [](const std::string& id) { reset_peak_memory(Device(id)); });
+  define_waiting(module, "reserved_memory", [](const std::string& id) {
+    return DeviceAccess::backend(Device(id)).reserved_bytes();
+  });
+  define_waiting(module, "empty_cache", [](const std::string& id) {
+    Backend& backend = DeviceAccess::backend(Device(id));
+    const std::scoped_lock lock(graph_mutex());
+    backend.empty_cache();
+  });
+  define_waiting(module, "compute_units", [](const std::string& id) {
+    const std::optional<gpu::CalibrationReport> report = gpu::describe_calibration(Device(id));
+    return report ? std::optional(report->compute_units) : std::nullopt;
+  });
   define_waiting(module, "memory_budget",
                  [](const std::string& id) { return memory_budget(Device(id)); });
   module.def("set_memory_limit", [](const std::string& size) {
