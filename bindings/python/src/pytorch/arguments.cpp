@@ -95,8 +95,8 @@ void Arguments::add_tensor(nb::handle tensor, bool is_written) {
   View view(*cell->packing, geometry, integers);
   leaves.push_back(Leaf::Tensor);
   sizes.insert(sizes.end(), geometry.shape.begin(), geometry.shape.end());
-  structure +=
-      {'t', static_cast<char>(cell->element.stored), static_cast<char>(cell->element.is_complex)};
+  structure += {'t', static_cast<char>(cell->element.stored),
+                static_cast<char>(dlpack_dtype(cell->element).code)};
   view.append_key(structure);
   const bool is_small_part = is_excerpt(*cell, geometry);
   tensors.push_back(

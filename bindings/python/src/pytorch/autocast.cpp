@@ -10,16 +10,16 @@
 namespace winesap::python::pytorch {
 namespace {
 
-struct CastPolicy {
+struct CastingOp {
   libtorch::KernelFunction in_python;
   std::size_t argument_count;
-  bool narrows;
+  CastPolicy policy;
   AutocastKeys keys;
 };
 
 /// By functor. It changes only while the device is being registered.
-std::unordered_map<void*, CastPolicy>& cast_policies() {
-  static auto* const all = new std::unordered_map<void*, CastPolicy>;
+std::unordered_map<void*, CastingOp>& casting_ops() {
+  static auto* const all = new std::unordered_map<void*, CastingOp>;
   return *all;
 }
 
@@ -38,24 +38,38 @@ std::optional<libtorch::ScalarType> castable_dtype(const libtorch::Value& argume
 }
 
 /// The caller may share such a list, so its items cannot be replaced.
-bool is_tensor_list(const libtorch::Value& argument) {
+bool is_castable_list(const libtorch::Value& argument) {
+  const auto is_castable = [](const libtorch::Value& item) {
+    return castable_dtype(item).has_value();
+  };
   return argument.tag == libtorch::Value::Tag::List &&
-         std::ranges::count(argument.items(), libtorch::Value::Tag::Tensor, &libtorch::Value::tag) >
-             0;
+         std::ranges::any_of(argument.items(), is_castable);
+}
+
+libtorch::ScalarType dtype_for(CastPolicy policy, std::span<const libtorch::Value> arguments) {
+  if (policy == CastPolicy::Narrow) {
+    return libtorch::functions.autocast_dtype(libtorch::DeviceType::PrivateUse1);
+  }
+  if (policy == CastPolicy::Wide) return libtorch::ScalarType::Float32;
+  std::optional<libtorch::ScalarType> shared;
+  for (const libtorch::Value& argument : arguments) {
+    const std::optional<libtorch::ScalarType> own = castable_dtype(argument);
+    if (own && shared && own != shared) return libtorch::ScalarType::Float32;
+    if (own) shared = own;
+  }
+  return shared.value_or(libtorch::ScalarType::Float32);
 }
 
 void autocast_kernel(void* functor, const libtorch::Operator& op, libtorch::DispatchKeySet given,
                      libtorch::Stack* stack) {
   const libtorch::Functions& torch = libtorch::functions;
-  const auto& [in_python, argument_count, narrows, keys] = cast_policies().at(functor);
+  const auto& [in_python, argument_count, policy, keys] = casting_ops().at(functor);
   const std::span arguments = std::span(*stack).last(argument_count);
-  if ((given & ~keys.usual_bits) != 0 || std::ranges::any_of(arguments, is_tensor_list)) {
+  if ((given & ~keys.usual_bits) != 0 || std::ranges::any_of(arguments, is_castable_list)) {
     return in_python.call(op, given, *stack);
   }
   const libtorch::ExcludedKeys excluded(keys.autocast_bits);
-  const libtorch::ScalarType dtype = narrows
-                                         ? torch.autocast_dtype(libtorch::DeviceType::PrivateUse1)
-                                         : libtorch::ScalarType::Float32;
+  const libtorch::ScalarType dtype = dtype_for(policy, arguments);
   for (libtorch::Value& argument : arguments) {
     if (castable_dtype(argument).value_or(dtype) == dtype) continue;
     const auto cast = torch.convert(argument.tensor(), dtype, false, false, std::nullopt);
@@ -69,10 +83,10 @@ void autocast_kernel(void* functor, const libtorch::Operator& op, libtorch::Disp
 
 }  // namespace
 
-void interpose_autocast(const std::string& op, std::size_t argument_count, bool narrows,
+void interpose_autocast(const std::string& op, std::size_t argument_count, CastPolicy policy,
                         const AutocastKeys& keys) {
   const libtorch::KernelFunction in_python = interpose(op, keys.autocast, autocast_kernel);
-  cast_policies()[in_python.functor] = {in_python, argument_count, narrows, keys};
+  casting_ops()[in_python.functor] = {in_python, argument_count, policy, keys};
 }
 
 }  // namespace winesap::python::pytorch

@@ -16,9 +16,15 @@ struct AutocastKeys {
   libtorch::DispatchKeySet usual_bits;
 };
 
-/// Interposes on the op's autocast kernel. If it `narrows`, the op runs in autocast's dtype, and
-/// otherwise in float32.
-void interpose_autocast(const std::string& op, std::size_t argument_count, bool narrows,
+/// The dtype that an op runs in.
+enum class CastPolicy : std::uint8_t {
+  Narrow,  ///< Autocast's.
+  Wide,    ///< float32.
+  Widest,  ///< That of its arguments if they agree, and else float32.
+};
+
+/// Interposes on the op's autocast kernel.
+void interpose_autocast(const std::string& op, std::size_t argument_count, CastPolicy policy,
                         const AutocastKeys& keys);
 
 }  // namespace winesap::python::pytorch

@@ -43,7 +43,12 @@ void flush_unless_busy(Tape& tape) {
 
 void bind_cells(nb::module_& module) {
   nb::class_<Element>(module, "TorchElement")
-      .def(nb::init<nb::handle, DType, bool>(), "dtype"_a, "stored"_a, "is_complex"_a)
+      .def(
+          "__init__",
+          [](Element* self, nb::handle dtype, DType stored) {
+            new (self) Element(make_element(dtype, stored));
+          },
+          "dtype"_a, "stored"_a)
       .def_ro("stored", &Element::stored);
   nb::class_<Cell>(module, "TorchCell")
       .def_prop_ro("dtype", [](const Cell& cell) { return nb::borrow(cell.element.dtype); })
@@ -65,6 +70,10 @@ void bind_cells(nb::module_& module) {
 }
 
 void bind_tape(nb::module_& module) {
+  nb::class_<RandomState>(module, "TorchRandomState")
+      .def(nb::init<>())
+      .def_rw("seed", &RandomState::seed)
+      .def_rw("draws", &RandomState::draws);
   nb::class_<Tape>(module, "TorchTape")
       .def(
           "__init__",
@@ -72,14 +81,18 @@ void bind_tape(nb::module_& module) {
             new (self) Tape({std::move(home), std::move(replay), std::move(is_grad_enabled)});
           },
           "home"_a, "replay"_a, "is_grad_enabled"_a)
-      .def_rw("seed", &Tape::seed)
-      .def_rw("draws", &Tape::draws)
+      .def_ro("random", &Tape::random)
+      .def_static(
+          "draw_from", &Tape::draw_from, "state"_a.none(), nb::rv_policy::reference,
+          nb::sig("def draw_from(state: TorchRandomState | None) -> TorchRandomState | None"))
+      .def("next_random_key", &Tape::next_random_key)
       .def_rw("has_differentiated", &Tape::has_differentiated)
       .def_ro("has_history", &Tape::has_history)
       .def_rw("long_weight", &Tape::long_weight)
       .def("begin_update", &Tape::begin_update, "gradients"_a, "conclude"_a,
            nb::sig("def begin_update(self, gradients: object, conclude: object) -> None"))
       .def("flush", &Tape::flush, "ends_update"_a = false)
+      .def("flush_with_last", &Tape::flush_with_last)
       .def("flush_unless_busy", flush_unless_busy)
       .def("contents", &Tape::contents, "cell"_a)
       .def("read", read_array, "cell"_a, "tensor"_a)
@@ -132,13 +145,17 @@ void bind_interposition(nb::module_& module) {
   module.def("load_libtorch", libtorch::load, "library"_a);
   module.def("share_torch_view_kernel", share_view_kernel, "op"_a, "key"_a, "cpu_key"_a);
   module.def("answer_for_torch_device_guard", answer_for_device_guard, "method_count"_a);
+  nb::enum_<CastPolicy>(module, "TorchCastPolicy")
+      .value("narrow", CastPolicy::Narrow)
+      .value("wide", CastPolicy::Wide)
+      .value("widest", CastPolicy::Widest);
   nb::class_<AutocastKeys>(module, "TorchAutocastKeys")
       .def(nb::init<DispatchKey, DispatchKey, DispatchKey, DispatchKeySet, DispatchKeySet,
                     DispatchKeySet>(),
            "autocast"_a, "autograd"_a, "device"_a, "autocast_bits"_a, "autograd_bits"_a,
            "usual_bits"_a);
-  module.def("interpose_torch_autocast", interpose_autocast, "op"_a, "argument_count"_a,
-             "narrows"_a, "keys"_a);
+  module.def("interpose_torch_autocast", interpose_autocast, "op"_a, "argument_count"_a, "policy"_a,
+             "keys"_a);
   module.def("interpose_torch_transfers", interpose_transfers, "tape"_a, "key"_a, "cpu_key"_a,
              "elements"_a);
   nb::class_<CallCache>(module, "TorchCallCache")

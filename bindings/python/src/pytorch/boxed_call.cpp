@@ -65,7 +65,7 @@ bool BoxedCall::add_tensor(libtorch::TensorHandle tensor) {
   add_all(std::span(found->shape, found->ndim));
   add_all(std::span(found->strides, found->ndim));
   if (is_on_host) return add_host_tensor(tensor, *found);
-  if (!has_cell_dtype || cell->element.is_complex || is_excerpt(*cell, geometry)) return false;
+  if (!has_cell_dtype || cell->element.carried || is_excerpt(*cell, geometry)) return false;
   key.push_back(geometry.offset);
   add_all(cell->packing->shape);
   add_all(cell->packing->order);

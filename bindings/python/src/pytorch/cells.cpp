@@ -126,13 +126,20 @@ float* float_in(nb::handle tensor) {
 
 }  // namespace
 
+Element make_element(nb::handle dtype, DType stored) {
+  using Code = nb::dlpack::dtype_code;
+  if (nb::cast<bool>(dtype.attr("is_complex"))) return {dtype, stored, Code::Complex};
+  const bool is_carried = nb::cast<bool>(dtype.attr("is_floating_point")) && !is_floating(stored);
+  return {dtype, stored, is_carried ? std::optional(Code::Float) : std::nullopt};
+}
+
 nb::dlpack::dtype dlpack_dtype(const Element& element) {
   using Code = nb::dlpack::dtype_code;
   const DType dtype = element.stored;
   Code code = is_unsigned(dtype) ? Code::UInt : Code::Int;
   if (dtype == DType::Bool) code = Code::Bool;
   if (is_floating(dtype)) code = dtype == DType::BFloat16 ? Code::Bfloat : Code::Float;
-  if (element.is_complex) code = Code::Complex;
+  code = element.carried.value_or(code);
   return {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * size_bytes(dtype)), 1};
 }
 

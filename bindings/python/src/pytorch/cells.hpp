@@ -13,9 +13,11 @@ namespace winesap::python::pytorch {
 struct Element {
   nb::handle dtype;
   DType stored = DType::Float32;
-  bool is_complex = false;
+  /// Set if the arrays hold only the bits of the elements, as integers.
+  std::optional<nb::dlpack::dtype_code> carried = std::nullopt;
 };
 
+Element make_element(nb::handle dtype, DType stored);
 nb::dlpack::dtype dlpack_dtype(const Element& element);
 
 /// What made a cell: a backward pass by its number, a composite op, or one of these two.

@@ -67,6 +67,7 @@ nb::object Kernel::call(const nb::tuple& positional, const nb::dict& named) {
   }
   if (detour) return run_python(detour, positional, named);
   const nb::object changed = run_python(prepare_, positional, named, excerpts);
+  if (!nb::isinstance<nb::tuple>(changed)) return run_python(changed, positional, named);
   return call(nb::tuple(changed[0]), nb::cast<nb::dict>(changed[1]));
 }
 

@@ -25,7 +25,7 @@ struct Witness {
 class Kernel {
  public:
   /// `prepare` changes arguments that cannot be recorded. `infer` gives an Instruction and the
-  /// sizes of its results, or else a function that takes such calls. See
+  /// sizes of its results. Either may instead give a function that takes such calls. See
   /// winesap/torch/_device/dispatch.py.
   Kernel(Tape& tape, Signature signature, nb::object prepare, nb::object infer);
 

@@ -62,6 +62,15 @@ Selection Pending::live() const {
   return code_.needed_for(wanted, conclude.is_valid());
 }
 
+std::shared_ptr<Cell> Pending::hold_last() {
+  if (code_.records.empty()) return nullptr;
+  const Record& last = code_.records.back();
+  if (last.results.begin == last.results.end || last.instruction->makes_blank) return nullptr;
+  std::shared_ptr<Cell> holder = values_[last.results.begin].cell.lock();
+  if (!holder) hold(Slot(last.results.begin), holder);
+  return holder;
+}
+
 Pending::Remainder Pending::postpone(const Selection& first) {
   Remainder rest{code_, live(), values_, {}, std::exchange(conclude, {})};
   rest.cells.reserve(sources_.size() + values_.size());

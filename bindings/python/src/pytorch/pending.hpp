@@ -49,6 +49,8 @@ class Pending {
   std::int64_t weight() const { return weight_; }
   /// The records whose results can still be seen.
   Selection live() const;
+  /// Keeps the last record among those while the result lives, which may be null.
+  std::shared_ptr<Cell> hold_last();
 
   /// A place between two records, and the weight before it.
   struct Mark {

@@ -14,6 +14,7 @@ struct OpenComposite {
   int depth = 0;
 };
 thread_local OpenComposite open_composite;
+thread_local RandomState* chosen_random_state = nullptr;
 
 /// PyTorch computes many results, and sums of gradients, by writes in place. Those are not skipped
 /// for a bad index, since the unfinished result could then be read.
@@ -46,7 +47,7 @@ void Tape::record(const std::shared_ptr<const Instruction>& instruction, const O
   has_differentiated |= pass >= 0;
   const Maker maker = pass >= 0 ? pass : open_composite.maker;
   const bool builds = builds_result(*instruction, operands, maker);
-  const std::uint64_t random_key = instruction->draws ? seed * kSeedSpacing + draws++ : 0;
+  const std::uint64_t random_key = instruction->draws ? next_random_key() : 0;
   pending_.append({instruction, builds, pass >= 0 ? pass : kNoBackwardPass, random_key},
                   operands.integers, operands.numbers);
   for (const Access& one : operands.tensors) pending_.add_operand(*one.cell);
@@ -76,6 +77,24 @@ void Tape::begin_update(const nb::list& gradients, nb::object conclude) {
   pending_.append({}, {}, {});
   for (Cell* cell : cells) pending_.add_operand(*cell);
   pending_.conclude = std::move(conclude);
+}
+
+RandomState* Tape::draw_from(RandomState* state) {
+  return std::exchange(chosen_random_state, state);
+}
+
+std::uint64_t Tape::next_random_key() {
+  RandomState& state = chosen_random_state != nullptr ? *chosen_random_state : random;
+  return state.seed * kSeedSpacing + state.draws++;
+}
+
+void Tape::flush_with_last() {
+  std::shared_ptr<Cell> holder;
+  {
+    const Exclusive lock;
+    holder = pending_.hold_last();
+  }
+  flush();
 }
 
 void Tape::enter_composite() {

@@ -22,6 +22,13 @@ struct Operands {
   std::span<const double> numbers;
 };
 
+/// Where the keys of random ops come from.
+struct RandomState {
+  std::uint64_t seed = 0;
+  /// How many ops have drawn since the seed was set.
+  std::uint64_t draws = 0;
+};
+
 class Tape {
  public:
   struct Hooks {
@@ -53,6 +60,8 @@ class Tape {
   void note_upload(std::uint64_t size_bytes);
   /// Starts the work whose results are still wanted, and does not wait for it.
   void flush(bool ends_update = false) { flush_for(nullptr, ends_update); }
+  /// As `flush`, and the last op runs even if nobody wants its result, since it is being timed.
+  void flush_with_last();
   /// The present array of the cell. Its work is started.
   Tensor contents(const Cell& cell);
   /// The two halves of `contents`, for a read between them. The first also says whether it has left
@@ -76,9 +85,11 @@ class Tape {
   /// Changes with each `reset`.
   std::int64_t generation() const { return generation_; }
 
-  std::uint64_t seed = 0;
-  /// How many ops have drawn since the seed was set.
-  std::uint64_t draws = 0;
+  /// Has this thread draw from `state`, or from `random` if that is null. Gives the earlier choice.
+  static RandomState* draw_from(RandomState* state);
+  std::uint64_t next_random_key();
+
+  RandomState random;
   /// Whether a backward pass has come since the last report of a bad index.
   bool has_differentiated = false;
   /// Whether there has been an update, here or in a run whose history was loaded.

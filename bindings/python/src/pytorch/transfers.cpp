@@ -119,7 +119,7 @@ bool download(Tape& tape, nb::handle tensor, nb::handle destination) {
 nb::object read_item(Tape& tape, nb::handle tensor) {
   raise_deferred_transfer_error();
   const Placement from = placement_of(tensor);
-  if (!from.has_cell_dtype || from.cell->element.is_complex) return nb::none();
+  if (!from.has_cell_dtype || from.cell->element.carried) return nb::none();
   if (std::ranges::count(from.geometry.shape, 1) != std::ssize(from.geometry.shape))
     throw ShapeError("item: the tensor is not one number; reduce it first");
   const DType dtype = from.cell->element.stored;

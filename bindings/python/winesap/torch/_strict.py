@@ -34,6 +34,14 @@ def strictly(strict: bool) -> Iterator[None]:
         _strict_here.reset(token)
 
 
+def announce_float64(op: object, device: object) -> None:
+    """Never an error, since libraries use it for small tables."""
+    if "float64" not in _announced:
+        _announced.add("float64")
+        message = f"{device} has no float64, so {op} and all other such work run on PyTorch's CPU"
+        warnings.warn(f"{message}; for large tensors, use float32", FallbackWarning, stacklevel=2)
+
+
 def announce(op: object, reason: str = "") -> None:
     lack = f"Winesap lacks {op}" + (f" for these arguments ({reason})" if reason else "")
     if _strict or _strict_here.get():

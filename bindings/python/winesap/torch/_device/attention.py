@@ -18,6 +18,7 @@ from torch._subclasses.functional_tensor import FunctionalTensor
 from winesap import _core
 from winesap._array import Array
 from winesap.torch._device.dispatch import kernel_for
+from winesap.torch._device.memory import is_carried
 from winesap.torch._device.operations import Operation
 from winesap.torch._table.common import pull_back
 from winesap.torch._table.registry import TABLE, implement
@@ -124,12 +125,24 @@ def _is_usual(query: Tensor, key: Tensor, value: Tensor, is_grouped: bool) -> bo
         all(type(x) in _PLAIN_TYPES and x.numel() > 0 for x in (query, key, value))
         and query.dtype == key.dtype == value.dtype
         and query.is_floating_point()
+        and not is_carried(query.dtype)
         and len(queries) == len(keys) >= 3
         and keys[:-1] == value.shape[:-1]
         and (queries[:-3], queries[-1]) == (keys[:-3], keys[-1])
         and (queries[-3] % keys[-3] == 0 if is_grouped else queries[-3] == keys[-3])
         and not torch._C._are_functorch_transforms_active()
         and torch.autograd.forward_ad._current_level < 0
+    )
+
+
+def _may_fuse() -> bool:
+    """Not where `sdpa_kernel` has left only the composed form. Any fused back end means ours."""
+    flags = torch._C
+    return bool(
+        flags._get_overrideable_sdp_enabled()
+        or flags._get_flash_sdp_enabled()
+        or flags._get_mem_efficient_sdp_enabled()
+        or flags._get_cudnn_sdp_enabled()
     )
 
 
@@ -144,7 +157,7 @@ def _attend(
     scale: float | None = None,
     enable_gqa: bool = False,
 ) -> Any:
-    is_usual = 0 <= dropout < 1 and _is_usual(query, key, value, enable_gqa)
+    is_usual = 0 <= dropout < 1 and _may_fuse() and _is_usual(query, key, value, enable_gqa)
     if not is_usual or (mask is not None and (causal or not _fits_scores(mask, query, key))):
         return _composed(
             query, key, value, mask, dropout, causal, scale=scale, enable_gqa=enable_gqa

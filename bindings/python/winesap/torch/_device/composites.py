@@ -65,11 +65,6 @@ REWRITES: dict[Any, Callable[..., Any]] = {
 }
 
 
-def _pin_memory(x: Any, device: object = None) -> Any:
-    """`DataLoader(pin_memory=True)` would ask the device for an allocator. Uploads need none."""
-    return x.clone()
-
-
 def _as_one_op(op: Any) -> Callable[..., Any]:
     keys = torch._C.DispatchKey
     key = keys.CompositeImplicitAutograd if is_composite(op) else keys.CompositeExplicitAutograd
@@ -102,5 +97,4 @@ OVERRIDES: dict[tuple[Any, str], Callable[..., Any]] = {
     },
     (aten._has_compatible_shallow_copy_type.default, "AutogradPrivateUse1"): can_take_data,
     (aten._has_compatible_shallow_copy_type.default, "PrivateUse1"): can_take_data,
-    (aten._pin_memory.default, "CPU"): _pin_memory,
 }

@@ -2,26 +2,30 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import torch
 from torch._decomp import decomposition_table
 
-from winesap import _core
-from winesap._core import DType
+import winesap as ws
+from winesap._array import Array
 from winesap.torch._checks.miniature import check_on_cpu
+from winesap.torch._device import generators
 from winesap.torch._device.calls import leaves, map_values
+from winesap.torch._device.carried import has_carried, has_complex
 from winesap.torch._device.composites import REWRITES
 from winesap.torch._device.memory import NAME, home, is_ours
 from winesap.torch._device.operations import base_name, signature
 from winesap.torch._device.tape import composite
 from winesap.torch._device.transfer import to_device, to_host
-from winesap.torch._strict import announce
+from winesap.torch._exchange import download, upload
+from winesap.torch._strict import announce, announce_float64
 from winesap.torch._table import TABLE, Unsupported
-from winesap.torch._table.registry import is_composite, overloads_of
+from winesap.torch._table.registry import has_type, is_composite, overloads_of
 
 
 class _Decomposing(threading.local):
@@ -31,18 +35,6 @@ class _Decomposing(threading.local):
 
 
 _decomposing = _Decomposing()
-
-
-def scalar_to_device(tensor: torch.Tensor) -> Any:
-    """Python's floats become float64 scalars, which need no such precision on a GPU."""
-    narrows = tensor.dtype is torch.float64 and not _core.supports(home().id, DType.float64)
-    return to_device(tensor.float() if narrows else tensor)
-
-
-def has_complex(args: Sequence[Any], kwargs: Mapping[str, Any]) -> bool:
-    kinds = [x.dtype if isinstance(x, torch.Tensor) else x for x in leaves((args, kwargs))]
-    dtypes = (x for x in kinds if isinstance(x, torch.dtype))
-    return any(x.is_complex for x in dtypes) or any(isinstance(x, complex) for x in kinds)
 
 
 @functools.cache
@@ -84,8 +76,10 @@ def has_decomposition(op: Any) -> bool:
 def _run_functional(op: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
     if op in TABLE or is_composite(op):
         return op(*args, **kwargs)
+    if has_carried(args, kwargs):
+        return run_carried(op, args, kwargs)
     outer = _decomposing.ops
-    if has_decomposition(op) and op not in outer and not has_complex(args, kwargs):
+    if has_decomposition(op) and op not in outer:
         try:
             check_on_cpu(op, args, kwargs)
         except Unsupported as refusal:
@@ -115,12 +109,19 @@ def _unaliased(results: Any, args: Sequence[Any]) -> Any:
 
 
 def run_unlisted(op: Any, /, *args: Any, **kwargs: Any) -> Any:
+    run = functools.partial(_run_unlisted, op)
+    return run_drawing(op, run, *args, **kwargs) if takes_generator(op) else run(*args, **kwargs)
+
+
+def _run_unlisted(op: Any, /, *args: Any, **kwargs: Any) -> Any:
     if not op._schema.is_mutable:
         return _run_functional(op, args, kwargs)
     if op in REWRITES:
         return REWRITES[op](*args, **kwargs)
     if functional_form(op) is not None:
         return _through_functional(op, _run_functional, args, kwargs)
+    if has_carried(args, kwargs):
+        return run_carried(op, args, kwargs)
     return run_on_cpu(op, args, kwargs, "")
 
 
@@ -130,6 +131,59 @@ def run_refused(op: Any, args: Sequence[Any], kwargs: Mapping[str, Any], reason:
         raise Unsupported(reason)  # It stands for several ops, which its caller may run one by one.
     results = REWRITES[op](*args, **kwargs) if op in REWRITES else NotImplemented
     return run_on_cpu(op, args, kwargs, reason) if results is NotImplemented else results
+
+
+def run_carried(op: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+    """For an op on dtypes that the device only holds."""
+    if has_complex(args, kwargs):
+        return run_on_cpu(op, args, kwargs, "complex numbers")
+    results = run_on_cpu(op, args, kwargs)
+    announce_float64(op, home())
+    return results
+
+
+def run_drawing(op: Any, kernel: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """For an op that takes a generator. With one of the CPU, it gives the CPU's very numbers."""
+    given = next((x for x in (*args, *kwargs.values()) if isinstance(x, torch.Generator)), None)
+    if given is None:
+        return kernel(*args, **kwargs)
+    state = generators.state_of(given)
+    if state is None:
+        return run_on_cpu(op, args, kwargs)
+    args, kwargs = map_values(lambda x: None if x is given else x, (args, kwargs))
+    with generators.using(state):
+        return kernel(*args, **kwargs)
+
+
+@functools.cache
+def takes_generator(op: Any) -> bool:
+    return any(has_type(x.type, ("GeneratorType",)) for x in op._schema.arguments)
+
+
+def _draws_for_device(op: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> bool:
+    is_random = torch.Tag.nondeterministic_seeded in op.tags
+    return is_random and not any(isinstance(x, torch.Generator) for x in leaves((args, kwargs)))
+
+
+def _compute_on_host(op: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+    """PyTorch has some ops for GPUs alone, such as the cell of an LSTM. Winesap's CPU has those."""
+    entry = TABLE.get(op)
+    has_kernel = torch._C._dispatch_has_computed_kernel_for_dispatch_key(op.name(), "CPU")
+    if has_kernel or entry is None or entry.writes or entry.draws:
+        return op(*args, **kwargs)
+    with ws.device("cpu"):
+        arrays = map_values(lambda x: upload(x) if torch.is_tensor(x) else x, (args, kwargs))
+        results = entry.call(op, *arrays)
+    return map_values(lambda x: download(x) if isinstance(x, Array) else x, results)
+
+
+def _written(op: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Iterator[Any]:
+    """The table knows of writes that a schema does not, as to a batch norm's statistics."""
+    undeclared = TABLE[op].writes if op in TABLE else ()
+    for place, argument in enumerate(op._schema.arguments):
+        if place in undeclared or (argument.alias_info and argument.alias_info.is_write):
+            given = args[place] if place < len(args) else kwargs.get(argument.name)
+            yield from filter(is_ours, leaves(given))
 
 
 def run_on_cpu(
@@ -142,20 +196,19 @@ def run_on_cpu(
         is_our_device = isinstance(value, torch.device) and value.type == NAME
         return torch.device("cpu") if is_our_device else copies.get(id(value), value)
 
-    host_args, host_kwargs = map_values(on_host, (args, kwargs))
+    device = kwargs.get("device")
+    stays = device is not None and device.type != NAME
+    draws = not stays and _draws_for_device(op, args, kwargs)
     # First, so that bad arguments get PyTorch's own error and no word of a lack.
-    results = op(*host_args, **host_kwargs)
+    with generators.seeding_the_cpu() if draws else contextlib.nullcontext():
+        results = _compute_on_host(op, *map_values(on_host, (args, kwargs)))
     if lack is not None:
         announce(op, lack)
     originals = {}
-    for place, argument in enumerate(op._schema.arguments):
-        if argument.alias_info is not None and argument.alias_info.is_write:
-            given = args[place] if place < len(args) else kwargs.get(argument.name)
-            for tensor in filter(is_ours, leaves(given)):
-                _store(copies[id(tensor)], tensor, resizes=True)
-                originals[id(copies[id(tensor)])] = tensor
-    device = kwargs.get("device")
-    if device is not None and device.type != NAME:
+    for tensor in _written(op, args, kwargs):
+        _store(copies[id(tensor)], tensor, resizes=True)
+        originals[id(copies[id(tensor)])] = tensor
+    if stays:
         return results
 
     def on_device(value: object) -> object:

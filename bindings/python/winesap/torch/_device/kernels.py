@@ -13,8 +13,8 @@ from winesap import _core
 from winesap.torch import _strides as strides
 from winesap.torch._device.composites import REWRITES
 from winesap.torch._device.dispatch import kernel_for, run_now
-from winesap.torch._device.fallback import run_unlisted
-from winesap.torch._device.memory import NAME, cell_of, element_of, is_ours
+from winesap.torch._device.fallback import run_drawing, run_unlisted, takes_generator
+from winesap.torch._device.memory import NAME, cell_of, element_of, is_carried, is_ours
 from winesap.torch._device.operations import operations
 from winesap.torch._device.tape import tape
 from winesap.torch._device.transfer import flat_contents, item_of, retype, to_device, to_host
@@ -34,9 +34,10 @@ def _as_on_cpu(op: Any) -> Kernel:
 
 def _listed(op: Any) -> Kernel:
     operation = operations()[op]
-    if operation.entry.waits:
-        return functools.partial(run_now, operation)
-    return kernel_for(operation, operation.takes_data)
+    kernel: Kernel = functools.partial(run_now, operation)
+    if not operation.entry.waits:
+        kernel = kernel_for(operation, operation.takes_data)
+    return functools.partial(run_drawing, op, kernel) if takes_generator(op) else kernel
 
 
 _convert = _listed(aten._to_copy.default)
@@ -86,6 +87,11 @@ def _copy(target: Any, source: Any, non_blocking: bool = False) -> Any:
         return target
     if not is_ours(source) or source.is_conj() or source.is_neg():
         source = to_device(torch.as_tensor(source).to("cpu", target.dtype))
+    if source.dtype != target.dtype and (is_carried(source.dtype) or is_carried(target.dtype)):
+        source = source.to(target.dtype)  # The CPU need not see the target.
+    if target.dtype is torch.complex128:
+        _copy_within(torch.view_as_real(target), torch.view_as_real(source))
+        return target
     return _copy_within(target, source)
 
 
@@ -109,6 +115,8 @@ def _new_empty_strided(x: Any, shape: Sequence[int], steps: Sequence[int], **opt
 
 def _grown(x: Any, size: int) -> Any:
     """A storage for `size` elements that shares the cell of `x`, so its views still alias."""
+    if x.dtype is torch.complex128:
+        return _grown(torch.view_as_real(x), 2 * size)
     cell = cell_of(x)
     if cell.dtype != x.dtype:
         retype(x)
@@ -141,6 +149,8 @@ def _is_set_to(x: Any, other: Any) -> bool:
 
 def can_be_cached(kernel: Kernel) -> bool:
     """Whether what it records follows from its arguments. See src/pytorch/call_cache.hpp."""
+    if isinstance(kernel, functools.partial) and kernel.func is run_drawing:
+        kernel = kernel.args[1]  # The cache passes over a call with a generator.
     handles_storages = (_to_copy, _clone, _copy, _empty_strided, _new_empty_strided)
     return isinstance(kernel, _core.TorchKernel) or kernel in handles_storages
 

@@ -9,11 +9,12 @@ import torch
 
 import winesap as ws
 from winesap import _core
-from winesap._core import TorchCell, TorchElement
-from winesap.errors import DTypeError
+from winesap._core import DType, TorchCell, TorchElement
 from winesap.torch._dtypes import from_torch
 
 NAME = "winesap"
+# This spelling is known before the name has been registered.
+DEVICE = torch.device("privateuseone", 0)
 
 
 @functools.cache
@@ -22,18 +23,22 @@ def home() -> ws.Device:
     return ws.device()
 
 
+def is_carried(dtype: torch.dtype) -> bool:
+    """Whether the device holds only the bits of such numbers, and leaves their work to the CPU."""
+    if dtype is torch.float64:
+        return not _core.supports(home().id, DType.float64)
+    return bool(dtype.is_complex)
+
+
 def carrier_of(dtype: torch.dtype) -> torch.dtype:
-    """The device holds complex numbers as their bits, and leaves all work on them to the CPU."""
-    return torch.int64 if dtype is torch.complex64 else dtype
+    """No element has 16 bytes, so a tensor of complex128 is a view of one of float64."""
+    return torch.int64 if dtype.itemsize == 8 and is_carried(dtype) else dtype
 
 
 @functools.cache
 def element_of(dtype: torch.dtype) -> TorchElement:
     """Refuses a dtype that no tensor of the device can have."""
-    stored = from_torch(carrier_of(dtype))
-    if not _core.supports(home().id, stored):
-        raise DTypeError(f"{home()} has no {dtype}; convert to float32, or use the CPU")
-    return TorchElement(dtype, stored, dtype.is_complex)
+    return TorchElement(dtype, from_torch(carrier_of(dtype)))
 
 
 def has_cell(storage: Any) -> bool:

@@ -30,10 +30,12 @@ def _is_dense(tensor: Any) -> bool:
 def can_take_data(tensor: Any, data: Any) -> bool:
     """The kernel of `_has_compatible_shallow_copy_type`."""
     global _moves
-    _moves += tensor.device != data.device
-    if torch._C._dispatch_keys(tensor) == torch._C._dispatch_keys(data):
-        return True
-    return _is_dense(tensor) and _is_dense(data)
+    # A lazy module's parameter refuses most questions.
+    with torch._C.DisableTorchFunction():
+        _moves += tensor.device != data.device
+        if torch._C._dispatch_keys(tensor) == torch._C._dispatch_keys(data):
+            return True
+        return _is_dense(tensor) and _is_dense(data)
 
 
 def _is_left_behind(parameter: Any, value: Any) -> bool:

@@ -84,8 +84,10 @@ def _call_cache() -> _core.TorchCallCache:
     return _core.TorchCallCache.make(tape, _key("PrivateUse1"), "winesap::raise_deferred")
 
 
-def interpose(recording: Iterable[Any], views: Iterable[Any], casting: Mapping[Any, bool]) -> None:
-    """`recording` are the ops for the call cache. `casting` says which of autocast's narrow."""
+def interpose(
+    recording: Iterable[Any], views: Iterable[Any], casting: Mapping[Any, _core.TorchCastPolicy]
+) -> None:
+    """`recording` are the ops for the call cache. `casting` has autocast's policies."""
     release = known_release(str(torch.__version__))
     is_wanted = os.environ.get("WINESAP_TORCH_NATIVE", "1") != "0"
     if release is None or not is_wanted or not _core.load_libtorch(torch._C.__file__):
@@ -94,9 +96,9 @@ def interpose(recording: Iterable[Any], views: Iterable[Any], casting: Mapping[A
     cache, keys = _call_cache(), _autocast_keys()
     for op in recording:
         cache.serve(op.name(), len(op._schema.arguments))
-    served = [(number, _core.TorchElement(x, from_torch(x), False)) for number, x in _MOVED.items()]
+    served = [(number, _core.TorchElement(x, from_torch(x))) for number, x in _MOVED.items()]
     _core.interpose_torch_transfers(tape, _key("PrivateUse1"), _key("CPU"), served)
     for op in views:
         _core.share_torch_view_kernel(op.name(), _key("PrivateUse1"), _key("CPU"))
-    for op, narrows in casting.items():
-        _core.interpose_torch_autocast(op.name(), len(op._schema.arguments), narrows, keys)
+    for op, policy in casting.items():
+        _core.interpose_torch_autocast(op.name(), len(op._schema.arguments), policy, keys)

@@ -1,8 +1,8 @@
 """The few places where PyTorch's Python code needs more of a device than Python can register.
 
 Storages have no allocator, which `deepcopy`, `pickle`, `torch.save` and `torch.load` would use, and
-printing and `GradScaler` compute in float64, which GPUs lack. On every other device these do what
-they did.
+printing and `GradScaler` compute in float64, which needs the CPU. On every other device these do
+what they did.
 """
 
 from __future__ import annotations

@@ -19,7 +19,7 @@ from winesap._array import Array
 from winesap._core import RNNMode
 from winesap.errors import ShapeError
 from winesap.torch._device.dispatch import kernel_for
-from winesap.torch._device.memory import NAME, is_ours
+from winesap.torch._device.memory import NAME, is_carried, is_ours
 from winesap.torch._device.operations import Operation
 
 aten = torch.ops.aten
@@ -153,6 +153,7 @@ def _usual_tensors(mode: RNNMode, x: Tensor, first: Any, weights: Sequence[Tenso
     is_usual = (
         all(type(x) in (Tensor, torch.nn.Parameter) and is_ours(x) and x.numel() for x in tensors)
         and all(x.dtype is tensors[0].dtype and x.is_floating_point() for x in tensors)
+        and not is_carried(tensors[0].dtype)
         and not torch._C._are_functorch_transforms_active()
         and torch.autograd.forward_ad._current_level < 0
         and torch._C._len_torch_dispatch_stack() == 0

@@ -5,6 +5,7 @@ from __future__ import annotations
 import atexit
 import itertools
 import os
+import sys
 from typing import Any
 
 import torch
@@ -16,6 +17,7 @@ from torch.utils.backend_registration import _setup_privateuseone_for_python_bac
 
 from winesap.torch._checks.repairs import repair_meta_kernels
 from winesap.torch._device import (
+    accelerator,
     adam,
     attention,
     autocast,
@@ -26,6 +28,8 @@ from winesap.torch._device import (
     native,
     optimizers,
     patches,
+    pinning,
+    profiler,
     recurrent,
     resume,
 )
@@ -72,21 +76,29 @@ def register_device() -> None:
             'torch.compile(model, backend="winesap") with tensors on the CPU'
         )
     _setup_privateuseone_for_python_backend(NAME, module, device_guard=_Guard())
+    sys.modules[f"torch.{NAME}.amp"] = module.amp
     aten, everything = _library("aten"), _library("_")
     own, casting = kernels.kernels(), autocast.policies()
     for op, kernel in own.items():
         aten.impl(op, kernel, "PrivateUse1")
     recording = [op for op, kernel in own.items() if kernels.can_be_cached(kernel)]
     recording += attention.register_ops()
-    overrides = attention.OVERRIDES | composites.OVERRIDES | recurrent.overrides()
+    overrides = attention.OVERRIDES | composites.OVERRIDES | pinning.OVERRIDES
+    overrides |= recurrent.overrides()
     for (op, key), kernel in overrides.items():
         aten.impl(op, kernel, key)
-    for op, narrows in casting.items():
-        aten.impl(op, autocast.kernel_for(op, narrows), "AutocastPrivateUse1")
+    for op, policy in casting.items():
+        aten.impl(op, autocast.kernel_for(op, policy), "AutocastPrivateUse1")
+    vision = _library("torchvision")
+    for name, kernel in autocast.torchvision_kernels().items():
+        vision.impl(name, kernel, "AutocastPrivateUse1")
     everything.fallback(run_unlisted, "PrivateUse1")
     everything.fallback(torch.library.fallthrough_kernel, "AutocastPrivateUse1")
     native.interpose(recording, kernels.VIEWS, casting)
     repair_meta_kernels()
+    accelerator.apply()
+    pinning.apply()
+    profiler.apply()
     patches.apply()
     adam.apply()
     resume.apply()

@@ -12,7 +12,6 @@ from winesap.torch._device.memory import home
 from winesap.torch._device.replay import replay
 
 tape = TorchTape(lambda: home().id, replay, torch.is_grad_enabled)
-tape.seed = torch.initial_seed()
 
 
 @contextmanager

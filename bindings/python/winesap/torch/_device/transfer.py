@@ -55,6 +55,9 @@ def flat_contents(cell: TorchCell) -> Array:
 
 
 def to_device(tensor: torch.Tensor) -> Any:
+    if tensor.dtype is torch.complex128:
+        pairs = torch.view_as_real(tensor.resolve_conj())
+        return torch.view_as_complex(to_device(pairs))
     plain = tensor.resolve_conj().resolve_neg().contiguous()
     return tape.upload(plain, _order_of(tensor), element_of(tensor.dtype))
 
@@ -62,6 +65,10 @@ def to_device(tensor: torch.Tensor) -> Any:
 @reading
 def to_host(tensor: torch.Tensor) -> Any:
     """A copy with the same order of axes in memory."""
+    if tensor.dtype is torch.complex128:
+        if tensor.is_conj():
+            return to_host(tensor.conj()).conj_physical()
+        return torch.view_as_complex(to_host(torch.view_as_real(tensor)))
     shape = tensor.shape
     strides = _layout(shape, tensor.stride())[1]
     host = torch.empty_strided(shape, strides, dtype=tensor.dtype, device=_CPU)
