@@ -98,3 +98,15 @@ def test_a_triangle_may_begin_at_any_diagonal():
     x = torch.ones(2, 3, device=DEVICE)
     assert [x.tril(k).sum().item() for k in (-(2**40), 0, 2**40)] == [0, 3, 6]
     assert [x.triu(k).sum().item() for k in (-(2**40), 0, 2**40)] == [6, 5, 0]
+
+
+@pytest.mark.parametrize("dtype", [torch.int32, torch.int64, torch.float32])
+@pytest.mark.parametrize(("bins", "low", "high"), [(8, 0, 7), (64, 0, 63), (3, -2, 10)])
+def test_histc_counts_integers_too(dtype, bins, low, high):
+    """A mixture of experts counts its tokens so on every device but the CPU and MPS."""
+    values = torch.arange(-5, 70).repeat_interleave(torch.arange(75) % 4)
+    counts = torch.histc(values.to(DEVICE, dtype), bins, low, high)
+    assert counts.dtype is dtype
+    assert counts.tolist() == torch.histc(values.float(), bins, low, high).tolist()
+    edges = torch.tensor([math.nan, math.inf, -math.inf, low, high]).to(DEVICE)
+    assert torch.histc(edges, bins, low, high).tolist() == [1, *[0] * (bins - 2), 1]

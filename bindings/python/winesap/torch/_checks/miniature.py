@@ -119,7 +119,8 @@ def _is_checked(op: Any) -> bool:
     """PyTorch's inner ops trust their callers, and may overrun a miniature. Views need no help."""
     name = op._schema.name.partition("::")[2]
     is_inner = name.startswith(("_", "native_")) or "backward" in name
-    return op.namespace == "aten" and not (is_inner or op.is_view)
+    # GPUs count integers too, which the CPU refuses, and the meta kernel makes its other checks.
+    return op.namespace == "aten" and not (is_inner or op.is_view or name == "histc")
 
 
 @contextlib.contextmanager

@@ -10,6 +10,7 @@ from winesap import _core
 from winesap._array import Array, Operand
 from winesap._core import DType
 from winesap.torch import _strides as strides
+from winesap.torch._dtypes import TO_TORCH
 from winesap.torch._table.common import (
     as_array,
     narrow,
@@ -220,6 +221,21 @@ def bincount(x: Array, weights: Array | None, least: int) -> Array:
     length = max(int(x.max()) + 1 if x.size else 0, least)
     weights = _core.full(x.shape, 1, DType.int64) if weights is None else weights
     return scatter(_core.full([length], 0, weights.dtype), 0, x, weights, "sum")
+
+
+@implement("histc")
+def histc(x: Array, bins: int, low: float, high: float) -> Array:
+    """What lies outside the range goes to a spare bin. Integers are binned exactly."""
+    if not -math.inf < low < high < math.inf:
+        raise Unsupported("a range that follows from the data")
+    if TO_TORCH[x.dtype].is_floating_point:
+        values = _flat(x if x.dtype == DType.float64 else _core.astype(x, DType.float32))
+    else:
+        values, low, high = _core.astype(_flat(x), DType.int64), int(low), int(high)
+    is_inside = (values >= low) & (values <= high)
+    places = _core.astype((values - low) * bins // (high - low), DType.int64)
+    places = _core.where(is_inside, _core.minimum(places, bins - 1), bins)
+    return narrow(scatter(_core.full([bins + 1], 0, DType.int64), 0, places, 1, "sum"), 0, 0, bins)
 
 
 @implement("nonzero_static")
