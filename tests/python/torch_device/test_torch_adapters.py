@@ -1,4 +1,4 @@
-"""The mechanism of the adapters, on a library that is made up here."""
+"""The mechanism of the adapters, on a library that is made up here, and that of safetensors."""
 
 import importlib
 import sys
@@ -16,6 +16,8 @@ def best(index=0):
     return "mps"
 
 class Trainer:
+    choice = property(lambda self: best())
+
     def __init__(self, device=None, use_cpu=False):
         self.device = "cpu" if use_cpu else device or best()
 
@@ -79,8 +81,31 @@ def test_a_changed_library_refuses_only_the_device(library, name, takes, cause, 
         trainer(device=torch.device("winesap:0"))
 
 
+def test_a_property_can_be_what_refuses(library):
+    adapts(f"{library.name}.devices", "Trainer.choice")(lambda x: replace(x, "worst", id))
+    trainer = library.load("devices").Trainer()
+    with pytest.raises(AdapterError, match="worst is gone"):
+        _ = trainer.choice
+
+
 @pytest.mark.parametrize(("module", "entry"), [("devices", None), ("devices", "Gone"), ("old", "")])
 def test_with_no_call_to_refuse_the_import_warns(library, module, entry):
     adapts(f"{library.name}.{module}", entry)(lambda x: replace(x, "worst", id))
     with pytest.warns(AdapterWarning, match="is gone"):
         assert library.load("devices").Trainer().device == "mps"
+
+
+@pytest.mark.usefixtures("torch_device")
+@pytest.mark.parametrize("name", ["winesap", "winesap:0", torch.device("winesap")])
+def test_safetensors_takes_the_name(name, tmp_path):
+    import safetensors.torch
+
+    values, path = torch.arange(6.0).view(3, 2), tmp_path / "values"
+    safetensors.torch.save_file({"values": values.to(name)}, path)
+    with safetensors.safe_open(path, framework="pt", device=name) as file:
+        assert isinstance(file, safetensors.safe_open)
+        rows = file.get_slice("values")[1:]
+    whole = safetensors.torch.load_file(path, name)["values"]
+    assert whole.device.type == rows.device.type == "winesap"
+    assert (whole.tolist(), rows.tolist()) == (values.tolist(), values[1:].tolist())
+    assert safetensors.torch.load_file(path)["values"].is_cpu
