@@ -1,5 +1,6 @@
 """What a training script for CUDA or MPS asks of PyTorch, beside tensors."""
 
+import functools
 import io
 import sys
 import zipfile
@@ -135,6 +136,60 @@ def test_settings_and_markers_for_cuda_are_accepted():
     assert torch.cuda.get_device_capability() >= (8, 0) and torch.cuda.is_bf16_supported()
 
 
+def test_generators_events_and_streams_are_the_devices():
+    makers = [lambda: torch.Generator("cuda:1"), lambda: torch.Generator(device="mps")]
+    a, b = (torch.rand(4, device="cuda", generator=make().manual_seed(1)) for make in makers)
+    assert torch.equal(a, b) and torch.Generator(a.device).device.type == "cuda"
+    for event in (torch.cuda.Event, torch.mps.Event, functools.partial(torch.Event, "cuda")):
+        start, end = event(enable_timing=True), event(enable_timing=True)
+        start.record()
+        end.record()
+        assert start.elapsed_time(end) > 0
+    for select in (torch.cuda.stream, torch.cuda.StreamContext):
+        stream = torch.cuda.Stream(device="cuda:1")
+        with select(stream):
+            assert torch.cuda.current_stream(1) == stream
+            x = torch.ones(2).pin_memory().cuda(non_blocking=True)
+        torch.cuda.current_stream().wait_stream(stream)
+        x.record_stream(torch.cuda.current_stream())
+        assert x.tolist() == [1, 1] and torch.cuda.current_stream() != stream
+
+
+def test_a_loader_pins_its_batches():
+    (batch,) = torch.utils.data.DataLoader(torch.ones(2, 1), 2, pin_memory=True)
+    assert batch.is_pinned() and is_here(batch.cuda())
+
+
+def test_the_memory_is_the_devices():
+    torch.cuda.empty_cache()
+    properties, (free, total) = torch.cuda.get_device_properties(1), torch.cuda.mem_get_info()
+    assert 0 < free <= total == properties.total_memory == torch.mps.recommended_max_memory()
+    assert (properties.major, properties.minor) == torch.cuda.get_device_capability()
+    with pytest.raises(torch.cuda.OutOfMemoryError) as caught:
+        torch.cuda.set_per_process_memory_fraction(2**20 / total)
+        try:
+            torch.arange(2**22, device="cuda").cpu()
+        finally:
+            torch.cuda.set_per_process_memory_fraction(1.0)
+    assert isinstance(caught.value, torch.OutOfMemoryError)
+
+
+@pytest.mark.filterwarnings("default::UserWarning")
+def test_cuda_time_is_the_devices():
+    x, kinds = torch.ones(64, 64).cuda(), torch.profiler.ProfilerActivity
+    with torch.profiler.profile(activities=[kinds.CPU, kinds.CUDA]) as profile:
+        (x @ x).cpu()
+    assert sum(event.device_time_total for event in profile.key_averages()) > 0
+    assert "aten::mm" in profile.key_averages().table(sort_by="cuda_time_total")
+
+
+def test_a_script_may_hide_cuda_from_itself(monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "-1")
+    assert not torch.cuda.is_available() and torch.cuda.device_count() == 0
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "2,3")
+    assert torch.cuda.is_available() and torch.cuda.device_count() == 1
+
+
 def test_a_usual_op_runs_no_python_code_of_the_redirection():
     x, files = torch.ones(2).cuda(), set()
     device = x.device
@@ -155,7 +210,7 @@ class WrittenForCuda(nn.Module):
     def forward(self, x):
         assert x.is_cuda and not x.is_mps and torch.cuda.is_available()
         assert x.device.type in {"cuda"} and self.device.type == self.kind == "cuda"
-        assert "cuda" in str(x.device)
+        assert "cuda" in str(x.device) and torch.cuda.get_device_properties(0).major >= 8
         torch.cuda.nvtx.range_push("forward")
         with torch.cuda.device(x.device), torch.autocast(self.kind):
             y = x @ torch.ones(2, 2, device="cuda")

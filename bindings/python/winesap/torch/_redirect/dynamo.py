@@ -87,9 +87,8 @@ def _call_replacement(tracer: Any, function: Any) -> Any:
         return _constant(modules.questions[function](_is_script(tracer)))
     if function in modules.idle_functions:
         return _constant(None)
-    variables = torch._dynamo.variables
     if function in modules.idle_contexts:
-        nothing = variables.VariableTracker.build(tracer, contextlib.nullcontext)
+        nothing = torch._dynamo.variables.VariableTracker.build(tracer, contextlib.nullcontext)
         return nothing.call_function(tracer, [], {})
     raise torch._dynamo.exc.Unsupported(f"{function.__name__} runs outside the graph")
 
@@ -99,9 +98,10 @@ def _teach(module: Any) -> None:
     replace(module.InstructionTranslatorBase, "call_function", _calling_functions)
 
 
+def _add_constant_types(utils: Any) -> None:
+    utils.common_constant_types.update((DeviceName, TrueKeyName, modules.Properties))
+
+
 def apply() -> None:
     when_imported("torch._dynamo.symbolic_convert", _teach)
-    when_imported(
-        "torch._dynamo.utils",
-        lambda utils: utils.common_constant_types.update((DeviceName, TrueKeyName)),
-    )
+    when_imported("torch._dynamo.utils", _add_constant_types)

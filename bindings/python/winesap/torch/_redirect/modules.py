@@ -6,6 +6,7 @@ import contextlib
 import functools
 import inspect
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from os import environ
 from types import SimpleNamespace
 from typing import Any, NoReturn
@@ -20,6 +21,7 @@ from winesap.torch._redirect.names import renamed
 # Scripts ask for these to learn whether bfloat16 and fused attention exist. They are an A100's.
 _CAPABILITY = (8, 0)
 _CUDNN_VERSION = 90000
+_VISIBLE_AT_START = environ.get("CUDA_VISIBLE_DEVICES")
 
 # What has been put in place, for Dynamo, by id. The questions have constant answers, given
 # whether the script is asking. The idle functions and contexts do nothing.
@@ -61,9 +63,11 @@ def _forward(owners: Sequence[Any], members: Mapping[str, Any]) -> None:
             _put(owners, name, _for_any_index(ours) if inspect.isfunction(ours) else ours)
 
 
-def _answer(owner: Any, name: str, to_script: Any, to_others: Any) -> None:
+def _answer(owner: Any, name: str, ours: Callable[[], Any], otherwise: Any = ...) -> None:
+    """If there is an `otherwise`, all but the script get that."""
+
     def answer(is_script: bool) -> Any:
-        return to_script if is_script else to_others
+        return ours() if is_script or otherwise is ... else otherwise
 
     questions[_put([owner], name, lambda *args, **kwargs: answer(is_script_asking()))] = answer
 
@@ -81,8 +85,19 @@ def _idle(owners: Sequence[Any], functions: str, contexts: str = "") -> None:
 
 
 def _shared() -> dict[str, Any]:
-    public = {name: x for name, x in vars(module).items() if not name.startswith("_")}
-    return {name: x for name, x in public.items() if not inspect.ismodule(x)}
+    """PyTorch's own `amp` and `StreamContext` work as they are."""
+    names = (name for name in module.__all__ if name not in ("amp", "StreamContext"))
+    return {name: getattr(module, name) for name in names}
+
+
+@dataclass(frozen=True)
+class Properties(module.DeviceProperties):
+    major: int = _CAPABILITY[0]
+    minor: int = _CAPABILITY[1]
+
+
+def _properties(device: object = None) -> Properties:
+    return Properties(**vars(module.get_device_properties()))
 
 
 def _refuse_cuda() -> NoReturn:
@@ -101,50 +116,65 @@ class _Graph:
         )
 
 
+def _is_hidden() -> bool:
+    """Whether the script has hidden CUDA from itself, as some do for an option such as `--cpu`."""
+    visible = environ.get("CUDA_VISIBLE_DEVICES")
+    return visible in ("", "-1") and visible != _VISIBLE_AT_START
+
+
 def _device_count() -> int:
     """Each rank on this machine expects a device with its number."""
-    return int(environ.get("OMPI_COMM_WORLD_LOCAL_SIZE") or environ.get("LOCAL_WORLD_SIZE") or 1)
+    ranks = environ.get("OMPI_COMM_WORLD_LOCAL_SIZE") or environ.get("LOCAL_WORLD_SIZE")
+    return 0 if _is_hidden() else int(ranks or 1)
 
 
 def _redirect_cuda() -> None:
     cuda = torch.cuda
     owners = (cuda, cuda.memory, cuda.random, cuda.streams, cuda.graphs)
-    _forward(owners, _shared())
+    _forward(owners, _shared() | {"CUDAGraph": _Graph, "graph": _Graph})
     _forward(owners, {"make_graphed_callables": lambda callables, *args, **kwargs: callables})
-    _forward(owners, {"CUDAGraph": _Graph, "graph": _Graph})
-    _idle(owners, "init ipc_collect set_device set_sync_debug_mode", "device device_of")
-    _idle(owners, "set_per_process_memory_fraction _set_allocator_settings")
-    _idle([cuda.nvtx], "mark range_end range_pop range_push range_start", "range")
-    _idle([cuda.profiler], "start stop", "profile")
-    _idle([torch.autograd.profiler], "", "emit_nvtx")
-    runtime = SimpleNamespace(cudaProfilerStart=lambda: 0, cudaProfilerStop=lambda: 0)
-    _put([cuda], "cudart", lambda: runtime)
-    _answer(cuda, "is_available", True, False)
-    _answer(cuda, "is_initialized", True, False)
-    _answer(cuda, "device_count", _device_count(), 0)
-    _answer(cuda, "current_device", 0, 0)
-    _answer(cuda, "is_bf16_supported", True, True)
-    _answer(cuda, "is_tf32_supported", False, False)
-    _answer(cuda, "is_current_stream_capturing", False, False)
-    _answer(cuda, "get_device_capability", _CAPABILITY, _CAPABILITY)
-    _answer(torch.backends.cuda, "is_built", True, False)
-    _answer(torch.backends.cudnn.m, "is_available", True, False)
-    _answer(torch.backends.cudnn.m, "version", _CUDNN_VERSION, None)
+    _forward([torch], {"OutOfMemoryError": module.OutOfMemoryError})
+    _idle(owners, "set_device set_sync_debug_mode _set_allocator_settings", "device device_of")
+    _answer(cuda, "is_available", lambda: not _is_hidden(), otherwise=False)
+    _answer(cuda, "is_initialized", lambda: True, otherwise=False)
+    _answer(cuda, "device_count", _device_count, otherwise=0)
+    _answer(cuda, "get_device_capability", lambda: _CAPABILITY)
+    _answer(cuda, "get_device_properties", _properties)
+    for name in ("current_device", "is_bf16_supported", "is_current_stream_capturing"):
+        _answer(cuda, name, getattr(module, name))
+    _answer(torch.backends.cuda, "is_built", lambda: True, otherwise=False)
+    _answer(torch.backends.cudnn.m, "is_available", lambda: True, otherwise=False)
+    _answer(torch.backends.cudnn.m, "version", lambda: _CUDNN_VERSION, otherwise=None)
     cuda._lazy_init = _refuse_cuda
 
 
 def _redirect_mps() -> None:
     mps, backend = torch.mps, torch.backends.mps
-    _forward([mps], _shared() | {"current_allocated_memory": module.memory_allocated})
-    _idle([mps], "set_per_process_memory_fraction")
-    _idle([mps.profiler], "start stop", "profile")
-    _answer(mps, "device_count", 1, 0)
-    for owner, name in [(mps, "is_available"), (backend, "is_available"), (backend, "is_built")]:
-        _answer(owner, name, True, False)
+    memory = {
+        "current_allocated_memory": module.memory_allocated,
+        "driver_allocated_memory": module.memory_reserved,
+        "recommended_max_memory": lambda: module.get_device_properties().total_memory,
+    }
+    _forward([mps], _shared() | memory)
+    _answer(mps, "device_count", lambda: 1, otherwise=0)
+    _answer(mps, "is_available", lambda: True, otherwise=False)
+    for name in ("is_available", "is_built"):
+        _answer(backend, name, lambda: True, otherwise=False)
     for name in ("is_macos_or_newer", "is_macos13_or_newer"):
-        _answer(backend, name, True, True)
+        _answer(backend, name, lambda: True)
+
+
+def _ignore_vendors_profilers() -> None:
+    """Their marks are for Nsight and Instruments."""
+    _idle([torch.cuda.nvtx], "mark range_end range_pop range_push range_start", "range")
+    _idle([torch.cuda.profiler], "start stop", "profile")
+    _idle([torch.mps.profiler], "start stop", "profile")
+    _idle([torch.autograd.profiler], "", "emit_nvtx")
+    runtime = SimpleNamespace(cudaProfilerStart=lambda: 0, cudaProfilerStop=lambda: 0)
+    _put([torch.cuda], "cudart", lambda: runtime)
 
 
 def apply() -> None:
     _redirect_cuda()
     _redirect_mps()
+    _ignore_vendors_profilers()

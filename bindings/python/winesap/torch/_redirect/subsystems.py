@@ -6,6 +6,7 @@ import importlib
 from typing import Any
 
 import torch
+from torch.utils._pytree import tree_map_only
 
 from winesap.torch._adapters import replace
 from winesap.torch._adapters.imports import when_imported
@@ -64,16 +65,10 @@ def _on_one_device(theirs: Any) -> Any:
     return init
 
 
-def _scatter_to_one(theirs: Any) -> Any:
+def _scatter_to_one(inputs: Any, kwargs: Any, *args: Any, **options: Any) -> Any:
     """PyTorch's own is built only with CUDA."""
-    return lambda inputs, kwargs, *args, **options: (
-        (_moved(inputs),),
-        (_moved(kwargs or {}),),
-    )
-
-
-def _moved(values: Any) -> Any:
-    return torch.utils._pytree.tree_map_only(torch.Tensor, lambda x: x.to(NAME), values)
+    inputs, kwargs = tree_map_only(torch.Tensor, lambda x: x.to(NAME), (inputs, kwargs or {}))
+    return (inputs,), (kwargs,)
 
 
 def _apply_on_one_device(theirs: Any) -> Any:
@@ -92,9 +87,18 @@ def _apply_on_one_device(theirs: Any) -> Any:
 
 def _redirect_data_parallel() -> None:
     module: Any = importlib.import_module("torch.nn.parallel.data_parallel")
-    module.scatter_kwargs = _scatter_to_one(module.scatter_kwargs)
+    module.scatter_kwargs = _scatter_to_one
     replace(module.DataParallel, "__init__", _on_one_device)
     replace(module, "data_parallel", _apply_on_one_device)
+
+
+def _profiling_here(theirs: Any) -> Any:
+    """`torch.profiler` ends in this class."""
+
+    def init(*args: Any, use_cuda: bool = False, use_device: Any = None, **options: Any) -> None:
+        theirs(*args, use_device=NAME if use_cuda else renamed(use_device), **options)
+
+    return init
 
 
 def _write_names_as_strings(representer: Any) -> None:
@@ -108,4 +112,5 @@ def apply() -> None:
     _redirect_amp()
     _redirect_loading()
     _redirect_data_parallel()
+    replace(torch.autograd.profiler.profile, "__init__", _profiling_here)
     when_imported("yaml.representer", _write_names_as_strings)
