@@ -252,12 +252,12 @@ def test_autocast_and_a_loss_scaler_train_and_skip_overflows():
     assert scaler.get_scale() < 2.0**24
 
 
-@pytest.mark.parametrize("fused", [False, True])
-def test_a_loss_scaler_unscales_for_clipping_and_grows_as_on_the_cpu(fused):
+@pytest.mark.parametrize(("fused", "enabled"), [(False, True), (True, True), (False, False)])
+def test_a_loss_scaler_unscales_for_clipping_and_grows_as_on_the_cpu(fused, enabled):
     def run(device):
         model = small_network().to(device)
         optimizer = torch.optim.SGD(model.parameters(), 0.5, fused=fused)
-        scaler = torch.amp.GradScaler(device, init_scale=24.0, growth_interval=2)
+        scaler = torch.amp.GradScaler(device, init_scale=24.0, growth_interval=2, enabled=enabled)
         x, labels = batch(device)
         for _ in range(3):
             optimizer.zero_grad()

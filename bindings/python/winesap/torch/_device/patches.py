@@ -73,9 +73,11 @@ def _unscale_in_float32() -> None:
 
     @functools.wraps(theirs)
     def unscale_(scaler: Any, optimizer: Any) -> None:
-        scale = scaler._scale
-        if is_ours(scale):
-            scaler._scale = SimpleNamespace(device=scale.device, double=lambda: scale)
+        scale: Any = scaler._scale if scaler.is_enabled() else None
+        if not is_ours(scale):
+            theirs(scaler, optimizer)
+            return
+        scaler._scale = SimpleNamespace(device=scale.device, double=lambda: scale)
         try:
             theirs(scaler, optimizer)
         finally:
