@@ -15,7 +15,8 @@ CTEST_OPTIONS = --output-on-failure --no-tests=error --parallel $(JOBS)
         macos lint format bench install clean conformance conformance-keras \
         conformance-keras-quick conformance-torch conformance-torch-oldest python-environment \
         test-threads test-ranks test-r test-peers fuzz test-bindings test-bindings-outside \
-        bench-models bench-bindings c-library nuget test-apple-compiler test-oldest-compiler
+        bench-models bench-bindings c-library nuget test-apple-compiler test-oldest-compiler \
+        test-ecosystem test-ecosystem-quick
 .NOTPARALLEL:
 
 build:
@@ -38,9 +39,9 @@ test-python:
 	@scripts/build default winesap winesap_program
 	scripts/test-python
 
-test-all: test-kernels test-ranks test-slow conformance conformance-torch-oldest test-r \
-          test-peers test-bindings test-bindings-outside test-sanitize test-threads test-aarch64 \
-          macos test-apple-compiler test-oldest-compiler
+test-all: test-kernels test-ranks test-slow conformance conformance-torch-oldest test-ecosystem \
+          test-r test-peers test-bindings test-bindings-outside test-sanitize test-threads \
+          test-aarch64 macos test-apple-compiler test-oldest-compiler
 
 c-library: build
 	@scripts/build default winesap_shared winesap_c
@@ -77,6 +78,15 @@ test-slow: python-environment
 	@scripts/setup ranks
 	@scripts/build default
 	scripts/test-python -m slow
+
+test-ecosystem: python-environment
+	@scripts/setup ecosystem
+	scripts/test-ecosystem oldest
+	scripts/test-ecosystem newest
+
+test-ecosystem-quick: python-environment
+	@scripts/setup ecosystem
+	scripts/test-ecosystem newest tests/ecosystem -k 'trainer_tracks or resumed_trainer or sft_tracks'
 
 test-kernels:
 	scripts/check-kernels $(MAKE) test
