@@ -48,11 +48,12 @@ def test_a_custom_function_gets_its_inputs_cast():
         assert Square.apply(torch.ones(2, 2).cuda().half()).dtype is torch.float32
 
 
-def test_a_scaler_scales_and_skips_with_a_fused_optimizer():
+@pytest.mark.parametrize("fused", [False, True])
+def test_a_scaler_scales_and_skips(fused):
     makers = [torch.cuda.amp.GradScaler, torch.amp.GradScaler, lambda: torch.GradScaler("mps")]
     for scaler in (make() for make in makers):
         weight = nn.Parameter(torch.ones(2, device="cuda"))
-        optimizer = torch.optim.AdamW([weight], lr=0.5, weight_decay=0, fused=True)
+        optimizer = torch.optim.AdamW([weight], lr=0.5, weight_decay=0, fused=fused)
         for factor in (float("inf"), 1.0):
             optimizer.zero_grad()
             scaler.scale(weight.sum() * factor).backward()

@@ -77,7 +77,9 @@ def _unscale_in_float32() -> None:
         if not is_ours(scale):
             theirs(scaler, optimizer)
             return
-        scaler._scale = SimpleNamespace(device=scale.device, double=lambda: scale)
+        # Once redirected, the name of MPS means this device, so either branch may be taken.
+        ways = {"double": lambda: scale, "reciprocal": scale.reciprocal}
+        scaler._scale = SimpleNamespace(device=scale.device, **ways)
         try:
             theirs(scaler, optimizer)
         finally:
