@@ -16,6 +16,10 @@ def _parameters(optimizer):
     return [x for group in optimizer.param_groups for x in group["params"]]
 
 
+def _gradients(optimizer):
+    return [x.grad for x in _parameters(optimizer) if x.grad is not None]
+
+
 def _on_host(tensor):
     return tensor.detach().to("cpu", copy=True)
 
@@ -78,37 +82,40 @@ class Tracker:
             if self._is_stepping:
                 return step(optimizer, *args, **kwargs)
             before = [x.detach().clone() for x in _parameters(optimizer) if self._folder]
+            # Off the CPU, PyTorch's SGD adds Nesterov's momentum into the gradients themselves.
+            is_spoiled = self._folder and any(x.get("nesterov") for x in optimizer.param_groups)
+            kept = [x.clone() for x in _gradients(optimizer)] if is_spoiled else None
             self._is_stepping = True
             try:
                 result = step(optimizer, *args, **kwargs)
             finally:
                 self._is_stepping = False
-            self._note(optimizer, before)
+            self._note(optimizer, before, kept or _gradients(optimizer))
             return result
 
         return watched
 
-    def _note(self, optimizer, before):
+    def _note(self, optimizer, before, gradients):
         note = {"devices": sorted({x.device.type for x in _parameters(optimizer)})}
         note["losses"], self._losses = [x.item() for x in self._losses], []
         if "winesap" in sys.modules:
             note["programs"] = sys.modules["winesap"].compile_stats()["programs"]
         if self._folder:
             path = self._folder / f"step-{len(self.steps)}.pt"
-            step = self._describe(optimizer, before, note["losses"])
+            step = self._describe(optimizer, before, gradients, note["losses"])
             if self._records:
                 torch.save(step, path)
             else:
                 note["gaps"] = self._follow(optimizer, step, torch.load(path))
         self.steps.append(note)
 
-    def _describe(self, optimizer, before, losses):
+    def _describe(self, optimizer, before, gradients, losses):
         parameters = _parameters(optimizer)
         weights = list(map(_on_host, parameters))
         states = [optimizer.state.get(x, {}) for x in parameters]
         return {
             "loss": [torch.tensor(losses, dtype=torch.float64)],
-            "gradient": [_on_host(x.grad) for x in parameters if x.grad is not None],
+            "gradient": list(map(_on_host, gradients)),
             "update": [x.double() - _on_host(old) for x, old in zip(weights, before, strict=True)],
             "weights": weights,
             "state": [{k: _on_host(x) for k, x in s.items() if torch.is_tensor(x)} for s in states],
