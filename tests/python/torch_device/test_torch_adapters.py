@@ -33,7 +33,7 @@ def library(tmp_path, monkeypatch):
     (tmp_path / name).mkdir()
     (tmp_path / name / "__init__.py").write_text("__version__ = '7.1'")
     (tmp_path / name / "devices.py").write_text(DEVICES)
-    (tmp_path / name / "user.py").write_text("from .devices import best")
+    (tmp_path / name / "user.py").write_text("from .devices import best as choose")
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.delenv("WINESAP_TORCH_AUTO", raising=False)
     return SimpleNamespace(name=name, load=lambda x: importlib.import_module(f"{name}.{x}"))
@@ -51,7 +51,7 @@ def test_an_adapter_applies_in_either_order(library, is_imported, monkeypatch):
     adapts(f"{library.name}.devices")(choose)
     assert (library.name in sys.modules) == is_imported
     devices = library.load("devices")
-    assert library.load("user").best() == devices.Trainer().device == "winesap"
+    assert library.load("user").choose() == devices.Trainer().device == "winesap"
     assert devices.Trainer().kinds() == ["winesap", "mps"]
     assert type(devices.__loader__) is type(devices.__spec__.loader) is type(torch.__loader__)
     monkeypatch.setenv("WINESAP_TORCH_AUTO", "0")

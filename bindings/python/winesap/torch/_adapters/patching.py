@@ -35,11 +35,13 @@ def _assign(owner: Any, name: str, value: object) -> None:
     setattr(owner, name, value)
 
 
-def _importers(name: str, value: object) -> list[ModuleType]:
-    """The modules that hold it, as after `from library import name`."""
-    # A lazy module would load itself if it were asked for its `__dict__` in the usual way.
-    modules = (x for x in list(sys.modules.values()) if issubclass(type(x), ModuleType))
-    return [x for x in modules if object.__getattribute__(x, "__dict__").get(name) is value]
+def _bindings(value: object) -> Iterator[tuple[ModuleType, str]]:
+    """Each module that holds it and the name there, as after `from library import name as alias`."""
+    for module in list(sys.modules.values()):
+        if issubclass(type(module), ModuleType):
+            # A lazy module would load itself if it were asked for its `__dict__` in the usual way.
+            names = object.__getattribute__(module, "__dict__")
+            yield from [(module, name) for name, x in list(names.items()) if x is value]
 
 
 def replace(owner: Any, name: str, wrap: Callable[[Any], Any], takes: Sequence[str] = ()) -> None:
@@ -63,8 +65,8 @@ def replace(owner: Any, name: str, wrap: Callable[[Any], Any], takes: Sequence[s
     if isinstance(ours, functools.cached_property):
         ours.__set_name__(owner, name)
     is_shared = isinstance(owner, ModuleType) and callable(theirs)
-    for holder in _importers(name, theirs) if is_shared else [owner]:
-        _assign(holder, name, type(found)(ours) if is_bound else ours)
+    for holder, alias in _bindings(theirs) if is_shared else [(owner, name)]:
+        _assign(holder, alias, type(found)(ours) if is_bound else ours)
 
 
 @contextlib.contextmanager
