@@ -175,10 +175,9 @@ def test_the_memory_is_the_devices():
     assert isinstance(caught.value, torch.OutOfMemoryError)
 
 
-@pytest.mark.filterwarnings("default::UserWarning")
 def test_cuda_time_is_the_devices():
     x, kinds = torch.ones(64, 64).cuda(), torch.profiler.ProfilerActivity
-    with torch.profiler.profile(activities=[kinds.CPU, kinds.CUDA]) as profile:
+    with torch.profiler.profile(activities=[kinds.CPU, kinds.CUDA], acc_events=True) as profile:
         (x @ x).cpu()
     assert sum(event.device_time_total for event in profile.key_averages()) > 0
     assert "aten::mm" in profile.key_averages().table(sort_by="cuda_time_total")
