@@ -1,5 +1,6 @@
 """What device-neutral code, and code that was written for CUDA, asks of a device."""
 
+import gc
 import json
 import threading
 import time
@@ -92,6 +93,7 @@ def test_events_enclose_the_time_of_the_kernels_even_for_a_dropped_result():
 
 @pytest.mark.parametrize("calls", [torch.accelerator, torch.winesap])
 def test_the_memory_calls_follow_a_tensor_and_the_cache(calls):
+    gc.collect()
     held = calls.memory_allocated()
     calls.empty_cache()
     calls.reset_peak_memory_stats()
@@ -206,8 +208,11 @@ def test_lazy_modules_move_before_their_first_pass(moves):
     assert model[1].bias.tolist() == pytest.approx([-0.4] * 3)
 
 
-def test_a_lazy_module_is_made_and_loaded_on_the_device():
-    trained, lazy = nn.Linear(2, 3), nn.LazyLinear(3, device=DEVICE)
+@pytest.mark.parametrize(
+    "make", [lambda: nn.LazyLinear(3, device=DEVICE), lambda: nn.LazyLinear(3).winesap()]
+)
+def test_a_lazy_module_is_made_and_loaded_on_the_device(make):
+    trained, lazy = nn.Linear(2, 3), make()
     lazy.load_state_dict(trained.state_dict())
     assert (lazy.weight.device.type, lazy.weight.tolist()) == (DEVICE, trained.weight.tolist())
 

@@ -337,6 +337,7 @@ def test_a_storage_can_be_made_on_the_device():
         (lambda x: x + x[:2], RuntimeError, "size of tensor a"),
         (lambda x: torch._foreach_add_([x.long()], 0.5), RuntimeError, "can't be cast"),
         (lambda x: x.to(torch.float8_e5m2), TypeError, "no torch.float8_e5m2"),
+        (lambda x: x.untyped_storage().resize_(0), NotImplementedError, "cannot be resized"),
         (lambda x: x.to("winesap:1"), RuntimeError, "one winesap device"),
         (lambda x: x[torch.tensor([3])].tolist(), IndexError, "out of range"),
         (lambda x: x.gather(0, -x.long()).tolist(), IndexError, "out of range"),

@@ -121,3 +121,17 @@ def test_a_new_generator_at_each_step_cuts_nothing_and_compiles_nothing():
     assert programs[-1] == programs[1]
     expected = -sum(torch.tensor(draw(seeded(step))) for step in range(5))
     torch.testing.assert_close(weight.cpu(), expected)
+
+
+@pytest.mark.parametrize("place", [DEVICE, "cpu"])
+def test_a_compiled_function_draws_from_its_generator(place):
+    def noisy(x, generator):
+        noise = torch.randn(x.shape, device=x.device, generator=generator)
+        own = torch.Generator(generator.device).manual_seed(3)
+        return x * 2 + noise + torch.empty_like(x).uniform_(generator=own)
+
+    def twice(function):
+        x, generator = torch.ones(4, device=DEVICE), seeded(1, place)
+        return [function(x, generator).cpu() for _ in range(2)]
+
+    torch.testing.assert_close(twice(torch.compile(noisy, backend="winesap")), twice(noisy))

@@ -76,5 +76,6 @@ def apply() -> None:
         if hasattr(torch._C, f"_accelerator_{name}"):
             setattr(torch._C, f"_accelerator_{name}", answer)
     _construct_by(torch.Generator, _generator)
+    generators.keep_out_of_graphs()
     _construct_by(torch.Event, _event)
     _construct_by(torch.Stream, _stream)

@@ -101,6 +101,13 @@ _default._state = tape.random
 default_generators = (_default.manual_seed(torch.initial_seed()),)
 
 
+def keep_out_of_graphs() -> None:
+    """Dynamo breaks its graph at a generator, but takes a subclass for an opaque input."""
+    registry: Any = torch._library.opaque_object
+    if theirs := getattr(registry, "_resolve_opaque_type_info", None):
+        registry._resolve_opaque_type_info = lambda x: None if x is Generator else theirs(x)
+
+
 def state_of(generator: torch.Generator) -> TorchRandomState | None:
     """None for a generator of another device."""
     own = _by_address.get(generator._cdata)

@@ -12,6 +12,8 @@ from winesap import _core
 from winesap._core import DType
 from winesap.errors import OutOfMemoryError
 from winesap.torch._device import amp
+from winesap.torch._device import generators as random
+from winesap.torch._device import usage as memory
 from winesap.torch._device.generators import (
     default_generators,
     get_rng_state,
@@ -85,12 +87,14 @@ __all__ = [
     "max_memory_cached",
     "max_memory_reserved",
     "mem_get_info",
+    "memory",
     "memory_allocated",
     "memory_cached",
     "memory_reserved",
     "memory_stats",
     "memory_stats_as_nested_dict",
     "memory_summary",
+    "random",
     "reset_accumulated_memory_stats",
     "reset_max_memory_allocated",
     "reset_max_memory_cached",

@@ -45,6 +45,15 @@ def _set_from_file(storage: UntypedStorage, *args: Any) -> Any:
     return storage
 
 
+def _resize(storage: UntypedStorage, size: int) -> Any:
+    if size != storage.nbytes():
+        raise NotImplementedError(
+            f"a storage of {NAME} cannot be resized; use the tensor's resize_, or free it with "
+            "tensor.data = tensor.new_empty(0)"
+        )
+    return storage
+
+
 def _replace(name: str, ours: Callable[..., Any]) -> None:
     theirs = getattr(UntypedStorage, name)
 
@@ -126,9 +135,12 @@ def apply() -> None:
     _run_chunked_loss_as_one_op()
     _unscale_in_float32()
     _forget_failed_scaler_steps()
+    # A lazy module's parameters allow only the moves that they know.
+    torch.nn.parameter.UninitializedTensorMixin._allowed_methods.append(getattr(torch.Tensor, NAME))
     UntypedStorage.__new__ = staticmethod(_new_storage)
     _replace("cpu", _cpu)
     _replace("clone", _clone)
+    _replace("resize_", _resize)
     _replace("_write_file", lambda storage, *args: _cpu(storage)._write_file(*args))
     _replace("_set_from_file", _set_from_file)
     # Its priority puts it before PyTorch's own rule for an outside device.

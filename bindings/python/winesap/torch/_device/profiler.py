@@ -5,7 +5,6 @@ Ops are fused and start late, so a kernel's time goes to the call that started t
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import gzip
 import json
@@ -22,6 +21,7 @@ from torch.autograd import DeviceType, ProfilerActivity, profiler
 from torch.autograd.profiler_util import FunctionEvent
 
 import winesap as ws
+from winesap import _core
 from winesap.torch._device.memory import NAME, home
 from winesap.torch._device.streams import finish_timed_work, synchronize
 
@@ -42,18 +42,18 @@ class _Recording:
     def __init__(self) -> None:
         synchronize()
         self.launches: list[_Launch] = []
-        self._running = contextlib.ExitStack()
-        self._folder = tempfile.TemporaryDirectory()
-        self._path = Path(self._folder.name, "trace.json")
-        self._profile = self._running.enter_context(ws.profile(self._path))
-        self._start_ns = time.time_ns()
+        self._start_ns, self._profiler = time.time_ns(), _core.Profiler()
 
     def stop(self) -> None:
-        with self._folder:
-            with self._running:
-                finish_timed_work()
-            self._read(json.loads(self._path.read_text())["traceEvents"])
-        counts = (x.launches for x in self._profile.kernels if x.device == home())
+        try:
+            finish_timed_work()
+        finally:
+            self._profiler.stop()
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "trace.json")
+            self._profiler.save_trace(str(path))
+            self._read(json.loads(path.read_text())["traceEvents"])
+        counts = (x.launches for x in ws.Profile(self._profiler).kernels if x.device == home())
         if len(self.launches) < sum(counts):
             message = f"the profile has only the first {len(self.launches):,} kernels of {NAME}"
             warnings.warn(f"{message}; profile fewer steps", stacklevel=2)

@@ -76,7 +76,7 @@ def register_device() -> None:
             'torch.compile(model, backend="winesap") with tensors on the CPU'
         )
     _setup_privateuseone_for_python_backend(NAME, module, device_guard=_Guard())
-    sys.modules[f"torch.{NAME}.amp"] = module.amp
+    sys.modules.update({f"torch.{NAME}.{x}": vars(module)[x] for x in ("amp", "memory", "random")})
     aten, everything = _library("aten"), _library("_")
     own, casting = kernels.kernels(), autocast.policies()
     for op, kernel in own.items():
