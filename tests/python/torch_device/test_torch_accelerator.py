@@ -122,8 +122,9 @@ def test_the_free_memory_is_what_a_limit_leaves(device):
         free, total = torch.accelerator.get_memory_info()
         assert (free, total) == torch.winesap.mem_get_info()
         assert free + torch.winesap.memory_allocated() == total // 16
-        with pytest.raises(torch.winesap.OutOfMemoryError):
+        with pytest.raises(torch.OutOfMemoryError) as caught:
             torch.arange(total // 64, device=DEVICE).cpu()
+        assert isinstance(caught.value, torch.winesap.OutOfMemoryError)
     finally:
         torch.winesap.set_per_process_memory_fraction(0)
 

@@ -39,7 +39,9 @@ CASES = {
 }
 
 
-@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+@pytest.mark.parametrize(
+    "dtype", [pytest.param(torch.float16, marks=pytest.mark.slow_on_gpu), torch.bfloat16]
+)
 @pytest.mark.parametrize("name", CASES)
 def test_mixed_arguments_are_brought_to_one_dtype(name, dtype):
     case, narrows = CASES[name]
@@ -67,7 +69,7 @@ def test_the_forms_that_name_no_device_mean_this_one():
 @pytest.mark.parametrize(
     "backend", ["MATH", "FLASH_ATTENTION", "EFFICIENT_ATTENTION", "CUDNN_ATTENTION", "OVERRIDEABLE"]
 )
-@pytest.mark.parametrize("keys", [2, 1])
+@pytest.mark.parametrize("keys", [2, pytest.param(1, marks=pytest.mark.slow_on_gpu)])
 def test_sdpa_kernel_chooses_between_the_fused_op_and_its_parts(backend, keys):
     """With one batch of keys the batch axes broadcast, which no fused op takes."""
     x = torch.arange(48.0).view(2, 2, 3, 4).sin()

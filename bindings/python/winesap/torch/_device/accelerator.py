@@ -13,6 +13,7 @@ from typing import Any
 import torch
 
 from winesap import _core
+from winesap.errors import OutOfMemoryError
 from winesap.torch._device import generators, streams, usage
 from winesap.torch._device.memory import NAME, is_carried
 from winesap.torch._dtypes import TO_TORCH
@@ -75,6 +76,8 @@ def apply() -> None:
     for name, answer in _ANSWERS.items():
         if hasattr(torch._C, f"_accelerator_{name}"):
             setattr(torch._C, f"_accelerator_{name}", answer)
+    # Scripts that try smaller batches catch PyTorch's.
+    OutOfMemoryError.__bases__ += (torch.OutOfMemoryError,)
     _construct_by(torch.Generator, _generator)
     generators.keep_out_of_graphs()
     _construct_by(torch.Event, _event)
