@@ -35,6 +35,30 @@ def test_the_first_step_is_the_program_of_all(kind):
     torch.testing.assert_close(model.state_dict(), reference.state_dict(), check_device=False)
 
 
+@pytest.mark.slow_on_gpu
+def test_data_a_cache_and_a_shuffle_stay_out_of_the_step_and_a_batch_stays_in():
+    def train(where):
+        weight, counts = torch.ones(8).to(where).requires_grad_(), []
+        optimizer = torch.optim.SGD([weight], 0.01)
+        data, cache = torch.arange(512.0).view(64, 8).to(where).sin(), None
+        for step in range(9):
+            if step % 4 == 0:
+                data = data.flip(0)
+            batch = data[torch.tensor([step, 60]).to(where)] * 0.5
+            hidden = (batch * weight).tanh()
+            cache = torch.arange(8.0, device=where).cos() if cache is None else cache
+            optimizer.zero_grad()
+            (hidden + cache).square().sum().backward()
+            optimizer.step()
+            counts.append(ws.compile_stats()["programs"])
+        return weight.detach().cpu(), counts
+
+    before = ws.compile_stats()["programs"]
+    weight, counts = train(DEVICE)
+    assert counts == [before + 1] * 9
+    torch.testing.assert_close(weight, train("cpu")[0])
+
+
 def test_calls_that_differ_in_little_share_no_graph(monkeypatch):
     def run(a, b):
         made = [a * factor for factor in (0.0, -0.0, 2.0, 0.0, float("nan"))]

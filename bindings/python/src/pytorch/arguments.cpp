@@ -23,7 +23,7 @@ bool takes_last_column(const Packing& storage, const Geometry& geometry) {
 }  // namespace
 
 bool is_excerpt(const Cell& cell, const Geometry& geometry) {
-  if (geometry.offset == 0 || !cell.array.defined()) return false;
+  if (geometry.offset == 0 || !(cell.array.defined() || cell.is_data_set)) return false;
   const std::int64_t size = std::accumulate(geometry.shape.begin(), geometry.shape.end(),
                                             std::int64_t{1}, std::multiplies());
   return size > 0 && !takes_last_column(*cell.packing, geometry) &&

@@ -60,6 +60,7 @@ void bind_cells(nb::module_& module) {
       .def_static("at", cell_at, "address"_a, nb::sig("def at(address: int) -> TorchCell | None"));
   nb::class_<View> view(module, "TorchView");
   view.def_prop_ro("integer_count", &View::integer_count).def_prop_ro("repeats", &View::repeats);
+  view.def_prop_ro("covers", &View::covers);
   view.def("__repr__", [](const View& self) {
     std::string key;
     self.append_key(key);
@@ -77,16 +78,20 @@ void bind_tape(nb::module_& module) {
   nb::class_<Tape>(module, "TorchTape")
       .def(
           "__init__",
-          [](Tape* self, nb::object home, nb::object replay, nb::object is_grad_enabled) {
-            new (self) Tape({std::move(home), std::move(replay), std::move(is_grad_enabled)});
+          [](Tape* self, nb::object home, nb::object replay, nb::object is_grad_enabled,
+             nb::object weights) {
+            new (self) Tape({std::move(home), std::move(replay), std::move(is_grad_enabled),
+                             std::move(weights)});
           },
-          "home"_a, "replay"_a, "is_grad_enabled"_a)
+          "home"_a, "replay"_a, "is_grad_enabled"_a, "weights"_a)
       .def_ro("random", &Tape::random)
       .def_static(
           "draw_from", &Tape::draw_from, "state"_a.none(), nb::rv_policy::reference,
           nb::sig("def draw_from(state: TorchRandomState | None) -> TorchRandomState | None"))
       .def("next_random_key", &Tape::next_random_key)
       .def_rw("has_differentiated", &Tape::has_differentiated)
+      .def_rw("steps", &Tape::steps)
+      .def_rw("is_resuming", &Tape::is_resuming)
       .def_ro("has_history", &Tape::has_history)
       .def_rw("long_weight", &Tape::long_weight)
       .def("begin_update", &Tape::begin_update, "gradients"_a, "conclude"_a,
@@ -181,15 +186,30 @@ void bind_interception(nb::module_& module) {
   module.def("intercept_torch_answers", intercept_answers, "target"_a, "amend"_a, "askers"_a);
 }
 
-Jit::Results run_jit(Jit& jit, const std::string& structure, const nb::object& function,
-                     Tensors inputs, const Integers& integers, const std::vector<double>& numbers,
-                     bool compiles_at_once) {
+Jit::Results run_jit(Jit& jit, const std::string& structure, const std::string& name,
+                     const nb::object& function, Tensors inputs, const Integers& integers,
+                     const std::vector<double>& numbers, bool compiles_at_once) {
   const Jit::Compile compile =
       compiles_at_once ? Jit::Compile::AtOnce : Jit::Compile::WhenWorthwhile;
-  return jit.run({structure, inputs, integers, numbers, {}, compile},
+  const auto identify = [&] { return Jit::Identity{content_name(name)}; };
+  return jit.run({structure, inputs, integers, numbers, {}, compile, false, nullptr, identify},
                  [&](const Tensors& arrays, const Shape& sizes, const nb::list& floats) {
                    return nb::cast<Jit::Results>(run_python(function, arrays, sizes, floats));
                  });
+}
+
+/// With the calibration of the default device.
+using JitHistory = std::tuple<Jit::Saved, std::string>;
+
+JitHistory save_jit(const Jit& jit) {
+  const Exclusive lock;
+  return {jit.save(), DeviceAccess::backend(default_device()).calibration()};
+}
+
+void load_jit(Jit& jit, const JitHistory& history) {
+  const Exclusive lock;
+  jit.load(std::get<0>(history));
+  DeviceAccess::backend(default_device()).adopt_calibration(std::get<1>(history));
 }
 
 }  // namespace
@@ -211,6 +231,9 @@ void winesap::python::bind_torch(nb::module_& module) {
              nb::sig("def torch_are_on_device(tensors: list[typing.Any]) -> bool"));
   nb::class_<Jit> jit(module, "TorchJit");
   jit.def(nb::init<std::string>(), "name"_a);
-  define(jit, "run", run_jit, "structure"_a, "function"_a, "inputs"_a, "integers"_a, "numbers"_a,
-         "compiles_at_once"_a);
+  define(jit, "run", run_jit, "structure"_a, "name"_a, "function"_a, "inputs"_a, "integers"_a,
+         "numbers"_a, "compiles_at_once"_a);
+  jit.def("save_history", save_jit, nb::sig("def save_history(self) -> object"));
+  jit.def("load_history", load_jit, "history"_a,
+          nb::sig("def load_history(self, history: object) -> None"));
 }

@@ -61,24 +61,30 @@ nb::list number_list(std::span<const double> numbers, const std::vector<bool>& i
   return list;
 }
 
+Jit::Results run_uncompiled(const Jit::Work& work, const Jit::Function& function) {
+  Jit::Results results = function(work.inputs, {work.integers.begin(), work.integers.end()},
+                                  number_list(work.numbers));
+  const nb::gil_scoped_release released;
+  evaluate(results.first);
+  return results;
+}
+
 }  // namespace
 
 Jit::Jit(std::string name) : traces_({}, std::move(name)) {}
 
 Jit::Results Jit::run(Work work, const Function& function) {
   const Structure& structure = structure_of(work);
-  History& history = note(structure.identity, work.numbers);
+  if (work.is_one_off && !histories_.contains(structure.identity.name))
+    return run_uncompiled(work, function);
+  History& history = note(structure.identity, work);
   if (should_compile(history, work.compile))
     return run_compiled(structure, history, work, function);
   {
     const ExtraInput data(work.inputs, history.data);
-    traces_.observe({structure.identity.name, work.inputs, work.integers});
+    traces_.observe({history.key, work.inputs, work.integers});
   }
-  Results results = function(work.inputs, {work.integers.begin(), work.integers.end()},
-                             number_list(work.numbers));
-  const nb::gil_scoped_release released;
-  evaluate(results.first);
-  return results;
+  return run_uncompiled(work, function);
 }
 
 const Jit::Structure& Jit::structure_of(Work& work) {
@@ -87,16 +93,37 @@ const Jit::Structure& Jit::structure_of(Work& work) {
   return structures_.insert(std::move(work.structure), {std::move(identity), ++calls_});
 }
 
-Jit::History& Jit::note(const Identity& identity, std::span<const double> numbers) {
-  if (!histories_.contains(identity.name)) make_room();
+// A resumed process cannot tell its setup from work that the run does a second time, so both start
+// afresh. Work that has come in a later step of any process is no setup.
+void Jit::restart_if_setup(History& history, Phase phase) {
+  const bool was_loaded = std::exchange(history.is_loaded, false);
+  const Phase last = history.setup_phase.value_or(Phase::Later);
+  if (last == Phase::Later) return;
+  const bool is_first_return = last == Phase::FirstStep && phase != Phase::FirstStep;
+  if (is_first_return || (was_loaded && phase == Phase::FirstResumedStep))
+    history = {.restarts = history.restarts + 1};
+  history.setup_phase = phase;
+}
+
+Jit::History& Jit::note(const Identity& identity, const Work& work) {
+  const bool is_new = !histories_.contains(identity.name);
+  const bool is_setup = is_new && work.phase == Phase::FirstStep && work.may_be_setup();
+  if (is_new) make_room();
   History& history = histories_[identity.name];
+  if (is_setup) history.setup_phase = Phase::FirstStep;
+  restart_if_setup(history, work.phase);
+  const std::span<const double> numbers = work.numbers;
   const std::size_t count = numbers.size();
   if (history.runs == 0 || history.first_numbers.size() != count ||
       history.is_data.size() != count) {
-    history = {.is_data = std::vector<bool>(count), .outline = identity.outline};
+    history = {.is_data = std::vector<bool>(count),
+               .outline = identity.outline,
+               .setup_phase = history.setup_phase,
+               .restarts = history.restarts};
     for (const double number : numbers)
       history.first_numbers.push_back(std::bit_cast<std::uint64_t>(number));
   }
+  if (history.key.empty()) history.key = identity.name + '/' + std::to_string(history.restarts);
   ++history.runs;
   history.last_use = ++calls_;
   if (count > 0 && !history.data.defined()) history.data = zeros({count});
@@ -136,8 +163,9 @@ Jit::Saved Jit::save() const {
   std::vector<SavedHistory> all;
   for (const auto* named : by_last_use()) {
     const History& one = named->second;
+    const auto phase = one.setup_phase ? std::optional(int(*one.setup_phase)) : std::nullopt;
     all.emplace_back(named->first, one.runs, one.is_compiled, one.first_numbers, one.is_data,
-                     one.outline);
+                     one.outline, phase, one.restarts);
   }
   const std::vector<std::uint8_t> sizes = traces_.save_history().to_vector<std::uint8_t>();
   return {std::move(all), structures_compiled_, std::string(sizes.begin(), sizes.end())};
@@ -149,9 +177,12 @@ void Jit::load(const Saved& saved) {
   traces_.merge_history(
       Tensor::from_bytes(std::as_bytes(std::span(sizes)), {sizes.size()}, DType::UInt8));
   structures_compiled_ = compiled_count;
-  for (const auto& [name, runs, is_compiled, first_numbers, is_data, outline] : all) {
+  for (const auto& [name, runs, is_compiled, first_numbers, is_data, outline, phase, restarts] :
+       all) {
     if (!histories_.contains(name)) make_room();
-    histories_[name] = {runs, is_compiled, first_numbers, is_data, outline, ++calls_};
+    const auto setup_phase = phase ? std::optional(Phase(*phase)) : std::nullopt;
+    histories_[name] = {runs,     is_compiled, first_numbers, is_data, outline,
+                        ++calls_, setup_phase, restarts,      true};
   }
 }
 
@@ -161,6 +192,11 @@ bool Jit::should_compile(History& history, Compile compile) {
   constexpr std::size_t kStructuresPerReturn = 8;
   constexpr std::int64_t kFrequentRuns = 16;
   if (compile == Compile::AtOnce || history.is_compiled) return true;
+  // Setup goes by its own runs alone, as all else differs in a resumed process.
+  if (history.setup_phase) {
+    const bool is_slight = compile == Compile::OnReturn || compile == Compile::WhenFrequent;
+    compile = is_slight ? Compile::WhenFrequent : Compile::OnReturn;
+  }
   if (compile == Compile::OnReturn) return history.runs > 1;
   if (compile == Compile::WhenFrequent) return history.runs > kFrequentRuns;
   const std::size_t returns =
@@ -196,7 +232,7 @@ Jit::Results Jit::run_compiled(const Structure& structure, History& history, con
   };
 
   const ExtraInput data(work.inputs, history.data);
-  const TraceCache::Call call{.key = structure.identity.name,
+  const TraceCache::Call call{.key = history.key,
                               .arguments = work.inputs,
                               .integers = work.integers,
                               .variant = variant,

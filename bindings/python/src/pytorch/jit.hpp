@@ -27,6 +27,9 @@ class Jit {
     WhenFrequent,
   };
 
+  /// When in a run of training some work comes.
+  enum class Phase : std::uint8_t { FirstStep, FirstResumedStep, Later };
+
   /// What a structure is in every process.
   struct Identity {
     std::string name;
@@ -51,6 +54,12 @@ class Jit {
     EarlyRead* early = nullptr;
     /// Called for a new structure. Without it, the structure is its own name.
     std::function<Identity()> identify = nullptr;
+    Phase phase = Phase::Later;
+    /// Called for new work up to the first step: whether a resumed process may do it again, as it
+    /// does with the preparation of data. Such work starts afresh there, so it runs as it did here.
+    std::function<bool()> may_be_setup = nullptr;
+    /// Whether a structure that has no history gets none, and runs uncompiled.
+    bool is_one_off = false;
   };
 
   /// Arrays, and sizes.
@@ -68,9 +77,10 @@ class Jit {
   std::vector<const std::vector<std::uint32_t>*> outlines() const;
 
   /// For each structure, the last used last: its name, runs, whether it is compiled, the bits of
-  /// its first numbers, which of them are data, and its outline.
-  using SavedHistory = std::tuple<std::string, std::int64_t, bool, std::vector<std::uint64_t>,
-                                  std::vector<bool>, std::vector<std::uint32_t>>;
+  /// its first numbers, which of them are data, its outline, its setup phase and its restarts.
+  using SavedHistory =
+      std::tuple<std::string, std::int64_t, bool, std::vector<std::uint64_t>, std::vector<bool>,
+                 std::vector<std::uint32_t>, std::optional<int>, std::int64_t>;
   /// Those, how many structures have been compiled, and the history of sizes.
   using Saved = std::tuple<std::vector<SavedHistory>, std::size_t, std::string>;
   Saved save() const;
@@ -92,6 +102,13 @@ class Jit {
     std::vector<bool> is_data = {};
     std::vector<std::uint32_t> outline = {};
     std::uint64_t last_use = 0;
+    /// For work that may be setup: the latest phase that it has come in.
+    std::optional<Phase> setup_phase = std::nullopt;
+    std::int64_t restarts = 0;
+    /// Whether it has not run since it was loaded.
+    bool is_loaded = false;
+    /// Names the history of its sizes. It is empty until the work runs.
+    std::string key = {};
     /// Stands for the numbers that are constants. It is empty until a program needs it.
     std::string constants = {};
     /// The numbers, as the last input of the program.
@@ -99,7 +116,8 @@ class Jit {
   };
 
   const Structure& structure_of(Work& work);
-  History& note(const Identity& identity, std::span<const double> numbers);
+  History& note(const Identity& identity, const Work& work);
+  static void restart_if_setup(History& history, Phase phase);
   void make_room();
   std::vector<const std::pair<const std::string, History>*> by_last_use() const;
   bool should_compile(History& history, Compile compile);

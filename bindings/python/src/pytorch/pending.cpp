@@ -53,11 +53,15 @@ void Pending::add_result(Cell& cell) {
   add_value(cell.weak_from_this(), cell.packing->size());
 }
 
+bool Pending::is_kept(Slot slot) const {
+  const std::shared_ptr<Cell> cell = values_[slot].cell.lock();
+  return cell && cell->slot == slot;
+}
+
 Selection Pending::live() const {
   Slots wanted;
   for (Slot slot = 0; slot < std::ssize(values_); ++slot) {
-    const std::shared_ptr<Cell> cell = values_[slot].cell.lock();
-    if (cell && cell->slot == slot) wanted.push_back(slot);
+    if (is_kept(slot)) wanted.push_back(slot);
   }
   return code_.needed_for(wanted, conclude.is_valid());
 }
@@ -152,6 +156,15 @@ void Pending::clear() {
   weight_ = 0;
   backward_end = earlier_backward_end = {};
   conclude.reset();
+}
+
+Stretch Pending::copy_for(const Slots& results) const {
+  Stretch copy{LiveCode(code_, code_.needed_for(results, false), inputs_), {}, {}, {}};
+  for (const Slot slot : results) {
+    copy.cells.push_back(cell_of(slot));
+    copy.outputs.push_back(copy.code.renumbered(slot));
+  }
+  return copy;
 }
 
 Stretch Pending::detach() {

@@ -46,6 +46,12 @@ class Pending {
   const Code& code() const { return code_; }
   const Tensors& inputs() const { return inputs_; }
   const Value& value(Slot slot) const { return values_[slot]; }
+  /// Null if it has died.
+  std::shared_ptr<Cell> cell_of(Slot slot) const {
+    return (slot < 0 ? sources_[-slot - 1] : values_[slot].cell).lock();
+  }
+  /// Whether a result can still be seen.
+  bool is_kept(Slot slot) const;
   std::int64_t weight() const { return weight_; }
   /// The records whose results can still be seen.
   Selection live() const;
@@ -69,6 +75,8 @@ class Pending {
   Remainder postpone(const Selection& first);
   void take_over(const Remainder& remainder);
 
+  /// The work for some results that are kept. The tape stays as it is, and the copy refers to it.
+  Stretch copy_for(const Slots& results) const;
   /// Ends the tape, which the result refers to.
   Stretch detach();
   /// Makes it a new tape that keeps its room.

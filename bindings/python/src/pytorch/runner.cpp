@@ -59,6 +59,12 @@ nb::list as_python(const LiveCode& code) {
   return list;
 }
 
+void add_random_keys(LiveCode& code) {
+  if (code.random_keys.empty()) return;
+  code.inputs.push_back(Tensor::from_bytes(std::as_bytes(std::span(code.random_keys)),
+                                           {code.random_keys.size()}, DType::UInt64));
+}
+
 /// Nothing if any has failed a check.
 std::vector<std::vector<std::byte>> elements_of(const Tensors& arrays) {
   std::vector<std::vector<std::byte>> all;
@@ -79,12 +85,13 @@ std::vector<std::vector<std::byte>> elements_of(const Tensors& arrays) {
 
 Runner::Runner(Device device, nb::object replay) : device_(device), replay_(std::move(replay)) {}
 
-Tensor Runner::run(Stretch& stretch, Purpose purpose) {
+Tensor Runner::run(Stretch& stretch, Occasion occasion) {
+  const Purpose purpose = occasion.purpose;
   const Jit::Compile compile = when_to_compile(stretch.code, purpose);
   Tensors results;
   try {
     if (purpose == Purpose::Check) results = run_on_host(stretch);
-    if (results.empty()) results = run_on_device(stretch, purpose, compile);
+    if (results.empty()) results = run_on_device(stretch, std::move(occasion), compile);
   } catch (...) {
     // What was there before stays, and only the new tensors are lost.
     auto cell = stretch.cells.end() - std::ssize(stretch.donated);
@@ -94,6 +101,16 @@ Tensor Runner::run(Stretch& stretch, Purpose purpose) {
   auto result = results.end() - std::ssize(stretch.cells);
   for (const std::shared_ptr<Cell>& cell : stretch.cells) cell->array = std::move(*result++);
   return results.size() > stretch.cells.size() ? results.front() : Tensor();
+}
+
+Tensors Runner::defer(Stretch& stretch) {
+  const DeviceScope scope(device_);
+  LiveCode& code = stretch.code;
+  add_random_keys(code);
+  nb::list numbers;
+  for (const double number : code.numbers) numbers.append(number);
+  return graph_of(stretch)(code.inputs, {code.integers.begin(), code.integers.end()}, numbers)
+      .first;
 }
 
 // A few ops gain too little from compiling to pay for their kernels, unless they come back often.
@@ -119,18 +136,17 @@ Jit::Function Runner::graph_of(const Stretch& stretch) const {
   };
 }
 
-Tensors Runner::run_on_device(Stretch& stretch, Purpose purpose, Jit::Compile compile) {
+Tensors Runner::run_on_device(Stretch& stretch, Occasion occasion, Jit::Compile compile) {
   const DeviceScope scope(device_);
   LiveCode& code = stretch.code;
-  if (!code.random_keys.empty()) {
-    code.inputs.push_back(Tensor::from_bytes(std::as_bytes(std::span(code.random_keys)),
-                                             {code.random_keys.size()}, DType::UInt64));
-  }
+  add_random_keys(code);
+  const Purpose purpose = occasion.purpose;
   const bool widens_sizes = purpose == Purpose::Check || purpose == Purpose::Inference;
   std::unique_ptr<EarlyRead> early = readbacks_.plan(stretch);
   Tensors results =
       jit.run({exact_structure(stretch), code.inputs, code.integers, code.numbers, stretch.donated,
-               compile, widens_sizes, early.get(), [&] { return identity_of(stretch, purpose); }},
+               compile, widens_sizes, early.get(), [&] { return identity_of(stretch, purpose); },
+               occasion.phase, std::move(occasion.may_be_setup), purpose == Purpose::Setup},
               graph_of(stretch))
           .first;
   if (device_.info().kind != DeviceKind::Cpu)

@@ -16,7 +16,16 @@ enum class Purpose : std::uint8_t {
   Inference,
   /// It ends with an optimizer's step.
   Update,
+  /// Work that a step has beyond the usual, such as filling a cache.
+  Setup,
   Other,
+};
+
+/// The members are those of `Jit::Work`.
+struct Occasion {
+  Purpose purpose;
+  Jit::Phase phase;
+  std::function<bool()> may_be_setup;
 };
 
 class Runner {
@@ -26,7 +35,9 @@ class Runner {
 
   /// Gives each cell its array, and does not wait. The result says whether an update was skipped,
   /// if it may have been.
-  Tensor run(Stretch& stretch, Purpose purpose);
+  Tensor run(Stretch& stretch, Occasion occasion);
+  /// The arrays for its cells, which are computed, uncompiled, only if they are used.
+  Tensors defer(Stretch& stretch);
 
   /// The same elements on the CPU, if the host has them or they are on their way. Else undefined.
   Tensor on_host(const Tensor& array);
@@ -40,7 +51,7 @@ class Runner {
 
  private:
   Jit::Compile when_to_compile(const LiveCode& code, Purpose purpose);
-  Tensors run_on_device(Stretch& stretch, Purpose purpose, Jit::Compile compile);
+  Tensors run_on_device(Stretch& stretch, Occasion occasion, Jit::Compile compile);
   Tensors run_on_host(const Stretch& stretch);
   Jit::Function graph_of(const Stretch& stretch) const;
 

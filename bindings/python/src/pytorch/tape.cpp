@@ -2,6 +2,8 @@
 
 #include <nanobind/stl/shared_ptr.h>
 
+#include <algorithm>
+
 #include "graph/node.hpp"
 
 namespace winesap::python::pytorch {
@@ -53,13 +55,19 @@ void Tape::record(const std::shared_ptr<const Instruction>& instruction, const O
   for (const Access& one : operands.tensors) pending_.add_operand(*one.cell);
   for (const std::shared_ptr<Cell>& cell : fresh) {
     cell->maker = instruction->makes_blank ? kBlank : maker;
-    pending_.add_result(*cell);
+    add_result(*cell);
   }
   for (const std::size_t index : instruction->targets) {
     Cell& cell = *operands.tensors[index].cell;
-    pending_.add_result(cell);
+    add_result(cell);
     if (cell.maker == kBlank) cell.maker = maker;
   }
+}
+
+void Tape::add_result(Cell& cell) {
+  cell.is_data_set =
+      (is_resuming || steps == 1) && std::ranges::count(data_sizes_, cell.packing->size()) > 0;
+  pending_.add_result(cell);
 }
 
 void Tape::begin_update(const nb::list& gradients, nb::object conclude) {
@@ -114,11 +122,27 @@ Runner& Tape::runner() {
   return *runner_;
 }
 
+Weights Tape::weights() const {
+  Weights cells;
+  for (const nb::handle weight : run_python(hooks_.weights)) {
+    if (const Cell* const cell = placement_of(weight).cell) cells.insert(cell);
+  }
+  return cells;
+}
+
+Jit::Phase Tape::phase() const {
+  if (is_resuming) return Jit::Phase::FirstResumedStep;
+  return steps == 0 ? Jit::Phase::FirstStep : Jit::Phase::Later;
+}
+
 void Tape::reset() {
   flush();
   const Exclusive lock;
   runner_.reset();
-  has_differentiated = has_history = is_resuming_ = false;
+  has_differentiated = has_history = is_resuming = false;
+  steps = 0;
+  recent_ = {};
+  data_sizes_.clear();
   follows_update_ = true;
   ++generation_;
 }
@@ -126,18 +150,22 @@ void Tape::reset() {
 Tape::History Tape::save_history() {
   flush();
   const Exclusive lock;
-  return {runner().jit.save(), runner().training_stretches, follows_update_,
-          DeviceAccess::backend(home()).calibration()};
+  return {runner().jit.save(), runner().training_stretches,
+          follows_update_,     DeviceAccess::backend(home()).calibration(),
+          recent_.save(),      data_sizes_};
 }
 
 void Tape::load_history(const History& history) {
   flush();
   const Exclusive lock;
-  const auto& [programs, training_stretches, follows_update, calibration] = history;
+  const auto& [programs, training_stretches, follows_update, calibration, recent, data_sizes] =
+      history;
   runner().jit.load(programs);
   runner().training_stretches = training_stretches;
   follows_update_ = follows_update;
-  has_history = is_resuming_ = true;
+  recent_ = RecentTapes(recent);
+  data_sizes_ = data_sizes;
+  has_history = is_resuming = true;
   DeviceAccess::backend(home()).adopt_calibration(calibration);
 }
 

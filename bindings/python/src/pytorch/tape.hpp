@@ -4,7 +4,9 @@
 /// then if a tape with the same structure has come before, as it does in a training loop.
 #pragma once
 
+#include "recent_tapes.hpp"
 #include "runner.hpp"
+#include "setup_work.hpp"
 
 namespace winesap::python::pytorch {
 
@@ -37,6 +39,8 @@ class Tape {
     /// Builds the graph of a tape. See winesap/torch/_device/replay.py.
     nb::object replay;
     nb::object is_grad_enabled;
+    /// Gives the parameters that optimizers train.
+    nb::object weights;
   };
 
   explicit Tape(Hooks hooks) : hooks_(std::move(hooks)) {}
@@ -70,7 +74,8 @@ class Tape {
   void start_finished_work();
 
   /// All that decides how later steps are cut and compiled, and so how they round.
-  using History = std::tuple<Jit::Saved, std::int64_t, bool, std::string>;
+  using History =
+      std::tuple<Jit::Saved, std::int64_t, bool, std::string, RecentTapes::Saved, Integers>;
   History save_history();
   void load_history(const History& history);
   /// Forgets the device, and all that was learnt about it.
@@ -92,7 +97,11 @@ class Tape {
   RandomState random;
   /// Whether a backward pass has come since the last report of a bad index.
   bool has_differentiated = false;
-  /// Whether there has been an update, here or in a run whose history was loaded.
+  /// How many steps the optimizer that steps next has taken, counted up to `kUsualStep`.
+  std::int64_t steps = 0;
+  /// From the loading of its history to the end of its next step.
+  bool is_resuming = false;
+  /// Whether there has been training, here or in a run whose history was loaded.
   bool has_history = false;
   /// A tape this long is cut at the end of a backward pass if another follows with no update
   /// between, so that the cuts of a loop repeat even with no optimizer.
@@ -100,6 +109,7 @@ class Tape {
 
  private:
   static constexpr std::int64_t kLongestWeight = 20000;
+  static constexpr std::int64_t kUsualStep = 2;
 
   void cut_long_tape();
   void cut_at(std::size_t index);
@@ -107,9 +117,16 @@ class Tape {
   /// These need the lock. Those with a result give whether an update was skipped, if it may have
   /// been.
   Tensor run_all(const Cell* read);
+  void run_all_but_step(std::optional<Slot> read, bool trains, const Weights& trained);
+  void run_extra_work();
+  Tensor run_first_step(Purpose purpose, const Weights& trained);
   void run_first(const Selection& part, Purpose purpose);
   Tensor run_pending(Purpose purpose);
+  void run_data_set(const Cell& cell);
+  void add_result(Cell& cell);
   bool is_inferring();
+  Weights weights() const;
+  Jit::Phase phase() const;
 
   Hooks hooks_;
   Pending pending_;
@@ -121,8 +138,10 @@ class Tape {
   std::int64_t generation_ = 0;
   /// Whether nothing of the next step has run since the last one ended.
   bool follows_update_ = true;
-  /// From the loading of a history to the end of the next step.
-  bool is_resuming_ = false;
+  RecentTapes recent_;
+  /// The sizes of the tensors that the first step has made and read in part. Later steps copy their
+  /// batches from those apart from the tape, so a step that makes them again must do so too.
+  Integers data_sizes_;
   Maker last_composite_ = kBlank;
 };
 

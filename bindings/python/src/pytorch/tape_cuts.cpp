@@ -65,11 +65,21 @@ std::pair<Tensor, bool> Tape::start_work_for(const Cell& cell) {
     if (cell.array.defined() || !cell.slot) return {cell.contents(), false};
     // The writes of an update are skipped together, so it is never taken apart.
     if (pending_.conclude) continue;
+    if (cell.is_data_set) {
+      run_data_set(cell);
+      return {cell.contents(), false};
+    }
     const Selection part = slight_work_for(pending_, Slot(*cell.slot));
     if (part.empty()) continue;
     run_first(part, Purpose::Check);
     return {cell.contents(), true};
   }
+}
+
+void Tape::run_data_set(const Cell& cell) {
+  // A run that makes it a second time makes it in each step.
+  if (!is_resuming) std::erase(data_sizes_, cell.packing->size());
+  run_first(pending_.code().needed_for({Slot(*cell.slot)}, false), Purpose::Setup);
 }
 
 // A loop may read nothing but its masks. It is then cut there, which repeats.
@@ -104,13 +114,58 @@ Tensor Tape::run_all(const Cell* read) {
   if (!trains && is_inferring()) return run_pending(Purpose::Inference);
   if (!trains && read == nullptr) return run_pending(Purpose::Other);
 
-  if (is_resuming_) run_first(first_time_work(pending_, runner().jit.outlines()), Purpose::Other);
-  has_history |= is_update;
-  if (has_history && (trains || (follows_update_ && result_slot(read))))
-    run_first(leftovers(pending_, trains ? std::nullopt : result_slot(read)), Purpose::Other);
+  // Only the first steps need them.
+  const Weights trained = steps < kUsualStep ? weights() : Weights();
+  const bool is_first = steps == 0 && !trained.empty();
+  has_history = has_history || is_update || (trains && is_first);
+  if (is_first && !is_resuming) add_data_sizes(pending_, trained, data_sizes_);
+  if (has_history || is_first)
+    run_all_but_step(trains ? std::nullopt : result_slot(read), trains, trained);
+  const Purpose purpose = is_update ? Purpose::Update : Purpose::Other;
   follows_update_ = is_update;
-  is_resuming_ &= !is_update;
-  return run_pending(is_update ? Purpose::Update : Purpose::Other);
+  Tensor skipped = trains && is_first ? run_first_step(purpose, trained) : run_pending(purpose);
+  if (is_update) {
+    steps = std::min(steps + 1, kUsualStep);
+    is_resuming = false;
+    recent_.note_update();
+  }
+  return skipped;
+}
+
+// A process that resumes cannot tell its own first-time work from what the unbroken run does anew
+// in the same step. So both take out all that they cannot tell to be usual.
+void Tape::run_all_but_step(std::optional<Slot> read, bool trains, const Weights& trained) {
+  const bool starts_step = trains || (follows_update_ && read);
+  if (starts_step)
+    run_first(leftovers(pending_, read), is_resuming ? Purpose::Setup : Purpose::Other);
+  if (is_resuming || steps == 1 || (steps > 1 && starts_step)) run_extra_work();
+  // No earlier step shows what is usual, as the first has had first-time work too.
+  if (!trained.empty() && (trains || steps == 1))
+    run_first(lasting_work(pending_, trained), Purpose::Setup);
+  if (is_resuming && steps > 0) recent_.add(pending_);
+}
+
+// Work that comes in two steps in a row stays in the second, whose tape is a recent one.
+void Tape::run_extra_work() {
+  if (!is_resuming && recent_.note_return(pending_)) return;
+  std::vector<const Outline*> known = recent_.outlines();
+  std::ranges::copy(runner().jit.outlines(), std::back_inserter(known));
+  const Selection extra = first_time_work(pending_, known);
+  if (!is_resuming) recent_.add(pending_);
+  if (is_resuming || (!extra.empty() && !touches_weights(pending_, extra, weights())))
+    run_first(extra, Purpose::Setup);
+}
+
+// What looks like a batch may be the data of all steps. A process that resumes computes that apart,
+// so here too its tensors get arrays that are computed apart, if they are ever used again.
+Tensor Tape::run_first_step(Purpose purpose, const Weights& trained) {
+  const Slots values = inexact_setup_values(pending_, trained);
+  if (values.empty()) return run_pending(purpose);
+  Stretch copy = pending_.copy_for(values);
+  const Tensors arrays = runner().defer(copy);
+  Tensor skipped = run_pending(purpose);
+  for (std::size_t i = 0; i < arrays.size(); ++i) copy.cells[i]->array = arrays[i];
+  return skipped;
 }
 
 void Tape::run_first(const Selection& part, Purpose purpose) {
@@ -128,7 +183,8 @@ Tensor Tape::run_pending(Purpose purpose) {
   Pending work = std::exchange(pending_, std::exchange(spare_, {}));
   Stretch stretch = work.detach();
   const bool is_wanted = !stretch.cells.empty() || work.conclude;
-  Tensor skipped = is_wanted ? runner().run(stretch, purpose) : Tensor();
+  const auto may_be_setup = [this, &work] { return is_inexact_setup(work, weights()); };
+  Tensor skipped = is_wanted ? runner().run(stretch, {purpose, phase(), may_be_setup}) : Tensor();
   work.clear();
   spare_ = std::move(work);
   return skipped;

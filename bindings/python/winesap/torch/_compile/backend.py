@@ -18,7 +18,7 @@ from torch.fx.node import map_arg
 import winesap as ws
 from winesap.errors import UsageError
 from winesap.torch._checks.repairs import repair_meta_kernels
-from winesap.torch._compile import aliases, host
+from winesap.torch._compile import aliases, host, resume
 from winesap.torch._compile.segments import (
     Segment,
     cut,
@@ -65,6 +65,7 @@ class _CompiledGraph:
     def __init__(self, module: GraphModule, options: _Options, visible: int, saves: bool) -> None:
         graph = module.graph
         self._options = options
+        resume.graphs.add(self)
         self._apart = aliases.set_views_apart(graph, visible)
         self._on_host = _device_type(graph) == "cpu"
         aliases.join_write_backs(graph)

@@ -7,6 +7,7 @@ pass saves stays there, and a GPU with memory of its own keeps each input until 
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -19,9 +20,12 @@ from winesap import _core
 from winesap._array import Array, Operand
 from winesap.torch import _exchange as exchange
 from winesap.torch import _strides as strides
+from winesap.torch._compile.resume import jit_for
 from winesap.torch._compile.segments import Segment
 from winesap.torch._dtypes import TO_TORCH
 from winesap.torch._table.random import drawing_from
+
+_serials = itertools.count()
 
 
 def _stand_in(array: Array) -> Any:
@@ -79,7 +83,8 @@ class HostRunner:
 
     def __init__(self, segment: Segment, device: ws.Device, saved: Collection[Node]) -> None:
         self._segment, self._device, self._draws = segment, device, segment.draws
-        self._takes_data, self._jit = segment.takes_data, _core.TorchJit("a graph of torch.compile")
+        self._takes_data, self._shared = segment.takes_data, jit_for(segment.name, device)
+        self._serial = next(_serials)
         # Which outputs are integers. That is known once the segment has been computed.
         self._is_size: list[bool] = []
         self._is_saved = [node in saved for node in segment.outputs]
@@ -118,7 +123,9 @@ class HostRunner:
         )
         # Only a compiled program's results have buffers of their own, which PyTorch may write.
         at_once, build = self._device.kind == "cpu", functools.partial(self._build, forms)
-        return self._jit.run(repr(forms), build, inputs, integers, numbers, at_once)
+        name = repr(forms)
+        structure = f"{self._serial}{name}"
+        return self._shared.jit.run(structure, name, build, inputs, integers, numbers, at_once)
 
     def _build(
         self,

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import functools
+import hashlib
 import operator
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -121,6 +123,15 @@ class Segment:
         sources = (source for node in self.nodes for source in node.all_input_nodes)
         self.inputs = [source for source in dict.fromkeys(sources) if source not in own]
         self.outputs = [node for node in self.nodes if not own.issuperset(node.users)]
+
+    @property
+    def name(self) -> str:
+        """Stands for its ops, and is the same in every process."""
+        numbers = {node: f"%{number}" for number, node in enumerate(self.inputs + self.nodes)}
+        ops = [(str(x.target), map_arg((x.args, x.kwargs), numbers.get)) for x in self.nodes]
+        text = repr((ops, [numbers[x] for x in self.outputs]))
+        # A Python function prints its address.
+        return hashlib.sha256(re.sub(r" at 0x\w+", "", text).encode()).hexdigest()[:32]
 
     @property
     def draws(self) -> bool:

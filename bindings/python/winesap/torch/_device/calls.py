@@ -25,6 +25,9 @@ from winesap.torch._table.registry import conform
 
 _CONTAINERS = (list, tuple, dict)
 _MAY_WRITE_REPEATS = ("fill_", "zero_", "masked_fill_", "index_fill_", "index_put_")
+_GATHERS = tuple(
+    f"aten.{name}." for name in ("index", "index_select", "gather", "take", "embedding")
+)
 _FILLS = tuple(
     f"aten.{name}"
     for name in ("zero", "ones", "full", "new_zeros", "new_ones", "new_full", "fill_.Scalar")
@@ -212,6 +215,11 @@ class Call:
         is_whole = not any(dtype in FLOATING for dtype in self.made_dtypes())
         is_exact = fills or (is_whole and not operation.draws and operation.weight == 1)
         return repr(name), is_exact, fills
+
+    def reads_all(self, index: int) -> bool:
+        """Whether it takes the whole storage of a tensor, and neither a slice nor some rows."""
+        is_table = index == 0 and str(self.operation.op).startswith(_GATHERS)
+        return self._tensors[index].view.covers and not is_table
 
     def made_dtypes(self) -> list[DType]:
         made = [result[0] for result in self._results if result is not None]

@@ -1,53 +1,55 @@
-"""Carries the tape's history in an optimizer's `state_dict`, so that a run resumes bit for bit.
-
-The history says what is compiled, and which numbers and sizes vary, all of which decides rounding.
-It is an attribute of the dict, as a module's `_metadata` is. So `torch.save` keeps it, and code
-that walks or compares the entries never meets it.
-"""
+"""The device's part of a run's history: that of the tape, and how far each optimizer has got."""
 
 from __future__ import annotations
 
-import base64
 import functools
-import json
-import zlib
-from collections import OrderedDict
+import weakref
 from typing import Any
 
 import torch
 
-import winesap as ws
 from winesap.torch._device.memory import home, is_ours
 from winesap.torch._device.tape import tape
+from winesap.torch._device.weights import note_optimizer
+from winesap.torch._history import add_part, origin_of
 
-_FORMAT = "winesap-tape-history 1"
-_ATTRIBUTE = "winesap_history"
-
-
-def _origin() -> list[str]:
-    """Another version or device rounds otherwise in any case."""
-    return [_FORMAT, ws.__version__, home().name, home().driver]
-
-
-def _pack() -> str:
-    text = json.dumps([_origin(), tape.save_history()], separators=(",", ":"))
-    return base64.b64encode(zlib.compress(text.encode(), 1)).decode()
-
-
-def _unpack(packed: Any) -> None:
-    try:
-        origin, history = json.loads(zlib.decompress(base64.b64decode(packed)))
-        if origin == _origin():
-            tape.load_history(history)
-    except (TypeError, ValueError, zlib.error) as error:
-        raise ValueError(
-            f"load_state_dict: the attribute {_ATTRIBUTE!r} is damaged; a run resumes from "
-            "dict(state) too, and may then round otherwise"
-        ) from error
+# For each optimizer, the tape's `steps` and `is_resuming` at its next step.
+_progress: weakref.WeakKeyDictionary[Any, tuple[int, bool]] = weakref.WeakKeyDictionary()
 
 
 def _trains_on_device(optimizer: Any) -> bool:
     return any(is_ours(x) for group in optimizer.param_groups for x in group["params"])
+
+
+def begin_step(optimizer: Any) -> None:
+    """With several optimizers, the first step of each has first-time work of its own."""
+    progress = _progress.get(optimizer)
+    if progress is None:
+        if not _trains_on_device(optimizer):
+            return
+        # One that was copied or unpickled has added no group.
+        note_optimizer(optimizer)
+        progress = _progress[optimizer] = (0, False)
+    tape.steps, tape.is_resuming = progress
+
+
+def end_step(optimizer: Any) -> None:
+    if optimizer in _progress:
+        _progress[optimizer] = tape.steps, tape.is_resuming
+
+
+def _save(optimizer: Any) -> Any:
+    if not (tape.has_history and _trains_on_device(optimizer)):
+        return None
+    steps, _ = _progress.get(optimizer, (0, False))
+    return [origin_of(home()), steps, tape.save_history()]
+
+
+def _load(optimizer: Any, history: Any) -> None:
+    origin, steps, tapes = history
+    if optimizer is not None and _trains_on_device(optimizer) and origin == origin_of(home()):
+        tape.load_history(tapes)
+        tape.steps, tape.is_resuming = _progress[optimizer] = steps, True
 
 
 def _return_counts_to_host(optimizer: Any) -> None:
@@ -63,27 +65,13 @@ def _return_counts_to_host(optimizer: Any) -> None:
                 state["step"] = state["step"].cpu()
 
 
-def _carry_history(kind: Any) -> None:
-    save, load = kind.state_dict, kind.load_state_dict
+def apply() -> None:
+    add_part("device", _save, _load)
+    theirs = torch.optim.Optimizer.load_state_dict
 
-    @functools.wraps(save)
-    def state_dict(optimizer: Any) -> Any:
-        state = save(optimizer)
-        if type(state) is dict and _trains_on_device(optimizer) and tape.has_history:
-            state = OrderedDict(state)
-            setattr(state, _ATTRIBUTE, _pack())
-        return state
-
-    @functools.wraps(load)
+    @functools.wraps(theirs)
     def load_state_dict(optimizer: Any, state_dict: Any) -> None:
-        if hasattr(state_dict, _ATTRIBUTE) and _trains_on_device(optimizer):
-            _unpack(getattr(state_dict, _ATTRIBUTE))
-        load(optimizer, state_dict)
+        theirs(optimizer, state_dict)
         _return_counts_to_host(optimizer)
 
-    kind.state_dict = torch._disable_dynamo(state_dict)
-    kind.load_state_dict = torch._disable_dynamo(load_state_dict)
-
-
-def apply() -> None:
-    _carry_history(torch.optim.Optimizer)
+    torch.optim.Optimizer.load_state_dict = torch._disable_dynamo(load_state_dict)

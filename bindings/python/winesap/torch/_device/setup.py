@@ -32,6 +32,7 @@ from winesap.torch._device import (
     profiler,
     recurrent,
     resume,
+    weights,
 )
 from winesap.torch._device.fallback import run_unlisted
 from winesap.torch._device.memory import NAME
@@ -53,13 +54,15 @@ def _library(namespace: str) -> torch.library.Library:
 
 def _begin_step(optimizer: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     moves.move_state(optimizer)
+    resume.begin_step(optimizer)
     return optimizers.begin_step(optimizer, args, kwargs)
 
 
-def _end_step(*details: Any) -> None:
+def _end_step(optimizer: Any, *details: Any) -> None:
     """With a cut after each step, each step is the same program."""
     adam.stepping.counts = None
     tape.flush(ends_update=True)
+    resume.end_step(optimizer)
 
 
 def _flush_at_exit(process: int) -> None:
@@ -102,6 +105,7 @@ def register_device() -> None:
     patches.apply()
     adam.apply()
     resume.apply()
+    weights.apply()
     # Ops only go on the tape, so handing the backward pass to another thread gains nothing, and
     # costs a fifth of a small step.
     torch.autograd.set_multithreading_enabled(False)

@@ -10,8 +10,9 @@ import torch
 from winesap._core import TorchTape
 from winesap.torch._device.memory import home
 from winesap.torch._device.replay import replay
+from winesap.torch._device.weights import trained_weights
 
-tape = TorchTape(lambda: home().id, replay, torch.is_grad_enabled)
+tape = TorchTape(lambda: home().id, replay, torch.is_grad_enabled, trained_weights)
 
 
 @contextmanager

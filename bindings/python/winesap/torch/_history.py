@@ -1,0 +1,104 @@
+"""Carries what decides rounding in an optimizer's `state_dict`, so that a run resumes bit for bit.
+
+That history says what is compiled, and which numbers and sizes vary. It is an attribute of the
+dict, as a module's `_metadata` is. So `torch.save` keeps it, and code that walks or compares the
+entries never meets it. The inner dict of states has it too, for a copy of the outer one.
+"""
+
+from __future__ import annotations
+
+import base64
+import functools
+import json
+import zlib
+from collections import OrderedDict
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import torch
+
+import winesap as ws
+
+_FORMAT = "winesap-history 1"
+_ATTRIBUTE = "winesap_history"
+
+
+class _Part(NamedTuple):
+    save: Callable[[Any], Any]
+    load: Callable[[Any, Any], None]
+
+
+_parts: dict[str, _Part] = {}
+# For the parts that are added after the load, as when a script calls `torch.compile` last.
+_unclaimed: dict[str, Any] = {}
+
+
+def add_part(name: str, save: Callable[[Any], Any], load: Callable[[Any, Any], None]) -> None:
+    """`save` gives JSON's types, or None. Both take the optimizer, but for a load made earlier."""
+    _parts[name] = _Part(save, load)
+    if name in _unclaimed:
+        load(None, _unclaimed.pop(name))
+
+
+def origin_of(device: ws.Device) -> list[str]:
+    """Another device rounds otherwise in any case."""
+    return [device.name, device.driver]
+
+
+def _pack(optimizer: Any) -> str | None:
+    saved = {name: part.save(optimizer) for name, part in _parts.items()}
+    saved = {name: history for name, history in saved.items() if history is not None}
+    if not saved:
+        return None
+    text = json.dumps([[_FORMAT, ws.__version__], saved], separators=(",", ":"))
+    return base64.b64encode(zlib.compress(text.encode(), 1)).decode()
+
+
+def _unpack(optimizer: Any, packed: Any) -> None:
+    try:
+        version, saved = json.loads(zlib.decompress(base64.b64decode(packed)))
+        for name, history in dict(saved).items() if version == [_FORMAT, ws.__version__] else ():
+            if name in _parts:
+                _parts[name].load(optimizer, history)
+            else:
+                _unclaimed[name] = history
+    except (TypeError, ValueError, zlib.error) as error:
+        raise ValueError(
+            f"load_state_dict: the attribute {_ATTRIBUTE!r} is damaged; a run resumes with "
+            "it set to None too, and may then round otherwise"
+        ) from error
+
+
+def _carrying(entries: Mapping[Any, Any], packed: str) -> OrderedDict[Any, Any]:
+    carrier = OrderedDict(entries)
+    setattr(carrier, _ATTRIBUTE, packed)
+    return carrier
+
+
+def _carry_history(kind: Any) -> None:
+    save, load = kind.state_dict, kind.load_state_dict
+
+    @functools.wraps(save)
+    def state_dict(optimizer: Any) -> Any:
+        state = save(optimizer)
+        packed = _pack(optimizer) if type(state) is dict else None
+        if packed is None:
+            return state
+        state = _carrying(state, packed)
+        if type(state.get("state")) is dict:
+            state["state"] = _carrying(state["state"], packed)
+        return state
+
+    @functools.wraps(load)
+    def load_state_dict(optimizer: Any, state_dict: Any) -> None:
+        inner = state_dict.get("state") if isinstance(state_dict, Mapping) else None
+        packed = getattr(state_dict, _ATTRIBUTE, getattr(inner, _ATTRIBUTE, None))
+        if packed is not None:
+            _unpack(optimizer, packed)
+        load(optimizer, state_dict)
+
+    kind.state_dict = torch._disable_dynamo(state_dict)
+    kind.load_state_dict = torch._disable_dynamo(load_state_dict)
+
+
+_carry_history(torch.optim.Optimizer)
