@@ -36,7 +36,7 @@ def _assign(owner: Any, name: str, value: object) -> None:
 
 
 def _bindings(value: object) -> Iterator[tuple[ModuleType, str]]:
-    """Each module that holds it and the name there, as after `from library import name as alias`."""
+    """Each module that holds it and its name there, as after `from library import x as y`."""
     for module in list(sys.modules.values()):
         if issubclass(type(module), ModuleType):
             # A lazy module would load itself if it were asked for its `__dict__` in the usual way.
