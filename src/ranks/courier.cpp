@@ -15,6 +15,7 @@
 #include "platform/stop_signals.hpp"
 #include "ranks/launcher.hpp"
 #include "ranks/open_mpi.hpp"
+#include "ranks/point_to_point.hpp"
 #include "support/environment.hpp"
 #include "support/hash.hpp"
 #include "support/interruption.hpp"
@@ -49,6 +50,18 @@ std::uint64_t signature_of(const Transfer& transfer) {
   return hash == kFarewell ? 1 : hash;
 }
 
+/// Between two polls of a transfer of this age. MPI's own wait would spin, and take a core from the
+/// backward pass.
+std::chrono::microseconds polling_pause(double age_seconds) {
+  constexpr double kEagerSeconds = 0.02;
+  if (waiting_threads > 0 && age_seconds < kEagerSeconds) return std::chrono::microseconds(0);
+  return std::chrono::microseconds(age_seconds < 1 ? 200 : 5000);
+}
+
+void pause_polling(std::chrono::microseconds pause) {
+  pause.count() == 0 ? std::this_thread::yield() : std::this_thread::sleep_for(pause);
+}
+
 void leave_before_finalize();
 
 class Courier {
@@ -65,15 +78,12 @@ class Courier {
     }
   }
 
-  Delivery add(Transfer transfer) {
-    if (fork_depth_ != fork_depth())
-      throw UsageError("a forked child is not a rank; exchange tensors in its parent");
-    const std::scoped_lock lock(mutex_);
-    if (ending_)
-      throw UsageError("this program has ended MPI; call MPI_Finalize after its work with Winesap");
-    errands_.push_back({std::move(transfer)});
-    woken_.notify_one();
-    return Delivery(errands_.back().done.get_future());
+  Delivery add(Transfer transfer, double timeout_seconds) {
+    return enqueue(errands_, std::move(transfer), timeout_seconds);
+  }
+
+  Delivery add(std::shared_ptr<PeerTransfer> transfer, double timeout_seconds) {
+    return enqueue(posted_, std::move(transfer), timeout_seconds);
   }
 
   /// Waits for the other ranks to end too, unless a transfer was given up.
@@ -93,12 +103,25 @@ class Courier {
  private:
   struct Errand {
     Transfer transfer;
+    double timeout_seconds = 0;
     std::promise<void> done = {};
   };
 
+  template <class Queue, class Item>
+  Delivery enqueue(Queue& queue, Item transfer, double timeout_seconds) {
+    if (fork_depth_ != fork_depth())
+      throw UsageError("a forked child is not a rank; exchange tensors in its parent");
+    const std::scoped_lock lock(mutex_);
+    if (ending_)
+      throw UsageError("this program has ended MPI; call MPI_Finalize after its work with Winesap");
+    queue.push_back({std::move(transfer), std::max(timeout_seconds, timeout_seconds_)});
+    woken_.notify_one();
+    return Delivery(queue.back().done.get_future());
+  }
+
   void work(std::promise<void> joined) {
     try {
-      mpi_.emplace(leave_before_finalize);
+      point_to_point_.emplace(mpi_.emplace(leave_before_finalize));
     } catch (...) {
       joined.set_exception(std::current_exception());
       return;
@@ -106,6 +129,7 @@ class Courier {
     joined.set_value();
     while (Errand* errand = next_errand()) carry_out(*errand);
     try {
+      point_to_point_->announce_end();
       if (!failure_) compare_signatures(kFarewell, HUGE_VAL);
       if (!stuck_transfer_ && !is_finalizing_) mpi_->leave();
     } catch (const Error& error) {
@@ -115,16 +139,36 @@ class Courier {
 
   /// Null at the end.
   Errand* next_errand() {
-    std::unique_lock lock(mutex_);
-    woken_.wait(lock, [this] { return ending_ || !errands_.empty(); });
-    return errands_.empty() ? nullptr : &errands_.front();
+    const auto has_news = [this] { return ending_ || !errands_.empty() || !posted_.empty(); };
+    for (;; std::this_thread::yield()) {
+      const std::optional<double> age_seconds = poll_peers();
+      std::unique_lock lock(mutex_);
+      if (!age_seconds) {
+        woken_.wait(lock, has_news);
+      } else if (const auto pause = polling_pause(*age_seconds); pause.count() > 0) {
+        woken_.wait_for(lock, pause, has_news);
+      }
+      if (!errands_.empty()) return &errands_.front();
+      if (ending_) return nullptr;
+    }
+  }
+
+  /// As `PointToPoint::poll`.
+  std::optional<double> poll_peers() {
+    std::vector<PointToPoint::Posted> fresh;
+    {
+      const std::scoped_lock lock(mutex_);
+      fresh.swap(posted_);
+    }
+    for (PointToPoint::Posted& posted : fresh) point_to_point_->start(std::move(posted));
+    return point_to_point_->poll();
   }
 
   void carry_out(Errand& errand) {
     if (!failure_) {
       try {
         stuck_transfer_ = errand.transfer;
-        failure_ = exchange(errand.transfer);
+        failure_ = exchange(errand.transfer, errand.timeout_seconds);
         stuck_transfer_.reset();
       } catch (const std::exception& error) {
         failure_ = error.what();
@@ -139,13 +183,13 @@ class Courier {
   }
 
   /// Gives the reason if the ranks do not all want this transfer.
-  std::optional<std::string> exchange(const Transfer& transfer) {
+  std::optional<std::string> exchange(const Transfer& transfer, double timeout_seconds) {
     // MPI counts in an int, and needs room for a second copy of what it sums.
     constexpr std::size_t kPartBytes = std::size_t{64} << 20U;
-    if (auto refusal = compare_signatures(signature_of(transfer), timeout_seconds_)) return refusal;
+    if (auto refusal = compare_signatures(signature_of(transfer), timeout_seconds)) return refusal;
     for (std::size_t done = 0; done < transfer.bytes.size(); done += kPartBytes) {
       const std::size_t part_bytes = std::min(kPartBytes, transfer.bytes.size() - done);
-      await(mpi_->start(transfer, transfer.bytes.subspan(done, part_bytes)), timeout_seconds_);
+      await(mpi_->start(transfer, transfer.bytes.subspan(done, part_bytes)), timeout_seconds);
     }
     return std::nullopt;
   }
@@ -165,9 +209,7 @@ class Courier {
         job_place().rank, other - signatures_.begin());
   }
 
-  // MPI's own wait would spin, and take a core from the backward pass.
-  void await(OpenMpi::Request request, double timeout_seconds) const {
-    constexpr double kEagerSeconds = 0.02;
+  void await(OpenMpi::Request request, double timeout_seconds) {
     const Stopwatch stopwatch;
     while (!mpi_->is_done(request)) {
       const double seconds = stopwatch.seconds();
@@ -178,11 +220,7 @@ class Courier {
                  "or raise WINESAP_RANK_TIMEOUT",
                  timeout_seconds));
       }
-      if (waiting_threads > 0 && seconds < kEagerSeconds) {
-        std::this_thread::yield();
-      } else {
-        std::this_thread::sleep_for(std::chrono::microseconds(seconds < 1 ? 200 : 5000));
-      }
+      pause_polling(polling_pause(std::min(seconds, poll_peers().value_or(seconds))));
     }
   }
 
@@ -193,12 +231,14 @@ class Courier {
   std::condition_variable woken_;
   /// The first stays here while it is carried out.
   std::deque<Errand> errands_;
+  std::vector<PointToPoint::Posted> posted_;
   bool ending_ = false;
   bool is_finalizing_ = false;
   std::atomic<bool> abandoned_ = false;
 
   /// These are the thread's own.
   std::optional<OpenMpi> mpi_;
+  std::optional<PointToPoint> point_to_point_;
   std::uint64_t own_signature_ = 0;
   std::vector<std::uint64_t> signatures_ = std::vector<std::uint64_t>(job_place().size);
   /// After a failure the ranks are out of step, so every later transfer fails alike.
@@ -249,8 +289,20 @@ void Delivery::wait() {
   done_.get();
 }
 
+bool Delivery::is_done() const {
+  return !done_.valid() || done_.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+}
+
 void join_job() { courier(); }
 
-Delivery send(Transfer transfer) { return courier().add(std::move(transfer)); }
+Delivery send(Transfer transfer) { return send(std::move(transfer), 0); }
+
+Delivery send(Transfer transfer, double timeout_seconds) {
+  return courier().add(std::move(transfer), timeout_seconds);
+}
+
+Delivery post(std::shared_ptr<PeerTransfer> transfer, double timeout_seconds) {
+  return courier().add(std::move(transfer), timeout_seconds);
+}
 
 }  // namespace winesap::ranks

@@ -16,6 +16,7 @@ class Delivery {
   explicit Delivery(std::future<void> done) : done_(std::move(done)) {}
   /// Throws RankError if a rank has ended, is at another call, or gives no answer in time.
   void wait();
+  bool is_done() const;
 
  private:
   std::future<void> done_;
@@ -25,5 +26,9 @@ class Delivery {
 /// Only for a job of several ranks.
 void join_job();
 Delivery send(Transfer transfer);
+/// These wait for the other ranks at least that long, whatever WINESAP_RANK_TIMEOUT says.
+Delivery send(Transfer transfer, double timeout_seconds);
+/// Its memory must last until the delivery has succeeded, and else for good.
+Delivery post(std::shared_ptr<PeerTransfer> transfer, double timeout_seconds);
 
 }  // namespace winesap::ranks

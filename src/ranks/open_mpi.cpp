@@ -1,5 +1,7 @@
 #include "ranks/open_mpi.hpp"
 
+#include <utility>
+
 #include "graph/scalar.hpp"
 #include "ranks/launcher.hpp"
 #include "support/environment.hpp"
@@ -12,6 +14,17 @@ namespace {
 /// The values of MPI_THREAD_SERIALIZED and MPI_IN_PLACE.
 constexpr int kOneThreadAtATime = 2;
 constexpr std::uintptr_t kInPlace = 1;
+/// That of MPI_ERR_TRUNCATE.
+constexpr int kTruncated = 15;
+
+/// Open MPI's MPI_Status.
+struct MpiStatus {
+  int source = 0;
+  int tag = 0;
+  int error = 0;
+  int is_cancelled = 0;
+  std::size_t size_bytes = 0;
+};
 
 /// Releases 3 to 5 share the version 40. Homebrew's and MacPorts' folders are not searched unasked.
 std::vector<std::string> mpi_library_names() {
@@ -141,6 +154,33 @@ bool OpenMpi::is_done(Request& request) const {
   int done = 0;
   require_mpi_success(test_(&request, &done, nullptr), "MPI_Test");
   return done != 0;
+}
+
+OpenMpi::Request OpenMpi::start(const PeerTransfer& transfer) const {
+  if (!std::in_range<int>(transfer.bytes.size()))
+    throw UsageError("one rank can send another less than 2 GiB at a time; split the tensor");
+  Request request = nullptr;
+  call(transfer.is_send ? "MPI_Isend" : "MPI_Irecv", transfer.bytes.data(),
+       static_cast<int>(transfer.bytes.size()), handle("ompi_mpi_byte"), transfer.peer,
+       transfer.tag, world_, &request);
+  return request;
+}
+
+bool OpenMpi::is_done(Request& request, PeerTransfer& transfer) const {
+  int done = 0;
+  MpiStatus status;
+  const int outcome = test_(&request, &done, &status);
+  if (outcome != kTruncated) require_mpi_success(outcome, "MPI_Test");
+  if (done == 0 || transfer.is_send) return done != 0;
+  if (outcome == kTruncated || status.size_bytes != transfer.bytes.size()) {
+    throw RankError(
+        text("rank {} expects {} bytes from rank {}, which has sent {}; give both tensors of the "
+             "same shape and dtype",
+             job_place().rank, transfer.bytes.size(), status.source,
+             outcome == kTruncated ? "more" : "fewer"));
+  }
+  transfer.peer = status.source;
+  return true;
 }
 
 void OpenMpi::leave() const {

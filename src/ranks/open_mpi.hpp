@@ -20,8 +20,10 @@ class OpenMpi {
   Request start_gather(const std::uint64_t& own, std::span<std::uint64_t> all) const;
   /// `part` is of the transfer's bytes, and under 2 GiB.
   Request start(const Transfer& transfer, std::span<std::byte> part) const;
-  /// Also moves the work on.
+  Request start(const PeerTransfer& transfer) const;
+  /// These also move the work on. The second compares the sizes, and fills in the sender.
   bool is_done(Request& request) const;
+  bool is_done(Request& request, PeerTransfer& transfer) const;
   /// Ends MPI, unless the host program started it.
   void leave() const;
 

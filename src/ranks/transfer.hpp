@@ -1,4 +1,4 @@
-/// One collective call on memory of the host.
+/// One call of MPI on memory of the host.
 #pragma once
 
 #include <cstddef>
@@ -23,6 +23,18 @@ struct Transfer {
   std::shared_ptr<void> owner = nullptr;
   /// Tells apart transfers of one size. Ranks whose labels differ are not at the same call.
   std::uint64_t label = 0;
+};
+
+/// A send or a receive. The two must agree in their tags and in their sizes, which are under 2 GiB.
+struct PeerTransfer {
+  static constexpr int kAnyPeer = -1;
+
+  bool is_send = false;
+  /// A receive from any peer finds the sender here afterwards.
+  int peer = 0;
+  /// From 1 to 2^23 - 1, which is the most that some networks carry.
+  int tag = 1;
+  std::span<std::byte> bytes = {};
 };
 
 }  // namespace winesap::ranks

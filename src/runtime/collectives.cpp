@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "graph/checks.hpp"
 #include "graph/scopes.hpp"
 #include "ranks/courier.hpp"
 #include "ranks/launcher.hpp"
@@ -24,6 +25,22 @@ DType travelling_dtype(DType dtype, Collective collective) {
   return is_floating(dtype) ? DType::Float32 : DType::Int32;
 }
 
+Tensor exchanged(const Tensor& tensor, const Exchange& attributes) {
+  const Tensor sent = astype(tensor, travelling_dtype(tensor.dtype(), attributes.collective));
+  return astype(make_tensor({Op::Exchange, {sent}, attributes}), tensor.dtype());
+}
+
+// Work that has long been pending would start by itself, with only some of the exchanges.
+Tensors exchange_in_order(const Tensors& tensors, Collective collective, int root) {
+  const std::scoped_lock lock(graph_mutex());
+  std::optional<SymbolicScope> symbolic;
+  TransformScope::is_tracing() ? void(symbolic.emplace()) : evaluate(tensors);
+  Tensors results;
+  for (const Tensor& tensor : tensors)
+    results.push_back(exchanged(tensor, {collective, root, static_cast<int>(results.size())}));
+  return results;
+}
+
 // Lazy work would reach the other ranks at a different time on each, or never. And under `compile`,
 // an exchange of constants must not be run once and for all.
 Tensors exchange(const Tensors& tensors, Collective collective, int root = 0) {
@@ -31,11 +48,7 @@ Tensors exchange(const Tensors& tensors, Collective collective, int root = 0) {
   std::optional<SymbolicScope> symbolic;
   TransformScope::is_tracing() ? void(symbolic.emplace()) : evaluate(tensors);
   Tensors results;
-  for (const Tensor& tensor : tensors) {
-    const Tensor sent = astype(tensor, travelling_dtype(tensor.dtype(), collective));
-    const Exchange attributes{collective, root};
-    results.push_back(astype(make_tensor({Op::Exchange, {sent}, attributes}), tensor.dtype()));
-  }
+  for (const Tensor& tensor : tensors) results.push_back(exchanged(tensor, {collective, root}));
   if (!symbolic) evaluate(results);
   return results;
 }
@@ -102,6 +115,24 @@ Tensors broadcast(const Tensors& tensors, int root) {
     return gradients;
   };
   return custom_vjp(tensors, exchange(tensors, Collective::Broadcast, root), pull_back);
+}
+
+Tensors sum_in_order(const Tensors& tensors) {
+  const std::scoped_lock lock(graph_mutex());
+  Tensors terms = tensors;
+  terms.push_back(astype(peek_failed(tensors, Harm::SkippedStep), DType::Float32));
+  Tensors sums = exchange_in_order(terms, Collective::Sum, 0);
+  const Tensor check = make_check(
+      greater(sums.back(), 0),
+      {"on one of the ranks, a gradient was computed from an index or a label that is out of "
+       "range; that rank's own message tells which"});
+  sums.pop_back();
+  for (Tensor& total : sums) total = make_tensor({Op::Depend, {total, check}});
+  return sums;
+}
+
+Tensors broadcast_in_order(const Tensors& tensors, int root) {
+  return exchange_in_order(tensors, Collective::Broadcast, root);
 }
 
 Tensor all_reduce(const Tensor& tensor, ReduceOp op) { return all_reduce(Tensors{tensor}, op)[0]; }

@@ -17,4 +17,12 @@ class WholeBatchScope {
   static bool is_active();
 };
 
+/// For a front end whose ranks each build a graph of their own around one exchange. The tensors
+/// leave in their order, in the same buckets whatever the graph is, and whether it is compiled.
+/// Outside `compile`, the caller must evaluate all the results together, or none.
+///
+/// If a tensor is lost to a bad index on one rank, the sums are lost on all.
+Tensors sum_in_order(const Tensors& tensors);
+Tensors broadcast_in_order(const Tensors& tensors, int root);
+
 }  // namespace winesap::distributed

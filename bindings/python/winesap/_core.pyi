@@ -1,6 +1,9 @@
 from collections.abc import Callable, Mapping, Sequence
 import enum
-from typing import Any, overload
+from typing import Annotated, Any, overload
+
+import numpy
+from numpy.typing import NDArray
 
 import winesap._array
 from winesap._dtypes import _names_same_dtype as __eq__
@@ -1127,6 +1130,30 @@ def world_size() -> int: ...
 def all_reduce(arg0: Sequence[winesap._array.Array], arg1: int, /) -> list[winesap._array.Array]: ...
 
 def broadcast_from(arg0: Sequence[winesap._array.Array], arg1: int, /) -> list[winesap._array.Array]: ...
+
+def sum_in_order(arg: Sequence[winesap._array.Array], /) -> list[winesap._array.Array]: ...
+
+def broadcast_in_order(arg0: Sequence[winesap._array.Array], arg1: int, /) -> list[winesap._array.Array]: ...
+
+class Collective(enum.Enum):
+    sum = 0
+
+    max = 1
+
+    min = 2
+
+    broadcast = 3
+
+class HostTransfer:
+    @overload
+    def __init__(self, memory: Annotated[NDArray[numpy.uint8], dict(shape=(None,), order='C', device='cpu')], collective: Collective, dtype: DType, root: int, label: int, timeout_seconds: float) -> None: ...
+
+    @overload
+    def __init__(self, memory: Annotated[NDArray[numpy.uint8], dict(shape=(None,), order='C', device='cpu')], is_send: bool, peer: int, tag: int, timeout_seconds: float) -> None: ...
+
+    def is_done(self) -> bool: ...
+
+    def wait(self) -> int | None: ...
 
 class BatchSurvey:
     def __init__(self, arg: DType, /) -> None: ...
