@@ -16,37 +16,13 @@ import pytest
 import winesap as ws
 from safetensors import safe_open
 
+from mpi_jobs import MPIRUN, finish, on_ranks, start
+
 pytestmark = pytest.mark.ranks
 HERE = Path(__file__).parents[1]
 PROGRAM = Path(sysconfig.get_path("scripts")) / "winesap"
 DOUBLE = HERE.parents[1] / "tests/metal_double/run"
 CHECKS = (sys.executable, HERE / "rank_checks.py")
-MPIRUN = ("mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none")
-# Probing for network adapters that are not there takes a second.
-LOCAL = {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,vader", "WINESAP_THREADS": "1"}
-
-
-def start(*words, device="cpu", **environment):
-    return subprocess.Popen(
-        list(map(str, words)),
-        env={**os.environ, **LOCAL, "WINESAP_DEVICE": str(device), **environment},
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        text=True,
-    )
-
-
-def finish(job, succeeds=True):
-    try:
-        output, errors = job.communicate(timeout=300)
-    finally:
-        job.terminate()
-    assert (job.returncode == 0) == succeeds, output + errors
-    return output, errors
-
-
-def on_ranks(count, *words, succeeds=True, **options):
-    return finish(start(*MPIRUN, "-n", count, *words, **options), succeeds)
 
 
 @pytest.fixture

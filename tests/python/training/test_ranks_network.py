@@ -8,13 +8,12 @@ import subprocess
 import pytest
 from test_ranks import (
     CHECKS,
-    MPIRUN,
     assert_learns_alike,
-    finish,
     kill_a_rank_and_resume,
-    start,
     train,  # noqa: F401
 )
+
+from mpi_jobs import MPIRUN, finish, start
 
 pytestmark = [pytest.mark.ranks, pytest.mark.slow]
 

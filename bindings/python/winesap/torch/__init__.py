@@ -12,10 +12,12 @@ if not hasattr(torch._C, "_acc"):
 from winesap.torch._adapters import AdapterError, AdapterWarning, adapt_libraries
 from winesap.torch._device.module import synchronize
 from winesap.torch._device.setup import register_device
+from winesap.torch._distributed import register_backend
 from winesap.torch._redirect import redirect
 from winesap.torch._strict import FallbackWarning, set_strict
 
 register_device()
+register_backend()
 adapt_libraries()
 
 __all__ = [

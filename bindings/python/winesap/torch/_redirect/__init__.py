@@ -28,6 +28,7 @@ def redirect_quietly() -> None:
     _is_redirected = True
     for part in _PARTS:
         importlib.import_module(f"{__name__}.{part}").apply()
+    importlib.import_module("winesap.torch._distributed.job").export_place()
 
 
 def redirect() -> None:
