@@ -24,6 +24,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
+MPIRUN = ("mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none")
+MPIRUN += ("--mca", "pml", "ob1", "--mca", "btl", "self,vader")
 TOLERANCES = {"loss": 1e-4, "gradient": 1e-2, "update": 1e-2}
 
 
@@ -56,14 +58,16 @@ class Jobs:
         """`present` lists the accelerators that PyTorch reports, but not on the `plain` route.
 
         `shares_draws=True` makes `torch.randn` and its like draw on the CPU, for any device.
+        `ranks=2` runs it under mpirun. The steps are then rank 0's, and rank 1's in steps-1.json.
         """
         self._count += 1
         folder = self._folder / f"{self._count}-{route}"
         folder.mkdir()
-        reference = probe.pop("reference", None)
+        reference, ranks = probe.pop("reference", None), probe.pop("ranks", None)
         probe |= {"route": route, "present": [] if route == "plain" else list(present)}
         probe["follows"] = reference and str(reference.folder)
         command = [sys.executable, HERE / "probe.py", json.dumps(probe), HERE / "jobs" / script]
+        command = [*MPIRUN, "-n", str(ranks), *command] if ranks else command
         hidden = {"CUDA_VISIBLE_DEVICES": ""} if route == "plain" else {}
         ended = subprocess.run(
             [*command, *map(str, args)],

@@ -1,6 +1,7 @@
 """Runs a script with its optimizers watched: `python probe.py OPTIONS_AS_JSON script.py ARGS`."""
 
 import json
+import os
 import runpy
 import sys
 from pathlib import Path
@@ -16,7 +17,8 @@ def main():
     if options.get("shares_draws"):
         draws.draw_on_cpu()
     tracker = Tracker(options.get("records", False), options["follows"])
-    report = Path("steps.json").resolve()
+    rank = int(os.environ.get("OMPI_COMM_WORLD_RANK", 0))
+    report = Path(f"steps-{rank}.json" if rank else "steps.json").resolve()
     try:
         if options["route"] == "launcher":
             del sys.argv[1]
