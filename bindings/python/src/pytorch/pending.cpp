@@ -42,19 +42,19 @@ void Pending::add_operand(Cell& cell) {
   ++code_.records.back().operands.end;
 }
 
-void Pending::add_value(std::weak_ptr<Cell> cell, std::int64_t elements) {
-  values_.push_back({std::move(cell), elements, std::uint32_t(code_.records.size() - 1)});
+void Pending::add_value(const std::shared_ptr<Cell>& cell, std::int64_t elements) {
+  if (cell) {
+    cell->array = {};
+    cell->slot = std::ssize(values_);
+  }
+  values_.push_back({cell, elements, std::uint32_t(code_.records.size() - 1)});
   ++code_.records.back().results.end;
 }
 
-void Pending::add_result(Cell& cell) {
-  cell.array = {};
-  cell.slot = std::ssize(values_);
-  add_value(cell.weak_from_this(), cell.packing->size());
-}
+void Pending::add_result(Cell& cell) { add_value(cell.shared_from_this(), cell.packing->size()); }
 
 bool Pending::is_kept(Slot slot) const {
-  const std::shared_ptr<Cell> cell = values_[slot].cell.lock();
+  const std::shared_ptr<Cell> cell = cell_of(slot);
   return cell && cell->slot == slot;
 }
 
@@ -77,6 +77,7 @@ std::shared_ptr<Cell> Pending::hold_last() {
 
 Pending::Remainder Pending::postpone(const Selection& first) {
   Remainder rest{code_, live(), values_, {}, std::exchange(conclude, {})};
+  has_postponed_ = true;
   rest.cells.reserve(sources_.size() + values_.size());
   for (auto source = sources_.rbegin(); source != sources_.rend(); ++source)
     rest.cells.push_back(source->lock());
@@ -92,6 +93,21 @@ Pending::Remainder Pending::postpone(const Selection& first) {
     }
   }
   return rest;
+}
+
+Pending::Remainder Pending::copy_records(Selection part) {
+  Remainder copy{code_, std::move(part), values_, {}, {}};
+  copy.cells.resize(inputs_.size() + values_.size());
+  for (std::size_t i = 0; i < code_.records.size(); ++i) {
+    if (!copy.selection[i]) continue;
+    for (const Slot slot : code_.operands_of(code_.records[i])) {
+      if (slot >= 0 && copy.selection[values_[slot].record]) continue;
+      std::shared_ptr<Cell>& holder = copy.cells[slot + std::ssize(inputs_)];
+      holder = cell_of(slot);
+      hold(slot, holder);
+    }
+  }
+  return copy;
 }
 
 void Pending::rewind(const std::vector<std::shared_ptr<Cell>>& cells, const Selection& first) {
@@ -133,16 +149,11 @@ void Pending::take_over(const Remainder& remainder) {
     }
     for (std::uint32_t slot = record.results.begin; slot < record.results.end; ++slot) {
       new_slots[slot + input_count] = Slot(values_.size());
-      const std::shared_ptr<Cell>& cell = remainder.cells[slot + input_count];
       // A cell that only holds a value has no packing to take its size from.
-      if (cell) {
-        cell->array = {};
-        cell->slot = std::ssize(values_);
-      }
-      add_value(cell, remainder.values[slot].elements);
+      add_value(remainder.cells[slot + input_count], remainder.values[slot].elements);
     }
   }
-  conclude = remainder.conclude;
+  if (remainder.conclude) conclude = remainder.conclude;
 }
 
 void Pending::clear() {
@@ -154,6 +165,7 @@ void Pending::clear() {
   sources_.clear();
   values_.clear();
   weight_ = 0;
+  has_postponed_ = false;
   backward_end = earlier_backward_end = {};
   conclude.reset();
 }

@@ -50,7 +50,7 @@ class Pending {
   std::shared_ptr<Cell> cell_of(Slot slot) const {
     return (slot < 0 ? sources_[-slot - 1] : values_[slot].cell).lock();
   }
-  /// Whether a result can still be seen.
+  /// Whether a cell still has the value of this slot, which can then be seen.
   bool is_kept(Slot slot) const;
   std::int64_t weight() const { return weight_; }
   /// The records whose results can still be seen.
@@ -74,6 +74,9 @@ class Pending {
   /// it depends on. Once that has run, a new tape can `take_over` the remainder.
   Remainder postpone(const Selection& first);
   void take_over(const Remainder& remainder);
+  bool has_postponed() const { return has_postponed_; }
+  /// A copy of some records, whose results belong to no cell. The tape will store their operands.
+  Remainder copy_records(Selection part);
 
   /// The work for some results that are kept. The tape stays as it is, and the copy refers to it.
   Stretch copy_for(const Slots& results) const;
@@ -86,7 +89,7 @@ class Pending {
   Slot input_slot(Cell& cell);
   void rewind(const std::vector<std::shared_ptr<Cell>>& cells, const Selection& first);
   void hold(Slot slot, std::shared_ptr<Cell>& holder);
-  void add_value(std::weak_ptr<Cell> cell, std::int64_t elements);
+  void add_value(const std::shared_ptr<Cell>& cell, std::int64_t elements);
 
   Code code_;
   Tensors inputs_;
@@ -94,6 +97,7 @@ class Pending {
   std::vector<std::weak_ptr<Cell>> sources_;
   std::vector<Value> values_;
   std::int64_t weight_ = 0;
+  bool has_postponed_ = false;
 };
 
 }  // namespace winesap::python::pytorch

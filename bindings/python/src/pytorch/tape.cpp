@@ -50,6 +50,7 @@ void Tape::record(const std::shared_ptr<const Instruction>& instruction, const O
   const Maker maker = pass >= 0 ? pass : open_composite.maker;
   const bool builds = builds_result(*instruction, operands, maker);
   const std::uint64_t random_key = instruction->draws ? next_random_key() : 0;
+  for (const Access& one : operands.tensors) recipes_.revive(*one.cell, pending_);
   pending_.append({instruction, builds, pass >= 0 ? pass : kNoBackwardPass, random_key},
                   operands.integers, operands.numbers);
   for (const Access& one : operands.tensors) pending_.add_operand(*one.cell);
@@ -80,6 +81,7 @@ void Tape::begin_update(const nb::list& gradients, nb::object conclude) {
   }
   // This throws for a gradient that is lost, while the tape is still whole.
   for (const Cell* cell : cells) {
+    recipes_.revive(*cell, pending_);
     if (!cell->slot) cell->contents();
   }
   pending_.append({}, {}, {});
@@ -139,6 +141,7 @@ void Tape::reset() {
   flush();
   const Exclusive lock;
   runner_.reset();
+  recipes_ = {};
   has_differentiated = has_history = is_resuming = false;
   steps = 0;
   recent_ = {};

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "recent_tapes.hpp"
+#include "recipes.hpp"
 #include "runner.hpp"
 #include "setup_work.hpp"
 
@@ -132,6 +133,7 @@ class Tape {
   Pending pending_;
   /// An empty tape with the room that an earlier one had.
   Pending spare_;
+  Recipes recipes_;
   std::uint64_t uploaded_bytes_ = 0;
   std::unique_ptr<Runner> runner_;
   std::uint64_t recorded_ = 0;

@@ -62,6 +62,7 @@ Tensor Tape::contents(const Cell& cell) {
 std::pair<Tensor, bool> Tape::start_work_for(const Cell& cell) {
   for (;; flush_for(&cell, false)) {
     const Exclusive lock;
+    recipes_.revive(cell, pending_);
     if (cell.array.defined() || !cell.slot) return {cell.contents(), false};
     // The writes of an update are skipped together, so it is never taken apart.
     if (pending_.conclude) continue;
@@ -108,6 +109,7 @@ void Tape::flush_for(const Cell* read, bool ends_update) {
 // A step is the same program whatever came before it, also as the first of a resumed run.
 Tensor Tape::run_all(const Cell* read) {
   uploaded_bytes_ = 0;
+  recipes_.prune();
   if (pending_.code().records.empty()) return {};
   const bool is_update = pending_.conclude.is_valid();
   const bool trains = is_update || pending_.backward_end.index > 0;
@@ -181,10 +183,12 @@ void Tape::run_first(const Selection& part, Purpose purpose) {
 
 Tensor Tape::run_pending(Purpose purpose) {
   Pending work = std::exchange(pending_, std::exchange(spare_, {}));
+  std::vector<Recipes::Recipe> withheld = Recipes::withhold(work);
   Stretch stretch = work.detach();
   const bool is_wanted = !stretch.cells.empty() || work.conclude;
   const auto may_be_setup = [this, &work] { return is_inexact_setup(work, weights()); };
   Tensor skipped = is_wanted ? runner().run(stretch, {purpose, phase(), may_be_setup}) : Tensor();
+  recipes_.keep(std::move(withheld));
   work.clear();
   spare_ = std::move(work);
   return skipped;
