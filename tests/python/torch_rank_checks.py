@@ -266,7 +266,7 @@ def hooks():
 
 
 def compiled():
-    train(Net(), GPU, prepare=torch.compile)
+    train(Net(), GPU, prepare=functools.partial(torch.compile, backend="winesap"))
 
 
 def uneven_inputs():
