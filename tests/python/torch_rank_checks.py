@@ -11,6 +11,7 @@ import sys
 import pytest
 import torch
 import torch.distributed as dist
+import torch.distributed.fsdp
 import winesap as ws
 from torch import nn
 from torch.distributed.algorithms.ddp_comm_hooks import default_hooks
@@ -113,7 +114,7 @@ def objects():
     dist.scatter_object_list(found := [None], [[rank] for rank in RANKS])
     assert found == [[RANK]]
     dist.barrier(device_ids=[LOCAL_RANK])
-    dist.monitored_barrier()
+    dist.monitored_barrier(dist.new_group(backend="gloo"))
 
 
 @on_both
@@ -269,6 +270,25 @@ def compiled():
     train(Net(), GPU, prepare=functools.partial(torch.compile, backend="winesap"))
 
 
+def mixed_precision():
+    """The ranks skip the same steps, as their scalers see the same gradients."""
+    torch.manual_seed(RANK)
+    layers = nn.Conv2d(3, 4, 3), nn.BatchNorm2d(4), nn.Flatten(), nn.Linear(16, 2)
+    net = nn.Sequential(*layers).to(GPU, memory_format=torch.channels_last)
+    model = DistributedDataParallel(net, [GPU], LOCAL_RANK)
+    optimizer, scaler = optimizer_for(model), torch.amp.GradScaler("cuda", init_scale=4)
+    before = net[0].weight.cpu()
+    for step in range(3):
+        with torch.autocast("cuda"):
+            loss = model(torch.randn(2, 3, 4, 4)).float().square().mean()
+        scaler.scale(loss * (1e30 if step == RANK == 1 else 1)).backward()
+        scaler.step(optimizer)
+        scaler.update()
+        optimizer.zero_grad(set_to_none=False)
+    assert scaler.get_scale() == 2 and not torch.equal(net[0].weight.cpu(), before)
+    assert_identical(model)
+
+
 def uneven_inputs():
     model = DistributedDataParallel(Net().to(GPU), [LOCAL_RANK], find_unused_parameters=True)
     whole = copy.deepcopy(model.module).cpu()
@@ -334,6 +354,8 @@ def refusals():
     loss_of(model, [batch(1, RANK)], GPU).backward()
     with pytest.raises(RuntimeError, match=r"spare\.bias.*find_unused_parameters=True"):
         loss_of(model, [batch(1, RANK)], GPU)
+    with pytest.raises(NotImplementedError, match="In place of FSDP"):
+        torch.distributed.fsdp.FullyShardedDataParallel(Net().to(GPU))
     with pytest.raises(UsageError, match="sparse"):
         dist.all_reduce(torch.eye(2).to_sparse())
     for length, word in ((2, "fewer"), (4, "more")):
@@ -356,6 +378,8 @@ def out_of_step():
 def start(local_rank, names):
     """Each way to begin, and then the checks."""
     assert local_rank == LOCAL_RANK < torch.cuda.device_count() and dist.is_nccl_available()
+    with pytest.warns(UserWarning, match=f"rank {RANK} of {SIZE} trains alone"):
+        torch.ones((), requires_grad=True).backward()
     with pytest.raises(UsageError, match="mpirun has made it rank"):
         dist.init_process_group("nccl", rank=0, world_size=1)
     for backend in (None, "gloo"):

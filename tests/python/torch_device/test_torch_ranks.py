@@ -31,7 +31,7 @@ def test_collectives_sends_and_subgroups(device):
 @pytest.mark.ranks
 def test_data_parallel_ranks_take_the_steps_of_one_process(device):
     names = "data_parallel buffers hooks compiled uneven_inputs many_buckets_and_sizes"
-    check_on_ranks(2, f"{names} bad_label refusals", device)
+    check_on_ranks(2, f"{names} mixed_precision bad_label refusals", device)
 
 
 @pytest.mark.ranks

@@ -49,7 +49,7 @@ def _resize(storage: UntypedStorage, size: int) -> Any:
     if size != storage.nbytes():
         raise NotImplementedError(
             f"a storage of {NAME} cannot be resized; use the tensor's resize_, or free it with "
-            "tensor.data = tensor.new_empty(0)"
+            "tensor.data = tensor.new_empty(0). In place of FSDP, use DistributedDataParallel"
         )
     return storage
 

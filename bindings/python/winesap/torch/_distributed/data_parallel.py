@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from types import SimpleNamespace
 from typing import Any
@@ -13,7 +14,7 @@ from torch.nn.parallel import DistributedDataParallel
 
 from winesap.errors import UsageError
 from winesap.torch._adapters.patching import replace
-from winesap.torch._device.memory import NAME, is_ours
+from winesap.torch._device.memory import NAME, home, is_ours
 from winesap.torch._distributed import recorded
 from winesap.torch._distributed.group import ProcessGroup
 from winesap.torch._distributed.job import without_mpirun
@@ -54,20 +55,34 @@ def _wrap_setup(theirs: Any) -> Any:
     return set_up
 
 
+def _gathered(group: ProcessGroup, own: Any) -> list[Any]:
+    found = [own] * group.size()
+    dist.all_gather_object(found, own, group)
+    return found
+
+
+def _warn_of_unlike_devices(group: ProcessGroup) -> None:
+    names = sorted(set(_gathered(group, f"{home().name} ({home().kind})")))
+    if len(names) > 1:
+        message = f"the ranks are on {' and '.join(names)}, so their updates may round differently"
+        warnings.warn(message, stacklevel=2)
+
+
 def _wrap_verify(theirs: Any) -> Any:
     def verify(group: Any, tensors: Sequence[Any], *details: Any) -> None:
         if not _is_our_group(group, tensors):
             theirs(group, tensors, *details)
             return
-        layouts: list[Any] = [None] * group.size()
         own = [f"{x.dtype} {list(x.shape)} on {x.device.type}" for x in tensors]
-        dist.all_gather_object(layouts, [f"{len(own)} parameters", *own], group)
+        layouts = _gathered(group, [f"{len(own)} parameters", *own])
         for rank, layout in enumerate(layouts):
             if pair := next((x for x in zip(layouts[0], layout, strict=False) if x[0] != x[1]), ()):
                 raise UsageError(
                     f"DistributedDataParallel: rank 0 has {pair[0]} where rank {rank} has "
                     f"{pair[1]}; give all ranks the same model"
                 )
+        if any(map(is_ours, tensors)):
+            _warn_of_unlike_devices(group)
 
     return verify
 

@@ -103,6 +103,8 @@ def average(group: ProcessGroup, tensors: Sequence[Any], divisor: int) -> None:
 
 
 def broadcast(group: ProcessGroup, tensors: Sequence[Any], root: int) -> None:
-    if group.size() > 1:
+    if group.size() > 1 and tensors:
+        # Beside a first backward pass, work that needs no weight may be computed a second time.
+        tape.flush()
         others = _on_tape(group, _SHARE, tensors, root, _BROADCAST)
         _through_group(others, functools.partial(group.broadcast, opts=root))

@@ -7,7 +7,9 @@ from __future__ import annotations
 import inspect
 import multiprocessing
 import os
+import sys
 import urllib.parse
+import warnings
 from typing import Any
 
 import torch
@@ -126,6 +128,26 @@ def _wrap_spawn(theirs: Any) -> Any:
     return start_processes
 
 
+def _wrap_backward(theirs: Any) -> Any:
+    """A script for one GPU cannot be shared out for it."""
+    is_settled = False
+
+    def backward(*args: Any, **kwargs: Any) -> Any:
+        nonlocal is_settled
+        if not is_settled and (own := shared_place()) and own.size > 1:
+            is_settled = True
+            if not dist.is_initialized() and "mpi4py.MPI" not in sys.modules:
+                warnings.warn(
+                    f"rank {own.rank} of {own.size} trains alone, as the script has made no "
+                    "process group; use init_process_group and DistributedDataParallel, or start "
+                    "it without mpirun",
+                    stacklevel=3,
+                )
+        return theirs(*args, **kwargs)
+
+    return backward
+
+
 def apply() -> None:
     devices = ["cpu", NAME]
     dist.Backend.register_backend(NAME, _make_group, extended_api=True, devices=devices)
@@ -133,6 +155,7 @@ def apply() -> None:
     replace(c10d, "_new_process_group_helper", _wrap_new_group)
     if place():
         replace(torch.multiprocessing, "start_processes", _wrap_spawn)
+        replace(torch.autograd, "backward", _wrap_backward)
     # PyTorch's own code has the function from `c10d`, and still gets the truth.
     has_nccl = dist.is_nccl_available
     dist.is_nccl_available = lambda: is_redirected() or has_nccl()
