@@ -62,6 +62,23 @@ def test_outputs_alias_and_inputs_change_as_they_would_uncompiled(place):
 
 
 @everywhere
+def test_writes_through_views_and_the_gradients_of_diagonals(place):
+    def function(x):
+        y = x * 1
+        y.diagonal(1, 2, 0).add_(x.diagonal(1, 2, 0), alpha=0.5)
+        y.diagonal(9).zero_()
+        y[0].diagonal().fill_(3)
+        y.transpose(0, 2)[1:, ::2].mul_(2)
+        return y + x.diagonal(-1, 1, 2).sum()
+
+    x, found = torch.randn(3, 4, 5), []
+    for run, given in ((compiled(function), x.to(place)), (function, x.clone())):
+        output = run(given.requires_grad_())
+        found.append(on_cpu([output, *torch.autograd.grad(output.sin().sum(), given)]))
+    torch.testing.assert_close(*found)
+
+
+@everywhere
 def test_dropout_is_fresh_seeded_and_the_same_backwards(place):
     drop = compiled(lambda x: functional.dropout(x, 0.25))
     x = torch.ones(1000, device=place, requires_grad=True)
@@ -165,6 +182,14 @@ def test_on_the_device_a_compiled_step_moves_no_tensor(monkeypatch):
             losses[-1].backward()
             optimizer.step()
     assert losses[-1].item() < losses[0].item() / 10
+
+
+def test_float64_is_right_and_no_lack_on_any_device():
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", _strict.FallbackWarning)
+        for place in ("cpu", "winesap"):
+            x = torch.ones(2, device=place)
+            assert compiled(lambda x: (x.double() + 2**-40 - 1).float())(x).tolist() == [2**-40] * 2
 
 
 def test_an_unknown_option_is_named():

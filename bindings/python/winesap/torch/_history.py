@@ -29,15 +29,11 @@ class _Part(NamedTuple):
 
 
 _parts: dict[str, _Part] = {}
-# For the parts that are added after the load, as when a script calls `torch.compile` last.
-_unclaimed: dict[str, Any] = {}
 
 
 def add_part(name: str, save: Callable[[Any], Any], load: Callable[[Any, Any], None]) -> None:
-    """`save` gives JSON's types, or None. Both take the optimizer, but for a load made earlier."""
+    """Both take the optimizer first. `save` gives JSON's types, or None if there is no history."""
     _parts[name] = _Part(save, load)
-    if name in _unclaimed:
-        load(None, _unclaimed.pop(name))
 
 
 def origin_of(device: ws.Device) -> list[str]:
@@ -60,8 +56,6 @@ def _unpack(optimizer: Any, packed: Any) -> None:
         for name, history in dict(saved).items() if version == [_FORMAT, ws.__version__] else ():
             if name in _parts:
                 _parts[name].load(optimizer, history)
-            else:
-                _unclaimed[name] = history
     except (TypeError, ValueError, zlib.error) as error:
         raise ValueError(
             f"load_state_dict: the attribute {_ATTRIBUTE!r} is damaged; a run resumes with "

@@ -16,6 +16,7 @@ from torch.fx import GraphModule, Node
 from torch.fx.node import map_arg
 
 import winesap as ws
+from winesap import _core
 from winesap.errors import UsageError
 from winesap.torch._checks.repairs import repair_meta_kernels
 from winesap.torch._compile import aliases, host, resume
@@ -26,7 +27,7 @@ from winesap.torch._compile.segments import (
     find_lack,
     tensors_of,
 )
-from winesap.torch._strict import announce, strictly
+from winesap.torch._strict import announce, announce_float64, strictly
 from winesap.torch._table import TABLE, Unsupported
 
 repair_meta_kernels()
@@ -101,9 +102,16 @@ class _CompiledGraph:
         lack = find_lack(node, self._device.id)
         is_work = tensors_of(node) and any(x.ndim for x in (*tensors_of(node), *operands))
         if lack is not None and is_work and not aliases.is_view(node):
-            with strictly(self._options.strict):
-                announce(node.target, lack)
+            self._announce(node, lack)
         return lack is None
+
+    def _announce(self, node: Node, lack: str) -> None:
+        dtypes = {x.dtype for part in (node, *node.all_input_nodes) for x in tensors_of(part)}
+        if torch.float64 in dtypes and not _core.supports(self._device.id, ws.float64):
+            announce_float64(node.target, self._device)
+            return
+        with strictly(self._options.strict):
+            announce(node.target, lack)
 
     def _runner(self, step: Segment | Node, saved: set[Node]) -> Callable[..., Any] | None:
         if not isinstance(step, Segment):
@@ -150,6 +158,16 @@ def _device_type(graph: torch.fx.Graph) -> str:
     return "winesap" if types else "cpu"
 
 
+def _save_draws(joint: torch.fx.Graph) -> None:
+    """Checkpointing would draw them again, which PyTorch can do only on its own devices."""
+    for node in joint.nodes:
+        draws = torch.Tag.nondeterministic_seeded in getattr(node.target, "tags", ())
+        is_here = any(x.device.type == "winesap" for x in tensors_of(node))
+        if draws and is_here and "recompute" in node.meta:
+            for part in (node, *(x for x in node.users if x.target is operator.getitem)):
+                part.meta["recompute"] = torch.utils.checkpoint.CheckpointPolicy.MUST_SAVE
+
+
 def _output_count(module: GraphModule) -> int:
     return len(list(module.graph.nodes)[-1].args[0])
 
@@ -160,6 +178,7 @@ def compile_graph(
     *,
     options: Mapping[str, Any] | None = None,
     mode: str | None = None,
+    name: str | None = None,
 ) -> Any:
     """Every `mode` means the same here. `options` may hold "strict" and "device"."""
     if unknown := set(options or {}) - {"strict", "device"}:
@@ -171,6 +190,7 @@ def compile_graph(
         nonlocal visible
         visible = num_fwd_outputs
         aliases.save_less(joint.graph)
+        _save_draws(joint.graph)
         return default_partition(joint, inputs, num_fwd_outputs=num_fwd_outputs, **rest)
 
     def boxed(compiled: _CompiledGraph) -> Callable[..., Any]:

@@ -83,8 +83,7 @@ def _as_one_op(op: Any) -> Callable[..., Any]:
 _BUILT_IN_PLACE = """
     _pad_circular.default _trilinear.default as_strided_scatter.default
     binary_cross_entropy_with_logits.default block_diag.default diag_embed.default
-    diagonal_scatter.default diff.default one_hot.default pad_sequence.default
-    soft_margin_loss.default
+    diff.default one_hot.default pad_sequence.default soft_margin_loss.default
 """
 
 # By op and dispatch key.

@@ -232,7 +232,7 @@ def begin_step(optimizer: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) ->
     @functools.wraps(closure)
     def watched(*given: Any, **options: Any) -> Any:
         loss = closure(*given, **options)
-        torch._disable_dynamo(_begin_update)(optimizer)
+        _begin_update(optimizer)
         return loss
 
     if "closure" in kwargs:

@@ -47,7 +47,7 @@ def _save(optimizer: Any) -> Any:
 
 def _load(optimizer: Any, history: Any) -> None:
     origin, steps, tapes = history
-    if optimizer is not None and _trains_on_device(optimizer) and origin == origin_of(home()):
+    if _trains_on_device(optimizer) and origin == origin_of(home()):
         tape.load_history(tapes)
         tape.steps, tape.is_resuming = _progress[optimizer] = steps, True
 
@@ -74,4 +74,4 @@ def apply() -> None:
         theirs(optimizer, state_dict)
         _return_counts_to_host(optimizer)
 
-    torch.optim.Optimizer.load_state_dict = torch._disable_dynamo(load_state_dict)
+    torch.optim.Optimizer.load_state_dict = load_state_dict

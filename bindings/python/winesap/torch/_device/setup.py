@@ -22,6 +22,7 @@ from winesap.torch._device import (
     attention,
     autocast,
     composites,
+    dynamo,
     kernels,
     module,
     moves,
@@ -106,10 +107,10 @@ def register_device() -> None:
     adam.apply()
     resume.apply()
     weights.apply()
+    dynamo.apply()
     # Ops only go on the tape, so handing the backward pass to another thread gains nothing, and
     # costs a fifth of a small step.
     torch.autograd.set_multithreading_enabled(False)
-    # `torch.compile(optimizer.step)` would otherwise trace the hooks.
-    register_optimizer_step_pre_hook(torch._disable_dynamo(_begin_step))
-    register_optimizer_step_post_hook(torch._disable_dynamo(_end_step))
+    register_optimizer_step_pre_hook(_begin_step)
+    register_optimizer_step_post_hook(_end_step)
     atexit.register(_flush_at_exit, os.getpid())

@@ -208,16 +208,34 @@ def unfold(x: Array, dim: int, size: int, step: int) -> Array:
     return ws.moveaxis(windows, dim % x.ndim + 1, -1)
 
 
+def _diagonal_slice(rows: int, columns: int, offset: int) -> tuple[int, int, int] | None:
+    """Its start, end and step in the flat matrix, or None if it is empty."""
+    row, column = max(-offset, 0), max(offset, 0)
+    length = max(_core.smaller(rows - row, columns - column), 0)
+    start, step = row * columns + column, columns + 1
+    return None if length == 0 else (start, start + (length - 1) * step + 1, step)
+
+
 @implement("diagonal")
 def diagonal(x: Array, offset: int, first: int, second: int) -> Array:
     x = ws.moveaxis(x, (first, second), (-2, -1))
     *outer, rows, columns = x.shape
-    row, column = max(-offset, 0), max(offset, 0)
-    length = max(_core.smaller(rows - row, columns - column), 0)
-    if length == 0:
+    bounds = _diagonal_slice(rows, columns, offset)
+    if bounds is None:
         return _core.full([*outer, 0], 0, x.dtype)
-    first, flat = row * columns + column, _core.reshape(x, [*outer, rows * columns])
-    return _core.slice(flat, -1, first, first + (length - 1) * (columns + 1) + 1, columns + 1)
+    return _core.slice(_core.reshape(x, [*outer, rows * columns]), -1, *bounds)
+
+
+@implement("diagonal_scatter")
+def diagonal_scatter(x: Array, values: Array, offset: int, first: int, second: int) -> Array:
+    """PyTorch's decomposition writes in place, which a compiled graph must not."""
+    moved = ws.moveaxis(x, (first, second), (-2, -1))
+    *outer, rows, columns = moved.shape
+    bounds = _diagonal_slice(rows, columns, offset)
+    if bounds is None:
+        return x
+    flat = slice_scatter(_core.reshape(moved, [*outer, rows * columns]), values, -1, *bounds)
+    return ws.moveaxis(_core.reshape(flat, moved.shape), (-2, -1), (first, second))
 
 
 @implement("roll")
