@@ -24,7 +24,7 @@ def has_carried(args: Sequence[Any], kwargs: Mapping[str, Any]) -> bool:
     return is_held or has_complex(args, kwargs)
 
 
-def is_carried_scalar(value: object) -> bool:
+def is_carried_scalar(value: Any) -> bool:
     is_scalar = isinstance(value, torch.Tensor) and value.ndim == 0
     return is_scalar and value.dtype is torch.float64 and is_carried(torch.float64)
 

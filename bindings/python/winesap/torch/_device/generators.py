@@ -87,7 +87,9 @@ class Generator(torch.Generator):
         return self
 
     def clone_state(self) -> Generator:
-        return Generator().set_state(self.get_state())
+        clone: Generator = Generator()
+        clone.set_state(self.get_state())
+        return clone
 
     def __reduce__(self) -> Any:
         return torch.Generator, (self.device,), self.get_state()
@@ -96,7 +98,7 @@ class Generator(torch.Generator):
         self.set_state(state)
 
 
-_default = Generator()
+_default: Generator = Generator()
 _default._state = tape.random
 default_generators = (_default.manual_seed(torch.initial_seed()),)
 

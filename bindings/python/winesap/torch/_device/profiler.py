@@ -75,11 +75,11 @@ def _launches_of(profile: Any) -> list[_Launch]:
 
 def _init(theirs: Any, profile: Any, *args: Any, **options: Any) -> None:
     """PyTorch itself traces only the host."""
-    if options.get("use_device") != NAME:
-        return theirs(profile, *args, **options)
-    theirs(profile, *args, **options | {"use_device": None, "use_cpu": True})
-    profile.use_device = NAME
-    return None
+    if options.get("use_device") == NAME:
+        theirs(profile, *args, **options | {"use_device": None, "use_cpu": True})
+        profile.use_device = NAME
+    else:
+        theirs(profile, *args, **options)
 
 
 def _start(theirs: Any, profile: Any) -> None:

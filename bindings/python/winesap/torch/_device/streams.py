@@ -117,7 +117,7 @@ class Stream(torch.Stream):
         StreamContext(self).__exit__()
 
 
-_default = Stream(stream_id=0)
+_default: Stream = Stream(stream_id=0)
 
 
 class _Selection(threading.local):
