@@ -154,3 +154,14 @@ def test_a_table_in_float64_and_its_scalars_leave_a_step_whole():
     assert not ran.kernels
     expected = torch.e * torch.arange(4.0).sqrt().expand(2, 4) * 0.5**0.5
     torch.testing.assert_close(x.grad.cpu(), expected)
+
+
+def test_a_compiled_function_may_make_a_table_in_float64():
+    def turned(x):
+        angles = 1e9 / 3 * torch.arange(4, dtype=torch.float64, device=x.device)
+        return (x * angles.cos().float()).sum()
+
+    x = torch.ones(4).to(DEVICE).requires_grad_()
+    torch.compile(turned, backend="winesap")(x).backward()
+    expected = (1e9 / 3 * torch.arange(4, dtype=torch.float64)).cos().float()
+    torch.testing.assert_close(x.grad.cpu(), expected)
