@@ -248,3 +248,15 @@ def test_isin_follows_the_cpu(count):
     for invert in (False, True):
         found = torch.isin(x.to(DEVICE), members.to(DEVICE), invert=invert)
         assert torch.equal(found.cpu(), torch.isin(x, members, invert=invert))
+
+
+def test_exact_work_may_come_between_a_read_of_the_gradients_and_the_update():
+    weight = nn.Parameter(torch.ones(3).to(DEVICE))
+    optimizer, count = torch.optim.SGD([weight], 0.25), torch.zeros(3).long().to(DEVICE)
+    for step in range(3):
+        optimizer.zero_grad()
+        weight.square().sum().backward()
+        assert weight.grad.tolist() == [2 * 0.5**step] * 3
+        count += 1
+        optimizer.step()
+    assert (weight.tolist(), count.tolist()) == ([0.125] * 3, [3] * 3)

@@ -101,8 +101,10 @@ bool touches_weights(const Pending& tape, const Selection& part, const Weights& 
 bool is_inexact_setup(const Pending& tape, const Weights& weights) {
   const std::vector<Record>& records = tape.code().records;
   const auto rounds = [](const Record& x) { return !x.instruction->traits().is_exact; };
-  return !weights.empty() && !tape.conclude && tape.backward_end.index == 0 &&
-         std::ranges::any_of(records, rounds) &&
+  // `conclude` is unset while a part of the tape runs first, but the update's record is there.
+  const auto starts_update = [](const Record& x) { return !x.instruction; };
+  return !weights.empty() && tape.backward_end.index == 0 &&
+         std::ranges::none_of(records, starts_update) && std::ranges::any_of(records, rounds) &&
          !touches_weights(tape, Selection(records.size(), true), weights);
 }
 
