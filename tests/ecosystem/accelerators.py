@@ -31,3 +31,4 @@ def report(present):
         _answer(torch.cuda, is_bf16_supported=True, is_current_stream_capturing=False)
         _answer(torch.cuda, get_device_name="NVIDIA H100", get_device_capability=(9, 0))
         _answer(torch.cuda, empty_cache=None, synchronize=None)
+        _answer(torch.cuda.random, get_rng_state=torch.zeros(16, dtype=torch.uint8))

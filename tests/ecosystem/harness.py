@@ -8,6 +8,7 @@
 |------------|--------------------------------------------------|
 | `launcher` | under `python -m winesap.torch`                  |
 | `import`   | after `import winesap.torch`                     |
+| `own`      | as it is, and imports the device itself           |
 | `plain`    | on PyTorch's CPU, with no accelerator to be seen |
 
 Two correct runs drift apart, so a run that follows starts each optimizer step from the weights and
