@@ -45,7 +45,8 @@ def _describe(module_name: str, cause: object) -> str:
 def _wants_device(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
     call = inspect.signature(function).bind_partial(*args, **kwargs)
     call.apply_defaults()
-    given = call.arguments | kwargs
+    # A dataclass has its arguments as attributes by the time of `__post_init__`.
+    given = getattr(call.arguments.get("self"), "__dict__", {}) | call.arguments | kwargs
     devices = [given.get(name) for name in _DEVICE_PARAMETERS]
     # A trainer of Hugging Face's finds its device in its `args`.
     devices.append(getattr(given.get("args"), "device", None))

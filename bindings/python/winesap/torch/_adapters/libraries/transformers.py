@@ -13,7 +13,7 @@ from winesap.torch._adapters.choice import accelerate_takes_device, built_in_acc
 from winesap.torch._device.memory import NAME
 
 
-@adapts("transformers.training_args", entry="TrainingArguments")
+@adapts("transformers.training_args", entry="TrainingArguments.__post_init__")
 def _train_where_accelerate_does(module: Any) -> None:
     def wrap_setup(theirs: Any) -> Any:
         find = theirs.func
