@@ -14,4 +14,6 @@ def test_lora_tracks_the_cpu_and_a_seed_fixes_the_picture(jobs):
     assert run.results["device"] == "winesap"
     assert run.results["image"] == pytest.approx(reference.results["image"], abs=1e-4)
     first, other, again = run.results["by_seed"]
-    assert first == again != other
+    # What has run before decides what is compiled, and so the last bit.
+    assert first == pytest.approx(again, abs=1e-5)
+    assert first != pytest.approx(other, abs=1e-2)

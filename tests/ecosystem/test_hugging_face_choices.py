@@ -38,3 +38,9 @@ def test_when_left_alone_they_use_the_cpu_and_accept_the_name(jobs):
 
 def test_when_left_alone_they_choose_mps(jobs):
     assert_all_on("mps", jobs.run(SCRIPT, "--dry", route="import", env=MANUAL).results["chosen"])
+
+
+def test_a_changed_transformers_refuses_only_to_choose(jobs):
+    found = jobs.run(HERE / "changed_transformers.py", route="own").results
+    assert (found["cpu"], found["own loop"]) == ("cpu", "winesap")
+    assert "cannot be adapted to the winesap device" in found["error"]
