@@ -112,10 +112,15 @@ def assert_tracks(run):
         assert run.worst(name) <= tolerance, (name, [step["gaps"] for step in run.steps])
 
 
-def assert_tracks_in_16_bits(run, peer):
-    """Both follow one run in float32. The peer is PyTorch's CPU in 16 bits, and sets the bar."""
+def assert_tracks_in_16_bits(run, peer, loss_bar=None):
+    """Both follow one run in float32. The peer is PyTorch's CPU in 16 bits, and sets the bar.
+
+    The errors of a few terms may cancel in the peer's mean by chance. `loss_bar` then replaces the
+    bar for the loss, and should come from the peer's errors in the terms themselves.
+    """
     _assert_followed(run)
     print("the peer's:", {name: peer.worst(name) for name in TOLERANCES})
     assert peer.reference is run.reference
     for name, tolerance in TOLERANCES.items():
-        assert run.worst(name) <= max(2 * peer.worst(name), tolerance), name
+        bar = loss_bar if name == "loss" and loss_bar else max(2 * peer.worst(name), tolerance)
+        assert run.worst(name) <= bar, name

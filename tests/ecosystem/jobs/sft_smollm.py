@@ -57,9 +57,18 @@ loaded = PeftModel.from_pretrained(base_model().to(arguments.device), "adapter")
 trained = trainer.model.state_dict()
 prompt = tokenizer("Is a quince good?", return_tensors="pt").to(loaded.device)
 tokens = loaded.generate(**prompt, max_new_tokens=6, do_sample=False)[0]
+passage = (
+    "In 1905 Einstein published four papers that changed how we think of space, time and light."
+)
+passage += " The quick brown fox jumps over the lazy dog near the old river bank."
+words = tokenizer(passage, return_tensors="pt").input_ids.to(loaded.device)
+with torch.no_grad():
+    logits = loaded(words).logits[0, :-1].float()
+    surprises = torch.nn.functional.cross_entropy(logits, words[0, 1:], reduction="none")
 
 history = trainer.state.log_history
 logged = ("loss", "entropy", "mean_token_accuracy", "num_tokens")
 results = {name: [x[name] for x in history if name in x] for name in logged}
 results["is_restored"] = all(x.equal(trained[name]) for name, x in loaded.state_dict().items())
+results["token_losses"] = surprises.tolist()
 print(json.dumps(results | {"device": tokens.device.type, "text": tokenizer.decode(tokens)}))
