@@ -15,6 +15,7 @@
 #include "winesap/ops/linalg.hpp"
 #include "winesap/ops/signal.hpp"
 #include "winesap/ops/special.hpp"
+#include "winesap/ops/vision.hpp"
 #include "winesap/optim.hpp"
 #include "winesap/optim/gradients.hpp"
 #include "winesap/optim/lr_scheduler.hpp"

@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "graph/shape.hpp"
+#include "nn/ctc.hpp"
 #include "nn/loss_parts.hpp"
 #include "ops/autocast.hpp"
 #include "ops/common.hpp"
@@ -120,10 +121,9 @@ Tensor gaussian_nll_loss(const Tensor& input, const Tensor& target, const Tensor
                 options.reduction);
 }
 
-// The states of a target are its labels, with a blank before, between and after them. The carry is
-// the log-probability of having reached each state.
-Tensor ctc_loss(const Tensor& log_probs, const Tensor& targets, const Tensor& input_lengths,
-                const Tensor& target_lengths, const CTCOptions& options) {
+// The carry is the log-probability of having reached each state.
+CtcForward ctc_forward(const Tensor& log_probs, const Tensor& targets, const Tensor& input_lengths,
+                       const Tensor& target_lengths, const CTCOptions& options) {
   check_ctc(log_probs, targets, input_lengths, target_lengths, options.blank);
   const DeviceScope scope(log_probs.device());
   const Size longest = targets.length(1);
@@ -144,18 +144,26 @@ Tensor ctc_loss(const Tensor& log_probs, const Tensor& targets, const Tensor& in
     const Tensor skipped = where(may_skip, shifted_right(reached, 2, kLogOfNothing), kLogOfNothing);
     const Tensor arrived =
         log_of_total({reached, shifted_right(reached, 1, kLogOfNothing), skipped});
-    return {{where(rows[1], arrived + rows[0], reached)}, {}};
+    const Tensor next = where(rows[1], arrived + rows[0], reached);
+    return {{next}, {next}};
   };
   const Tensor place = arange(states.length(1));
   const Tensor start =
       where(equal(place, 0), zeros(states.shape(), emissions.dtype()), kLogOfNothing);
-  const Tensor reached = scan(advance, {start}, {emissions, running}).carry[0];
+  const ScanResult paths = scan(advance, {start}, {emissions, running});
 
   const Tensor is_end = equal(place, lengths * 2) | equal(place, lengths * 2 - 1);
-  Tensor losses = -logsumexp(where(is_end, reached, kLogOfNothing), {1});
+  Tensor losses = -logsumexp(where(is_end, paths.carry[0], kLogOfNothing), {1});
   losses = where(losses > -kLogOfNothing / 2, options.zero_infinity ? 0 : HUGE_VAL, losses);
   if (options.reduction == Reduction::Mean) losses = losses / maximum(squeeze(lengths, 1), 1);
-  return reduce(losses, options.reduction);
+  const Tensor reached = moveaxis(paths.outputs[0], 0, 1);
+  return {reduce(losses, options.reduction),
+          where(reached < kLogOfNothing / 2, -HUGE_VAL, reached)};
+}
+
+Tensor ctc_loss(const Tensor& log_probs, const Tensor& targets, const Tensor& input_lengths,
+                const Tensor& target_lengths, const CTCOptions& options) {
+  return ctc_forward(log_probs, targets, input_lengths, target_lengths, options).loss;
 }
 
 }  // namespace winesap::nn::functional

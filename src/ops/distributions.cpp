@@ -9,6 +9,7 @@
 #include "graph/checks.hpp"
 #include "graph/shape.hpp"
 #include "ops/common.hpp"
+#include "ops/sampling.hpp"
 #include "support/text.hpp"
 #include "winesap/error.hpp"
 #include "winesap/ops.hpp"
@@ -20,11 +21,6 @@ namespace {
 void require_positive(std::string_view op, std::string_view what, double value) {
   if (value > 0 && std::isfinite(value)) return;
   throw UsageError(text("{}: {} must be positive, and is {}", op, what, value));
-}
-
-/// Odd multiples of 2^-24, which float32 holds exactly, and which are never 0 or 1.
-Tensor open_unit_interval(const Shape& shape, const Generator& generator) {
-  return astype(bitwise_right_shift(generator.bits(shape), 8) | 1, DType::Float32) * 0x1p-24;
 }
 
 double normal_share_below(double x) { return 0.5 * std::erfc(-x / std::numbers::sqrt2); }

@@ -8,8 +8,10 @@
 #include "graph/shape.hpp"
 #include "graph/sizes.hpp"
 #include "ops/common.hpp"
+#include "ops/composites/taps.hpp"
 #include "ops/indexing.hpp"
 #include "ops/numpy_math.hpp"
+#include "ops/resize_filters.hpp"
 #include "ops/spatial_axes.hpp"
 #include "support/text.hpp"
 #include "winesap/error.hpp"
@@ -86,9 +88,6 @@ struct AdaptiveWindows {
   Tensor is_inside;
 };
 
-/// The parameter of Keys' cubic that PyTorch and OpenCV use.
-constexpr double kCubicSlope = -0.75;
-
 /// Resizes one axis. Output `i` is sampled at `(i + 1/2) * spacing` if the samples are centred, and
 /// otherwise at `i * spacing`.
 struct Resampler {
@@ -132,10 +131,25 @@ struct Resampler {
   }
 };
 
-Tensor positions_within(const Tensor& positions, Size length, Border border) {
-  if (border == Border::Replicate || length == 1) return positions;
-  if (border == Border::Circular) return positions % length;
-  return (length - 1) - abs(positions % (2 * (length - 1)) - (length - 1));
+/// How far apart the outputs lie along each spatial axis, in elements of the input.
+std::vector<Ratio> output_spacings(std::string_view op, const Tensor& input, const Shape& lengths,
+                                   bool align_corners, const std::vector<double>& scales) {
+  const auto is_sane = [](double scale) { return scale > 1e-9 && scale < 1e9; };
+  if (!scales.empty() &&
+      (scales.size() != lengths.size() || !std::ranges::all_of(scales, is_sane))) {
+    throw ShapeError(
+        text("{}: the scales [{}] must be {} positive numbers", op, join(scales), lengths.size()));
+  }
+  std::vector<Ratio> spacings;
+  for (int axis = 2; axis < input.ndim(); ++axis) {
+    const Size outputs = lengths[axis - 2];
+    Ratio spacing{input.length(axis), outputs};
+    if (!scales.empty()) spacing = as_ratio(1 / scales[axis - 2]);
+    if (align_corners)
+      spacing = outputs == 1 ? Ratio{0, 1} : Ratio{input.length(axis) - 1, outputs - 1};
+    spacings.push_back(spacing);
+  }
+  return spacings;
 }
 
 }  // namespace
@@ -195,28 +209,34 @@ Tensor interpolate(const Tensor& input, const Shape& size, Interpolation mode, b
                    const std::vector<double>& scales) {
   const Shape lengths = output_lengths("interpolate", input, size);
   const bool blends = mode == Interpolation::Linear || mode == Interpolation::Cubic;
-  const auto is_sane = [](double scale) { return scale > 1e-9 && scale < 1e9; };
-  if (!scales.empty() &&
-      (scales.size() != lengths.size() || !std::ranges::all_of(scales, is_sane))) {
-    throw ShapeError(text("interpolate: the scales [{}] must be {} positive numbers", join(scales),
-                          lengths.size()));
-  }
+  const auto spacings = output_spacings("interpolate", input, lengths, align_corners, scales);
   if (align_corners && !blends) {
     throw UsageError("interpolate: align_corners is for linear and cubic interpolation");
   }
   const DeviceScope scope(input.device());
   Tensor resized = blends ? as_wide_floating(input) : input;
   for (int axis = 2; axis < input.ndim(); ++axis) {
-    const Size outputs = lengths[axis - 2];
-    Ratio spacing{input.length(axis), outputs};
-    if (!scales.empty()) spacing = as_ratio(1 / scales[axis - 2]);
-    if (align_corners) spacing = {input.length(axis) - 1, larger(outputs - 1, 1)};
-    const Resampler resampler{axis, outputs, spacing,
+    const Resampler resampler{axis, lengths[axis - 2], spacings[axis - 2],
                               !align_corners && mode != Interpolation::Nearest};
     resized = blends ? resampler.blend_neighbours(resized, mode == Interpolation::Cubic)
                      : resampler.pick_nearest(resized);
   }
   return blends ? astype(resized, floating_dtype(input)) : resized;
+}
+
+Tensor resize_antialiased(const Tensor& input, const Shape& size, ResizeFilter filter,
+                          bool align_corners, const std::vector<double>& scales) {
+  constexpr std::string_view kOp = "resize_antialiased";
+  const Shape lengths = output_lengths(kOp, input, size);
+  const auto spacings = output_spacings(kOp, input, lengths, align_corners, scales);
+  const DeviceScope scope(input.device());
+  Tensor resized = as_wide_floating(input);
+  for (int axis = 2; axis < input.ndim(); ++axis) {
+    const auto [numerator, denominator] = spacings[axis - 2];
+    if (is_same(lengths[axis - 2], input.length(axis)) && is_same(numerator, denominator)) continue;
+    resized = filter_antialiased(resized, axis, lengths[axis - 2], numerator, denominator, filter);
+  }
+  return astype(resized, floating_dtype(input));
 }
 
 Tensor pad_border(const Tensor& x, const Padding& widths, Border border) {
@@ -232,7 +252,8 @@ Tensor pad_border(const Tensor& x, const Padding& widths, Border border) {
     }
     const Tensor positions =
         arange(shape[axis], counter_dtype(2 * shape[axis])) - widths[axis].first;
-    padded = take_clamped(padded, positions_within(positions, length, border), axis);
+    const auto boundary = static_cast<Boundary>(border);
+    padded = take_unchecked(padded, fold_positions(positions, length, boundary), axis);
   }
   return padded;
 }

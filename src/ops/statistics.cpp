@@ -96,6 +96,13 @@ Tensor vector_norm(const Tensor& x, double p, const Axes& axes, bool keepdims) {
   return norm_power(sum(p == 2 ? square(wide) : norm_power(abs(wide), p), axes, keepdims), 1 / p);
 }
 
+std::pair<Tensor, Tensor> weight_norm(const Tensor& v, const Tensor& g, int axis) {
+  const Axes others = other_axes({normalize_axis("weight_norm", axis, v.ndim())}, v.ndim());
+  const Tensor norms = vector_norm(v, 2, others, true);
+  const Tensor factors = reshape(as_wide_floating(g), norms.shape()) / norms;
+  return {astype(as_wide_floating(v) * factors, floating_dtype(v)), reshape(norms, g.shape())};
+}
+
 Tensor cdist(const Tensor& a, const Tensor& b, double p) {
   const Tensor gaps = expand_dims(as_wide_floating(a), -2) - expand_dims(as_wide_floating(b), -3);
   // Rows with no features are 0 apart, and have no largest difference.

@@ -1,6 +1,8 @@
 /// Order statistics, norms, and what else the front ends' tables build on a sort or a sum.
 #pragma once
 
+#include <utility>
+
 #include "winesap/ops/ordering.hpp"
 
 namespace winesap {
@@ -32,6 +34,9 @@ EqualRows find_equal_rows(const Tensor& rows);
 
 /// The p-norm, for any p, in at least 32 bits. For a positive p its gradient at zero is zero.
 Tensor vector_norm(const Tensor& x, double p, const Axes& axes, bool keepdims);
+/// `v`, with the length `g` in each of its slices along `axis`. Also the lengths that they had, in
+/// at least 32 bits and in the shape of `g`.
+std::pair<Tensor, Tensor> weight_norm(const Tensor& v, const Tensor& g, int axis);
 /// The p-norm of the difference between each row of `a` and each row of `b`.
 Tensor cdist(const Tensor& a, const Tensor& b, double p);
 

@@ -136,6 +136,23 @@ enum {
   WINESAP_ANNEAL_STRATEGY_LINEAR = 1,
 };
 
+/// The filter of an antialiased resizing.
+typedef int32_t winesap_resize_filter;
+enum {
+  WINESAP_RESIZE_FILTER_TRIANGLE = 0,
+  WINESAP_RESIZE_FILTER_CATMULL_ROM = 1,
+  WINESAP_RESIZE_FILTER_LANCZOS3 = 2,
+  WINESAP_RESIZE_FILTER_LANCZOS5 = 3,
+};
+
+/// What a grid reads beyond its input.
+typedef int32_t winesap_grid_padding;
+enum {
+  WINESAP_GRID_PADDING_ZEROS = 0,
+  WINESAP_GRID_PADDING_BORDER = 1,
+  WINESAP_GRID_PADDING_REFLECTION = 2,
+};
+
 /// An open device. It lasts as long as the process, and has only one handle.
 typedef struct winesap_device winesap_device;
 
@@ -688,6 +705,12 @@ WINESAP_API winesap_status winesap_erfinv(winesap_tensor* x, winesap_tensor** re
 /// The function `i0` of each element. Integers are computed as float32.
 WINESAP_API winesap_status winesap_i0(winesap_tensor* x, winesap_tensor** result);
 
+/// The function `lgamma` of each element. Integers are computed as float32.
+WINESAP_API winesap_status winesap_lgamma(winesap_tensor* x, winesap_tensor** result);
+
+/// The function `digamma` of each element. Integers are computed as float32.
+WINESAP_API winesap_status winesap_digamma(winesap_tensor* x, winesap_tensor** result);
+
 /// The sum of each pair of elements.
 WINESAP_API winesap_status winesap_add(winesap_operand a, winesap_operand b,
                                        winesap_tensor** result);
@@ -818,6 +841,9 @@ WINESAP_API winesap_status winesap_bitcast(winesap_tensor* x, winesap_dtype dtyp
 /// Chooses each element by `condition`.
 WINESAP_API winesap_status winesap_where(winesap_tensor* condition, winesap_operand if_true,
                                          winesap_operand if_false, winesap_tensor** result);
+
+/// The derivative of `digamma` of order `n`.
+WINESAP_API winesap_status winesap_polygamma(int64_t n, winesap_tensor* x, winesap_tensor** result);
 
 // ---- Functional ----
 
@@ -2260,6 +2286,56 @@ WINESAP_API winesap_status winesap_concat(winesap_tensor* const* parts, size_t p
 /// Joins tensors along a new axis. Usual values: axis 0.
 WINESAP_API winesap_status winesap_stack(winesap_tensor* const* parts, size_t parts_count,
                                          int64_t axis, winesap_tensor** result);
+
+// ---- Vision ----
+
+/// As `interpolate`, but the filter widens along an axis that shrinks, as in Pillow. Usual values:
+/// align_corners false, scales [].
+WINESAP_API winesap_status winesap_resize_antialiased(winesap_tensor* input, const int64_t* size,
+                                                      size_t size_count,
+                                                      winesap_resize_filter filter,
+                                                      bool align_corners, const double* scales,
+                                                      size_t scales_count, winesap_tensor** result);
+
+/// Reads `input` at each point of `grid`, whose coordinates run from -1 to 1, the last axis first.
+/// Usual values: mode Linear, padding_mode Zeros, align_corners false.
+WINESAP_API winesap_status winesap_grid_sample(winesap_tensor* input, winesap_tensor* grid,
+                                               winesap_interpolation mode,
+                                               winesap_grid_padding padding_mode,
+                                               bool align_corners, winesap_tensor** result);
+
+/// The grid with which `grid_sample` applies the matrices `theta`, for a result of `size`. Usual
+/// values: align_corners false.
+WINESAP_API winesap_status winesap_affine_grid(winesap_tensor* theta, const int64_t* size,
+                                               size_t size_count, bool align_corners,
+                                               winesap_tensor** result);
+
+/// A 2-D convolution whose taps are moved by `offset` and scaled by `mask`, as in torchvision. May
+/// be NULL: bias, mask. Usual values: stride [1], padding [0], dilation [1], groups 1.
+WINESAP_API winesap_status winesap_deform_conv2d(winesap_tensor* input, winesap_tensor* offset,
+                                                 winesap_tensor* weight, winesap_tensor* bias,
+                                                 winesap_tensor* mask, const int64_t* stride,
+                                                 size_t stride_count, const int64_t* padding,
+                                                 size_t padding_count, const int64_t* dilation,
+                                                 size_t dilation_count, int64_t groups,
+                                                 winesap_tensor** result);
+
+/// Non-maximum suppression: the int64 positions of the boxes that are kept, best first. It waits.
+WINESAP_API winesap_status winesap_nms(winesap_tensor* boxes, winesap_tensor* scores,
+                                       double iou_threshold, winesap_tensor** result);
+
+/// The mean of bilinear samples in each bin of each region `(image, x1, y1, x2, y2)`. Usual values:
+/// spatial_scale 1, sampling_ratio -1, aligned false.
+WINESAP_API winesap_status winesap_roi_align(winesap_tensor* input, winesap_tensor* rois,
+                                             const int64_t* size, size_t size_count,
+                                             double spatial_scale, int64_t sampling_ratio,
+                                             bool aligned, winesap_tensor** result);
+
+/// The largest number in each bin of each region `(image, x1, y1, x2, y2)`. Usual values:
+/// spatial_scale 1.
+WINESAP_API winesap_status winesap_roi_pool(winesap_tensor* input, winesap_tensor* rois,
+                                            const int64_t* size, size_t size_count,
+                                            double spatial_scale, winesap_tensor** result);
 
 #ifdef __cplusplus
 }

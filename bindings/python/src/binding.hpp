@@ -112,6 +112,7 @@ void bind_torch(nb::module_& module);
 void bind_traces(nb::module_& module);
 void bind_training(nb::module_& module);
 void bind_transforms(nb::module_& module);
+void bind_vision(nb::module_& module);
 
 /// nanobind's own macro for a caster needs a type with a default constructor.
 template <class Held>

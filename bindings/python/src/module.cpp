@@ -61,6 +61,7 @@ NB_MODULE(_core, module) {
   bind_transforms(module);
   bind_traces(module);
   bind_nn(module);
+  bind_vision(module);
   bind_optim(module);
   bind_data(module);
   bind_saved_model(module);

@@ -43,6 +43,9 @@ void bind_numerics(nb::module_& module) {
   define(module, "erfc", winesap::erfc);
   define(module, "erfinv", erfinv);
   define(module, "i0", i0);
+  define(module, "lgamma", winesap::lgamma);
+  define(module, "digamma", digamma);
+  define(module, "polygamma", polygamma);
   define(module, "fmod", winesap::fmod);
   define(module, "ldexp", winesap::ldexp);
   define(module, "bitcast", bitcast);

@@ -5,7 +5,8 @@
 #include "callback.hpp"
 #include "nn/attention_problem.hpp"
 #include "nn/blocks.hpp"
-#include "ops/composites/binomial.hpp"
+#include "nn/ctc.hpp"
+#include "ops/composites/reparameterized.hpp"
 #include "ops/composites/softmax.hpp"
 #include "ops/composites/standardize.hpp"
 #include "ops/composites/tiled_attention.hpp"
@@ -32,9 +33,7 @@ void bind_numpy_math(nb::module_& module) {
   define(module, "gammainc", gammainc);
   define(module, "heaviside", heaviside);
   define(module, "isclose", isclose);
-  define(module, "keys_cubic", keys_cubic);
   define(module, "lerp", winesap::lerp);
-  define(module, "lgamma", winesap::lgamma);
   define(module, "linspace", linspace);
   define(module, "logaddexp2", logaddexp2);
   define(module, "nan_to_num", nan_to_num);
@@ -73,6 +72,7 @@ void bind_statistics(nb::module_& module) {
          });
   define(module, "sum_pool", sum_pool);
   define(module, "vector_norm", vector_norm);
+  define(module, "weight_norm", weight_norm);
   define(module, "cdist", cdist);
   define(module, "sparsemax", sparsemax);
 }
@@ -94,6 +94,11 @@ void bind_sampling(nb::module_& module) {
   define(module, "bernoulli_variates", random::bernoulli_variates);
   define(module, "beta_variates", random::beta_variates);
   define(module, "binomial_variates", random::binomial_variates);
+  define(module, "poisson_variates", random::poisson_variates);
+  define(module, "gamma_variates", random::gamma_variates);
+  define(module, "dirichlet_variates", random::dirichlet_variates);
+  define(module, "gamma_variate_slope", random::gamma_variate_slope);
+  define(module, "dirichlet_variate_slope", random::dirichlet_variate_slope);
   define(module, "dropout_mask", dropout_mask);
   define(module, "apply_dropout", apply_dropout);
   define(module, "scale_kept", scale_kept);
@@ -126,6 +131,13 @@ void bind_backward_parts(nb::module_& module) {
            return logsumexp_of_scores({query, key, {}, or_undefined(mask), {scale, 0, is_causal}});
          });
   define(module, "attention_with_statistics", attention_with_statistics);
+  define(module, "ctc_forward",
+         [](const Tensor& log_probs, const Tensor& targets, const Tensor& input_lengths,
+            const Tensor& target_lengths, std::int64_t blank) {
+           const auto found = nn::functional::ctc_forward(
+               log_probs, targets, input_lengths, target_lengths, {blank, nn::Reduction::None});
+           return std::pair(found.loss, found.log_alpha);
+         });
   define(module, "places_of_adaptive_maxima", places_of_adaptive_maxima);
   define(module, "norm_backward",
          [](const Tensor& gradient, const Tensor& x, const Tensor& average, const Tensor& rstd,

@@ -11,6 +11,11 @@ Tensor erfc(const Tensor& x);
 Tensor erfinv(const Tensor& x);
 /// The modified Bessel function of the first kind and of order 0.
 Tensor i0(const Tensor& x);
+/// log(abs(gamma(x))), and its derivative.
+Tensor lgamma(const Tensor& x);
+Tensor digamma(const Tensor& x);
+/// The derivative of `digamma` of order `n`.
+Tensor polygamma(int n, const Tensor& x);
 
 /// The exact remainder with the sign of `a`, as in C. Integers stay integers, and give 0 for a
 /// divisor of 0.

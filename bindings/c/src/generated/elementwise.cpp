@@ -277,6 +277,20 @@ winesap_status winesap_i0(winesap_tensor* x, winesap_tensor** result) {
   });
 }
 
+winesap_status winesap_lgamma(winesap_tensor* x, winesap_tensor** result) {
+  return guard(__func__, [&] {
+    clear_result(result, "result");
+    give(result, winesap::lgamma(required(x, "x")));
+  });
+}
+
+winesap_status winesap_digamma(winesap_tensor* x, winesap_tensor** result) {
+  return guard(__func__, [&] {
+    clear_result(result, "result");
+    give(result, winesap::digamma(required(x, "x")));
+  });
+}
+
 winesap_status winesap_add(winesap_operand a, winesap_operand b, winesap_tensor** result) {
   return guard(__func__, [&] {
     clear_result(result, "result");
@@ -512,5 +526,12 @@ winesap_status winesap_where(winesap_tensor* condition, winesap_operand if_true,
     clear_result(result, "result");
     give(result, winesap::where(required(condition, "condition"), to_operand(if_true, "if_true"),
                                 to_operand(if_false, "if_false")));
+  });
+}
+
+winesap_status winesap_polygamma(int64_t n, winesap_tensor* x, winesap_tensor** result) {
+  return guard(__func__, [&] {
+    clear_result(result, "result");
+    give(result, winesap::polygamma(narrowed(n, "n"), required(x, "x")));
   });
 }

@@ -183,4 +183,40 @@ inline void give(winesap_anneal_strategy* result, optim::lr_scheduler::AnnealStr
   }
 }
 
+inline ResizeFilter to_resize_filter(winesap_resize_filter value, const char* name) {
+  switch (value) {
+    case WINESAP_RESIZE_FILTER_TRIANGLE: return ResizeFilter::Triangle;
+    case WINESAP_RESIZE_FILTER_CATMULL_ROM: return ResizeFilter::CatmullRom;
+    case WINESAP_RESIZE_FILTER_LANCZOS3: return ResizeFilter::Lanczos3;
+    case WINESAP_RESIZE_FILTER_LANCZOS5: return ResizeFilter::Lanczos5;
+    default: refuse(name, "is not a winesap_resize_filter");
+  }
+}
+
+inline void give(winesap_resize_filter* result, ResizeFilter value) {
+  switch (value) {
+    case ResizeFilter::Triangle: *result = WINESAP_RESIZE_FILTER_TRIANGLE; break;
+    case ResizeFilter::CatmullRom: *result = WINESAP_RESIZE_FILTER_CATMULL_ROM; break;
+    case ResizeFilter::Lanczos3: *result = WINESAP_RESIZE_FILTER_LANCZOS3; break;
+    case ResizeFilter::Lanczos5: *result = WINESAP_RESIZE_FILTER_LANCZOS5; break;
+  }
+}
+
+inline GridPadding to_grid_padding(winesap_grid_padding value, const char* name) {
+  switch (value) {
+    case WINESAP_GRID_PADDING_ZEROS: return GridPadding::Zeros;
+    case WINESAP_GRID_PADDING_BORDER: return GridPadding::Border;
+    case WINESAP_GRID_PADDING_REFLECTION: return GridPadding::Reflection;
+    default: refuse(name, "is not a winesap_grid_padding");
+  }
+}
+
+inline void give(winesap_grid_padding* result, GridPadding value) {
+  switch (value) {
+    case GridPadding::Zeros: *result = WINESAP_GRID_PADDING_ZEROS; break;
+    case GridPadding::Border: *result = WINESAP_GRID_PADDING_BORDER; break;
+    case GridPadding::Reflection: *result = WINESAP_GRID_PADDING_REFLECTION; break;
+  }
+}
+
 }  // namespace winesap::c

@@ -387,6 +387,26 @@ public static unsafe partial class torch
         return new Tensor(result_0);
     }
 
+    /// <summary>The function <c>lgamma</c> of each element. Integers are computed as
+    /// float32.</summary>
+    public static Tensor lgamma(Tensor x)
+    {
+        using var call = Call.Begin();
+        nint result_0;
+        Errors.Check(Native.winesap_lgamma(call.Hold(x), &result_0));
+        return new Tensor(result_0);
+    }
+
+    /// <summary>The function <c>digamma</c> of each element. Integers are computed as
+    /// float32.</summary>
+    public static Tensor digamma(Tensor x)
+    {
+        using var call = Call.Begin();
+        nint result_0;
+        Errors.Check(Native.winesap_digamma(call.Hold(x), &result_0));
+        return new Tensor(result_0);
+    }
+
     /// <summary>The sum of each pair of elements.</summary>
     public static Tensor add(Operand a, Operand b)
     {
@@ -728,6 +748,15 @@ public static unsafe partial class torch
         Errors.Check(Native.winesap_where(call.Hold(condition), if_true.ToNative(call), if_false.ToNative(call), &result_0));
         return new Tensor(result_0);
     }
+
+    /// <summary>The derivative of <c>digamma</c> of order <c>n</c>.</summary>
+    public static Tensor polygamma(long n, Tensor x)
+    {
+        using var call = Call.Begin();
+        nint result_0;
+        Errors.Check(Native.winesap_polygamma(n, call.Hold(x), &result_0));
+        return new Tensor(result_0);
+    }
 }
 
 public unsafe partial class Tensor
@@ -918,6 +947,16 @@ public unsafe partial class Tensor
     /// float32.</summary>
     public Tensor i0() =>
         torch.i0(this);
+
+    /// <summary>The function <c>lgamma</c> of each element. Integers are computed as
+    /// float32.</summary>
+    public Tensor lgamma() =>
+        torch.lgamma(this);
+
+    /// <summary>The function <c>digamma</c> of each element. Integers are computed as
+    /// float32.</summary>
+    public Tensor digamma() =>
+        torch.digamma(this);
 
     /// <summary>The sum of each pair of elements.</summary>
     public Tensor add(Operand b) =>

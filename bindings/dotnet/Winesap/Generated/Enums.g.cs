@@ -121,3 +121,27 @@ public enum AnnealStrategy
     /// <summary>Linear.</summary>
     Linear = 1,
 }
+
+/// <summary>The filter of an antialiased resizing.</summary>
+public enum ResizeFilter
+{
+    /// <summary>Triangle.</summary>
+    Triangle = 0,
+    /// <summary>CatmullRom.</summary>
+    CatmullRom = 1,
+    /// <summary>Lanczos3.</summary>
+    Lanczos3 = 2,
+    /// <summary>Lanczos5.</summary>
+    Lanczos5 = 3,
+}
+
+/// <summary>What a grid reads beyond its input.</summary>
+public enum GridPadding
+{
+    /// <summary>Zeros.</summary>
+    Zeros = 0,
+    /// <summary>Border.</summary>
+    Border = 1,
+    /// <summary>Reflection.</summary>
+    Reflection = 2,
+}

@@ -197,6 +197,8 @@ internal static unsafe class Native
     [DllImport(Library)] internal static extern int winesap_erfc(nint @x, nint* @result);
     [DllImport(Library)] internal static extern int winesap_erfinv(nint @x, nint* @result);
     [DllImport(Library)] internal static extern int winesap_i0(nint @x, nint* @result);
+    [DllImport(Library)] internal static extern int winesap_lgamma(nint @x, nint* @result);
+    [DllImport(Library)] internal static extern int winesap_digamma(nint @x, nint* @result);
     [DllImport(Library)] internal static extern int winesap_add(winesap_operand @a, winesap_operand @b, nint* @result);
     [DllImport(Library)] internal static extern int winesap_subtract(winesap_operand @a, winesap_operand @b, nint* @result);
     [DllImport(Library)] internal static extern int winesap_multiply(winesap_operand @a, winesap_operand @b, nint* @result);
@@ -230,6 +232,7 @@ internal static unsafe class Native
     [DllImport(Library)] internal static extern int winesap_ldexp(nint @x, nint @exponent, nint* @result);
     [DllImport(Library)] internal static extern int winesap_bitcast(nint @x, int @dtype, nint* @result);
     [DllImport(Library)] internal static extern int winesap_where(nint @condition, winesap_operand @if_true, winesap_operand @if_false, nint* @result);
+    [DllImport(Library)] internal static extern int winesap_polygamma(long @n, nint @x, nint* @result);
     [DllImport(Library)] internal static extern int winesap_linear(nint @input, nint @weight, nint @bias, nint* @result);
     [DllImport(Library)] internal static extern int winesap_dropout(nint @input, double @p, bool @training, nint* @result);
     [DllImport(Library)] internal static extern int winesap_channel_dropout(nint @input, double @p, bool @training, nint* @result);
@@ -507,4 +510,11 @@ internal static unsafe class Native
     [DllImport(Library)] internal static extern int winesap_overlap_add(nint @x, long @axis, long @length, long @stride, long @dilation, nint* @result);
     [DllImport(Library)] internal static extern int winesap_concat(nint* @parts, nuint @parts_count, long @axis, nint* @result);
     [DllImport(Library)] internal static extern int winesap_stack(nint* @parts, nuint @parts_count, long @axis, nint* @result);
+    [DllImport(Library)] internal static extern int winesap_resize_antialiased(nint @input, long* @size, nuint @size_count, int @filter, bool @align_corners, double* @scales, nuint @scales_count, nint* @result);
+    [DllImport(Library)] internal static extern int winesap_grid_sample(nint @input, nint @grid, int @mode, int @padding_mode, bool @align_corners, nint* @result);
+    [DllImport(Library)] internal static extern int winesap_affine_grid(nint @theta, long* @size, nuint @size_count, bool @align_corners, nint* @result);
+    [DllImport(Library)] internal static extern int winesap_deform_conv2d(nint @input, nint @offset, nint @weight, nint @bias, nint @mask, long* @stride, nuint @stride_count, long* @padding, nuint @padding_count, long* @dilation, nuint @dilation_count, long @groups, nint* @result);
+    [DllImport(Library)] internal static extern int winesap_nms(nint @boxes, nint @scores, double @iou_threshold, nint* @result);
+    [DllImport(Library)] internal static extern int winesap_roi_align(nint @input, nint @rois, long* @size, nuint @size_count, double @spatial_scale, long @sampling_ratio, bool @aligned, nint* @result);
+    [DllImport(Library)] internal static extern int winesap_roi_pool(nint @input, nint @rois, long* @size, nuint @size_count, double @spatial_scale, nint* @result);
 }

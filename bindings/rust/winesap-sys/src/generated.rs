@@ -71,6 +71,17 @@ pub type winesap_anneal_strategy = i32;
 pub const WINESAP_ANNEAL_STRATEGY_COS: winesap_anneal_strategy = 0;
 pub const WINESAP_ANNEAL_STRATEGY_LINEAR: winesap_anneal_strategy = 1;
 
+pub type winesap_resize_filter = i32;
+pub const WINESAP_RESIZE_FILTER_TRIANGLE: winesap_resize_filter = 0;
+pub const WINESAP_RESIZE_FILTER_CATMULL_ROM: winesap_resize_filter = 1;
+pub const WINESAP_RESIZE_FILTER_LANCZOS3: winesap_resize_filter = 2;
+pub const WINESAP_RESIZE_FILTER_LANCZOS5: winesap_resize_filter = 3;
+
+pub type winesap_grid_padding = i32;
+pub const WINESAP_GRID_PADDING_ZEROS: winesap_grid_padding = 0;
+pub const WINESAP_GRID_PADDING_BORDER: winesap_grid_padding = 1;
+pub const WINESAP_GRID_PADDING_REFLECTION: winesap_grid_padding = 2;
+
 #[repr(C)]
 pub struct winesap_device {
     _opaque: [u8; 0],
@@ -616,6 +627,14 @@ unsafe extern "C" {
         result: *mut *mut winesap_tensor,
     ) -> winesap_status;
     pub fn winesap_i0(x: *mut winesap_tensor, result: *mut *mut winesap_tensor) -> winesap_status;
+    pub fn winesap_lgamma(
+        x: *mut winesap_tensor,
+        result: *mut *mut winesap_tensor,
+    ) -> winesap_status;
+    pub fn winesap_digamma(
+        x: *mut winesap_tensor,
+        result: *mut *mut winesap_tensor,
+    ) -> winesap_status;
     pub fn winesap_add(
         a: winesap_operand,
         b: winesap_operand,
@@ -780,6 +799,11 @@ unsafe extern "C" {
         condition: *mut winesap_tensor,
         if_true: winesap_operand,
         if_false: winesap_operand,
+        result: *mut *mut winesap_tensor,
+    ) -> winesap_status;
+    pub fn winesap_polygamma(
+        n: i64,
+        x: *mut winesap_tensor,
         result: *mut *mut winesap_tensor,
     ) -> winesap_status;
     pub fn winesap_linear(
@@ -2532,6 +2556,70 @@ unsafe extern "C" {
         parts: *const *mut winesap_tensor,
         parts_count: usize,
         axis: i64,
+        result: *mut *mut winesap_tensor,
+    ) -> winesap_status;
+    pub fn winesap_resize_antialiased(
+        input: *mut winesap_tensor,
+        size: *const i64,
+        size_count: usize,
+        filter: winesap_resize_filter,
+        align_corners: bool,
+        scales: *const f64,
+        scales_count: usize,
+        result: *mut *mut winesap_tensor,
+    ) -> winesap_status;
+    pub fn winesap_grid_sample(
+        input: *mut winesap_tensor,
+        grid: *mut winesap_tensor,
+        mode: winesap_interpolation,
+        padding_mode: winesap_grid_padding,
+        align_corners: bool,
+        result: *mut *mut winesap_tensor,
+    ) -> winesap_status;
+    pub fn winesap_affine_grid(
+        theta: *mut winesap_tensor,
+        size: *const i64,
+        size_count: usize,
+        align_corners: bool,
+        result: *mut *mut winesap_tensor,
+    ) -> winesap_status;
+    pub fn winesap_deform_conv2d(
+        input: *mut winesap_tensor,
+        offset: *mut winesap_tensor,
+        weight: *mut winesap_tensor,
+        bias: *mut winesap_tensor,
+        mask: *mut winesap_tensor,
+        stride: *const i64,
+        stride_count: usize,
+        padding: *const i64,
+        padding_count: usize,
+        dilation: *const i64,
+        dilation_count: usize,
+        groups: i64,
+        result: *mut *mut winesap_tensor,
+    ) -> winesap_status;
+    pub fn winesap_nms(
+        boxes: *mut winesap_tensor,
+        scores: *mut winesap_tensor,
+        iou_threshold: f64,
+        result: *mut *mut winesap_tensor,
+    ) -> winesap_status;
+    pub fn winesap_roi_align(
+        input: *mut winesap_tensor,
+        rois: *mut winesap_tensor,
+        size: *const i64,
+        size_count: usize,
+        spatial_scale: f64,
+        sampling_ratio: i64,
+        aligned: bool,
+        result: *mut *mut winesap_tensor,
+    ) -> winesap_status;
+    pub fn winesap_roi_pool(
+        input: *mut winesap_tensor,
+        rois: *mut winesap_tensor,
+        size: *const i64,
+        size_count: usize,
+        spatial_scale: f64,
         result: *mut *mut winesap_tensor,
     ) -> winesap_status;
 }

@@ -135,8 +135,8 @@ def _spread(shape: Shape, parameter: Any) -> Array:
 
 
 def gamma(shape: Shape, alpha: Any, dtype: Any = None, seed: Any = None) -> Array:
-    logarithms = _core.log_gamma_variates(_spread(shape, alpha), _generator(seed))
-    return _core.astype(ws.exp(logarithms), to_winesap_dtype(dtype))
+    drawn = _core.gamma_variates(_spread(shape, alpha), _generator(seed))
+    return _core.astype(drawn, to_winesap_dtype(dtype))
 
 
 def beta(shape: Shape, alpha: Any, beta: Any, dtype: Any = None, seed: Any = None) -> Array:
@@ -148,7 +148,6 @@ def binomial(
     shape: Shape, counts: Any, probabilities: Any, dtype: Any = None, seed: Any = None
 ) -> Array:
     trials, chances = convert_to_tensor(counts, "int32"), _spread(shape, probabilities)
-    rounds = 31 if trials._traced else max(int(trials.max()).bit_length(), 1)
     trials = ws.broadcast_to(trials, chances.shape)
-    drawn = _core.binomial_variates(trials, chances, rounds, _generator(seed))
+    drawn = _core.binomial_variates(trials, chances, _generator(seed))
     return _core.astype(drawn, to_winesap_dtype(dtype))

@@ -102,6 +102,7 @@ from winesap.nn.functional._spatial import (
     max_pool3d,
     pad,
 )
+from winesap.nn.functional._warping import affine_grid, grid_sample
 
 __all__ = [
     "adaptive_avg_pool1d",
@@ -110,6 +111,7 @@ __all__ = [
     "adaptive_max_pool1d",
     "adaptive_max_pool2d",
     "adaptive_max_pool3d",
+    "affine_grid",
     "avg_pool1d",
     "avg_pool2d",
     "avg_pool3d",
@@ -136,6 +138,7 @@ __all__ = [
     "gaussian_nll_loss",
     "gelu",
     "glu",
+    "grid_sample",
     "group_norm",
     "hardshrink",
     "hardsigmoid",

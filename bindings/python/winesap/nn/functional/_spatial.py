@@ -18,6 +18,10 @@ _INTERPOLATIONS = {
     "trilinear": _core.Interpolation.linear,
     "bicubic": _core.Interpolation.cubic,
 }
+_FILTERS = {
+    **dict.fromkeys(("linear", "bilinear", "trilinear"), _core.ResizeFilter.triangle),
+    "bicubic": _core.ResizeFilter.catmull_rom,
+}
 
 
 def _batched(op: str, axes: int, input: Array, run: Callable[[Array], Array]) -> Array:
@@ -320,6 +324,7 @@ def interpolate(
     scale_factor: float | Sequence[float] | None = None,
     mode: str = "nearest",
     align_corners: bool | None = None,
+    antialias: bool = False,
 ) -> Array:
     """Resizes the spatial axes to `size`, or by `scale_factor`."""
     if (size is None) == (scale_factor is None):
@@ -334,6 +339,10 @@ def interpolate(
         )
         size = [math.floor(length * scale) for length, scale in zip(spatial, scales, strict=True)]
     lengths = as_ints(() if size is None else size)
+    if antialias:
+        if mode not in _FILTERS:
+            raise UsageError(f"interpolate: antialias is for the modes {', '.join(_FILTERS)}")
+        return _core.resize_antialiased(input, lengths, _FILTERS[mode], bool(align_corners), scales)
     if mode == "area":
         return _core.adaptive_avg_pool(input, lengths)
     if mode not in _INTERPOLATIONS:

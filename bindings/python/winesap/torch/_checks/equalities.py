@@ -22,6 +22,12 @@ _NAMES = frozenset(
     native_dropout native_layer_norm new_empty new_full new_ones new_zeros nll_loss_forward ones
     ones_like scalar_tensor stack tril triu zero zeros zeros_like""".split()  # noqa: SIM905
 )
+# These have no meta kernel in some release, or one that checks less than their entry does.
+_CHECKED_BY_ENTRY = frozenset(
+    """_ctc_loss _ctc_loss_backward _dirichlet_grad _sample_dirichlet _standard_gamma
+    _standard_gamma_grad _weight_norm_interface affine_grid_generator binomial grid_sampler_2d
+    poisson torchvision::deform_conv2d torchvision::roi_align torchvision::roi_pool""".split()  # noqa: SIM905
+)
 _TAGS = [
     getattr(torch.Tag, name) for name in ("pointwise", "reduction") if hasattr(torch.Tag, name)
 ]
@@ -30,6 +36,8 @@ _TAGS = [
 @functools.cache
 def _is_listed(op: Any) -> bool:
     name = op._schema.name.removeprefix("aten::").removesuffix("_")
+    if name in _CHECKED_BY_ENTRY:
+        return True
     # It compares its two bounds.
     return name != "hardtanh" and (name in _NAMES or any(tag in op.tags for tag in _TAGS))
 

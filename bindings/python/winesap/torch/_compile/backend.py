@@ -29,10 +29,11 @@ from winesap.torch._compile.segments import (
 )
 from winesap.torch._strict import announce, announce_float64, strictly
 from winesap.torch._table import TABLE, Unsupported
+from winesap.torch._table.vision import add_torchvision_ops
 
 repair_meta_kernels()
 
-_NAMESPACES = ("aten", "prims", "winesap")
+_NAMESPACES = ("aten", "prims", "torchvision", "winesap")
 
 
 @dataclass(frozen=True)
@@ -184,6 +185,7 @@ def compile_graph(
     if unknown := set(options or {}) - {"strict", "device"}:
         raise UsageError(f"the winesap back end has the options strict and device, not {unknown}")
     chosen = _Options(**options or {})
+    add_torchvision_ops()
     visible = 0
 
     def partition(joint: GraphModule, inputs: object, *, num_fwd_outputs: int, **rest: Any) -> Any:

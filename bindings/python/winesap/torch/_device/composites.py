@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from torch._decomp import decomposition_table
 
+from winesap.torch._device import ctc
 from winesap.torch._device.moves import can_take_data
 from winesap.torch._device.tape import composite
 from winesap.torch._table.registry import find_ops, is_composite
@@ -88,6 +89,7 @@ _BUILT_IN_PLACE = """
 
 # By op and dispatch key.
 OVERRIDES: dict[tuple[Any, str], Callable[..., Any]] = {
+    **ctc.OVERRIDES,
     **{
         (op, key): _as_one_op(op)
         for op in find_ops(_BUILT_IN_PLACE)

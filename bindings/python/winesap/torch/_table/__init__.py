@@ -20,6 +20,7 @@ from winesap.torch._table import (  # noqa: F401
     spatial,
     transformer,
     views,
+    vision,
 )
 from winesap.torch._table.registry import TABLE, Entry, Unsupported
 

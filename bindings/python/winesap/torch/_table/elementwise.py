@@ -18,9 +18,9 @@ from winesap.torch._table.common import (
 )
 from winesap.torch._table.registry import implement, implement_all
 
-_OF_FLOATS = """acos acosh asin asinh atan atan2 atanh copysign cos cosh erf erfc erfinv exp exp2
-expm1 hypot i0 log log10 log1p log2 logaddexp reciprocal rsqrt sigmoid sin sinh sqrt tan tanh
-xlogy"""
+_OF_FLOATS = """acos acosh asin asinh atan atan2 atanh copysign cos cosh digamma erf erfc erfinv
+exp exp2 expm1 hypot i0 lgamma log log10 log1p log2 logaddexp reciprocal rsqrt sigmoid sin sinh sqrt
+tan tanh xlogy"""
 implement_all({name: promoting(getattr(_core, name), True) for name in _OF_FLOATS.split()})
 
 
@@ -153,6 +153,7 @@ def clamp(x: Array, lowest: Operand | None, highest: Operand | None) -> Array:
 
 implement_all(
     {
+        "polygamma": lambda n, x: _core.polygamma(n, *promoted(x, floating=True)),
         "round.decimals": lambda x, decimals: _core.round_decimals(x, decimals),
         "nan_to_num": lambda x, nan, high, low: _core.nan_to_num(x, nan or 0, high, low),
     }

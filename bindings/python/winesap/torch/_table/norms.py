@@ -158,3 +158,13 @@ def group_norm_backward(
     weight = None if weight is None else _core.reshape(weight, [*shape[1:3], 1])
     source, *sums = _core.norm_backward(gradient, grouped, mean, scale, weight, [2, 3], [0, 3])
     return wanted([source.reshape(x.shape), *(part.reshape(channels) for part in sums)], mask)
+
+
+implement("_weight_norm_interface")(_core.weight_norm)
+
+
+@implement("_weight_norm_interface_backward", ignores=(3,))
+def weight_norm_backward(
+    gradient: Array, v: Array, g: Array, norms: Array, dim: int
+) -> tuple[Array, ...]:
+    return tuple(pull_back(lambda v, g: _core.weight_norm(v, g, dim)[0], [v, g], gradient))

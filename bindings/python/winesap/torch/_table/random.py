@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import math
 from collections.abc import Iterator, Sequence
 from contextvars import ContextVar
 
@@ -11,7 +12,7 @@ from winesap._array import Array, Operand
 from winesap._core import DType
 from winesap._dtypes import FLOATING, INTEGRAL, finfo, iinfo
 from winesap.torch._table.common import default_float
-from winesap.torch._table.registry import implement, implement_all
+from winesap.torch._table.registry import Unsupported, implement, implement_all
 
 _generator: ContextVar[_core.Generator] = ContextVar("generator")
 
@@ -82,6 +83,42 @@ implement_all(
         ),
     },
     draws=True,
+)
+
+
+def _floating(x: Array) -> Array:
+    if x.dtype not in FLOATING:
+        raise Unsupported(f"the parameters of a distribution are {x.dtype}")
+    return x
+
+
+@implement("_standard_gamma", draws=True)
+def standard_gamma(alphas: Array) -> Array:
+    return _core.gamma_variates(_floating(alphas), _generator.get())
+
+
+@implement("_sample_dirichlet", draws=True)
+def dirichlet(alphas: Array) -> Array:
+    return _core.dirichlet_variates(_floating(alphas), _generator.get())
+
+
+@implement("poisson", draws=True)
+def poisson(rates: Array) -> Array:
+    return _core.astype(_core.poisson_variates(_floating(rates), _generator.get()), rates.dtype)
+
+
+@implement("binomial", draws=True)
+def binomial(trials: Array, chances: Array) -> Array:
+    counts = _core.binomial_variates(_floating(trials), _floating(chances), _generator.get())
+    is_undefined = _core.isnan(trials) | (_core.isnan(chances) & (trials > 0))
+    return _core.where(is_undefined, math.nan, _core.astype(counts, trials.dtype))
+
+
+implement_all(
+    {
+        "_standard_gamma_grad": _core.gamma_variate_slope,
+        "_dirichlet_grad": _core.dirichlet_variate_slope,
+    }
 )
 
 

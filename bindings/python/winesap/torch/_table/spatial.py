@@ -7,9 +7,10 @@ from typing import Any
 
 from winesap import _core
 from winesap._array import Array
-from winesap._core import Border, Interpolation, PoolOptions
+from winesap._core import Border, Interpolation, PoolOptions, ResizeFilter
+from winesap._dtypes import FLOATING
 from winesap.torch._table.common import backward_of, pull_back, wanted
-from winesap.torch._table.registry import implement, implement_all
+from winesap.torch._table.registry import Unsupported, implement, implement_all
 from winesap.torch._table.views import crop, pairs_of
 
 Ints = Sequence[int]
@@ -101,17 +102,24 @@ def _add_pooling(axes: int) -> None:
     )
 
 
-def _add_resizing(name: str, mode: Interpolation) -> None:
+def _add_resizing(name: str, mode: Interpolation | ResizeFilter) -> None:
+    blends = mode not in (Interpolation.nearest, Interpolation.nearest_exact)
+    run: Callable[..., Array] = _core.interpolate
+    if isinstance(mode, ResizeFilter):
+        run = _core.resize_antialiased
+
     def resize(x: Array, size: Ints, *options: Any) -> Array:
-        aligned, *scales = options if mode.name in ("linear", "cubic") else (False, *options)
+        if blends and x.dtype not in FLOATING:
+            raise Unsupported("only the CPU blends integers, in a fixed point of its own")
+        aligned, *scales = options if blends else (False, *options)
         if not any(scales):
-            return _core.interpolate(x, size, mode, aligned, [])
+            return run(x, size, mode, aligned, [])
         # An axis that keeps its length is copied, whatever its scale.
         ratios = [
             1.0 if new == old else scale or new / old
             for scale, new, old in zip(scales, size, x.shape[2:], strict=True)
         ]
-        return _core.interpolate(x, size, mode, aligned, ratios)
+        return run(x, size, mode, aligned, ratios)
 
     def backward(gradient: Array, size: Ints, shape: Ints, *options: Any) -> Array:
         return backward_of(resize)(gradient, _core.full(shape, 0, gradient.dtype), size, *options)
@@ -139,3 +147,6 @@ for _axes, _linear in enumerate(("linear", "bilinear", "trilinear"), 1):
     _add_padding(f"reflection_pad{_axes}d", Border.reflect)
     _add_padding(f"replication_pad{_axes}d", Border.replicate)
 _add_resizing("upsample_bicubic2d", Interpolation.cubic)
+_add_resizing("_upsample_bilinear2d_aa", ResizeFilter.triangle)
+_add_resizing("_upsample_bicubic2d_aa", ResizeFilter.catmull_rom)
+_add_resizing("_upsample_lanczos2d_aa", ResizeFilter.lanczos3)

@@ -353,6 +353,24 @@ pub fn i0(x: &Tensor) -> Result<Tensor> {
     }
 }
 
+/// The function `lgamma` of each element. Integers are computed as float32.
+pub fn lgamma(x: &Tensor) -> Result<Tensor> {
+    unsafe {
+        let mut result_0 = zeroed();
+        check(sys::winesap_lgamma(x.raw(), &mut result_0))?;
+        Ok(Tensor::from_raw(result_0))
+    }
+}
+
+/// The function `digamma` of each element. Integers are computed as float32.
+pub fn digamma(x: &Tensor) -> Result<Tensor> {
+    unsafe {
+        let mut result_0 = zeroed();
+        check(sys::winesap_digamma(x.raw(), &mut result_0))?;
+        Ok(Tensor::from_raw(result_0))
+    }
+}
+
 /// The sum of each pair of elements.
 pub fn add(a: impl Operand, b: impl Operand) -> Result<Tensor> {
     unsafe {
@@ -768,6 +786,15 @@ pub fn r#where(
     }
 }
 
+/// The derivative of `digamma` of order `n`.
+pub fn polygamma(n: i64, x: &Tensor) -> Result<Tensor> {
+    unsafe {
+        let mut result_0 = zeroed();
+        check(sys::winesap_polygamma(n, x.raw(), &mut result_0))?;
+        Ok(Tensor::from_raw(result_0))
+    }
+}
+
 impl Tensor {
     /// Converts the elements. A float becomes an integer by truncation.
     pub fn astype(&self, dtype: DType) -> Result<Tensor> {
@@ -962,6 +989,16 @@ impl Tensor {
     /// The function `i0` of each element. Integers are computed as float32.
     pub fn i0(&self) -> Result<Tensor> {
         i0(self)
+    }
+
+    /// The function `lgamma` of each element. Integers are computed as float32.
+    pub fn lgamma(&self) -> Result<Tensor> {
+        lgamma(self)
+    }
+
+    /// The function `digamma` of each element. Integers are computed as float32.
+    pub fn digamma(&self) -> Result<Tensor> {
+        digamma(self)
     }
 
     /// The sum of each pair of elements.

@@ -245,3 +245,54 @@ impl AnnealStrategy {
         }
     }
 }
+
+/// The filter of an antialiased resizing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ResizeFilter {
+    /// Triangle.
+    Triangle = 0,
+    /// CatmullRom.
+    CatmullRom = 1,
+    /// Lanczos3.
+    Lanczos3 = 2,
+    /// Lanczos5.
+    Lanczos5 = 3,
+}
+
+impl ResizeFilter {
+    #[allow(dead_code, reason = "only some enums are results")]
+    pub(crate) fn from_raw(raw: i32) -> Self {
+        match raw {
+            0 => Self::Triangle,
+            1 => Self::CatmullRom,
+            2 => Self::Lanczos3,
+            3 => Self::Lanczos5,
+            _ => unreachable!("the library is newer than this crate"),
+        }
+    }
+}
+
+/// What a grid reads beyond its input.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum GridPadding {
+    /// Zeros.
+    Zeros = 0,
+    /// Border.
+    Border = 1,
+    /// Reflection.
+    Reflection = 2,
+}
+
+impl GridPadding {
+    #[allow(dead_code, reason = "only some enums are results")]
+    pub(crate) fn from_raw(raw: i32) -> Self {
+        match raw {
+            0 => Self::Zeros,
+            1 => Self::Border,
+            2 => Self::Reflection,
+            _ => unreachable!("the library is newer than this crate"),
+        }
+    }
+}

@@ -28,6 +28,7 @@ mod tensors;
 mod training;
 mod transforms;
 mod views;
+mod vision;
 
 pub(crate) mod in_ops {
     pub use super::devices::*;
@@ -38,6 +39,7 @@ pub(crate) mod in_ops {
     pub use super::tensors::*;
     pub use super::transforms::*;
     pub use super::views::*;
+    pub use super::vision::*;
 }
 
 pub(crate) mod in_random {

@@ -2,56 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
-import winesap as ws
 from winesap import _core
 from winesap._array import Array
-from winesap._core import Interpolation
+from winesap._core import Interpolation, ResizeFilter
 from winesap.errors import UsageError
 from winesap.keras._backend.core._tensors import whole
 from winesap.keras._backend.image.batches import Batch
 from winesap.keras._backend.nn import layout
-from winesap.keras._backend.numpy.elementary import sinc
 from winesap.keras._backend.operands import Data, floating, ints, require_choice, tensor, widened
 
-_Kernel = Callable[[Array], Array]
-
-
-def _triangle(distance: Array) -> Array:
-    return _core.relu(1 - distance)
-
-
-def _catmull_rom(distance: Array) -> Array:
-    return _core.keys_cubic(_core.minimum(distance, 2), -0.5)
-
-
-def _lanczos(lobes: int) -> _Kernel:
-    return lambda distance: _core.where(
-        distance < lobes, sinc(distance) * sinc(distance / lobes), 0
-    )
-
-
-_KERNELS = {
-    **dict.fromkeys(("linear", "bilinear", "trilinear"), _triangle),
-    **dict.fromkeys(("cubic", "bicubic", "tricubic"), _catmull_rom),
-    "lanczos3": _lanczos(3),
-    "lanczos5": _lanczos(5),
+_FILTERS = {
+    **dict.fromkeys(("linear", "bilinear", "trilinear"), ResizeFilter.triangle),
+    **dict.fromkeys(("cubic", "bicubic", "tricubic"), ResizeFilter.catmull_rom),
+    "lanczos3": ResizeFilter.lanczos3,
+    "lanczos5": ResizeFilter.lanczos5,
 }
-
-
-def _resample(
-    x: Array, axis: int, length: int, scale: Array, shift: Data, kernel: _Kernel, antialias: bool
-) -> Array:
-    """One matmul with weights [inputs, outputs]. An output that lies beyond the input is zero."""
-    sources = (_core.arange(length, x.dtype) + 0.5 - shift) / scale
-    centres = _core.expand_dims(_core.arange(x.shape[axis], x.dtype) + 0.5, 1)
-    distance = _core.abs(sources - centres)
-    weights = kernel(distance * _core.minimum(scale, 1) if antialias else distance)
-    totals = weights.sum(0)
-    counts = (sources >= 0) & (sources <= x.shape[axis]) & (_core.abs(totals) > 1e-4)
-    shares = _core.where(counts, weights / _core.where(counts, totals, 1), 0)
-    return ws.moveaxis(ws.moveaxis(x, axis, -1) @ shares, -1, axis)
 
 
 def scale_and_translate(
@@ -63,13 +30,12 @@ def scale_and_translate(
     method: str,
     antialias: bool = True,
 ) -> Array:
-    require_choice("method", method, _KERNELS)
+    require_choice("method", method, _FILTERS)
     given = floating(images)
     x = widened(given)
     for axis, factor, shift in zip(spatial_dims, widened(scale), widened(translation), strict=True):
-        x = _resample(
-            x, axis, whole(output_shape[axis]), factor, shift, _KERNELS[method], antialias
-        )
+        length = whole(output_shape[axis])
+        x = _core.scale_and_translate(x, axis, length, factor, shift, _FILTERS[method], antialias)
     return tensor(x, given.dtype)
 
 

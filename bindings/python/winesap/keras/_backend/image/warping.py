@@ -2,69 +2,40 @@
 
 from __future__ import annotations
 
-import itertools
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from keras.src import backend
 
 import winesap as ws
 from winesap import _core
-from winesap._array import Array, Operand
-from winesap._core import DType
+from winesap._array import Array
+from winesap._core import Boundary, DType, Interpolation
 from winesap.errors import ShapeError
 from winesap.keras._backend.image.batches import Batch, in_dtype_of
 from winesap.keras._backend.image.filters import gaussian_blur
 from winesap.keras._backend.operands import Data, require_choice, tensor, widened
 
 _ORDERS = {"nearest": 0, "bilinear": 1}
-
-
-def _bounce(index: Array, period: int, turn: int) -> Array:
-    phase = index % max(period, 1)
-    return _core.minimum(phase, turn - phase)
-
-
-# For each fill mode, the pixel that stands for an index on an axis of some length.
-_BORDERS: dict[str, Callable[[Array, int], Array]] = {
-    "constant": lambda index, length: _core.clip(index, 0, length - 1),
-    "nearest": lambda index, length: _core.clip(index, 0, length - 1),
-    "wrap": lambda index, length: index % length,
-    "mirror": lambda index, length: _bounce(index, 2 * length - 2, 2 * length - 2),
-    "reflect": lambda index, length: _bounce(index, 2 * length, 2 * length - 1),
+_BOUNDARIES = {
+    "constant": Boundary.constant,
+    "nearest": Boundary.replicate,
+    "wrap": Boundary.circular,
+    "mirror": Boundary.reflect,
+    "reflect": Boundary.symmetric,
 }
-
-
-def _neighbours(place: Array, order: int) -> list[tuple[Array, Operand]]:
-    """The indices that a place reads, each with its weight."""
-    if order == 0:
-        away_from_zero = _core.copysign(_core.floor(_core.abs(place) + 0.5), place)
-        return [(tensor(away_from_zero, DType.int32), 1)]
-    below = _core.floor(place)
-    index, beyond = tensor(below, DType.int32), place - below
-    return [(index, 1 - beyond), (index + 1, beyond)]
 
 
 def _sample(
     images: Array, places: Sequence[Array], order: int, fill_mode: str, fill_value: Data
 ) -> Array:
     """From [batch, space..., channels], at places [batch, points, 1] along each spatial axis."""
-    require_choice("fill_mode", fill_mode, _BORDERS)
-    batch, *space, channels = images.shape
-    pixels = (widened(images) if order else images).reshape(batch, math.prod(space), channels)
-    terms = []
-    for corner in itertools.product(*(_neighbours(place, order) for place in places)):
-        flat, inside = _core.full([], 0, DType.int32), _core.full([], True, DType.bool)
-        for (index, _), length in zip(corner, space, strict=True):
-            within = _BORDERS[fill_mode](index, length)
-            flat, inside = flat * length + within, inside & (within == index)
-        picked = _core.take_along_axis(pixels, flat, 1)
-        if fill_mode == "constant":
-            picked = _core.where(inside, picked, tensor(fill_value, pixels.dtype))
-        if order == 0:
-            return picked
-        terms.append(picked * math.prod(weight for _, weight in corner))
-    return in_dtype_of(images, sum(terms[1:], start=terms[0]))
+    require_choice("fill_mode", fill_mode, _BOUNDARIES)
+    mode = Interpolation.linear if order else Interpolation.nearest
+    pixels = widened(images) if order else images
+    fill = tensor(fill_value, pixels.dtype) if fill_mode == "constant" else None
+    by_axis = [_core.squeeze(place, -1) for place in places]
+    sampled = _core.map_coordinates(pixels, by_axis, mode, _BOUNDARIES[fill_mode], fill)
+    return in_dtype_of(images, sampled) if order else sampled
 
 
 def map_coordinates(
