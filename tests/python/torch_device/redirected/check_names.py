@@ -130,7 +130,7 @@ def test_legacy_types_make_convert_and_recognize_tensors():
         assert x.type() == "torch.cuda.FloatTensor" and is_here(host.type(x.type()))
     assert not isinstance(host.float(), kind) and host.type(torch.half).dtype is torch.half
     assert kind(2, 3).shape == kind(torch.Size([2, 3])).shape == (2, 3) and kind().shape == (0,)
-    assert torch.cuda.ByteTensor(2).fill_(7).tolist() == [7, 7]
+    assert torch.cuda.ByteTensor(size=[2]).fill_(7).tolist() == [7, 7]
     assert isinstance(nn.Linear(1, 1).type(torch.cuda.HalfTensor).weight, torch.cuda.HalfTensor)
 
 

@@ -134,6 +134,7 @@ def test_settings_and_markers_for_cuda_are_accepted():
     torch.mps.synchronize()
     assert torch.equal(x, y) and torch.cuda.make_graphed_callables(torch.relu, (x,)) is torch.relu
     assert torch.cuda.memory_allocated("cuda:1") == torch.mps.current_allocated_memory() > 0
+    assert torch.has_mps and torch.backends.mps.get_name() == torch.cuda.get_device_name(1)
     assert torch.cuda.get_device_capability() >= (8, 0) and torch.cuda.is_bf16_supported()
 
 
@@ -224,3 +225,15 @@ def test_compiled_code_gets_the_same_answers_in_one_graph():
     results = torch.compile(model, backend=plain_name(), fullgraph=True)(x)
     torch.testing.assert_close(results, model(x))
     assert [x.dtype for x in results] == [torch.float16, torch.float32]
+
+
+def test_compiled_code_leaves_the_graph_for_what_must_happen_at_run_time():
+    def draw(x):
+        torch.cuda.manual_seed(1)
+        y = x + torch.cuda.FloatTensor([1, 2])
+        torch.cuda.synchronize()
+        return y * 2
+
+    torch.cuda.manual_seed(0)
+    assert torch.compile(draw, backend=plain_name())(torch.ones(2).cuda()).tolist() == [4, 6]
+    assert torch.cuda.initial_seed() == 1

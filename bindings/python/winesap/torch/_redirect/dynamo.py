@@ -11,8 +11,7 @@ from typing import Any
 
 import torch
 
-from winesap.torch._adapters import replace
-from winesap.torch._adapters.imports import when_imported
+from winesap.torch._adapters import adapts, replace
 from winesap.torch._device.memory import NAME
 from winesap.torch._redirect import modules
 from winesap.torch._redirect.askers import script_modules
@@ -28,11 +27,16 @@ def _constant(value: object) -> Any:
     return torch._dynamo.variables.ConstantVariable.create(value)
 
 
-def _value_of(variable: Any) -> Any:
-    return variable.as_python_constant() if variable.is_python_constant() else None
+def _peek(variable: Any) -> Any:
+    """What it stands for, if it holds that. Unlike Dynamo's own ways to ask, this adds no guard."""
+    if not variable.is_realized():
+        return variable.peek_value()
+    fields = getattr(variable.realize(), "__dict__", {})
+    return fields.get("value", fields.get("fn"))
 
 
-def _is_our_device(value: object) -> bool:
+def _is_our_device(variable: Any) -> bool:
+    value = _peek(variable)
     return isinstance(value, torch.device) and value.type == NAME
 
 
@@ -42,37 +46,39 @@ def _name_for(tracer: Any, text: str) -> Any:
     return _constant(name if isinstance(name, TrueKeyName) else name.spellings()[0])
 
 
+def _attribute_for(tracer: Any, owner: Any, name: str) -> Any:
+    """None leaves it to Dynamo."""
+    if name == "type":
+        return _name_for(tracer, NAME) if _is_our_device(owner) else None
+    if isinstance(owner, torch._dynamo.variables.TensorVariable) and owner.device is not None:
+        return _constant(is_called(name.removeprefix("is_"), owner.device))
+    return None
+
+
 def _loading_attributes(theirs: Any) -> Any:
     def load_attribute(tracer: Any, name: Any) -> None:
         is_asked = name in ("type", "is_cuda", "is_mps") and _is_script(tracer)
-        owner = tracer.stack[-1].realize() if is_asked else None
-        is_tensor = isinstance(owner, torch._dynamo.variables.TensorVariable)
-        if owner is not None and name == "type" and _is_our_device(_value_of(owner)):
-            tracer.stack[-1] = _name_for(tracer, NAME)
-        elif owner is not None and name != "type" and is_tensor and owner.device is not None:
-            tracer.stack[-1] = _constant(is_called(name.removeprefix("is_"), owner.device))
-        else:
+        answer = _attribute_for(tracer, tracer.stack[-1].realize(), name) if is_asked else None
+        if answer is None:
             theirs(tracer, name)
+        else:
+            tracer.stack[-1] = answer
 
     return load_attribute
 
 
 def _without_tensor_type(argument: Any) -> Any:
-    variables = torch._dynamo.variables
-    # Asking a lazy variable for its value would guard on it.
-    is_lazy = isinstance(argument, variables.LazyVariableTracker) and not argument.is_realized()
-    value = argument.peek_value() if is_lazy else getattr(argument, "value", None)
-    is_type = isinstance(value, TensorType)
-    return _constant(true_type_name(argument.realize().value)) if is_type else argument
+    is_type = isinstance(_peek(argument), TensorType)
+    return _constant(true_type_name(_peek(argument.realize()))) if is_type else argument
 
 
 def _calling_functions(theirs: Any) -> Any:
     def call_function(tracer: Any, callee: Any, args: list[Any], kwargs: dict[str, Any]) -> None:
-        function = _value_of(callee)
-        is_str = function is str and len(args) == 1 and _is_script(tracer)
-        if is_str and _is_our_device(device := _value_of(args[0])):
-            tracer.push(_name_for(tracer, str(device)))
-        elif isinstance(function, TensorType) or modules.replacements.get(id(function)):
+        function = _peek(callee.realize())
+        is_of_device = len(args) == 1 and _is_our_device(args[0]) and _is_script(tracer)
+        if is_of_device and callee.is_python_constant() and callee.as_python_constant() is str:
+            tracer.push(_name_for(tracer, str(args[0].as_python_constant())))
+        elif isinstance(function, TensorType) or id(function) in modules.replacements:
             tracer.push(_call_replacement(tracer, function))
         elif getattr(callee, "name", None) == "type":
             theirs(tracer, callee, [_without_tensor_type(x) for x in args], kwargs)
@@ -103,5 +109,5 @@ def _add_constant_types(utils: Any) -> None:
 
 
 def apply() -> None:
-    when_imported("torch._dynamo.symbolic_convert", _teach)
-    when_imported("torch._dynamo.utils", _add_constant_types)
+    adapts("torch._dynamo.symbolic_convert")(_teach)
+    adapts("torch._dynamo.utils")(_add_constant_types)

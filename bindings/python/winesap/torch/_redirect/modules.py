@@ -85,9 +85,8 @@ def _idle(owners: Sequence[Any], functions: str, contexts: str = "") -> None:
 
 
 def _shared() -> dict[str, Any]:
-    """PyTorch's own `amp` and `StreamContext` work as they are."""
-    names = (name for name in module.__all__ if name not in ("amp", "StreamContext"))
-    return {name: getattr(module, name) for name in names}
+    work_as_they_are = ("OutOfMemoryError", "StreamContext", "amp")
+    return {name: getattr(module, name) for name in module.__all__ if name not in work_as_they_are}
 
 
 @dataclass(frozen=True)
@@ -133,7 +132,6 @@ def _redirect_cuda() -> None:
     owners = (cuda, cuda.memory, cuda.random, cuda.streams, cuda.graphs)
     _forward(owners, _shared() | {"CUDAGraph": _Graph, "graph": _Graph})
     _forward(owners, {"make_graphed_callables": lambda callables, *args, **kwargs: callables})
-    _forward([torch], {"OutOfMemoryError": module.OutOfMemoryError})
     _idle(owners, "set_device set_sync_debug_mode _set_allocator_settings", "device device_of")
     _answer(cuda, "is_available", lambda: not _is_hidden(), otherwise=False)
     _answer(cuda, "is_initialized", lambda: True, otherwise=False)
@@ -156,6 +154,7 @@ def _redirect_mps() -> None:
         "recommended_max_memory": lambda: module.get_device_properties().total_memory,
     }
     _forward([mps], _shared() | memory)
+    _answer(backend, "get_name", module.get_device_name)
     _answer(mps, "device_count", lambda: 1, otherwise=0)
     _answer(mps, "is_available", lambda: True, otherwise=False)
     for name in ("is_available", "is_built"):
@@ -178,3 +177,5 @@ def apply() -> None:
     _redirect_cuda()
     _redirect_mps()
     _ignore_vendors_profilers()
+    # Only old scripts still ask so.
+    torch.has_cuda = torch.has_mps = True

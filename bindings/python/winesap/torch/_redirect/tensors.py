@@ -24,8 +24,9 @@ class TensorType(type):
     dtype: torch.dtype
     is_cuda, is_sparse, layout = True, False, torch.strided
 
-    def __call__(cls, *args: Any, device: object = None) -> Any:
+    def __call__(cls, *args: Any, device: object = None, size: Any = None) -> Any:
         note_alias("cuda")
+        args = args if size is None else (torch.Size(size),)
         if args and (isinstance(args[0], torch.Size) or all(type(x) is int for x in args)):
             return torch.empty(*args, dtype=cls.dtype, device=NAME)
         if len(args) == 1 and isinstance(args[0], torch.Tensor):
