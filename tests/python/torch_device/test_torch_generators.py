@@ -136,3 +136,10 @@ def test_a_compiled_function_draws_from_its_generator(place):
         return [function(x, generator).cpu() for _ in range(2)]
 
     torch.testing.assert_close(twice(torch.compile(noisy, backend="winesap")), twice(noisy))
+
+
+@pytest.mark.parametrize("devices", [None, [0]])
+def test_fork_rng_means_the_device_by_default(devices):
+    with torch.random.fork_rng(devices):
+        within = torch.rand(3, device="winesap").tolist()
+    assert torch.rand(3, device="winesap").tolist() == within

@@ -7,6 +7,7 @@ instances of the device's subclasses.
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -72,6 +73,12 @@ def _construct_by(kind: type, make: Callable[..., Any]) -> None:
     _core.intercept_torch_calls(kind, rewrite, _core.TorchTrigger.always, set(), torch.device)
 
 
+def _fork_this_generator_by_default() -> None:
+    """Older releases fork CUDA's unless told otherwise, and newer ones the accelerator's."""
+    fork = inspect.unwrap(torch.random.fork_rng)
+    fork.__defaults__ = tuple(NAME if x == "cuda" else x for x in fork.__defaults__)
+
+
 def apply() -> None:
     for name, answer in _ANSWERS.items():
         if hasattr(torch._C, f"_accelerator_{name}"):
@@ -80,5 +87,6 @@ def apply() -> None:
     OutOfMemoryError.__bases__ += (torch.OutOfMemoryError,)
     _construct_by(torch.Generator, _generator)
     generators.keep_out_of_graphs()
+    _fork_this_generator_by_default()
     _construct_by(torch.Event, _event)
     _construct_by(torch.Stream, _stream)
