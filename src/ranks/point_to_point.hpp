@@ -5,6 +5,7 @@
 #include <future>
 #include <list>
 #include <optional>
+#include <vector>
 
 #include "ranks/open_mpi.hpp"
 #include "support/stopwatch.hpp"

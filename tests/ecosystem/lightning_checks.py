@@ -122,12 +122,11 @@ def loops():
 
 
 def resuming():
-    whole, first = fitted(Model(), max_epochs=2), trainer()
-    first.fit(Model(), loader())
-    first.save_checkpoint("first.ckpt")
-    trainer(max_epochs=2).fit(resumed := Model(), loader(), ckpt_path="first.ckpt")
+    saving = pl.callbacks.ModelCheckpoint(".", "{epoch}", save_top_k=-1)
+    whole = fitted(Model(), max_epochs=2, callbacks=saving, enable_checkpointing=True)
+    trainer(max_epochs=2).fit(resumed := Model(), loader(), ckpt_path="epoch=0.ckpt")
     assert_close(resumed.state_dict(), whole.state_dict(), rtol=0, atol=0)
-    trainer(max_epochs=2, accelerator="cpu").fit(resumed, loader(), ckpt_path="first.ckpt")
+    trainer(max_epochs=2, accelerator="cpu").fit(resumed, loader(), ckpt_path="epoch=0.ckpt")
     assert_close(resumed.state_dict(), whole.state_dict())
 
 

@@ -37,7 +37,6 @@ def _moments(x: Any, group: Any) -> tuple[Any, Any, Any]:
     return total, mean, (sums + counts * (means - mean).square()).sum(0) / total
 
 
-@torch._disable_dynamo
 def _normalize(x: Any, weight: Any, bias: Any, *details: Any) -> Any:
     running_mean, running_variance, epsilon, momentum, group, _ = details
     wide = x.to(torch.promote_types(x.dtype, torch.float32))
@@ -57,9 +56,9 @@ def _normalize(x: Any, weight: Any, bias: Any, *details: Any) -> Any:
 
 def apply() -> None:
     module: Any = importlib.import_module("torch.nn.modules.batchnorm")
-    theirs = module.sync_batch_norm
+    theirs, ours = module.sync_batch_norm, torch._disable_dynamo(_normalize)
 
     def normalize(x: Any, *args: Any) -> Any:
-        return (_normalize if is_ours(x) else theirs.apply)(x, *args)
+        return (ours if is_ours(x) else theirs.apply)(x, *args)
 
     module.sync_batch_norm = SimpleNamespace(apply=normalize)

@@ -99,7 +99,6 @@ def _batches(tensors: Sequence[Any], most_bytes: int) -> Iterator[list[Any]]:
 
 
 def _wrap_broadcast(theirs: Any) -> Any:
-    @torch._disable_dynamo
     def broadcast(group: Any, tensors: Sequence[Any], buffer_size: int, src: int = 0) -> None:
         if not _is_our_group(group, tensors):
             theirs(group, tensors, buffer_size, src)
@@ -107,7 +106,7 @@ def _wrap_broadcast(theirs: Any) -> Any:
         for batch in _batches(tensors, buffer_size):
             recorded.broadcast(group, batch, src)
 
-    return broadcast
+    return torch._disable_dynamo(broadcast)
 
 
 def _wrap_hook(theirs: Any) -> Any:

@@ -99,7 +99,7 @@ def _adapt_strategies(connector_class: Any, single: type) -> None:
     replace(connector_class, "_init_strategy", wrap_init)
 
 
-def _adapt_precision(connector_class: Any, mixed: type, name_field: str, plugin_field: str) -> None:
+def _adapt_precision(connector_class: Any, mixed: Any, name_field: str, plugin_field: str) -> None:
     def wrap(theirs: Any) -> Any:
         def init_precision(connector: Any) -> Any:
             name, plugin = getattr(connector, name_field), getattr(connector, plugin_field)
