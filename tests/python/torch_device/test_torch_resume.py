@@ -192,6 +192,22 @@ def test_a_resumed_process_prepares_its_data_as_the_first_did():
     assert [programs_for_data() for _ in range(3)] == [0, 1, 0]
 
 
+@pytest.mark.slow_on_gpu
+def test_data_that_is_prepared_in_place_comes_for_the_first_time_in_each_process():
+    saved = None
+    for number in range(3):
+        tape.reset()
+        run = Run("data after").load(saved) if saved else Run("data after")
+        torch.winesap.synchronize()
+        run.data = torch.ones(2048, 24).to(DEVICE)
+        for _ in range(8):
+            run.data.mul_(0.7).sinh_()
+        run.step(number)
+        (histories, *_), *_ = tape.save_history()
+        assert [runs for _, runs, _, _, _, outline, *_ in histories if len(outline) == 16] == [1]
+        saved = run.save()
+
+
 def train_compiled(place, first, end, saved=None):
     """Gives the outcome, and the state."""
     torch.manual_seed(0)

@@ -98,14 +98,14 @@ bool touches_weights(const Pending& tape, const Selection& part, const Weights& 
   return false;
 }
 
-bool is_inexact_setup(const Pending& tape, const Weights& weights) {
-  const std::vector<Record>& records = tape.code().records;
-  const auto rounds = [](const Record& x) { return !x.instruction->traits().is_exact; };
-  // `conclude` is unset while a part of the tape runs first, but the update's record is there.
-  const auto starts_update = [](const Record& x) { return !x.instruction; };
-  return !weights.empty() && tape.backward_end.index == 0 &&
-         std::ranges::none_of(records, starts_update) && std::ranges::any_of(records, rounds) &&
-         !touches_weights(tape, Selection(records.size(), true), weights);
+bool is_inexact_setup(const Pending& tape, const LiveCode& part, const Weights& weights) {
+  const auto is_one = [&](Slot slot) { return is_weight(tape, slot, weights); };
+  const auto is_free = [&](const Record* x) {
+    return x->instruction && std::ranges::none_of(tape.code().operands_of(*x), is_one);
+  };
+  const auto rounds = [](const Record* x) { return !x->instruction->traits().is_exact; };
+  return !weights.empty() && !part.has_backward && std::ranges::all_of(part.records, is_free) &&
+         std::ranges::any_of(part.records, rounds);
 }
 
 Selection lasting_work(const Pending& tape, const Weights& weights) {

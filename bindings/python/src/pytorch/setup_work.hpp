@@ -17,8 +17,8 @@ using Weights = std::unordered_set<const Cell*>;
 /// Whether any of these records reads or writes one.
 bool touches_weights(const Pending& tape, const Selection& part, const Weights& weights);
 
-/// Whether there are weights, and the whole tape is free of them and has work that rounds.
-bool is_inexact_setup(const Pending& tape, const Weights& weights);
+/// Whether there are weights, and a part of the tape is free of them and has work that rounds.
+bool is_inexact_setup(const Pending& tape, const LiveCode& part, const Weights& weights);
 
 /// The kept work that is free of the weights, but for a batch's. A batch comes from tensors or
 /// draws, before the forward pass, and is read whole.

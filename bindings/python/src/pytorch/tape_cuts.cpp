@@ -186,7 +186,7 @@ Tensor Tape::run_pending(Purpose purpose) {
   std::vector<Recipes::Recipe> withheld = Recipes::withhold(work);
   Stretch stretch = work.detach();
   const bool is_wanted = !stretch.cells.empty() || work.conclude;
-  const auto may_be_setup = [this, &work] { return is_inexact_setup(work, weights()); };
+  const auto may_be_setup = [&] { return is_inexact_setup(work, stretch.code, weights()); };
   Tensor skipped = is_wanted ? runner().run(stretch, {purpose, phase(), may_be_setup}) : Tensor();
   recipes_.keep(std::move(withheld));
   work.clear();
