@@ -17,11 +17,15 @@ def has_complex(args: Sequence[Any], kwargs: Mapping[str, Any]) -> bool:
     return any(x.is_complex for x in dtypes) or any(isinstance(x, complex) for x in kinds)
 
 
+def _is_held(value: object) -> bool:
+    if isinstance(value, torch.Tensor):
+        return is_carried(value.dtype) and (value.is_complex() or is_ours(value))
+    return is_carried(value) if isinstance(value, torch.dtype) else isinstance(value, complex)
+
+
 def has_carried(args: Sequence[Any], kwargs: Mapping[str, Any]) -> bool:
     """A float64 scalar on the CPU does not count, as it may yet be narrowed."""
-    kinds = (x.dtype if is_ours(x) else x for x in leaves((args, kwargs)))
-    is_held = any(isinstance(x, torch.dtype) and is_carried(x) for x in kinds)
-    return is_held or has_complex(args, kwargs)
+    return any(map(_is_held, leaves((args, kwargs))))
 
 
 def is_carried_scalar(value: Any) -> bool:

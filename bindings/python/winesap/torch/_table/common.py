@@ -43,8 +43,12 @@ def common_dtype(*operands: Operand) -> DType:
     def weight(operand: Operand) -> tuple[int, int]:
         return _kind(dtype_of(operand)), min(operand.ndim, 1) if isinstance(operand, Array) else -1
 
-    top = max(map(weight, operands))
-    deciding = [dtype_of(operand) for operand in operands if weight(operand) == top]
+    dtypes = list(map(dtype_of, operands))
+    if dtypes.count(dtypes[0]) == len(dtypes):
+        return dtypes[0]
+    weights = list(map(weight, operands))
+    top = max(weights)
+    deciding = [dtype for dtype, own in zip(dtypes, weights, strict=True) if own == top]
     return functools.reduce(_core.promote_types, deciding)
 
 
