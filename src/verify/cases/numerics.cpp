@@ -32,6 +32,16 @@ void add_special_function_cases(const Family& family) {
            })
       .gives({{0.932378235, 3.428042812, 0.886227621}}, 5e-6);
   family
+      .add("the gamma function's relatives", {listed({0.3, 1.2, 12.5, -1.4})},
+           [](const Tensors& x) -> Tensors {
+             return {lgamma(x[0]), digamma(x[0]), polygamma(2, x[0])};
+           })
+      .with_gradients()
+      .gives({{1.095798, -0.08537409, 18.73435, 0.9780524},
+              {-3.502524, -0.2890399, 2.485196, 1.673667},
+              {-75.27254, -1.478036, -0.006932437, 22.01603}},
+             5e-6);
+  family
       .add("floats from bits", {listed({0x3F800000, -0x3FE00000, 0x7F800000}, DType::Int32)},
            [](const Tensors& x) -> Tensors {
              const Tensor floats = bitcast(x[0], DType::Float32);

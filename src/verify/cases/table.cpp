@@ -33,6 +33,7 @@ std::vector<Case> all_cases() {
   add_autodiff_cases({"autodiff/", cases});
   add_composed_cases({"composed/", cases});
   add_numerics_cases({"numerics/", cases});
+  add_vision_cases({"vision/", cases});
   add_control_cases({"control/", cases});
   add_sequence_cases({"sequence/", cases});
   add_attention_cases({"attention/", cases});

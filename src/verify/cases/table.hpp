@@ -46,6 +46,7 @@ void add_random_cases(const Family& family);
 void add_autodiff_cases(const Family& family);
 void add_composed_cases(const Family& family);
 void add_numerics_cases(const Family& family);
+void add_vision_cases(const Family& family);
 void add_control_cases(const Family& family);
 void add_sequence_cases(const Family& family);
 void add_attention_cases(const Family& family);
