@@ -1,6 +1,7 @@
 """torchvision's Faster R-CNN, in float32 and under autocast."""
 
 import torch
+
 from harness import assert_tracks, assert_tracks_in_16_bits
 
 JOB = "faster_rcnn.py"

@@ -6,13 +6,13 @@ PyTorch would read them, and pass them on as numbers. Each batch would then be a
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import torch
 from torch import Tensor
 
 aten = torch.ops.aten
-Lengths = Tensor | Sequence[int]
+Lengths: TypeAlias = Tensor | Sequence[int]
 
 _NONE, _MEAN = 0, 1
 

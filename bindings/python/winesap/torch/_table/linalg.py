@@ -52,6 +52,9 @@ def cholesky(a: Array, upper: bool, check_errors: bool) -> tuple[Array, Array]:
 
 @implement("linalg_solve_triangular")
 def solve_triangular(a: Array, b: Array, upper: bool, left: bool, unitriangular: bool) -> Array:
+    if b.size == 0:
+        batch = _core.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+        return _core.broadcast_to(b, [*batch, *b.shape[-2:]])
     if not left:
         return solve_triangular(a.mT, b.mT, not upper, True, unitriangular).mT
     a = _core.where(_identity(a) != 0, 1, a) if unitriangular else a
