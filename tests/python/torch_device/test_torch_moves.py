@@ -92,6 +92,17 @@ def test_data_can_be_assigned_from_another_device_but_not_from_another_layout():
         parameter.data = torch.ones(3).to_sparse()
 
 
+def test_an_optimizer_may_hold_a_lazy_module_that_has_not_run():
+    used, unused = nn.LazyLinear(1).to(DEVICE), nn.LazyLinear(1).to(DEVICE)
+    optimizer = torch.optim.SGD([*used.parameters(), *unused.parameters()], 0.5)
+    x = torch.ones(3).to(DEVICE)
+    assert (x / 2).sum().item() == 1.5
+    used(x).sum().backward()
+    before = used.bias.item()
+    optimizer.step()
+    assert used.bias.item() == pytest.approx(before - 0.5, abs=1e-6)
+
+
 def test_a_lazy_module_moves_before_it_has_its_shapes():
     model = nn.Sequential(nn.LazyLinear(2), nn.LazyBatchNorm1d()).to(DEVICE)
     model(torch.ones(4, 3, device=DEVICE)).sum().backward()

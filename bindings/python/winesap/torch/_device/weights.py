@@ -7,6 +7,7 @@ import weakref
 from typing import Any
 
 import torch
+from torch.nn.parameter import is_lazy
 
 _optimizers: weakref.WeakSet[Any] = weakref.WeakSet()
 
@@ -16,10 +17,11 @@ def note_optimizer(optimizer: Any) -> None:
 
 
 def trained_weights() -> list[Any]:
+    """Those of a lazy module have no storage until its first pass."""
     if not _optimizers:
         return []
     groups = (group for optimizer in list(_optimizers) for group in optimizer.param_groups)
-    return [x for group in groups for x in group["params"] if x.requires_grad]
+    return [x for group in groups for x in group["params"] if x.requires_grad and not is_lazy(x)]
 
 
 def apply() -> None:
