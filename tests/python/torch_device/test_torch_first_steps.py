@@ -59,6 +59,30 @@ def test_data_a_cache_and_a_shuffle_stay_out_of_the_step_and_a_batch_stays_in():
     torch.testing.assert_close(weight, train("cpu")[0])
 
 
+@pytest.mark.slow_on_gpu
+@pytest.mark.parametrize("resumes", [False, True])
+def test_a_loop_that_comes_before_any_update_is_soon_replayed(monkeypatch, resumes):
+    model = nn.Sequential(*[nn.Linear(4, 4), nn.Tanh()] * 3).to(DEVICE)
+    optimizer = torch.optim.SGD(model.parameters(), 0.1)
+    if resumes:
+        for _ in range(3):
+            model(torch.ones(2, 4).to(DEVICE)).cpu()
+            model(torch.ones(2, 4).to(DEVICE)).sum().backward()
+            optimizer.step()
+        optimizer.load_state_dict(optimizer.state_dict())
+
+    built, build = [], Call.run
+    monkeypatch.setattr(Call, "run", lambda *given: built.append(1) or build(*given))
+    for _ in range(12):
+        built.clear()
+        x = torch.randn(2, 4).to(DEVICE).sin()
+        y = model(model(x))
+        if not resumes:
+            y.sum().backward()
+        y.cpu()
+    assert not built
+
+
 def test_calls_that_differ_in_little_share_no_graph(monkeypatch):
     def run(a, b):
         made = [a * factor for factor in (0.0, -0.0, 2.0, 0.0, float("nan"))]

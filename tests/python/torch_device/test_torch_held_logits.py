@@ -6,6 +6,7 @@ import pytest
 import torch
 import winesap.torch  # noqa: F401
 from torch import nn
+from winesap.torch._device.tape import tape
 
 pytestmark = [pytest.mark.usefixtures("torch_device"), pytest.mark.slow_on_gpu]
 DEVICE = "winesap"
@@ -48,6 +49,27 @@ def test_they_have_the_values_from_before_the_update(model):
     torch.testing.assert_close(found[0][1].cpu(), expected[0])
     found[1][1][:, 0] = expected[1][:, 0] = 9
     torch.testing.assert_close(found[1][1].cpu(), expected[1])
+
+
+@pytest.mark.parametrize("uses", [False, True])
+def test_a_tape_that_is_cut_between_backward_passes_makes_those_that_it_uses(
+    model, monkeypatch, uses
+):
+    def accumulate(device):
+        trainee, held = Trainee(model, device), []
+        total = torch.zeros(()).to(device)
+        for words in batches.to(device).unbind():
+            held.append(trainee.model(words))
+            nn.functional.cross_entropy(held[-1], words).backward()
+            total += held[-1].detach().amax() if uses else 1
+        trainee.optimizer.step()
+        return [total, *(x.detach() for x in held)]
+
+    monkeypatch.setattr(tape, "long_weight", 5)
+    batches, start = torch.randint(WORDS, (3, ROWS)), torch.winesap.memory_allocated()
+    found = accumulate(DEVICE)
+    assert uses or torch.winesap.memory_allocated() - start < LOGITS_BYTES
+    torch.testing.assert_close([x.cpu() for x in found[:3]], accumulate("cpu")[:3])
 
 
 def test_those_of_a_bad_index_cannot_be_read(model):

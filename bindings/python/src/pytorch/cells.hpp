@@ -36,7 +36,8 @@ struct Cell : std::enable_shared_from_this<Cell> {
   /// Its latest value on the tape.
   std::optional<std::int64_t> slot;
   Maker maker = kNoMaker;
-  /// Whether the tape makes it, and the run whose history was loaded had it stored by now.
+  /// Whether the tape makes it with one of `Tape::data_sizes_`. It is then computed apart from the
+  /// step, and its slices are copied as those of a stored tensor are.
   bool is_data_set = false;
 
   /// Throws DeviceError if there is no array.

@@ -77,7 +77,6 @@ std::shared_ptr<Cell> Pending::hold_last() {
 
 Pending::Remainder Pending::postpone(const Selection& first) {
   Remainder rest{code_, live(), values_, {}, std::exchange(conclude, {})};
-  has_postponed_ = true;
   rest.cells.reserve(sources_.size() + values_.size());
   for (auto source = sources_.rbegin(); source != sources_.rend(); ++source)
     rest.cells.push_back(source->lock());
@@ -88,8 +87,9 @@ Pending::Remainder Pending::postpone(const Selection& first) {
     if (first[i]) rest.selection[i] = false;
     if (!rest.selection[i]) continue;
     for (const Slot slot : code_.operands_of(code_.records[i])) {
-      if (slot < 0 || first[values_[slot].record])
-        hold(slot, rest.cells[slot + std::ssize(inputs_)]);
+      if (slot >= 0 && !first[values_[slot].record]) continue;
+      hold(slot, rest.cells[slot + std::ssize(inputs_)]);
+      if (slot >= 0) values_[slot].is_awaited = true;
     }
   }
   return rest;
@@ -151,6 +151,8 @@ void Pending::take_over(const Remainder& remainder) {
       new_slots[slot + input_count] = Slot(values_.size());
       // A cell that only holds a value has no packing to take its size from.
       add_value(remainder.cells[slot + input_count], remainder.values[slot].elements);
+      // The first part of a cut tape may be cut again.
+      values_.back().is_awaited = remainder.values[slot].is_awaited;
     }
   }
   if (remainder.conclude) conclude = remainder.conclude;
@@ -165,7 +167,6 @@ void Pending::clear() {
   sources_.clear();
   values_.clear();
   weight_ = 0;
-  has_postponed_ = false;
   backward_end = earlier_backward_end = {};
   conclude.reset();
 }

@@ -25,6 +25,8 @@ class Pending {
     std::weak_ptr<Cell> cell;
     std::int64_t elements = 0;
     std::uint32_t record = 0;
+    /// Whether a postponed record reads it, and so needs it as an array.
+    bool is_awaited = false;
   };
 
   /// The records that `postpone` has set aside.
@@ -74,7 +76,6 @@ class Pending {
   /// it depends on. Once that has run, a new tape can `take_over` the remainder.
   Remainder postpone(const Selection& first);
   void take_over(const Remainder& remainder);
-  bool has_postponed() const { return has_postponed_; }
   /// A copy of some records, whose results belong to no cell. The tape will store their operands.
   Remainder copy_records(Selection part);
 
@@ -97,7 +98,6 @@ class Pending {
   std::vector<std::weak_ptr<Cell>> sources_;
   std::vector<Value> values_;
   std::int64_t weight_ = 0;
-  bool has_postponed_ = false;
 };
 
 }  // namespace winesap::python::pytorch

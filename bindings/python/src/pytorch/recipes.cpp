@@ -59,11 +59,12 @@ bool is_worthwhile(const Pending& tape, Slot result, const std::set<Slot>& opera
 
 std::vector<Recipes::Recipe> Recipes::withhold(Pending& tape) {
   std::vector<Recipe> recipes;
-  // The rest of a tape that has been cut needs its operands as arrays.
-  if (tape.backward_end.index == 0 || tape.has_postponed()) return recipes;
+  if (tape.backward_end.index == 0) return recipes;
   std::set<Slot> stored;
   for (Slot slot = tape.code().slot_count(); slot-- > 0;) {
-    if (tape.value(slot).elements < kLeastWithheldElements || stored.contains(slot)) continue;
+    const Pending::Value& value = tape.value(slot);
+    if (value.elements < kLeastWithheldElements || value.is_awaited || stored.contains(slot))
+      continue;
     std::optional<Derivation> found = tape.is_kept(slot) ? derivation_of(tape, slot) : std::nullopt;
     if (!found || !is_worthwhile(tape, slot, found->operands)) continue;
     stored.insert(found->operands.begin(), found->operands.end());

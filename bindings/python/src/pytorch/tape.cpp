@@ -146,6 +146,7 @@ void Tape::reset() {
   steps = 0;
   recent_ = {};
   data_sizes_.clear();
+  early_tapes_.clear();
   follows_update_ = true;
   ++generation_;
 }
@@ -168,6 +169,7 @@ void Tape::load_history(const History& history) {
   follows_update_ = follows_update;
   recent_ = RecentTapes(recent);
   data_sizes_ = data_sizes;
+  early_tapes_.clear();
   has_history = is_resuming = true;
   DeviceAccess::backend(home()).adopt_calibration(calibration);
 }

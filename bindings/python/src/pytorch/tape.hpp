@@ -118,9 +118,13 @@ class Tape {
   /// These need the lock. Those with a result give whether an update was skipped, if it may have
   /// been.
   Tensor run_all(const Cell* read);
-  void run_all_but_step(std::optional<Slot> read, bool trains, const Weights& trained);
+  void run_all_but_step(std::optional<Slot> read, bool trains, const Weights& trained,
+                        bool repeats);
+  bool note_early_tape();
   void run_extra_work();
   Tensor run_first_step(Purpose purpose, const Weights& trained);
+  /// As `run_pending`, but large results may be left as recipes.
+  Tensor run_step(Purpose purpose);
   void run_first(const Selection& part, Purpose purpose);
   Tensor run_pending(Purpose purpose);
   void run_data_set(const Cell& cell);
@@ -144,6 +148,8 @@ class Tape {
   /// The sizes of the tensors that the first step has made and read in part. Later steps copy their
   /// batches from those apart from the tape, so a step that makes them again must do so too.
   Integers data_sizes_;
+  /// How often a tape of each weight has come during the first step of a run or of a process.
+  std::map<std::int64_t, std::int64_t> early_tapes_;
   Maker last_composite_ = kBlank;
 };
 

@@ -1,4 +1,9 @@
 /// When the tape's work starts, and in which stretches.
+///
+/// Results round by the program that computes them. A process fills its caches and prepares its
+/// data in its first step, which in a resumed process is a later step of the run. So that such a
+/// run keeps its bits, this first-time work is taken out of the step, and runs apart and
+/// uncompiled.
 #include <algorithm>
 
 #include "cuts.hpp"
@@ -12,6 +17,8 @@ constexpr std::uint64_t kMostUploadedBytes = std::uint64_t{256} << 20U;
 constexpr std::uint64_t kLeastBatchBytes = 4096;
 /// Less work than this is not worth a program of its own.
 constexpr std::int64_t kLeastFinishedWeight = 64;
+/// Several models of one kind may each have the same first-time work.
+constexpr std::int64_t kMostFirstTimes = 8;
 
 std::optional<Slot> result_slot(const Cell* cell) {
   if (cell == nullptr || cell->slot.value_or(-1) < 0) return std::nullopt;
@@ -78,7 +85,7 @@ std::pair<Tensor, bool> Tape::start_work_for(const Cell& cell) {
 }
 
 void Tape::run_data_set(const Cell& cell) {
-  // A run that makes it a second time makes it in each step.
+  // Outside a resumed step, the second step has made it again, so it is a batch after all.
   if (!is_resuming) std::erase(data_sizes_, cell.packing->size());
   run_first(pending_.code().needed_for({Slot(*cell.slot)}, false), Purpose::Setup);
 }
@@ -120,13 +127,16 @@ Tensor Tape::run_all(const Cell* read) {
   const Weights trained = steps < kUsualStep ? weights() : Weights();
   const bool is_first = steps == 0 && !trained.empty();
   has_history = has_history || is_update || (trains && is_first);
-  if (is_first && !is_resuming) add_data_sizes(pending_, trained, data_sizes_);
+  const bool repeats = (is_first || is_resuming) && note_early_tape();
+  if (is_first && !is_resuming && !repeats) add_data_sizes(pending_, trained, data_sizes_);
   if (has_history || is_first)
-    run_all_but_step(trains ? std::nullopt : result_slot(read), trains, trained);
+    run_all_but_step(trains ? std::nullopt : result_slot(read), trains, trained, repeats);
   const Purpose purpose = is_update ? Purpose::Update : Purpose::Other;
   follows_update_ = is_update;
-  Tensor skipped = trains && is_first ? run_first_step(purpose, trained) : run_pending(purpose);
+  Tensor skipped =
+      trains && is_first && !repeats ? run_first_step(purpose, trained) : run_step(purpose);
   if (is_update) {
+    if (steps == 1) early_tapes_.clear();
     steps = std::min(steps + 1, kUsualStep);
     is_resuming = false;
     recent_.note_update();
@@ -134,15 +144,20 @@ Tensor Tape::run_all(const Cell* read) {
   return skipped;
 }
 
+// Says whether the tape has come too often to have first-time work. The first update may be far
+// off, as it is during an agent's rollouts, or never come.
+bool Tape::note_early_tape() { return ++early_tapes_[pending_.weight()] > kMostFirstTimes; }
+
 // A process that resumes cannot tell its own first-time work from what the unbroken run does anew
 // in the same step. So both take out all that they cannot tell to be usual.
-void Tape::run_all_but_step(std::optional<Slot> read, bool trains, const Weights& trained) {
+void Tape::run_all_but_step(std::optional<Slot> read, bool trains, const Weights& trained,
+                            bool repeats) {
   const bool starts_step = trains || (follows_update_ && read);
   if (starts_step)
     run_first(leftovers(pending_, read), is_resuming ? Purpose::Setup : Purpose::Other);
-  if (is_resuming || steps == 1 || (steps > 1 && starts_step)) run_extra_work();
-  // No earlier step shows what is usual, as the first has had first-time work too.
-  if (!trained.empty() && (trains || steps == 1))
+  if (is_resuming ? !repeats : steps == 1 || (steps > 1 && starts_step)) run_extra_work();
+  // The first two steps have no usual tape to compare with, so they go by what the program keeps.
+  if (!trained.empty() && (steps == 1 || (trains && !repeats)))
     run_first(lasting_work(pending_, trained), Purpose::Setup);
   if (is_resuming && steps > 0) recent_.add(pending_);
 }
@@ -158,15 +173,22 @@ void Tape::run_extra_work() {
     run_first(extra, Purpose::Setup);
 }
 
-// What looks like a batch may be the data of all steps. A process that resumes computes that apart,
-// so here too its tensors get arrays that are computed apart, if they are ever used again.
+// What looks like a batch may be the data of all steps, which a resumed process computes apart. So
+// the step's own values of it are replaced by lazy arrays, which cost no launch unless used again.
 Tensor Tape::run_first_step(Purpose purpose, const Weights& trained) {
   const Slots values = inexact_setup_values(pending_, trained);
-  if (values.empty()) return run_pending(purpose);
+  if (values.empty()) return run_step(purpose);
   Stretch copy = pending_.copy_for(values);
   const Tensors arrays = runner().defer(copy);
-  Tensor skipped = run_pending(purpose);
+  Tensor skipped = run_step(purpose);
   for (std::size_t i = 0; i < arrays.size(); ++i) copy.cells[i]->array = arrays[i];
+  return skipped;
+}
+
+Tensor Tape::run_step(Purpose purpose) {
+  std::vector<Recipes::Recipe> withheld = Recipes::withhold(pending_);
+  Tensor skipped = run_pending(purpose);
+  recipes_.keep(std::move(withheld));
   return skipped;
 }
 
@@ -183,12 +205,10 @@ void Tape::run_first(const Selection& part, Purpose purpose) {
 
 Tensor Tape::run_pending(Purpose purpose) {
   Pending work = std::exchange(pending_, std::exchange(spare_, {}));
-  std::vector<Recipes::Recipe> withheld = Recipes::withhold(work);
   Stretch stretch = work.detach();
   const bool is_wanted = !stretch.cells.empty() || work.conclude;
   const auto may_be_setup = [&] { return is_inexact_setup(work, stretch.code, weights()); };
   Tensor skipped = is_wanted ? runner().run(stretch, {purpose, phase(), may_be_setup}) : Tensor();
-  recipes_.keep(std::move(withheld));
   work.clear();
   spare_ = std::move(work);
   return skipped;
