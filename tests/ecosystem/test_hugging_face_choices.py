@@ -36,6 +36,10 @@ def test_when_left_alone_they_use_the_cpu_and_accept_the_name(jobs):
     assert_all_on("winesap", found["winesap"])
 
 
+def test_under_the_launcher_their_own_choice_is_the_device(jobs):
+    assert_all_on("winesap", jobs.run(SCRIPT, "--dry", env=MANUAL).results["chosen"])
+
+
 def test_when_left_alone_they_choose_mps(jobs):
     assert_all_on("mps", jobs.run(SCRIPT, "--dry", route="import", env=MANUAL).results["chosen"])
 

@@ -7,11 +7,15 @@ import os
 import torch
 
 from winesap.torch._device.memory import NAME
+from winesap.torch._redirect import is_redirected
 
 
 def is_automatic() -> bool:
-    """Whether a library that is left to choose a device takes this one."""
-    return os.environ.get("WINESAP_TORCH_AUTO", "1") != "0"
+    """Whether a library that is left to choose a device takes this one.
+
+    Under the launcher it always does, as the CUDA or MPS that it would choose means this device.
+    """
+    return os.environ.get("WINESAP_TORCH_AUTO", "1") != "0" or is_redirected()
 
 
 def is_named(device: object) -> bool:

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from winesap.errors import UsageError
 from winesap.torch._adapters.choice import is_automatic
-from winesap.torch._redirect import is_redirected
 
 
 class Place(NamedTuple):
@@ -33,7 +32,7 @@ def place() -> Place | None:
 
 def shared_place() -> Place | None:
     """None unless mpirun's ranks share a run that has not asked for the device by its name."""
-    return place() if is_automatic() or is_redirected() else None
+    return place() if is_automatic() else None
 
 
 def export_place() -> None:

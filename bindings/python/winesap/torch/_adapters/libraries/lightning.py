@@ -41,7 +41,7 @@ def _takes_device(accelerator: Any, strategy: Any) -> bool:
     if accelerator == "auto" and given[0] is not None:
         return is_named(given[0])
     if accelerator in ("auto", "gpu"):
-        return is_automatic() or is_redirected()
+        return is_automatic()
     name = accelerator if isinstance(accelerator, str) else type(accelerator).__name__
     return is_redirected() and name in ("cuda", "mps", "CUDAAccelerator", "MPSAccelerator")
 
