@@ -176,6 +176,15 @@ def test_the_memory_is_the_devices():
     assert isinstance(caught.value, torch.OutOfMemoryError)
 
 
+def test_the_submodules_of_cuda_keep_their_own_members():
+    x, memory = torch.ones(2).cuda(), torch.cuda.memory
+    memory._record_memory_history(max_entries=10)
+    memory._set_allocator_settings("expandable_segments:True")
+    assert memory.memory_allocated("cuda:1") == torch.cuda.memory_allocated() >= x.nbytes
+    torch.cuda.random.manual_seed(5)
+    assert torch.cuda.initial_seed() == 5 and isinstance(memory.MemPool, type)
+
+
 def test_cuda_time_is_the_devices():
     x, kinds = torch.ones(64, 64).cuda(), torch.profiler.ProfilerActivity
     with torch.profiler.profile(activities=[kinds.CPU, kinds.CUDA], acc_events=True) as profile:

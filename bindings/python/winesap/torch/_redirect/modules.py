@@ -85,7 +85,7 @@ def _idle(owners: Sequence[Any], functions: str, contexts: str = "") -> None:
 
 
 def _shared() -> dict[str, Any]:
-    work_as_they_are = ("OutOfMemoryError", "StreamContext", "amp")
+    work_as_they_are = ("OutOfMemoryError", "StreamContext", "amp", "memory", "random")
     return {name: getattr(module, name) for name in module.__all__ if name not in work_as_they_are}
 
 
@@ -164,9 +164,10 @@ def _redirect_mps() -> None:
 
 
 def _ignore_vendors_profilers() -> None:
-    """Their marks are for Nsight and Instruments."""
+    """Their marks are for Nsight, Instruments and the viewer of CUDA's allocator."""
     _idle([torch.cuda.nvtx], "mark range_end range_pop range_push range_start", "range")
     _idle([torch.cuda.profiler], "start stop", "profile")
+    _idle([torch.cuda.memory], "_dump_snapshot _record_memory_history")
     _idle([torch.mps.profiler], "start stop", "profile")
     _idle([torch.autograd.profiler], "", "emit_nvtx")
     runtime = SimpleNamespace(cudaProfilerStart=lambda: 0, cudaProfilerStop=lambda: 0)
