@@ -230,3 +230,12 @@ def test_data_is_assigned_in_every_direction(source, target, kind):
     x.requires_grad_().square().sum().backward()
     assert x.grad.device == data.device
     assert x.grad.tolist() == [[2, 8], [4, 10], [6, 12]]
+
+
+@pytest.mark.parametrize("place", ["cpu", DEVICE])
+def test_data_parallel_leaves_a_module_where_it_is(place, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    layer, x = nn.Linear(2, 1, device=place), torch.ones(3, 2, device=place)
+    result = nn.DataParallel(layer)(x)
+    assert result.device.type == layer.weight.device.type == place
+    torch.testing.assert_close(result, layer(x))

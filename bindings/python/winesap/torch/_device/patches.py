@@ -131,7 +131,15 @@ def _run_chunked_loss_as_one_op() -> None:
     module._linear_cross_entropy_batch_chunked_accumulator = accumulate
 
 
+def _hide_from_data_parallel() -> None:
+    """With no GPU that it knows, `DataParallel` would move any module here and scatter by CUDA."""
+    module: Any = importlib.import_module("torch.nn.parallel.data_parallel")
+    theirs = module._get_available_device_type
+    module._get_available_device_type = lambda: None if (kind := theirs()) == NAME else kind
+
+
 def apply() -> None:
+    _hide_from_data_parallel()
     _run_chunked_loss_as_one_op()
     _unscale_in_float32()
     _forget_failed_scaler_steps()

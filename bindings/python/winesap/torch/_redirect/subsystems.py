@@ -87,6 +87,7 @@ def _apply_on_one_device(theirs: Any) -> Any:
 
 def _redirect_data_parallel() -> None:
     module: Any = importlib.import_module("torch.nn.parallel.data_parallel")
+    module._get_available_device_type = lambda: NAME
     module.scatter_kwargs = _scatter_to_one
     replace(module.DataParallel, "__init__", _on_one_device)
     replace(module, "data_parallel", _apply_on_one_device)
