@@ -110,3 +110,8 @@ def test_histc_counts_integers_too(dtype, bins, low, high):
     assert counts.tolist() == torch.histc(values.float(), bins, low, high).tolist()
     edges = torch.tensor([math.nan, math.inf, -math.inf, low, high]).to(DEVICE)
     assert torch.histc(edges, bins, low, high).tolist() == [1, *[0] * (bins - 2), 1]
+
+
+def test_histc_puts_an_edge_in_the_bin_that_it_begins():
+    counts = torch.histc(torch.tensor([0.05], device=DEVICE), 10, 0, 0.1)
+    assert counts.tolist() == [0] * 5 + [1] + [0] * 4

@@ -230,10 +230,12 @@ def histc(x: Array, bins: int, low: float, high: float) -> Array:
         raise Unsupported("a range that follows from the data")
     if TO_TORCH[x.dtype].is_floating_point:
         values = _flat(x if x.dtype == DType.float64 else _core.astype(x, DType.float32))
+        # The quotient is rounded first, as on the CPU. `//` would put an edge in the bin below.
+        places = _core.astype((values - low) * bins / (high - low), DType.int64)
     else:
         values, low, high = _core.astype(_flat(x), DType.int64), int(low), int(high)
+        places = (values - low) * bins // (high - low)
     is_inside = (values >= low) & (values <= high)
-    places = _core.astype((values - low) * bins // (high - low), DType.int64)
     places = _core.where(is_inside, _core.minimum(places, bins - 1), bins)
     return narrow(scatter(_core.full([bins + 1], 0, DType.int64), 0, places, 1, "sum"), 0, 0, bins)
 
