@@ -84,6 +84,8 @@ def test_a_changed_library_refuses_only_the_device(library, name, takes, cause, 
 def test_a_property_can_be_what_refuses(library):
     adapts(f"{library.name}.devices", "Trainer.choice")(lambda x: replace(x, "worst", id))
     trainer = library.load("devices").Trainer()
+    assert trainer.device == trainer.choice == "mps"
+    trainer.device = None
     with pytest.raises(AdapterError, match="worst is gone"):
         _ = trainer.choice
 
