@@ -55,7 +55,7 @@ class _Finite(torch.Tensor):
 
 def _filtered(trainer: Any, loss: Any) -> Any:
     """What `logging_nan_inf_filter` adds to the logged sum: the loss, or else the mean so far."""
-    total = getattr(trainer, "_tr_loss", None)
+    total: Any = getattr(trainer, "_tr_loss", None)
     if not (trainer.args.logging_nan_inf_filter and is_ours(total) and is_ours(loss)):
         return loss
     steps = 1 + trainer.state.global_step - trainer._globalstep_last_logged
