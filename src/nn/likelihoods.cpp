@@ -3,12 +3,12 @@
 #include <cmath>
 #include <numbers>
 
+#include "graph/checks.hpp"
 #include "graph/shape.hpp"
 #include "nn/ctc.hpp"
 #include "nn/loss_parts.hpp"
 #include "ops/autocast.hpp"
 #include "ops/common.hpp"
-#include "ops/indexing.hpp"
 #include "support/text.hpp"
 #include "transforms/custom_vjp.hpp"
 #include "winesap/compile.hpp"
@@ -56,9 +56,13 @@ void check_ctc(const Tensor& log_probs, const Tensor& targets, const Tensor& inp
 }
 
 /// `values` as int32. Any that is not from 0 to `most` raises an index error.
-Tensor within_range(const Tensor& values, Size most) {
+Tensor within_range(std::string_view what, const Tensor& values, Size most) {
   const Tensor wide = astype(values, DType::Int64);
-  return astype(checked_indices("ctc_loss", wide, most + 1, IndexKind::Label), DType::Int32);
+  const Tensor is_wrong = (wide < 0) | greater(wide, most);
+  return checked(
+      astype(where(is_wrong, 0, wide), DType::Int32), where(is_wrong, wide, 0),
+      {text("ctc_loss: the {} {{}} is out of range; each must be from 0 to {{limit}}", what), true,
+       most});
 }
 
 }  // namespace
@@ -127,17 +131,18 @@ CtcForward ctc_forward(const Tensor& log_probs, const Tensor& targets, const Ten
   check_ctc(log_probs, targets, input_lengths, target_lengths, options.blank);
   const DeviceScope scope(log_probs.device());
   const Size longest = targets.length(1);
-  const Tensor lengths = expand_dims(within_range(target_lengths, longest), 1);
-  const Tensor labels =
-      within_range(where(arange(longest) < lengths, astype(targets, DType::Int64), options.blank),
-                   log_probs.length(2) - 1);
+  const Tensor lengths = expand_dims(within_range("target length", target_lengths, longest), 1);
+  const Tensor labels = within_range(
+      "label", where(arange(longest) < lengths, astype(targets, DType::Int64), options.blank),
+      log_probs.length(2) - 1);
   const Tensor states = pad(flatten(stack({full_like(labels, options.blank), labels}, 2), 1),
                             {{0, 0}, {0, 1}}, options.blank);
   const Tensor may_skip = not_equal(states, shifted_right(states, 2, options.blank));
   const Tensor emissions = maximum(
       take_along_axis(as_wide_floating(log_probs), expand_dims(states, 0), 2), kLogOfNothing);
-  const Tensor running = positions_along(log_probs, 0, DType::Int32) <
-                         expand_dims(within_range(input_lengths, log_probs.length(0)), 1);
+  const Tensor running =
+      positions_along(log_probs, 0, DType::Int32) <
+      expand_dims(within_range("input length", input_lengths, log_probs.length(0)), 1);
 
   const auto advance = [&](const Tensors& carry, const Tensors& rows) -> ScanResult {
     const Tensor& reached = carry[0];

@@ -20,8 +20,9 @@ def test_it_tracks_the_cpu_and_finds_the_same_boxes(jobs):
     torch.testing.assert_close(detections(run), expected, rtol=1e-4, atol=1e-3)
 
     half = "--amp", "float16"
-    run = jobs.follow(reference, JOB, *half, shares_draws=True)
+    mixed = jobs.follow(reference, JOB, *half, shares_draws=True)
     peer = jobs.follow(reference, JOB, *half, route="plain", shares_draws=True)
-    assert_tracks_in_16_bits(run, peer)
+    assert_tracks_in_16_bits(mixed, peer)
+    assert mixed.worst("gradient") > 100 * run.worst("gradient"), "it has stayed in float32"
     # Rounding may change the order of boxes that score alike.
-    torch.testing.assert_close(detections(run)["scores"], expected["scores"], rtol=0.02, atol=0)
+    torch.testing.assert_close(detections(mixed)["scores"], expected["scores"], rtol=0.02, atol=0)
