@@ -7,6 +7,7 @@ import copy
 import functools
 import os
 import sys
+import time
 
 import pytest
 import torch
@@ -324,6 +325,14 @@ def many_buckets_and_sizes():
         counts.append(ws.compile_stats()["programs"])
     assert counts[-1] == counts[2], counts
     assert_identical(model)
+
+
+def late_rank():
+    """The test sets WINESAP_RANK_TIMEOUT below this wait, and the group's own timeout is above."""
+    model = DistributedDataParallel(nn.Linear(1, 1).to(GPU))
+    time.sleep(RANK * (int(os.environ["WINESAP_RANK_TIMEOUT"]) + 2))
+    model(torch.full([1], 2.0 * RANK, device=GPU)).backward()
+    assert model.module.weight.grad.item() == SIZE - 1
 
 
 def sampler():

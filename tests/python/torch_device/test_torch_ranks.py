@@ -35,6 +35,12 @@ def test_data_parallel_ranks_take_the_steps_of_one_process(device):
 
 
 @pytest.mark.ranks
+def test_a_groups_timeout_covers_the_gradients():
+    output, _ = on_ranks(2, *CHECKS, "late_rank", WINESAP_RANK_TIMEOUT="5")
+    assert output.count("passed") == 2
+
+
+@pytest.mark.ranks
 def test_another_mpi_is_refused():
     code = "import torch, winesap.torch; torch.distributed.init_process_group('gloo')"
     environment = {"PMI_SIZE": "2", "PMI_RANK": "0"}
@@ -43,13 +49,17 @@ def test_another_mpi_is_refused():
 
 
 @pytest.mark.usefixtures("torch_device")
-@pytest.mark.parametrize("backend", [None, "winesap"])
+@pytest.mark.parametrize("backend", [None, "winesap", "gloo"])
 def test_one_process_is_a_group_of_one_rank(backend):
-    dist.init_process_group(backend)
+    dist.init_process_group(backend, store=dist.HashStore(), rank=0, world_size=1)
     try:
         model = DistributedDataParallel(torch.nn.Linear(2, 1).to("winesap"), device_ids=[0])
         model(torch.ones(3, 2)).sum().backward()
-        dist.all_reduce(model.module.weight.grad)
+        if backend != "gloo":
+            dist.all_reduce(model.module.weight.grad)
+        sparse = DistributedDataParallel(torch.nn.Embedding(2, 1, sparse=True))
+        sparse(torch.tensor([1, 1])).sum().backward()
+        assert sparse.module.weight.grad.to_dense().tolist() == [[0], [2]]
         dist.all_gather_object(found := [None], "own")
         assert (model.module.weight.grad.tolist(), found) == ([[3, 3]], ["own"])
     finally:

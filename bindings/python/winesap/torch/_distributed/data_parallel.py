@@ -32,9 +32,13 @@ class _Logger:
 
 
 def _is_our_group(group: Any, tensors: Sequence[Any]) -> bool:
-    if not isinstance(group, ProcessGroup) and any(map(is_ours, tensors)):
+    """Any group of one rank serves the device, as it has nothing to send."""
+    if isinstance(group, ProcessGroup):
+        return True
+    is_on_device = any(map(is_ours, tensors))
+    if is_on_device and group.size() > 1:
         raise without_mpirun(group.size())
-    return isinstance(group, ProcessGroup)
+    return is_on_device
 
 
 def _wrap_setup(theirs: Any) -> Any:

@@ -62,6 +62,8 @@ def _on_tape(
         is_usual = group.transport.spans_job and x.dtype in dtypes and is_ours(x)
         (recorded if is_usual and x.numel() else others).append(x)
     if recorded:
+        # A program knows nothing of the group's timeout, so a late rank is awaited here.
+        group.transport.barrier()
         kernel(recorded, number)
         tape.flush()
     return others

@@ -123,6 +123,8 @@ class Reducer:
             self._reduce()
 
     def _reduce(self) -> None:
+        if self._group.size() == 1 and self.hook is None:
+            return
         own = [x.grad for x in self._parameters]
         if any(x is not None and x.is_sparse for x in own):
             raise UsageError("ranks cannot average a sparse gradient; use `sparse=False`")
