@@ -281,6 +281,17 @@ def test_the_history_is_optional_and_a_damaged_one_is_named():
             run.optimizer.load_state_dict(state)
 
 
+@pytest.mark.slow_on_gpu
+def test_a_model_that_has_moved_to_the_cpu_is_saved_with_its_history():
+    expected = Run("varying").train(0).outcome()
+    tape.reset()
+    run = Run("varying").train(0, 3)
+    run.model.cpu()
+    saved = run.save()
+    tape.reset()
+    assert Run("varying").load(saved).train(3).outcome() == expected
+
+
 def test_a_count_that_another_optimizer_keeps_on_the_device_stays_there():
     class Averaging(torch.optim.Optimizer):
         @torch.no_grad()

@@ -39,7 +39,8 @@ def end_step(optimizer: Any) -> None:
 
 
 def _save(optimizer: Any) -> Any:
-    if not (tape.has_history and _trains_on_device(optimizer)):
+    # Lightning moves the model to the CPU when a run ends, and a script saves it after that.
+    if not (tape.has_history and (optimizer in _progress or _trains_on_device(optimizer))):
         return None
     steps, _ = _progress.get(optimizer, (0, False))
     return [origin_of(home()), steps, tape.save_history()]
