@@ -20,6 +20,7 @@ from torch import nn
 from torch.testing import assert_close
 from torch.utils.data import DataLoader, TensorDataset
 from winesap.errors import UsageError
+from winesap.torch._device.tape import tape
 
 import accelerators
 
@@ -128,6 +129,20 @@ def resuming():
     assert_close(resumed.state_dict(), whole.state_dict(), rtol=0, atol=0)
     trainer(max_epochs=2, accelerator="cpu").fit(resumed, loader(), ckpt_path="epoch=0.ckpt")
     assert_close(resumed.state_dict(), whole.state_dict())
+
+
+def history_survives_a_rebuilt_checkpoint():
+    def counted_steps(first, **options):
+        tape.reset()
+        one = trainer(plugins=pl.plugins.AsyncCheckpointIO(), **options)
+        one.fit(Model(), loader(), ckpt_path=first)
+        one.save_checkpoint("after.ckpt")
+        one.strategy.checkpoint_io.teardown()
+        (histories, *_), *_ = tape.save_history()
+        return max(runs for _, runs, is_compiled, *_ in histories if is_compiled)
+
+    whole = counted_steps(None, max_epochs=2)
+    assert counted_steps(None) < whole == counted_steps("after.ckpt", max_epochs=2)
 
 
 def sanity_check_draws_nothing():

@@ -26,7 +26,7 @@ def test_it_tracks_the_cpu_in_float32_and_in_mixed_bfloat16(jobs):
     ("package", "checks"),
     [
         ("lightning.pytorch", "precisions loops resuming steps_stay_whole"),
-        ("pytorch_lightning", "sanity_check_draws_nothing"),
+        ("pytorch_lightning", "sanity_check_draws_nothing history_survives_a_rebuilt_checkpoint"),
     ],
 )
 def test_the_adapter(package, checks, tmp_path):

@@ -69,6 +69,19 @@ def _carrying(entries: Mapping[Any, Any], packed: str) -> OrderedDict[Any, Any]:
     return carrier
 
 
+def _history_of(state: Any) -> Any:
+    if not isinstance(state, Mapping):
+        return None
+    inner = getattr(state.get("state"), _ATTRIBUTE, state.get(_ATTRIBUTE))
+    return getattr(state, _ATTRIBUTE, inner)
+
+
+def with_history_as_entry(state: Any) -> Any:
+    """For code that may rebuild each dict of the state. PyTorch ignores the entry."""
+    packed = _history_of(state)
+    return state if packed is None else {**state, _ATTRIBUTE: packed}
+
+
 def _carry_history(kind: Any) -> None:
     save, load = kind.state_dict, kind.load_state_dict
 
@@ -85,9 +98,7 @@ def _carry_history(kind: Any) -> None:
 
     @functools.wraps(load)
     def load_state_dict(optimizer: Any, state_dict: Any) -> None:
-        inner = state_dict.get("state") if isinstance(state_dict, Mapping) else None
-        packed = getattr(state_dict, _ATTRIBUTE, getattr(inner, _ATTRIBUTE, None))
-        if packed is not None:
+        if (packed := _history_of(state_dict)) is not None:
             _unpack(optimizer, packed)
         load(optimizer, state_dict)
 

@@ -22,6 +22,7 @@ from winesap.torch._adapters.libraries._lightning_accelerator import (
 from winesap.torch._device import module as device_module
 from winesap.torch._device.memory import NAME
 from winesap.torch._distributed.job import shared_place
+from winesap.torch._history import with_history_as_entry
 from winesap.torch._redirect import is_redirected
 
 _RANDOM_STATE = f"torch.{NAME}"
@@ -152,6 +153,12 @@ def _adapt_trainer(package: str, trainer: Any) -> None:
     )
     replace(module.DDPStrategy, "determine_ddp_device_ids", _wrap_device_ids)
     _report_device(trainer.setup)
+    # `AsyncCheckpointIO` rebuilds the checkpoint, and would lose an attribute.
+    replace(
+        module.Strategy,
+        "optimizer_state",
+        lambda theirs: lambda *args, **kwargs: with_history_as_entry(theirs(*args, **kwargs)),
+    )
     replace(
         importlib.import_module(f"{package}.utilities.memory"),
         "is_oom_error",
