@@ -83,6 +83,22 @@ def test_a_loop_that_comes_before_any_update_is_soon_replayed(monkeypatch, resum
     assert not built
 
 
+@pytest.mark.slow_on_gpu
+def test_a_reset_among_ops_of_its_kind_stays_out_of_the_step():
+    weight, zero = torch.ones(3).to(DEVICE).requires_grad_(), torch.zeros(()).to(DEVICE)
+    optimizer, total, counts = torch.optim.SGD([weight], 0.25), zero, []
+    for step in range(8):
+        optimizer.zero_grad()
+        loss = weight.sum()
+        logged = loss.detach().clone()
+        total = (zero.clone() if step == 5 else total) + logged.clone()
+        loss.backward()
+        optimizer.step()
+        counts.append(ws.compile_stats()["programs"])
+    assert counts[-1] == counts[4]
+    assert total.item() == -0.75 - 1.5 - 2.25
+
+
 def test_calls_that_differ_in_little_share_no_graph(monkeypatch):
     def run(a, b):
         made = [a * factor for factor in (0.0, -0.0, 2.0, 0.0, float("nan"))]

@@ -6,6 +6,7 @@ namespace winesap::python::pytorch {
 namespace {
 
 constexpr std::int64_t kMostSlightWorkWeight = 64;
+constexpr int kMostMatchings = 32;
 
 std::uint32_t short_fingerprint(const Record& record) {
   return record.instruction ? std::uint32_t(record.instruction->traits().fingerprint) : 0;
@@ -39,22 +40,46 @@ std::vector<std::size_t> last_uses(const Code& code) {
   return uses;
 }
 
-/// The live records that are left when `outline` is matched from the end, or nothing if it is no
-/// subsequence, or if those records cannot run first.
-std::optional<Selection> beyond(const Pending& tape, Selection extra, const Outline& outline) {
+/// The live records that are left when `outline` is matched from the end with none that is
+/// `barred`, or nothing if it is no subsequence.
+std::optional<Selection> unmatched(const Pending& tape, Selection extra, const Selection& barred,
+                                   const Outline& outline) {
   const std::vector<Record>& records = tape.code().records;
   auto expected = outline.rbegin();
   for (std::size_t i = records.size(); i-- > 0 && expected != outline.rend();) {
-    if (!extra[i] || short_fingerprint(records[i]) != *expected) continue;
+    if (!extra[i] || barred[i] || short_fingerprint(records[i]) != *expected) continue;
     extra[i] = false;
     ++expected;
   }
   if (expected != outline.rend()) return std::nullopt;
-  for (std::size_t i = 0; i < records.size(); ++i) {
-    if (extra[i] && !(is_forward(records[i]) && holds_dependencies(tape, extra, records[i])))
-      return std::nullopt;
-  }
   return extra;
+}
+
+/// The live records beyond `outline`, or nothing if no match leaves records that can run first.
+std::optional<Selection> beyond(const Pending& tape, const Selection& live,
+                                const Outline& outline) {
+  const std::vector<Record>& records = tape.code().records;
+  Selection barred(records.size());
+  for (int attempt = 0; attempt < kMostMatchings; ++attempt) {
+    std::optional<Selection> extra = unmatched(tape, live, barred, outline);
+    if (!extra) break;
+    const auto can_run_first = [&](std::size_t i) {
+      return is_forward(records[i]) && holds_dependencies(tape, *extra, records[i]);
+    };
+    std::size_t stuck = 0;
+    while (stuck < records.size() && (!(*extra)[stuck] || can_run_first(stuck))) ++stuck;
+    if (stuck == records.size()) return extra;
+    // A later op of its kind may be the new one, and have taken its place.
+    const auto is_rival = [&](std::size_t i) {
+      return live[i] && !(*extra)[i] &&
+             short_fingerprint(records[i]) == short_fingerprint(records[stuck]);
+    };
+    std::size_t rival = stuck;
+    while (rival < records.size() && !is_rival(rival)) ++rival;
+    if (rival == records.size()) break;
+    barred[rival] = true;
+  }
+  return std::nullopt;
 }
 
 Selection unless_none(Selection part) {
