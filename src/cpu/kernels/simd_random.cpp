@@ -18,8 +18,13 @@ constexpr std::int64_t kCounters = kLanesOf<std::uint64_t>;
 using Longs = hn::Vec<hn::ScalableTag<std::uint64_t>>;
 
 HWY_INLINE Longs times_low_half(Longs a, std::uint32_t b) {
+#if HWY_TARGET == HWY_SCALAR
+  // A vector has one lane here, so a cast to narrower lanes would write past its result.
+  return hn::Set(kLongs, (hn::GetLane(a) & 0xFFFFFFFFU) * b);
+#else
   const hn::ScalableTag<std::uint32_t> words;
   return hn::MulEven(hn::BitCast(words, a), hn::Set(words, b));
+#endif
 }
 
 HWY_INLINE Longs join_halves(Longs low, Longs high) {
