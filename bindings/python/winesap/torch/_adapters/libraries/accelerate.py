@@ -1,4 +1,4 @@
-"""accelerate finds the device through `torch.accelerator`. This keeps it from always doing so."""
+"""accelerate takes the device if it is meant to, whether it asks `torch.accelerator` or a list."""
 
 from __future__ import annotations
 
@@ -14,8 +14,14 @@ from winesap.torch._device.memory import NAME, home
 
 
 @adapts("accelerate.state", entry="PartialState.default_device")
-def _leave_choice_if_asked(module: Any) -> None:
-    def wrap(theirs: Any) -> Any:
+def _choose(module: Any) -> None:
+    def wrap_default(theirs: Any) -> Any:
+        def default_device(state: Any) -> Any:
+            return torch.device(NAME) if accelerate_takes_device() else theirs.fget(state)
+
+        return theirs.getter(default_device)
+
+    def wrap_backend(theirs: Any) -> Any:
         def backend(*args: Any, **kwargs: Any) -> Any:
             if accelerate_takes_device():
                 return theirs(*args, **kwargs)
@@ -24,7 +30,10 @@ def _leave_choice_if_asked(module: Any) -> None:
 
         return backend
 
-    replace(module, "get_torch_accelerator_backend", wrap)
+    replace(module.PartialState, "default_device", wrap_default)
+    # Releases before 1.16 never ask `torch.accelerator`.
+    if hasattr(module, "get_torch_accelerator_backend"):
+        replace(module, "get_torch_accelerator_backend", wrap_backend)
 
 
 @adapts("accelerate.utils.dataclasses")
