@@ -86,7 +86,7 @@ test-ecosystem: python-environment
 
 test-ecosystem-quick: python-environment
 	@scripts/setup ecosystem
-	scripts/test-ecosystem newest tests/ecosystem -k 'trainer_tracks or resumed_trainer or sft_tracks'
+	scripts/test-ecosystem newest tests/ecosystem/test_{transformers,trl}.py -k 'trainer or sft'
 
 test-kernels:
 	scripts/check-kernels $(MAKE) test
