@@ -121,8 +121,8 @@ Jit::Compile Runner::when_to_compile(const LiveCode& code, Purpose purpose) {
   const bool is_update = purpose == Purpose::Update;
   training_stretches =
       is_update ? kMostStretchesInStep : std::max<std::int64_t>(training_stretches - 1, 0);
-  if (is_update || (code.has_backward && code.weight >= kTrainingWeight))
-    return Jit::Compile::Expectantly;
+  const bool is_likely_step = purpose == Purpose::FirstBackward || code.weight >= kTrainingWeight;
+  if (is_update || (code.has_backward && is_likely_step)) return Jit::Compile::Expectantly;
   if (code.weight >= kSlightWeight)
     return purpose == Purpose::Check ? Jit::Compile::OnReturn : Jit::Compile::WhenWorthwhile;
   return training_stretches > 0 ? Jit::Compile::OnReturn : Jit::Compile::WhenFrequent;

@@ -16,6 +16,10 @@ enum class Purpose : std::uint8_t {
   Inference,
   /// It ends with an optimizer's step.
   Update,
+  /// It has the backward pass of an optimizer's first step, which a read has cut, as a loss
+  /// scaler's
+  /// does.
+  FirstBackward,
   /// Work that a step has beyond the usual, such as filling a cache.
   Setup,
   Other,

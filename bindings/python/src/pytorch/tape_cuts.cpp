@@ -131,7 +131,8 @@ Tensor Tape::run_all(const Cell* read) {
   if (is_first && !is_resuming && !repeats) add_data_sizes(pending_, trained, data_sizes_);
   if (has_history || is_first)
     run_all_but_step(trains ? std::nullopt : result_slot(read), trains, trained, repeats);
-  const Purpose purpose = is_update ? Purpose::Update : Purpose::Other;
+  const Purpose cut_short = trains && is_first ? Purpose::FirstBackward : Purpose::Other;
+  const Purpose purpose = is_update ? Purpose::Update : cut_short;
   follows_update_ = is_update;
   Tensor skipped =
       trains && is_first && !repeats ? run_first_step(purpose, trained) : run_step(purpose);
